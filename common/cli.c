@@ -1,0 +1,175 @@
+/* Parses a command line against a command's option tables. */
+#include "cli.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "text.h"
+
+struct parser {
+    const struct cli_command *command;
+    char *const *next; /* the arguments not yet read */
+    char *const *end;
+    struct cli_args *args;
+    struct error *error;
+};
+
+/* The command's options in order, counted across groups; NULL past the last. */
+static const struct cli_option *option_at(const struct cli_command *command, size_t index)
+{
+    for (const struct cli_group *const *group = command->groups; *group != NULL; group++)
+        for (const struct cli_option *option = (*group)->options; option->long_name; option++)
+            if (index-- == 0)
+                return option;
+    return NULL;
+}
+
+const struct cli_option *cli_find(const struct cli_command *command, const char *long_name)
+{
+    const struct cli_option *option;
+    for (size_t i = 0; (option = option_at(command, i)) != NULL; i++)
+        if (strcmp(option->long_name, long_name) == 0)
+            break;
+    return option;
+}
+
+static const struct cli_option *find_short(const struct cli_command *command, char name)
+{
+    const struct cli_option *option;
+    for (size_t i = 0; (option = option_at(command, i)) != NULL; i++)
+        if (option->short_name == name)
+            break;
+    return option;
+}
+
+static void report_unknown(const struct parser *parser, const char *name)
+{
+    const char **names = NULL;
+    size_t count = 0;
+    for (const struct cli_option *option; (option = option_at(parser->command, count)) != NULL;)
+        *APPEND(names, count) = option->long_name;
+    *APPEND(names, count) = "help";
+    *APPEND(names, count) = "version";
+    const char *nearest = cli_nearest(name, names, count);
+    if (nearest != NULL)
+        error_set(parser->error, "unknown option --%s; did you mean --%s?", name, nearest);
+    else
+        error_set(parser->error, "unknown option --%s; see %s --help", name, parser->command->name);
+    free(names);
+}
+
+/* The option that `name` spells or abbreviates; NULL after filling the error. */
+static const struct cli_option *find_long(const struct parser *parser, const char *name)
+{
+    const struct cli_option *found = cli_find(parser->command, name);
+    if (found != NULL)
+        return found;
+    const struct cli_option *option;
+    for (size_t i = 0; (option = option_at(parser->command, i)) != NULL; i++) {
+        if (strncmp(option->long_name, name, strlen(name)) != 0)
+            continue;
+        if (found != NULL) {
+            error_set(parser->error, "option --%s is ambiguous: it could be --%s or --%s", name,
+                      found->long_name, option->long_name);
+            return NULL;
+        }
+        found = option;
+    }
+    if (found == NULL)
+        report_unknown(parser, name);
+    return found;
+}
+
+/* Records an option; `value` is the text joined to it, if any. */
+static bool add_match(struct parser *parser, const struct cli_option *option, const char *value)
+{
+    if (option->value_name == NULL && value != NULL)
+        return FAIL(parser->error, "option --%s takes no value", option->long_name);
+    if (option->value_name != NULL && value == NULL) {
+        if (parser->next == parser->end)
+            return FAIL(parser->error, "option --%s needs a value: %s", option->long_name,
+                        option->value_name);
+        value = *parser->next++;
+    }
+    *APPEND(parser->args->matches, parser->args->match_count) = (struct cli_match){option, value};
+    return true;
+}
+
+static bool parse_long(struct parser *parser, const char *word)
+{
+    size_t length = strcspn(word, "= ");
+    char *name = xstrndup(word, length);
+    const struct cli_option *option = find_long(parser, name);
+    free(name);
+    if (option != NULL && word[length] == ' ')
+        return FAIL(
+            parser->error,
+            "option --%s and its value must be two arguments, or joined by =", option->long_name);
+    return option != NULL && add_match(parser, option, word[length] ? word + length + 1 : NULL);
+}
+
+static bool parse_short(struct parser *parser, const char *letters)
+{
+    for (const char *c = letters; *c != '\0'; c++) {
+        const struct cli_option *option = find_short(parser->command, *c);
+        if (option == NULL && cli_find(parser->command, letters) != NULL)
+            return FAIL(parser->error, "unknown option -%s; did you mean --%s?", letters, letters);
+        if (option == NULL)
+            return FAIL(parser->error, "unknown option -%c; see %s --help", *c,
+                        parser->command->name);
+        if (option->value_name != NULL)
+            return add_match(parser, option, c[1] != '\0' ? c + 1 : NULL);
+        if (!add_match(parser, option, NULL))
+            return false;
+    }
+    return true;
+}
+
+static bool answer(const struct cli_command *command, const char *word)
+{
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-?") == 0 ||
+        (strcmp(word, "-h") == 0 && find_short(command, 'h') == NULL))
+        cli_print_help(command, stdout);
+    else if (strcmp(word, "--help=man") == 0)
+        cli_print_man(command, stdout);
+    else if (strcmp(word, "--help=words") == 0)
+        cli_print_words(command, stdout);
+    else if (strcmp(word, "--version") == 0 || strcmp(word, "-V") == 0)
+        printf("%.*s %s\n", (int)strcspn(command->name, " "), command->name, PGTALLY_VERSION);
+    else
+        return false;
+    return true;
+}
+
+enum cli_status cli_parse(const struct cli_command *command, int argc, char *const *argv,
+                          struct cli_args *args, struct error *error)
+{
+    struct parser parser = {command, argv + (argc > 0), argv + argc, args, error};
+    enum cli_status status = CLI_RUN;
+    bool after_dashes = false;
+    *args = (struct cli_args){0};
+    while (status == CLI_RUN && parser.next != parser.end) {
+        const char *word = *parser.next++;
+        if (after_dashes || word[0] != '-' || word[1] == '\0') {
+            *APPEND(args->operands, args->operand_count) = word;
+            args->operands_before_dashes += !after_dashes;
+        } else if (strcmp(word, "--") == 0) {
+            after_dashes = true;
+        } else if (answer(command, word)) {
+            status = CLI_ANSWERED;
+        } else if (!(word[1] == '-' ? parse_long(&parser, word + 2)
+                                    : parse_short(&parser, word + 1))) {
+            status = CLI_ERROR;
+        }
+    }
+    if (status != CLI_RUN)
+        cli_args_free(args);
+    return status;
+}
+
+void cli_args_free(struct cli_args *args)
+{
+    free(args->matches);
+    free(args->operands);
+    *args = (struct cli_args){0};
+}

@@ -1,0 +1,176 @@
+/* Prints a command's table as --help text, as a man page and as words for completion. */
+#include <ctype.h>
+#include <string.h>
+
+#include "cli.h"
+#include "text.h"
+
+#define WIDTH 79
+#define HELP_COLUMN 30
+
+static const struct cli_group general_group = {
+    "General",
+    (const struct cli_option[]){
+        {0, '?', "help", NULL, "show this help"},
+        {0, 'V', "version", NULL, "show the version"},
+        {0},
+    },
+};
+
+/* The command's groups and then the general one; NULL past that. */
+static const struct cli_group *group_at(const struct cli_command *command, size_t index)
+{
+    if (command->groups[index] != NULL)
+        return command->groups[index];
+    return index == 0 || command->groups[index - 1] != NULL ? &general_group : NULL;
+}
+
+/* Gives the next line of `*rest` and its length; NULL at the end. */
+static const char *next_line(const char **rest, int *length)
+{
+    const char *line = *rest;
+    if (line == NULL || *line == '\0')
+        return NULL;
+    *length = (int)strcspn(line, "\n");
+    *rest = line + *length + (line[*length] == '\n');
+    return line;
+}
+
+/* Prints words up to a newline, with the cursor at `indent`, which later lines also start at. */
+static void print_wrapped(FILE *out, const char *words, int indent)
+{
+    int column = indent;
+    while (*words != '\0' && *words != '\n') {
+        int length = (int)strcspn(words, " \n");
+        if (column > indent && column + 1 + length > WIDTH)
+            column = fprintf(out, "\n%*s", indent, "") - 1;
+        column += fprintf(out, "%s%.*s", column > indent ? " " : "", length, words);
+        words += length;
+        words += strspn(words, " ");
+    }
+    fputc('\n', out);
+}
+
+static void print_option(FILE *out, const struct cli_option *option)
+{
+    int column = option->short_name != 0 ? fprintf(out, "  -%c, ", option->short_name)
+                                         : fprintf(out, "      ");
+    column += fprintf(out, "--%s", option->long_name);
+    if (option->value_name != NULL)
+        column += fprintf(out, " %s", option->value_name);
+    if (column + 2 > HELP_COLUMN) {
+        fputc('\n', out);
+        column = 0;
+    }
+    fprintf(out, "%*s", HELP_COLUMN - column, "");
+    print_wrapped(out, option->help, HELP_COLUMN);
+}
+
+void cli_print_help(const struct cli_command *command, FILE *out)
+{
+    fprintf(out, "%s: %s\n\nUsage: %s %s\n", command->name, command->purpose, command->name,
+            command->usage);
+    int length;
+    for (const char *rest = command->details, *line; (line = next_line(&rest, &length));) {
+        fputc('\n', out);
+        print_wrapped(out, line, 0);
+    }
+    const struct cli_group *group;
+    for (size_t i = 0; (group = group_at(command, i)) != NULL; i++) {
+        fprintf(out, "\n%s:\n", group->title);
+        for (const struct cli_option *option = group->options; option->long_name; option++)
+            print_option(out, option);
+    }
+    fputs("\nExamples:\n", out);
+    for (const char *rest = command->examples, *line; (line = next_line(&rest, &length));)
+        fprintf(out, "  %.*s\n", length, line);
+}
+
+/* Prints text up to a newline so that troff shows it as it is. */
+static void print_troff(FILE *out, const char *text)
+{
+    fputs("\\&", out);
+    for (; *text != '\0' && *text != '\n'; text++) {
+        const char *escape = *text == '\\'   ? "\\e"
+                             : *text == '-'  ? "\\-"
+                             : *text == '\'' ? "\\(aq"
+                                             : NULL;
+        if (escape != NULL)
+            fputs(escape, out);
+        else
+            fputc(*text, out);
+    }
+}
+
+static void print_man_option(FILE *out, const struct cli_option *option)
+{
+    fputs(".TP\n", out);
+    if (option->short_name != 0)
+        fprintf(out, "\\fB\\-%c\\fR, ", option->short_name);
+    fputs("\\fB\\-\\-", out);
+    print_troff(out, option->long_name);
+    if (option->value_name != NULL) {
+        fputs(" \\fI", out);
+        print_troff(out, option->value_name);
+    }
+    fputs("\\fR\n", out);
+    print_troff(out, option->help);
+    fputc('\n', out);
+}
+
+static void print_man_heading(const struct cli_command *command, FILE *out)
+{
+    struct text page = {0};
+    struct text title = {0};
+    for (const char *c = command->name; *c != '\0'; c++) {
+        text_printf(&page, "%c", *c == ' ' ? '-' : *c);
+        text_printf(&title, "%c", *c == ' ' ? '-' : toupper((unsigned char)*c));
+    }
+    fprintf(out, ".TH %s 1 \"\" \"pgtally %s\"\n.nh\n.ad l\n.SH NAME\n%s \\- ", title.data,
+            PGTALLY_VERSION, page.data);
+    print_troff(out, command->purpose);
+    fprintf(out, "\n.SH SYNOPSIS\n.B %s\n", command->name);
+    print_troff(out, command->usage);
+    fputc('\n', out);
+    text_free(&page);
+    text_free(&title);
+}
+
+void cli_print_man(const struct cli_command *command, FILE *out)
+{
+    print_man_heading(command, out);
+    int length;
+    for (const char *rest = command->details, *line; (line = next_line(&rest, &length));) {
+        fputs(line == command->details ? ".SH DESCRIPTION\n" : ".PP\n", out);
+        print_troff(out, line);
+        fputc('\n', out);
+    }
+    fputs(".SH OPTIONS\n", out);
+    const struct cli_group *group;
+    for (size_t i = 0; (group = group_at(command, i)) != NULL; i++) {
+        fprintf(out, ".SS %s\n", group->title);
+        for (const struct cli_option *option = group->options; option->long_name; option++)
+            print_man_option(out, option);
+    }
+    fputs(".SH EXAMPLES\n.nf\n", out);
+    for (const char *rest = command->examples, *line; (line = next_line(&rest, &length));) {
+        print_troff(out, line);
+        fputc('\n', out);
+    }
+    fputs(".fi\n.SH SEE ALSO\n.BR pgtally (1),\n.BR pgbench (1),\n"
+          "and the manual in share/doc/pgtally.\n",
+          out);
+}
+
+void cli_print_words(const struct cli_command *command, FILE *out)
+{
+    const struct cli_group *group;
+    for (size_t i = 0; (group = group_at(command, i)) != NULL; i++) {
+        for (const struct cli_option *option = group->options; option->long_name; option++) {
+            const char *value = option->value_name != NULL ? option->value_name : "";
+            fprintf(out, "--%s %s\n", option->long_name, value);
+            if (option->short_name != 0)
+                fprintf(out, "-%c %s\n", option->short_name, value);
+        }
+    }
+}

@@ -1,0 +1,126 @@
+#include "console.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "clock.h"
+#include "text.h"
+
+#define REDRAW_US (200 * US_PER_MS)
+
+static const char *program = "pgtally";
+
+/* Guarded by the lock of stderr. */
+static bool progress_shown;
+static int64_t progress_drawn_us;
+
+void console_set_program(const char *name)
+{
+    program = name;
+}
+
+static bool variable_is(const char *name, const char *value)
+{
+    const char *found = getenv(name);
+    return found != NULL && strcmp(found, value) == 0;
+}
+
+static bool is_capable_terminal(FILE *stream)
+{
+    return isatty(fileno(stream)) && !variable_is("TERM", "dumb");
+}
+
+bool console_has_colour(FILE *stream)
+{
+    bool refused = getenv("NO_COLOR") != NULL && !variable_is("NO_COLOR", "");
+    return !refused && !variable_is("PG_COLOR", "never") && is_capable_terminal(stream);
+}
+
+void console_progress_clear(void)
+{
+    flockfile(stderr);
+    if (progress_shown)
+        fputs("\r\033[K", stderr);
+    progress_shown = false;
+    funlockfile(stderr);
+}
+
+static void print_message(const char *colour, const char *tag, const char *format,
+                          va_list arguments)
+{
+    struct text line = {0};
+    text_printf(&line, "%s: ", program);
+    if (tag != NULL && console_has_colour(stderr))
+        text_printf(&line, "\033[%sm%s:\033[0m ", colour, tag);
+    else if (tag != NULL)
+        text_printf(&line, "%s: ", tag);
+    size_t start = line.length;
+    text_vprintf(&line, format, arguments);
+    /* Messages quote users' files, whose bytes must not steer the terminal. */
+    for (char *c = line.data + start; *c != '\0'; c++)
+        if (((unsigned char)*c < ' ' && *c != '\n' && *c != '\t') || *c == '\x7f')
+            *c = '?';
+    text_add_char(&line, '\n');
+    flockfile(stderr);
+    console_progress_clear();
+    fputs(line.data, stderr);
+    funlockfile(stderr);
+    text_free(&line);
+}
+
+void console_error(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_message("1;31", "error", format, arguments);
+    va_end(arguments);
+}
+
+void console_warning(const char *code, const char *format, ...)
+{
+    char tag[64];
+    snprintf(tag, sizeof tag, "warning [%s]", code);
+    va_list arguments;
+    va_start(arguments, format);
+    print_message("1;35", tag, format, arguments);
+    va_end(arguments);
+}
+
+void console_note(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_message(NULL, NULL, format, arguments);
+    va_end(arguments);
+}
+
+static void draw_progress(const char *what, double done_share, double elapsed_s)
+{
+    char line[256];
+    if (done_share > 0 && done_share <= 1)
+        snprintf(line, sizeof line, "%s: %.0f%%, %s left", what, floor(done_share * 100),
+                 format_duration(ceil(elapsed_s * (1 - done_share) / done_share)).text);
+    else
+        snprintf(line, sizeof line, "%s: %s", what, format_duration(floor(elapsed_s)).text);
+    struct winsize size;
+    bool sized = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
+    fprintf(stderr, "\r%.*s\033[K", sized ? size.ws_col - 1 : 79, line);
+    progress_shown = true;
+}
+
+void console_progress(const char *what, double done_share, double elapsed_s)
+{
+    if (elapsed_s < 1)
+        return;
+    int64_t now_us = clock_monotonic_us();
+    flockfile(stderr);
+    if (now_us - progress_drawn_us >= REDRAW_US) {
+        progress_drawn_us = now_us;
+        if (is_capable_terminal(stderr))
+            draw_progress(what, done_share, elapsed_s);
+    }
+    funlockfile(stderr);
+}

@@ -1,0 +1,104 @@
+#include "histogram.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "alloc.h"
+
+/* How many low bits the values in a bucket differ in. */
+static unsigned width_bits(struct precision precision, uint32_t bucket)
+{
+    uint32_t exact = 1U << precision.exact_bits;
+    if (bucket < exact)
+        return 0;
+    return ((bucket - exact) >> precision.split_bits) + precision.exact_bits - precision.split_bits;
+}
+
+int64_t histogram_bucket_low(struct precision precision, uint32_t bucket)
+{
+    if (bucket < 1U << precision.exact_bits)
+        return bucket;
+    uint64_t splits = UINT64_C(1) << precision.split_bits;
+    return (int64_t)((splits + (bucket & (splits - 1))) << width_bits(precision, bucket));
+}
+
+int64_t histogram_bucket_high(struct precision precision, uint32_t bucket)
+{
+    int64_t width = INT64_C(1) << width_bits(precision, bucket);
+    return histogram_bucket_low(precision, bucket) + (width - 1);
+}
+
+int64_t histogram_bucket_middle(struct precision precision, uint32_t bucket)
+{
+    int64_t width = INT64_C(1) << width_bits(precision, bucket);
+    return histogram_bucket_low(precision, bucket) + width / 2;
+}
+
+void histogram_reach(struct histogram *histogram, uint32_t bucket)
+{
+    /* Whole doublings at a time, so that a drifting value seldom reallocates. */
+    uint32_t step = 1U << histogram->precision.split_bits;
+    uint32_t first = bucket / step * step;
+    uint32_t end = first + step;
+    uint32_t old_end = histogram->first + histogram->length;
+    if (histogram->length > 0) {
+        first = first < histogram->first ? first : histogram->first;
+        end = end > old_end ? end : old_end;
+    }
+    uint64_t *counts = xcalloc(end - first, sizeof *counts);
+    if (histogram->length > 0)
+        memcpy(counts + (histogram->first - first), histogram->counts,
+               histogram->length * sizeof *counts);
+    free(histogram->counts);
+    histogram->counts = counts;
+    histogram->first = first;
+    histogram->length = end - first;
+}
+
+void histogram_merge(struct histogram *into, const struct histogram *from)
+{
+    bool same = into->precision.exact_bits == from->precision.exact_bits &&
+                into->precision.split_bits == from->precision.split_bits;
+    for (uint32_t i = 0; i < from->length; i++) {
+        uint32_t bucket = from->first + i;
+        if (from->counts[i] == 0)
+            continue;
+        if (same)
+            histogram_add_to_bucket(into, bucket, from->counts[i]);
+        else
+            histogram_add(into, histogram_bucket_middle(from->precision, bucket), from->counts[i]);
+    }
+}
+
+uint64_t histogram_rank(uint64_t total, double percent)
+{
+    /* In integers: as doubles, 99.9% of 1000 comes out above 999 and rounds up to 1000. */
+    const uint64_t whole = 1000000000;
+    uint64_t parts = (uint64_t)llround(fmin(fmax(percent, 0), 100) * 1e7);
+    uint64_t rank = total / whole * parts + (total % whole * parts + whole - 1) / whole;
+    return rank > 0 ? rank : 1;
+}
+
+int64_t histogram_percentile(const struct histogram *histogram, double percent)
+{
+    uint64_t rank = histogram_rank(histogram->total, percent);
+    uint64_t seen = 0;
+    uint32_t i = 0;
+    while (i + 1 < histogram->length && (seen += histogram->counts[i]) < rank)
+        i++;
+    return histogram_bucket_middle(histogram->precision, histogram->first + i);
+}
+
+void histogram_clear(struct histogram *histogram)
+{
+    if (histogram->total > 0)
+        memset(histogram->counts, 0, histogram->length * sizeof *histogram->counts);
+    histogram->total = 0;
+}
+
+void histogram_free(struct histogram *histogram)
+{
+    free(histogram->counts);
+    *histogram = (struct histogram){.precision = histogram->precision};
+}

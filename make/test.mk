@@ -1,0 +1,49 @@
+# Tests and checks. `make test` installs what is missing; the other targets install nothing.
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter %_test.c,$(call sources_in,tests/unit)))
+UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %_test.c,$(call sources_in,tests/unit)))
+C_FILES ?= $(sort $(shell find include common runner analyze plot tests -name '*.[ch]' 2>/dev/null))
+SHELL_FILES = $(wildcard .ci/run) $(shell find scripts samples tests -name '*.sh' -o -name '*.bash')
+TYPED_PYTHON = $(shell find scripts samples tests/bench -name '*.py' 2>/dev/null)
+
+.PHONY: test unit e2e check check-format check-tidy check-scripts format
+
+test:
+	@scripts/packages.sh test
+	@$(MAKE) --no-print-directory unit
+	@$(MAKE) --no-print-directory e2e
+
+unit: $(UNIT_TESTS)
+	@status=0; for test in $^; do $$test || status=1; done; exit $$status
+
+# TESTS holds pytest's arguments: make e2e TESTS='tests/e2e/test_sweep.py -k resume'
+TESTS ?= tests/e2e
+e2e: all
+	PGTALLY_BUILD=$(abspath $(BUILD)) PGTALLY_OPTIONAL='$(strip $(OPTIONAL))' \
+		PGTALLY_SANITIZE=$(SANITIZE) $(PYTEST) -q -p no:cacheprovider $(TESTS)
+
+$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(LIBRARY)
+	@mkdir -p $(@D)
+	@$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(call libs_of,$(PACKAGES) cmocka)
+
+check: check-format check-tidy check-scripts
+
+format:
+	@clang-format -i $(C_FILES)
+
+check-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+check-tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+
+# The object stands for the headers that the source includes.
+$(BUILD)/tidy/%.ok: %.c $(BUILD)/obj/%.o .clang-tidy
+	@mkdir -p $(@D)
+	@echo "clang-tidy $<"
+	@clang-tidy --quiet $< -- $(ALL_CPPFLAGS) -std=c11 >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@touch $@
+
+check-scripts:
+	shellcheck -x $(SHELL_FILES)
+	flake8
+	$(if $(TYPED_PYTHON),mypy --strict --cache-dir $(BUILD)/mypy $(TYPED_PYTHON))

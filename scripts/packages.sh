@@ -1,0 +1,66 @@
+#!/usr/bin/env bash
+# Installs the Debian or Ubuntu packages that a job needs and that are missing, and says so.
+# On other systems it lists them.
+#
+#   packages.sh build|demo|test|check|fuzz|bench|deb...
+set -euo pipefail
+
+packages_for() {
+    case $1 in
+    build)
+        echo gcc libc6-dev make pkg-config libpq-dev zlib1g-dev libjansson-dev libisal-dev \
+            libarchive-dev
+        ;;
+    demo) echo "$(packages_for build)" postgresql gnuplot-nox fonts-dejavu-core ;;
+    test)
+        echo "$(packages_for demo)" libcmocka-dev python3-pytest parallel pgbouncer openssl \
+            xz-utils zstd bzip2 git man-db dpkg-dev
+        ;;
+    check) echo "$(packages_for fuzz)" libcmocka-dev clang-format clang-tidy shellcheck flake8 mypy ;;
+    fuzz) echo "$(packages_for build)" clang libclang-rt-dev ;;
+    bench) echo "$(packages_for demo)" python3 ;;
+    deb) echo "$(packages_for build)" dpkg-dev ;;
+    *)
+        echo "packages.sh: unknown job $1" >&2
+        exit 1
+        ;;
+    esac
+}
+
+is_present() {
+    case $1 in
+    postgresql) "$(dirname "$0")/server.sh" bindir >/dev/null 2>&1 ;;
+    gnuplot-nox) command -v gnuplot >/dev/null ;;
+    pkg-config) command -v pkg-config >/dev/null ;;
+    libclang-rt-dev) compgen -G "$(clang -print-runtime-dir 2>/dev/null)/*fuzzer*" >/dev/null ;;
+    *) [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | head -n 1) == installed ]] ;;
+    esac
+}
+
+wanted=$(for job in "$@"; do packages_for "$job"; done | tr ' ' '\n' | sort -u)
+
+if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian or Ubuntu, so nothing is installed for you."
+    echo "You need your system's equivalents of: ${wanted//$'\n'/ }"
+    exit 0
+fi
+
+missing=()
+for package in $wanted; do
+    is_present "$package" || missing+=("$package")
+done
+((${#missing[@]} > 0)) || exit 0
+
+as_root=()
+if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+        echo "Packages are missing and there is no sudo. As root, run:" >&2
+        echo "  apt-get install ${missing[*]}" >&2
+        exit 1
+    fi
+    as_root=(sudo)
+fi
+echo "Installing missing packages${as_root[*]:+ with sudo}: ${missing[*]}"
+"${as_root[@]}" apt-get update -q
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -q -y --no-install-recommends "${missing[@]}"

@@ -1,0 +1,17 @@
+import pytest
+
+from harness import Server
+
+
+@pytest.fixture(scope="session")
+def server():
+    """A server shared by all tests, with pgbench's tables at scale 1. Leave it as you found it."""
+    with Server("max_connections=150") as shared:
+        shared.pgbench("-i", "-q")
+        yield shared
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    """Each test starts in an empty folder of its own."""
+    monkeypatch.chdir(tmp_path)

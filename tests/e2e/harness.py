@@ -1,0 +1,117 @@
+"""Runs the built programs, pgbench and throwaway servers for the end-to-end tests."""
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+FIXTURES = ROOT / "tests" / "fixtures"
+BUILD = Path(os.environ.get("PGTALLY_BUILD", ROOT / "build"))
+PGTALLY = BUILD / "pgtally"
+RUNNER = BUILD / "pgtally-run"
+SERVER_SH = ROOT / "scripts" / "server.sh"
+PG_BINDIR = Path(subprocess.check_output([SERVER_SH, "bindir"], text=True).strip())
+PGBENCH = Path(os.environ.get("PGBENCH", PG_BINDIR / "pgbench"))
+HAVE_LIBARCHIVE = "libarchive" in os.environ.get("PGTALLY_OPTIONAL", "libarchive")
+SANITIZED = bool(os.environ.get("PGTALLY_SANITIZE"))
+
+
+def environment(extra=None):
+    """The caller's environment, in which no default can lead to a server that is not ours."""
+    env = {name: value for name, value in os.environ.items()
+           if not name.startswith("PG") or name == "PG_BINDIR"}
+    env.update(PGHOST="/nonexistent", PGPASSFILE="/nonexistent")
+    for sanitizer in ("ASAN", "UBSAN", "TSAN"):
+        env[f"{sanitizer}_OPTIONS"] = "exitcode=99"
+    env.update({name: str(value) for name, value in (extra or {}).items()})
+    return env
+
+
+def run(*command, status=0, env=None, timeout=180, **options):
+    """Runs a command to its end and checks its exit status, unless `status` is None."""
+    options.setdefault("text", True)
+    if options["text"]:
+        options.setdefault("errors", "replace")
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    done = subprocess.run([str(word) for word in command], env=environment(env),
+                          capture_output=True, timeout=timeout, **options)
+    assert status is None or done.returncode == status, (
+        f"{command} exited with {done.returncode}\n{done.stdout}\n{done.stderr}")
+    return done
+
+
+def start(*command, env=None, **options):
+    """Starts a command with its output piped. The caller ends it."""
+    streams = dict(stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    return subprocess.Popen([str(word) for word in command], env=environment(env), text=True,
+                            **{**streams, **options})
+
+
+def pgtally(*arguments, **options):
+    return run(PGTALLY, *arguments, **options)
+
+
+def summaries(*arguments, **options):
+    return json.loads(pgtally("summary", "--json", *arguments, **options).stdout)["runs"]
+
+
+def summary(*arguments, **options):
+    """The one run that `pgtally summary --json` finds."""
+    (only,) = summaries(*arguments, **options)
+    return only
+
+
+def warning_codes(holder):
+    return {warning["code"] for warning in holder["warnings"]}
+
+
+def wait_until(condition, timeout=60):
+    deadline = time.monotonic() + timeout
+    while not condition():
+        assert time.monotonic() < deadline, "the awaited condition never came"
+        time.sleep(0.02)
+
+
+class Server:
+    """A throwaway server. `with Server("max_connections=20") as server` removes it afterwards."""
+
+    def __init__(self, *settings, bindir=PG_BINDIR):
+        self.directory = Path(tempfile.mkdtemp(prefix="pgtally-", dir="/tmp"))
+        self.data = self.directory / "data"
+        self.env = {"PGHOST": self.directory, "PGUSER": "postgres", "PGDATABASE": "postgres"}
+        self.conninfo = f"host={self.directory} user=postgres dbname=postgres"
+        run(SERVER_SH, "create", self.directory, "fsync=off", *settings, env={"PG_BINDIR": bindir})
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self.directory)
+
+    def start(self):
+        run(SERVER_SH, "start", self.directory)
+
+    def stop(self, mode="immediate"):
+        run(SERVER_SH, "stop", self.directory, mode)
+
+    def run(self, *command, env=None, **options):
+        """Runs a command whose default connection leads here."""
+        return run(*command, env={**self.env, **(env or {})}, **options)
+
+    def runner(self, *arguments, **options):
+        return self.run(RUNNER, *arguments, **options)
+
+    def start_runner(self, *arguments, env=None, **options):
+        return start(RUNNER, *arguments, env={**self.env, **(env or {})}, **options)
+
+    def pgbench(self, *arguments, **options):
+        return self.run(PGBENCH, *arguments, **options)
+
+    def sql(self, statement, **options):
+        return self.run(PG_BINDIR / "psql", "-XAtq", "-v", "ON_ERROR_STOP=1", "-c", statement,
+                        **options).stdout.strip()
