@@ -1,0 +1,22 @@
+#include "runner/settings.h"
+
+#include <stdlib.h>
+
+const char *protocol_name(enum protocol protocol)
+{
+    static const char *const names[] = {"simple", "extended", "prepared"};
+    return names[protocol];
+}
+
+void settings_free(struct settings *settings)
+{
+    for (size_t i = 0; i < settings->script_count; i++)
+        free(settings->scripts[i].name);
+    for (size_t i = 0; i < settings->definition_count; i++)
+        free(settings->definitions[i].name);
+    free(settings->scripts);
+    free(settings->definitions);
+    free(settings->init.steps);
+    free(settings->command_line);
+    *settings = (struct settings){0};
+}

@@ -1,0 +1,122 @@
+/* What the user asked of pgtally-run. Filled once by options.h and read-only from then on.
+ * Strings point into argv or are static, unless a comment says that the settings own them. */
+#ifndef PGTALLY_RUNNER_SETTINGS_H
+#define PGTALLY_RUNNER_SETTINGS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum run_mode {
+    MODE_BENCHMARK,
+    MODE_INITIALIZE,    /* -i */
+    MODE_LIST_BUILTINS, /* -b list */
+    MODE_SHOW_SCRIPT,   /* --show-script */
+};
+
+enum protocol {
+    PROTOCOL_SIMPLE,
+    PROTOCOL_EXTENDED,
+    PROTOCOL_PREPARED,
+};
+
+enum partition_method {
+    PARTITION_NONE,
+    PARTITION_RANGE,
+    PARTITION_HASH,
+};
+
+/* NULL leaves the choice to libpq. `dbname` may be a connection string that holds a password. */
+struct connection_settings {
+    const char *host;
+    const char *port;
+    const char *user;
+    const char *dbname;
+};
+
+struct init_settings {
+    char *steps; /* owned; letters of "dtgGvpf", with -n and --foreign-keys already applied */
+    int fillfactor;
+    bool quiet;
+    bool unlogged_tables;
+    const char *tablespace;       /* NULL for the default */
+    const char *index_tablespace; /* likewise */
+    int partitions;
+    enum partition_method partition_method; /* PARTITION_NONE exactly when there are none */
+};
+
+/* One -b, -f, -N or -S. */
+struct script_choice {
+    bool builtin;
+    char *name; /* owned; a path, "-", or a prefix of a built-in's name; without "@WEIGHT" */
+    int weight;
+};
+
+/* One -D. */
+struct definition {
+    char *name; /* owned */
+    const char *value;
+};
+
+struct settings {
+    enum run_mode mode;
+    const char *shown_script; /* MODE_SHOW_SCRIPT */
+    char *command_line;       /* owned; for a shell, without secrets */
+    struct connection_settings connection;
+    struct init_settings init;
+    bool debug;
+
+    struct script_choice *scripts; /* in the order given; tpcb-like if none was */
+    size_t script_count;
+    struct definition *definitions; /* in the order given: the last of a name wins */
+    size_t definition_count;
+    int scale; /* -s, for -i too; with a built-in script, main replaces it by the database's */
+    bool scale_given;
+    uint64_t seed; /* as given, or else drawn */
+    bool seed_given;
+    enum protocol protocol;
+
+    /* These three are this process's share. Its client ids start at `first_client`. */
+    int clients;
+    int threads; /* never more than clients */
+    double rate; /* transactions a second; 0 without -R */
+
+    int shard; /* from 1; 1 of 1 without --shard */
+    int shard_count;
+    int first_client;
+    int total_clients;     /* -c, over all shards */
+    double total_rate;     /* -R, over all shards */
+    int64_t start_unix_us; /* --start-at; 0 without */
+
+    int64_t transactions;     /* for each client; 0 with -T */
+    int64_t duration_us;      /* 0 with -t */
+    int64_t warmup_us;        /* 0 if none */
+    int64_t latency_limit_us; /* 0 if none */
+    uint32_t max_tries;       /* 0 is no limit */
+    bool reconnect;           /* -C */
+    bool no_vacuum;
+    bool vacuum_all;
+    bool exit_on_abort;
+    bool continue_on_error;
+    bool verbose_errors;
+
+    int64_t progress_us; /* 0 without -P */
+    bool progress_timestamp;
+    bool report_per_command;
+    bool failures_detailed;
+    bool log;                      /* -l */
+    const char *log_prefix;        /* "pgbench_log" unless given */
+    int64_t aggregate_interval_us; /* whole seconds; 0 for a row for each transaction */
+    double sampling_rate;          /* 1 unless given */
+    const char *output;            /* -o; NULL without */
+    const char *label;             /* NULL unless given */
+    int64_t slow_threshold_us;     /* --log-slower-than; negative without */
+    bool server_stats;
+};
+
+/* "simple", "extended", "prepared" */
+const char *protocol_name(enum protocol protocol);
+
+void settings_free(struct settings *settings);
+
+#endif
