@@ -1,0 +1,22 @@
+/* --server-stats: samples the server over one more connection, on a thread of its own, into the run
+ * directory. Nothing here fails or holds up the run: trouble is a warning, printed at once and
+ * noted in the file, from which the analysis repeats it. */
+#ifndef PGTALLY_RUNNER_DB_MONITOR_H
+#define PGTALLY_RUNNER_DB_MONITOR_H
+
+#include <stdint.h>
+
+struct monitor;
+
+/* Returns at once. Call it when all clients are connected, so that it takes no client's connection
+ * slot. `keywords` and `values` are libpq's connection parameters, each ending in NULL, and are
+ * copied; "dbname" may hold a connection string. `start_monotonic_us` is when the measured run
+ * starts, which under --warmup is still to come. The thread blocks all signals. */
+struct monitor *monitor_start(const char *const *keywords, const char *const *values,
+                              const char *directory, int64_t start_monotonic_us);
+
+/* Call it as soon as the clients are done. Takes a last sample and frees the monitor, within half
+ * a second even if the server or the disk hangs. Accepts NULL. */
+void monitor_stop(struct monitor *monitor);
+
+#endif
