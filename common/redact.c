@@ -41,50 +41,59 @@ static const char *skip_secret_keyword(const char *c)
     return NULL;
 }
 
+/* Double quotes mean nothing to libpq, but they do in the shell commands of hooks. */
 static const char *skip_keyword_value(const char *c)
 {
     c = skip_spaces(c);
-    bool quoted = *c == '\'';
-    for (c += quoted; *c != '\0' && (quoted || !isspace((unsigned char)*c)); c++) {
+    const char *quote = *c == '\'' || *c == '"' ? c++ : NULL;
+    for (; *c != '\0' && (quote != NULL || !isspace((unsigned char)*c)); c++) {
         if (*c == '\\' && c[1] != '\0')
             c++;
-        else if (*c == '\'')
-            quoted = false;
+        else if (quote != NULL && *c == *quote)
+            quote = NULL;
     }
     return c;
 }
 
-static char *hide_keyword_values(const char *c)
+static void mark_keyword_values(const char *text, bool *secret)
 {
-    struct text text = {0};
-    bool in_uri = false;
-    while (*c != '\0') {
-        in_uri = in_uri || strncmp(c, "://", 3) == 0;
-        bool in_query = in_uri && text.length > 0 && strchr(text.data, '?') != NULL;
+    const char *scheme_end = strstr(text, "://");
+    const char *query = scheme_end != NULL ? strchr(scheme_end, '?') : NULL;
+    for (const char *c = text; *c != '\0'; c++) {
         const char *value = skip_secret_keyword(c);
-        if (value == NULL) {
-            text_add_char(&text, *c++);
+        if (value == NULL)
             continue;
-        }
-        text_add_bytes(&text, c, (size_t)(value - c));
-        text_add(&text, "***");
-        c = in_query ? value + strcspn(value, "&") : skip_keyword_value(value);
+        bool in_query = query != NULL && c > query;
+        const char *end = in_query ? value + strcspn(value, "&") : skip_keyword_value(value);
+        memset(secret + (value - text), true, (size_t)(end - value));
     }
-    return text_take(&text);
+}
+
+/* The last "@" ends the user part, since people forget to encode "@" and "/" in passwords. */
+static void mark_uri_password(const char *text, bool *secret)
+{
+    const char *scheme_end = strstr(text, "://");
+    const char *colon = scheme_end != NULL ? strchr(scheme_end + 3, ':') : NULL;
+    const char *at = colon != NULL ? strrchr(colon, '@') : NULL;
+    if (at != NULL)
+        memset(secret + (colon + 1 - text), true, (size_t)(at - colon - 1));
 }
 
 char *redact_secrets(const char *argument)
 {
-    char *hidden = hide_keyword_values(argument);
-    /* The last "@" ends the user part, since people forget to encode "@" and "/" in passwords. */
-    const char *scheme_end = strstr(hidden, "://");
-    const char *colon = scheme_end != NULL ? strchr(scheme_end + 3, ':') : NULL;
-    const char *at = colon != NULL ? strrchr(colon, '@') : NULL;
-    if (at == NULL)
-        return hidden;
-    char *result = xformat("%.*s:***%s", (int)(colon - hidden), hidden, at);
-    free(hidden);
-    return result;
+    size_t length = strlen(argument);
+    bool *secret = xcalloc(length, sizeof *secret);
+    mark_keyword_values(argument, secret);
+    mark_uri_password(argument, secret);
+    struct text text = {0};
+    for (size_t i = 0; i < length; i++) {
+        if (!secret[i])
+            text_add_char(&text, argument[i]);
+        else if (i == 0 || !secret[i - 1])
+            text_add(&text, "***");
+    }
+    free(secret);
+    return text_take(&text);
 }
 
 char *redact_command_line(const char *program, int count, char *const *arguments)

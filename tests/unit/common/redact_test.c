@@ -1,0 +1,51 @@
+#include "tests/unit/unit.h"
+
+#include <stdlib.h>
+
+#include "redact.h"
+
+static void secrets_are_hidden_and_the_rest_kept(void **state)
+{
+    (void)state;
+    const char *const cases[][2] = {
+        {"bench", "bench"},
+        {"postgresql://ann@db:5433/bench", "postgresql://ann@db:5433/bench"},
+        {"postgresql://ann:hunter2@db/bench", "postgresql://ann:***@db/bench"},
+        {"--dbname=postgres://ann:h@nt/r:2@db", "--dbname=postgres://ann:***@db"},
+        {"postgres://ann:password=x@db", "postgres://ann:***"},
+        {"postgres://ann:ab?secret=x@db", "postgres://ann:***"},
+        {"postgres://db:1/b?password=a b@c&port=1", "postgres://db:***&port=1"},
+        {"postgres:///b?password=a b&port=1", "postgres:///b?password=***&port=1"},
+        {"postgres:///b?%70assword=x", "postgres:///b?%70assword=***"},
+        {"host=db password=hunter2 port=1", "host=db password=*** port=1"},
+        {"password = 'a \\' b' port=1", "password =*** port=1"},
+        {"sslpassword=a\\ b port=1", "sslpassword=*** port=1"},
+        {"password='never closed port=1", "password=***"},
+        {"PGPASSWORD=x psql", "PGPASSWORD=*** psql"},
+        {"PGPASSWORD=\"x y\" psql", "PGPASSWORD=*** psql"},
+        {"psql postgres://a:x@h; psql postgres://b:y@h", "psql postgres://a:***@h"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *hidden = redact_secrets(cases[i][0]);
+        assert_string_equal(hidden, cases[i][1]);
+        free(hidden);
+    }
+}
+
+static void a_command_line_is_quoted_for_the_shell(void **state)
+{
+    (void)state;
+    char *arguments[] = {"-c", "4", "it's $HOME", "", "password=x"};
+    char *line = redact_command_line("pgtally run", COUNT_OF(arguments), arguments);
+    assert_string_equal(line, "pgtally run -c 4 'it'\\''s $HOME' '' 'password=***'");
+    free(line);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(secrets_are_hidden_and_the_rest_kept),
+        cmocka_unit_test(a_command_line_is_quoted_for_the_shell),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
