@@ -6,12 +6,14 @@ C_FILES ?= $(sort $(shell find include common runner analyze plot tests -name '*
 SHELL_FILES = $(wildcard .ci/run) $(shell find scripts samples tests -name '*.sh' -o -name '*.bash')
 TYPED_PYTHON = $(shell find scripts samples tests/bench -name '*.py' 2>/dev/null)
 
-.PHONY: test unit e2e check check-format check-tidy check-scripts format
+.PHONY: test test-programs unit e2e check check-format check-tidy check-scripts format
 
 test:
 	@scripts/packages.sh test
 	@$(MAKE) --no-print-directory unit
 	@$(MAKE) --no-print-directory e2e
+
+test-programs: $(UNIT_TESTS)
 
 unit: $(UNIT_TESTS)
 	@status=0; for test in $^; do $$test || status=1; done; exit $$status
