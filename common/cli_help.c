@@ -164,6 +164,11 @@ void cli_print_man(const struct cli_command *command, FILE *out)
 
 void cli_print_words(const struct cli_command *command, FILE *out)
 {
+    if (command->first_operands != NULL) {
+        for (const char *c = command->first_operands; *c != '\0'; c++)
+            fputc(*c == '|' ? '\n' : *c, out);
+        fputc('\n', out);
+    }
     const struct cli_group *group;
     for (size_t i = 0; (group = group_at(command, i)) != NULL; i++) {
         for (const struct cli_option *option = group->options; option->long_name; option++) {

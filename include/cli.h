@@ -26,6 +26,7 @@ struct cli_command {
     const char *details;               /* unwrapped paragraphs, one a line; may be NULL */
     const char *examples;              /* one command a line; "# ..." lines explain */
     const struct cli_group *groups[8]; /* ends at the first NULL */
+    const char *first_operands;        /* "a|b|c" for completion, if it is a choice; else NULL */
 };
 
 struct cli_match {
