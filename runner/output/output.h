@@ -1,0 +1,87 @@
+/* Everything a run writes: the run directory, pgbench's logs, progress and the summary.
+ *
+ * The main thread calls output_open, output_start, output_finish and output_close, in this order.
+ * Between start and finish each worker reports to its own channel. The program must ignore SIGPIPE
+ * and SIGXFSZ, or catch them; the threads started here block all signals. */
+#ifndef PGTALLY_RUNNER_OUTPUT_OUTPUT_H
+#define PGTALLY_RUNNER_OUTPUT_OUTPUT_H
+
+#include "error.h"
+#include "record.h"
+#include "runner/script/script.h"
+#include "runner/settings.h"
+
+struct output;
+struct channel;
+
+struct server_setting {
+    char *name;
+    char *value;
+};
+
+/* What the set-up connection learnt. */
+struct server_facts {
+    char *version;          /* "15.8 (Debian 15.8-1)" */
+    char *partition_method; /* of pgbench_accounts, with a built-in script; NULL if it has none */
+    int partitions;
+    struct server_setting *settings; /* those not at their defaults; never a password */
+    size_t setting_count;
+};
+
+struct run_start {
+    /* One instant on both clocks: when measuring starts. Under --warmup it is still to come. */
+    int64_t monotonic_us;
+    int64_t unix_us;
+    int64_t initial_connection_us; /* until all clients were connected; 0 with -C */
+    const int64_t *connect_us;     /* how long each client took to connect; NULL with -C */
+    int64_t late_us;               /* how long after --start-at the clock started */
+};
+
+struct run_end {
+    int64_t monotonic_us;  /* when measuring ended; under -T, not before all of it has passed */
+    int64_t never_started; /* transactions that were due under -R but never began */
+    bool complete;         /* false after a signal, or if a client aborted */
+    const struct warnings *warnings; /* "client-bound", ...: printed and stored here */
+};
+
+/* Claims the run directory and creates the logs. Call it before anything touches the server, so
+ * that a refused -o costs nothing. `settings` and `workload` must outlive the output; the scale is
+ * not read before output_start. NULL after filling the error. */
+struct output *output_open(const struct settings *settings, const struct workload *workload,
+                           struct error *error);
+
+/* Call it once all clients are connected and before any worker reports. It writes run.json, prints
+ * the summary's first line and starts two threads. `server` must outlive the output. */
+bool output_start(struct output *output, const struct server_facts *server,
+                  const struct run_start *start, struct error *error);
+
+/* Call it once no worker reports any more. Finishes the files, then prints the summary and the
+ * warnings, "overloaded" among them. False if something could not be written, which it has already
+ * said: exit with status 2. */
+bool output_finish(struct output *output, const struct run_end *end);
+
+/* Frees the output. If it never started, this removes what output_open made. Accepts NULL. */
+void output_close(struct output *output);
+
+/* The channel of a worker, counted from 0. It is valid from output_open on, for one thread. What it
+ * is told is counted, so tell it nothing of the warm-up. Its functions neither lock nor allocate,
+ * and wait only if the disk has fallen far behind. Nothing needs flushing: a worker may sleep or
+ * hang at any time. */
+struct channel *output_channel(struct output *output, int worker);
+
+/* Reports a success, failure or skip, in order of time. end_unix_us is the monotonic time plus the
+ * offset between run_start's two clocks. A failure has its latency_us and lag_us too, though no log
+ * shows them. `sampled` is the caller's draw against --sampling-rate. */
+void channel_transaction(struct channel *channel, const struct record *record, bool sampled);
+
+/* Under -C: a client has connected for a transaction of this script. */
+void channel_connected(struct channel *channel, size_t script, int64_t end_unix_us,
+                       int64_t connect_us);
+
+/* Under -r, by the command's `number`: it took this long, it failed its transaction, or it made
+ * its transaction try again. */
+void channel_command_done(struct channel *channel, size_t number, int64_t elapsed_us);
+void channel_command_failed(struct channel *channel, size_t number);
+void channel_command_retried(struct channel *channel, size_t number);
+
+#endif
