@@ -1,0 +1,58 @@
+/* What pgtally's commands share: their shape, the input options, loading and warnings. */
+#ifndef PGTALLY_ANALYZE_COMMANDS_COMMAND_H
+#define PGTALLY_ANALYZE_COMMANDS_COMMAND_H
+
+#include "analyze/input/input.h"
+#include "analyze/stats/compare.h"
+#include "cli.h"
+
+enum exit_status {
+    EXIT_DONE = 0,
+    EXIT_BAD_INPUT = 1,
+    EXIT_CANNOT_WRITE = 2,
+    EXIT_GATE_FAILED = 3,
+    EXIT_GATE_INCONCLUSIVE = 4,
+};
+
+struct command {
+    struct cli_command cli; /* its name is "pgtally WORD" */
+    /* Returns the exit status. main prints the error if it was filled, and checks that standard
+     * output could be written. */
+    int (*run)(const struct cli_args *args, struct error *error);
+};
+
+extern const struct command summary_command;
+extern const struct command compare_command;
+extern const struct command export_command;
+
+/* The ids of the shared options start here; a command's own stay below. */
+#define FIRST_SHARED_OPTION 1000
+
+/* --from, --to, --script and the other options of every analysis command. */
+extern const struct cli_group input_option_group;
+
+/* --noise, --margin and --percentiles. */
+extern const struct cli_group compare_option_group;
+
+/* Applies the input options among `args` to `options`, which starts as INPUT_OPTIONS_DEFAULT with
+ * the command's own changes, and loads the operands from `first_input` on. The caller frees
+ * `results` either way. */
+bool command_load(const struct cli_args *args, size_t first_input, struct input_options options,
+                  struct results *results, struct error *error);
+
+/* The defaults, changed by the options of compare_option_group among `args`. */
+bool command_compare_options(const struct cli_args *args, struct compare_options *options,
+                             struct error *error);
+
+/* The last match of the option with this id, or NULL. */
+const struct cli_match *command_option(const struct cli_args *args, int id);
+
+/* Both print to standard error; the second starts each run's warnings with the run's name. */
+void command_print_warnings(const struct warnings *warnings);
+void command_print_run_warnings(const struct results *results);
+
+/* The path of pgtally-run: beside this program, or else on PATH. The caller frees it. NULL after
+ * filling the error. */
+char *command_find_runner(struct error *error);
+
+#endif

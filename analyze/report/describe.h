@@ -1,0 +1,26 @@
+/* Words runs, comparisons and sweeps. Each function appends to the document. */
+#ifndef PGTALLY_ANALYZE_REPORT_DESCRIBE_H
+#define PGTALLY_ANALYZE_REPORT_DESCRIBE_H
+
+#include "analyze/report/document.h"
+#include "analyze/stats/compare.h"
+#include "analyze/stats/gate.h"
+
+/* A heading and all that is known of one of the results, except its warnings. */
+void describe_run(struct document *document, const struct results *results,
+                  const struct result *run, const struct percentiles *percentiles);
+
+/* A sweep's table of tps and p99 for each arm and cell, with a key to its marks. */
+void describe_cells(struct document *document, const struct sides *sides);
+
+/* The first part of a comparison: one BLOCK_VERDICT for each. */
+void describe_verdicts(struct document *document, const struct comparisons *comparisons);
+
+/* The rest: figures, crossovers, wait events, differing settings and the method. */
+void describe_comparisons(struct document *document, const struct comparisons *comparisons);
+
+/* A table of how each comparison fared at each gate. */
+void describe_gates(struct document *document, const struct comparisons *comparisons,
+                    const struct gates *gates);
+
+#endif

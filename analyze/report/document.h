@@ -1,0 +1,68 @@
+/* Sentences and tables without a format, so that text, Markdown and HTML say the same thing.
+ * A document owns its strings. They are raw and may hold any bytes: each renderer quotes them. */
+#ifndef PGTALLY_ANALYZE_REPORT_DOCUMENT_H
+#define PGTALLY_ANALYZE_REPORT_DOCUMENT_H
+
+#include <stdio.h>
+
+#include "error.h"
+
+enum tone {
+    TONE_PLAIN,
+    TONE_GOOD,
+    TONE_BAD,
+};
+
+struct table_cell {
+    char *text;
+    enum tone tone;
+};
+
+struct table_row {
+    struct table_cell *cells; /* may be fewer than the table has columns */
+    size_t count;
+};
+
+struct table {
+    char *alignment; /* 'l' or 'r' for each column */
+    bool has_header; /* the first row names the columns */
+    struct table_row *rows;
+    size_t row_count;
+};
+
+enum block_kind {
+    BLOCK_HEADING,
+    BLOCK_VERDICT, /* a paragraph that should stand out */
+    BLOCK_PARAGRAPH,
+    BLOCK_TABLE,
+};
+
+struct block {
+    enum block_kind kind;
+    char *text; /* NULL for a table */
+    enum tone tone;
+    struct table table;
+};
+
+/* Zero is the empty document. */
+struct document {
+    struct block *blocks;
+    size_t count;
+};
+
+/* Both give an address that the next addition to the document may move. */
+struct block *document_add(struct document *document, enum block_kind kind, const char *format, ...)
+    PRINTF_LIKE(3);
+struct table *document_add_table(struct document *document, const char *alignment, bool has_header);
+void document_free(struct document *document);
+
+void table_add_row(struct table *table);
+
+/* Appends a cell to the last row. */
+struct table_cell *table_add_cell(struct table *table, const char *format, ...) PRINTF_LIKE(2);
+
+/* Plain text that fits an email's 72 columns, coloured if `out` is a terminal that wants it. */
+void document_print_text(const struct document *document, FILE *out);
+void document_print_markdown(const struct document *document, FILE *out);
+
+#endif

@@ -1,0 +1,11 @@
+/* Adds the warnings that come from looking at a run's figures rather than from reading them. */
+#ifndef PGTALLY_ANALYZE_STATS_REVIEW_H
+#define PGTALLY_ANALYZE_STATS_REVIEW_H
+
+#include "analyze/stats/metric.h"
+
+/* Adds "drift" and "stall" to each run that has earned them, and "small-sample" for those of
+ * `percentiles` that too few values support. `percentiles` may be NULL. */
+void results_review(struct results *results, const struct percentiles *percentiles);
+
+#endif

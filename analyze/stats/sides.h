@@ -1,0 +1,45 @@
+/* Groups runs into sides: the repeated runs of one label and, in a sweep, one cell. */
+#ifndef PGTALLY_ANALYZE_STATS_SIDES_H
+#define PGTALLY_ANALYZE_STATS_SIDES_H
+
+#include "analyze/stats/metric.h"
+#include "analyze/stats/student.h"
+
+struct side {
+    const char *label;
+    const struct settings_list *cell; /* empty outside a sweep */
+    char *cell_text;                  /* "client=8 jobs=2", or "" */
+    size_t label_number;              /* from 0, in order of first appearance */
+    size_t cell_number;               /* likewise */
+    const struct result **runs;       /* at least one */
+    size_t run_count;
+};
+
+/* Points into the results, which must outlive it. */
+struct sides {
+    struct side *items; /* in order of first appearance */
+    size_t count;
+    size_t label_count;
+    size_t cell_count;        /* 1 outside a sweep */
+    struct warnings warnings; /* about incomplete runs */
+};
+
+/* A side that has a complete run leaves out its incomplete ones, with a warning. */
+struct sides sides_group(const struct results *results);
+void sides_free(struct sides *sides);
+
+/* NULL if this label did not run in this cell. */
+const struct side *sides_find(const struct sides *sides, size_t label_number, size_t cell_number);
+
+/* The geometric mean over the runs that know the metric, with its interval across them. Of a single
+ * run, it is the interval within that run, which is blind to variation between runs. */
+struct estimate side_estimate(const struct side *side, struct metric metric);
+
+/* Whether any of the side's runs has this warning, such as "client-bound". */
+bool side_has_warning(const struct side *side, const char *code);
+
+/* The label, and whatever tells the run from others of that label: "master", "master, run 2",
+ * "master, client=8, round 3". The caller frees it. */
+char *run_name(const struct results *results, const struct result *run);
+
+#endif
