@@ -100,7 +100,7 @@ struct settings {
     bool continue_on_error;
     bool verbose_errors;
 
-    int64_t progress_us; /* 0 without -P */
+    int64_t progress_us; /* whole seconds; 0 without -P */
     bool progress_timestamp;
     bool report_per_command;
     bool failures_detailed;

@@ -1,0 +1,141 @@
+#include "runner/options_check.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "text.h"
+
+#define DEFAULT_TRANSACTIONS 10
+
+struct short_text runner_option_name(const struct cli_option *option)
+{
+    struct short_text name;
+    if (option->short_name != 0)
+        snprintf(name.text, sizeof name.text, "-%c/--%s", option->short_name, option->long_name);
+    else
+        snprintf(name.text, sizeof name.text, "--%s", option->long_name);
+    return name;
+}
+
+/* Refuses any given option with an id from `first` up to, but not including, `end`. */
+static bool refuse_range(const struct given_options *given, int first, int end, const char *reason,
+                         struct error *error)
+{
+    for (int id = first; id < end; id++)
+        if (given->options[id] != NULL)
+            return FAIL(error, "%s %s", runner_option_name(given->options[id]).text, reason);
+    return true;
+}
+
+static void settle_steps(const struct given_options *given, struct settings *settings)
+{
+    struct text steps = {0};
+    for (const char *step = settings->init.steps; *step != '\0'; step++)
+        if (*step != ' ' && !(*step == 'v' && settings->no_vacuum))
+            text_add_char(&steps, *step);
+    if (given->options[OPTION_FOREIGN_KEYS] != NULL && strchr(settings->init.steps, 'f') == NULL)
+        text_add_char(&steps, 'f');
+    free(settings->init.steps);
+    settings->init.steps = text_take(&steps);
+}
+
+static bool settle_initialization(const struct given_options *given, struct settings *settings,
+                                  struct error *error)
+{
+    struct init_settings *init = &settings->init;
+    if (!refuse_range(given, FIRST_BENCHMARK_OPTION, RUNNER_OPTION_COUNT,
+                      "is for a run and cannot go with -i; initialize first, then run", error))
+        return false;
+    if (init->partitions == 0 && init->partition_method != PARTITION_NONE)
+        return FAIL(error, "--partition-method needs --partitions of 1 or more");
+    if (init->partitions > 0 && init->partition_method == PARTITION_NONE)
+        init->partition_method = PARTITION_RANGE;
+    settle_steps(given, settings);
+    return true;
+}
+
+static bool check_needed_options(const struct given_options *given, struct error *error)
+{
+    static const struct {
+        enum runner_option option;
+        enum runner_option needed;
+        const char *needed_name;
+    } rules[] = {
+        {OPTION_AGGREGATE_INTERVAL, OPTION_LOG, "-l"},
+        {OPTION_LOG_PREFIX, OPTION_LOG, "-l"},
+        {OPTION_PROGRESS_TIMESTAMP, OPTION_PROGRESS, "-P"},
+        {OPTION_LOG_SLOWER_THAN, OPTION_OUTPUT, "-o DIR"},
+        {OPTION_SERVER_STATS, OPTION_OUTPUT, "-o DIR"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rules); i++) {
+        const struct cli_option *option = given->options[rules[i].option];
+        if (option != NULL && given->options[rules[i].needed] == NULL)
+            return FAIL(error, "--%s needs %s", option->long_name, rules[i].needed_name);
+    }
+    return true;
+}
+
+static bool check_logging(const struct given_options *given, const struct settings *settings,
+                          struct error *error)
+{
+    bool sampled = given->options[OPTION_SAMPLING_RATE] != NULL;
+    int64_t interval_us = settings->aggregate_interval_us;
+    if (settings->output != NULL && settings->output[0] == '\0')
+        return FAIL(error, "-o/--output needs the name of a directory");
+    if (settings->label != NULL && settings->label[0] == '\0')
+        return FAIL(error, "--label cannot be empty");
+    if (sampled && !settings->log && settings->output == NULL)
+        return FAIL(error, "--sampling-rate needs -o DIR or -l");
+    if (settings->sampling_rate == 0 && settings->output == NULL)
+        return FAIL(error, "--sampling-rate 0 would leave the log of -l empty; it needs -o DIR");
+    if (sampled && interval_us > 0)
+        return FAIL(error, "--sampling-rate cannot go with --aggregate-interval; "
+                           "-o DIR gives both a sample and exact figures for each second");
+    if (interval_us > 0 && settings->duration_us % interval_us != 0)
+        return FAIL(error, "-T must be a multiple of --aggregate-interval");
+    return true;
+}
+
+static bool check_limits(const struct settings *settings, struct error *error)
+{
+    if (settings->transactions > 0 && settings->duration_us > 0)
+        return FAIL(error, "give either -t (transactions) or -T (time), not both");
+    if (settings->max_tries == 0 && settings->latency_limit_us == 0 && settings->duration_us == 0)
+        return FAIL(error, "--max-tries=0 could retry for ever; it needs -L or -T");
+    for (size_t i = 0; i < settings->script_count; i++)
+        if (settings->scripts[i].weight > 0)
+            return true;
+    return FAIL(error, "every script has weight 0; at least one must run");
+}
+
+/* The first shards take one more client each when the clients do not divide evenly. The rate
+ * follows the clients, so that all clients are equally busy. */
+static bool take_share(struct settings *settings, struct error *error)
+{
+    int each = settings->total_clients / settings->shard_count;
+    int spare = settings->total_clients % settings->shard_count;
+    int before = settings->shard - 1;
+    if (each == 0)
+        return FAIL(error, "%d shards need -c %d or more: -c counts the clients of all shards",
+                    settings->shard_count, settings->shard_count);
+    settings->clients = each + (before < spare);
+    settings->first_client = before * each + (before < spare ? before : spare);
+    settings->rate = settings->total_rate * ((double)settings->clients / settings->total_clients);
+    if (settings->threads > settings->clients)
+        settings->threads = settings->clients;
+    return true;
+}
+
+bool runner_options_settle(const struct given_options *given, struct settings *settings,
+                           struct error *error)
+{
+    if (settings->mode == MODE_INITIALIZE)
+        return settle_initialization(given, settings, error);
+    if (!refuse_range(given, FIRST_INIT_OPTION, FIRST_BENCHMARK_OPTION, "needs -i", error) ||
+        !check_needed_options(given, error) || !check_logging(given, settings, error) ||
+        !check_limits(settings, error))
+        return false;
+    if (settings->transactions == 0 && settings->duration_us == 0)
+        settings->transactions = DEFAULT_TRANSACTIONS;
+    return take_share(settings, error);
+}
