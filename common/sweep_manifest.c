@@ -1,0 +1,250 @@
+#include "sweep_manifest.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "text.h"
+
+#define KIND "pgtally-sweep"
+
+static const char *const state_names[] = {"pending", "running", "done", "failed", "interrupted"};
+
+bool sweep_manifest_recognize(const char *bytes, size_t length)
+{
+    static const char mark[] = "\"" KIND "\"";
+    return length > 0 && memmem(bytes, length, mark, strlen(mark)) != NULL;
+}
+
+static bool find_equal(const json_t *array, const json_t *wanted, size_t *index)
+{
+    for (*index = 0; *index < json_array_size(array); ++*index)
+        if (json_equal(json_array_get(array, *index), wanted))
+            return true;
+    return false;
+}
+
+static bool is_label(json_t *value)
+{
+    return json_string_length(value) > 0;
+}
+
+static bool is_cell(json_t *cell)
+{
+    const char *option;
+    json_t *value;
+    json_object_foreach (cell, option, value)
+        if (!json_is_string(value))
+            return false;
+    return json_is_object(cell);
+}
+
+static bool is_list_of(const json_t *array, bool (*is_item)(json_t *), size_t limit)
+{
+    size_t count = json_array_size(array);
+    if (count == 0 || count > limit)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!is_item(json_array_get(array, i)))
+            return false;
+    return true;
+}
+
+static bool parse_seed(const char *text, uint64_t *seed)
+{
+    errno = 0;
+    *seed = strtoull(text, NULL, 10);
+    return errno == 0 && text[0] != '\0' && text[strspn(text, "0123456789")] == '\0';
+}
+
+/* A state that a later version adds counts as failed, which keeps the run out of the figures. */
+static enum sweep_state state_named(const char *name)
+{
+    for (size_t state = 0; state < COUNT_OF(state_names); state++)
+        if (strcmp(state_names[state], name) == 0)
+            return (enum sweep_state)state;
+    return SWEEP_FAILED;
+}
+
+static bool parse_run(json_t *object, const struct sweep_manifest *manifest, struct sweep_run *run,
+                      struct error *error)
+{
+    const char *directory, *seed, *state, *reason = NULL;
+    json_t *arm, *cell;
+    json_int_t round;
+    json_error_t problem;
+    if (json_unpack_ex(object, &problem, 0, "{s:s, s:o, s:o, s:I, s:s, s:s, s?s, s?F}", "directory",
+                       &directory, "arm", &arm, "cell", &cell, "round", &round, "seed", &seed,
+                       "state", &state, "reason", &reason, "elapsed_s", &run->elapsed_s) != 0)
+        return FAIL(error, "%s", problem.text);
+    if (directory[0] == '\0' || directory[0] == '.' || strchr(directory, '/') != NULL)
+        return FAIL(error, "\"%s\" is not the name of a folder in the sweep", directory);
+    if (!find_equal(manifest->arms, arm, &run->arm))
+        return FAIL(error, "its arm is not among \"arms\"");
+    if (!find_equal(manifest->cells, cell, &run->cell))
+        return FAIL(error, "its cell is not among \"cells\"");
+    if (round < 1 || round > SWEEP_MAX_RUNS)
+        return FAIL(error, "its round is not from 1 to %d", SWEEP_MAX_RUNS);
+    if (!parse_seed(seed, &run->seed))
+        return FAIL(error, "its seed is not an unsigned 64-bit number");
+    run->directory = xstrdup(directory);
+    run->round = (int)round;
+    run->state = state_named(state);
+    run->reason = reason != NULL ? xstrdup(reason) : NULL;
+    return true;
+}
+
+/* A run that counted twice would make every interval too narrow. */
+static bool repeats_earlier_run(const struct sweep_run *runs, const struct sweep_run *run)
+{
+    for (const struct sweep_run *other = runs; other != run; other++)
+        if ((other->arm == run->arm && other->cell == run->cell && other->round == run->round) ||
+            strcmp(other->directory, run->directory) == 0)
+            return true;
+    return false;
+}
+
+static bool parse_runs(const json_t *runs, struct sweep_manifest *manifest, struct error *error)
+{
+    if (json_array_size(runs) == 0 || json_array_size(runs) > SWEEP_MAX_RUNS)
+        return FAIL(error, "\"runs\" is not a list of 1 to %d runs", SWEEP_MAX_RUNS);
+    for (size_t i = 0; i < json_array_size(runs); i++) {
+        struct sweep_run *run = APPEND(manifest->runs, manifest->run_count);
+        if (!parse_run(json_array_get(runs, i), manifest, run, error))
+            return FAIL_IN(error, "run %zu", i + 1);
+        if (repeats_earlier_run(manifest->runs, run))
+            return FAIL(error, "run %zu repeats an earlier one", i + 1);
+    }
+    return true;
+}
+
+static bool parse_format_1(json_t *root, struct sweep_manifest *manifest, struct error *error)
+{
+    const char *id, *command;
+    json_t *runs;
+    json_error_t problem;
+    if (json_unpack_ex(root, &problem, 0, "{s:s, s:s, s:O, s:O, s:O, s:o}", "id", &id, "command",
+                       &command, "plan", &manifest->plan, "arms", &manifest->arms, "cells",
+                       &manifest->cells, "runs", &runs) != 0)
+        return FAIL(error, "%s", problem.text);
+    manifest->id = xstrdup(id);
+    manifest->command = xstrdup(command);
+    if (!json_is_object(manifest->plan))
+        return FAIL(error, "\"plan\" is not an object");
+    if (!is_list_of(manifest->arms, is_label, SWEEP_MAX_ARMS))
+        return FAIL(error, "\"arms\" is not a list of 1 to %d labels", SWEEP_MAX_ARMS);
+    if (!is_list_of(manifest->cells, is_cell, SWEEP_MAX_CELLS))
+        return FAIL(error, "\"cells\" is not a list of 1 to %d objects of strings",
+                    SWEEP_MAX_CELLS);
+    return parse_runs(runs, manifest, error);
+}
+
+static bool parse_root(json_t *root, struct sweep_manifest *manifest, struct error *error)
+{
+    const char *kind = json_string_value(json_object_get(root, "kind"));
+    json_int_t format = json_integer_value(json_object_get(root, "format"));
+    if (format > SWEEP_FORMAT)
+        return FAIL(error,
+                    "this sweep has format %" JSON_INTEGER_FORMAT
+                    ", but pgtally %s reads only format %d; use a newer pgtally",
+                    format, PGTALLY_VERSION, SWEEP_FORMAT);
+    if (format < 1 || kind == NULL || strcmp(kind, KIND) != 0)
+        return FAIL(error, "not the manifest of a pgtally sweep");
+    return parse_format_1(root, manifest, error) || FAIL_IN(error, "damaged");
+}
+
+bool sweep_manifest_parse(const char *bytes, size_t length, struct sweep_manifest *manifest,
+                          struct error *error)
+{
+    *manifest = (struct sweep_manifest){0};
+    json_error_t problem;
+    json_t *root = json_loadb(length > 0 ? bytes : "", length, JSON_REJECT_DUPLICATES, &problem);
+    if (root == NULL)
+        return FAIL(error, "damaged: line %d: %s", problem.line, problem.text);
+    bool parsed = parse_root(root, manifest, error);
+    json_decref(root);
+    return parsed;
+}
+
+static json_t *run_as_json(const struct sweep_manifest *manifest, const struct sweep_run *run)
+{
+    /* A seed is a string, since many readers of JSON round numbers to 53 bits. */
+    json_t *object = json_pack("{s:s, s:s, s:O, s:i, s:o, s:s, s:s*}", "directory", run->directory,
+                               "arm", sweep_arm_label(manifest, run), "cell",
+                               json_array_get(manifest->cells, run->cell), "round", run->round,
+                               "seed", json_sprintf("%" PRIu64, run->seed), "state",
+                               state_names[run->state], "reason", run->reason);
+    if (run->state == SWEEP_DONE)
+        json_object_set_new(object, "elapsed_s", json_real(run->elapsed_s));
+    return object;
+}
+
+static int append_to_text(const char *bytes, size_t length, void *text)
+{
+    text_add_bytes(text, bytes, length);
+    return 0;
+}
+
+char *sweep_manifest_format(const struct sweep_manifest *manifest)
+{
+    json_t *runs = json_array();
+    for (size_t i = 0; i < manifest->run_count; i++)
+        json_array_append_new(runs, run_as_json(manifest, &manifest->runs[i]));
+    json_t *root = json_pack(
+        "{s:i, s:s, s:s, s:s, s:s, s:O, s:O, s:O, s:o}", "format", SWEEP_FORMAT, "kind", KIND,
+        "program", "pgtally " PGTALLY_VERSION, "id", manifest->id, "command", manifest->command,
+        "plan", manifest->plan, "arms", manifest->arms, "cells", manifest->cells, "runs", runs);
+    struct text text = {0};
+    json_dump_callback(root, append_to_text, &text, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
+    text_add_char(&text, '\n');
+    json_decref(root);
+    return text_take(&text);
+}
+
+void sweep_manifest_free(struct sweep_manifest *manifest)
+{
+    for (size_t i = 0; i < manifest->run_count; i++) {
+        free(manifest->runs[i].directory);
+        free(manifest->runs[i].reason);
+    }
+    free(manifest->runs);
+    free(manifest->id);
+    free(manifest->command);
+    json_decref(manifest->plan);
+    json_decref(manifest->arms);
+    json_decref(manifest->cells);
+    *manifest = (struct sweep_manifest){0};
+}
+
+const char *sweep_arm_label(const struct sweep_manifest *manifest, const struct sweep_run *run)
+{
+    return json_string_value(json_array_get(manifest->arms, run->arm));
+}
+
+size_t sweep_count_runs(const struct sweep_manifest *manifest, enum sweep_state state)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < manifest->run_count; i++)
+        count += manifest->runs[i].state == state;
+    return count;
+}
+
+char *sweep_describe_cell(json_t *cell)
+{
+    struct text text = {0};
+    const char *option;
+    json_t *value;
+    json_object_foreach (cell, option, value)
+        text_printf(&text, "%s%s=%s", text.length > 0 ? " " : "", option, json_string_value(value));
+    return text_take(&text);
+}
+
+char *sweep_describe_run(const struct sweep_manifest *manifest, const struct sweep_run *run)
+{
+    char *cell = sweep_describe_cell(json_array_get(manifest->cells, run->cell));
+    char *description = xformat("%s, %s%sround %d", sweep_arm_label(manifest, run), cell,
+                                cell[0] != '\0' ? ", " : "", run->round);
+    free(cell);
+    return description;
+}

@@ -1,0 +1,72 @@
+/* sweep.json: what a sweep set out to do and how far it has come. docs/sweep.md describes the
+ * format. Every later version must read format 1, so keys may be added but never change meaning. */
+#ifndef PGTALLY_SWEEP_MANIFEST_H
+#define PGTALLY_SWEEP_MANIFEST_H
+
+#include <jansson.h>
+#include <stdint.h>
+
+#include "alloc.h"
+
+#define SWEEP_MANIFEST_NAME "sweep.json"
+#define SWEEP_FORMAT 1
+
+#define SWEEP_MAX_ARMS 100
+#define SWEEP_MAX_CELLS 1000
+#define SWEEP_MAX_RUNS 10000
+#define SWEEP_MAX_MANIFEST_BYTES ((size_t)64 << 20)
+
+/* Only a run that is done may enter a figure. */
+enum sweep_state {
+    SWEEP_PENDING,
+    SWEEP_RUNNING, /* or its sweep was killed meanwhile */
+    SWEEP_DONE,
+    SWEEP_FAILED,
+    SWEEP_INTERRUPTED,
+};
+
+struct sweep_run {
+    char *directory; /* one name, directly inside the sweep directory */
+    size_t arm;      /* an index into the manifest's arms */
+    size_t cell;     /* and into its cells */
+    int round;       /* from 1 */
+    uint64_t seed;
+    enum sweep_state state;
+    char *reason;     /* why it failed; NULL if it has not */
+    double elapsed_s; /* of a run that is done, hooks included */
+};
+
+/* Zero is the empty manifest. It owns all it points to; its strings are UTF-8, without secrets. */
+struct sweep_manifest {
+    char *id;      /* tells this sweep from others, wherever it is moved */
+    char *command; /* the command line that started it */
+    json_t *plan;  /* an object: all that must stay the same for the sweep to be resumed */
+    json_t *arms;  /* an array of labels, the baseline first */
+    json_t *cells; /* an array of objects that give each varied option's value as a string */
+    struct sweep_run *runs; /* in running order */
+    size_t run_count;
+};
+
+/* Whether these bytes claim to be a sweep's manifest of some format, even if they are cut short. */
+bool sweep_manifest_recognize(const char *bytes, size_t length);
+
+/* The caller frees the manifest either way. */
+bool sweep_manifest_parse(const char *bytes, size_t length, struct sweep_manifest *manifest,
+                          struct error *error);
+
+/* The file's text. The caller frees it. */
+char *sweep_manifest_format(const struct sweep_manifest *manifest) NEVER_NULL;
+
+void sweep_manifest_free(struct sweep_manifest *manifest);
+
+const char *sweep_arm_label(const struct sweep_manifest *manifest, const struct sweep_run *run);
+size_t sweep_count_runs(const struct sweep_manifest *manifest, enum sweep_state state);
+
+/* "client=8 jobs=2", or "" when nothing is varied. The caller frees it. */
+char *sweep_describe_cell(json_t *cell) NEVER_NULL;
+
+/* "patched, client=8 jobs=2, round 3". The caller frees it. */
+char *sweep_describe_run(const struct sweep_manifest *manifest,
+                         const struct sweep_run *run) NEVER_NULL;
+
+#endif
