@@ -6,14 +6,15 @@
 
 #include <stdint.h>
 
+#include "runner/db/connect.h"
+
 struct monitor;
 
 /* Returns at once. Call it when all clients are connected, so that it takes no client's connection
- * slot. `keywords` and `values` are libpq's connection parameters, each ending in NULL, and are
- * copied; "dbname" may hold a connection string. `start_monotonic_us` is when the measured run
- * starts, which under --warmup is still to come. The thread blocks all signals. */
-struct monitor *monitor_start(const char *const *keywords, const char *const *values,
-                              const char *directory, int64_t start_monotonic_us);
+ * slot. `target` and `directory` are copied. `start_monotonic_us` is when the measured run starts,
+ * which under --warmup is still to come. The thread blocks all signals. */
+struct monitor *monitor_start(const struct db_target *target, const char *directory,
+                              int64_t start_monotonic_us);
 
 /* Call it as soon as the clients are done. Takes a last sample and frees the monitor, within half
  * a second even if the server or the disk hangs. Accepts NULL. */
