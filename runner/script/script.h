@@ -76,18 +76,20 @@ struct workload {
     struct symbols *symbols;
 };
 
-/* -f FILE[@WEIGHT], where "-" is standard input, and -b NAME[@WEIGHT], where a prefix will do. */
-bool workload_add_file(struct workload *workload, const char *argument, struct error *error);
-bool workload_add_builtin(struct workload *workload, const char *argument, struct error *error);
+/* The path "-" is standard input. A prefix of a built-in's name will do. */
+bool workload_add_file(struct workload *workload, const char *path, int64_t weight,
+                       struct error *error);
+bool workload_add_builtin(struct workload *workload, const char *name, int64_t weight,
+                          struct error *error);
 bool workload_add_text(struct workload *workload, const char *name, const char *text,
                        int64_t weight, struct error *error);
 
 /* -D NAME=VALUE, before or after the scripts that use it. */
-bool workload_define(struct workload *workload, const char *argument, struct error *error);
+bool workload_define(struct workload *workload, const char *name, const char *value,
+                     struct error *error);
 bool workload_defines(const struct workload *workload, const char *name);
 
-/* Adds tpcb-like if there is no script, and checks the weights and, if the protocol is not the
- * simple one, the number of parameters. */
+/* Checks the weights and, if the protocol is not the simple one, the number of parameters. */
 bool workload_finish(struct workload *workload, bool uses_parameters, struct error *error);
 void workload_free(struct workload *workload);
 
