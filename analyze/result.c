@@ -79,6 +79,7 @@ void result_free(struct result *result)
         result->label,
         result->source,
         result->sweep,
+        result->shard.side,
         result->points,
         result->slices,
         result->scripts,

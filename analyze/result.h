@@ -20,14 +20,6 @@ enum result_kind {
     KIND_PGBENCH_OUTPUT,
 };
 
-enum measure {
-    MEASURE_LATENCY,
-    MEASURE_SERVICE,
-    MEASURE_LAG,
-    MEASURE_CONNECT,
-    MEASURE_COUNT,
-};
-
 /* The transactions that ended in one stretch of time: a second, an aggregation interval or a
  * progress interval. Counts are scaled up if only a sample is known. */
 struct point {
@@ -125,6 +117,15 @@ struct server_activity {
     struct distribution latency_outside_checkpoints;
 };
 
+/* Which generator of a run this is, until the shards are joined. */
+struct shard {
+    int index;                /* from 1 */
+    int count;                /* 0 unless the run was one of several shards */
+    int64_t start_at_unix_us; /* --start-at; 0 without */
+    int64_t late_us;          /* how long after it the clock started */
+    char *side;               /* the label typed before the input's path; NULL if none was */
+};
+
 struct result {
     char *label;  /* results with one label and cell are repeated runs of one side */
     char *source; /* the path, for messages */
@@ -133,6 +134,7 @@ struct result {
     struct settings_list cell; /* the options that a sweep varied */
     int round;                 /* of a sweep, from 1 */
     char *sweep;               /* runs pair up by round only if this is set and the same */
+    struct shard shard;
 
     int64_t clients;
     int64_t threads;

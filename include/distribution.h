@@ -4,6 +4,14 @@
 
 #include "histogram.h"
 
+enum measure {
+    MEASURE_LATENCY,
+    MEASURE_SERVICE,
+    MEASURE_LAG,
+    MEASURE_CONNECT,
+    MEASURE_COUNT,
+};
+
 /* Exact sums over durations, gathered one at a time. Zero is empty. */
 struct moments {
     int64_t count;
