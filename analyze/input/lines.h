@@ -2,9 +2,8 @@
 #ifndef PGTALLY_ANALYZE_INPUT_LINES_H
 #define PGTALLY_ANALYZE_INPUT_LINES_H
 
+#include "analyze/input/blocks.h"
 #include "analyze/input/source.h"
-
-#define MAX_LINE_BYTES 65536
 
 struct line {
     char *text; /* UTF-8 with a final NUL and no line end; the caller may change it */

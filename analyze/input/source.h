@@ -1,7 +1,7 @@
 /* Files and folders, wherever they are: on disk, in an archive, in a pipe or in memory.
  *
  * An archive is a folder. Nothing is ever unpacked to disk: opening a member reads its archive
- * again. Once scanned, a tree may be used from any number of threads. */
+ * again. Files that open quickly may be read by several threads at once; others by one. */
 #ifndef PGTALLY_ANALYZE_INPUT_SOURCE_H
 #define PGTALLY_ANALYZE_INPUT_SOURCE_H
 
@@ -10,6 +10,7 @@
 /* Archives within archives, and folders within folders. */
 #define MAX_ARCHIVE_DEPTH 8
 #define MAX_FOLDER_DEPTH 100
+#define MAX_ARCHIVE_MEMBERS 100000
 
 struct source {
     char *name; /* the last component of the path */
@@ -23,9 +24,8 @@ struct source {
 };
 
 /* Sees each file once, during the scan. This is the only time that a member of a compressed archive
- * can be read without starting over. The scan closes the stream. False stops the scan. */
-typedef bool source_visitor(void *context, const struct source *file, struct stream *stream,
-                            struct error *error);
+ * can be read without starting over. The visitor closes the stream before it returns. */
+typedef void source_visitor(void *context, const struct source *file, struct stream *stream);
 
 /* Lists everything under `path`; "-" is standard input. `visit` may be NULL. Returns NULL if the
  * path cannot be read or an archive is damaged. What cannot be read further down opens as a
@@ -50,5 +50,8 @@ struct stream *source_open(const struct source *file) NEVER_NULL;
 
 /* False for a member that can be reached only by decompressing or receiving all before it. */
 bool source_opens_quickly(const struct source *file);
+
+/* False for what came through a pipe too long ago to be read again. */
+bool source_can_reopen(const struct source *file);
 
 #endif
