@@ -1,0 +1,17 @@
+/* The files of a run directory. docs/run-directory.md describes the format. Every later version
+ * must read format 1, so files and keys may be added but never change meaning. */
+#ifndef PGTALLY_RUN_DIRECTORY_H
+#define PGTALLY_RUN_DIRECTORY_H
+
+#define RUN_FORMAT 1
+
+#define RUN_JSON_FILE "run.json"
+#define RUN_SAMPLE_FILE "transactions.log.gz"
+#define RUN_SLOW_FILE "slow.log.gz"
+
+/* Three files of tally blocks, each of which counts every transaction in the time it covers. */
+#define RUN_SECONDS_FILE "seconds.tally" /* each second, at PRECISION_SLICE */
+#define RUN_MINUTES_FILE "minutes.tally" /* each minute, at PRECISION_RUN */
+#define RUN_RECENT_FILE "recent.tally"   /* each second of the open minute, at PRECISION_RUN */
+
+#endif

@@ -1,0 +1,144 @@
+#include "runner/output/output.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "console.h"
+#include "runner/output/collector.h"
+#include "runner/output/run_json.h"
+#include "runner/output/summary.h"
+
+struct output {
+    const struct settings *settings;
+    const struct workload *workload;
+    const struct server_facts *server;
+    struct files files;
+    struct totals totals;
+    struct collector collector;
+    struct ledger ledger;
+    struct writer *writer;
+    json_t *description; /* NULL without -o */
+    bool started;
+};
+
+struct output *output_open(const struct settings *settings, const struct workload *workload,
+                           struct error *error)
+{
+    struct output *output = xcalloc(1, sizeof *output);
+    output->settings = settings;
+    output->workload = workload;
+    if (!collector_init(&output->collector, settings->threads, workload->command_count, error)) {
+        free(output);
+        return NULL;
+    }
+    totals_init(&output->totals, workload);
+    if (files_open(&output->files, settings, error))
+        return output;
+    output_close(output);
+    return NULL;
+}
+
+struct channel *output_channel(struct output *output, int worker)
+{
+    return &output->collector.channels[worker];
+}
+
+static bool start_threads(struct output *output, const struct run_start *start, struct error *error)
+{
+    output->writer = writer_start(output->settings, &output->files, error);
+    if (output->writer == NULL)
+        return false;
+    ledger_init(&output->ledger, output->settings, output->workload->script_count, start,
+                output->writer, &output->totals);
+    if (collector_start(&output->collector, &output->ledger, start->monotonic_us, error))
+        return true;
+    struct error ignored;
+    writer_finish(output->writer, &ignored);
+    return false;
+}
+
+bool output_start(struct output *output, const struct server_facts *server,
+                  const struct run_start *start, struct error *error)
+{
+    const struct settings *settings = output->settings;
+    output->server = server;
+    output->totals.initial_connection_us = start->initial_connection_us;
+    if (settings->output != NULL) {
+        output->description = run_json_describe(settings, output->workload, server, start);
+        if (!run_json_write(output->description, settings->output, false, error))
+            return false;
+    }
+    summary_print_banner(stdout, server);
+    fflush(stdout);
+    output->started = start_threads(output, start, error);
+    return output->started;
+}
+
+static void complete_totals(struct output *output, const struct run_end *end)
+{
+    struct totals *totals = &output->totals;
+    collector_finish(&output->collector, end->monotonic_us);
+    for (int worker = 0; worker < output->settings->threads; worker++)
+        totals_add_channel(totals, output_channel(output, worker), output->workload->command_count);
+    totals->never_started = end->never_started;
+    totals->complete = end->complete;
+    if (end->warnings != NULL)
+        warnings_add_all(&totals->warnings, end->warnings);
+    totals_judge(totals, output->settings);
+}
+
+static bool finish_files(struct output *output)
+{
+    struct error error;
+    bool written = writer_finish(output->writer, &error);
+    if (!written)
+        warnings_add(&output->totals.warnings, "write-failed", "the run's files are incomplete: %s",
+                     error.message);
+    if (output->description == NULL)
+        return written;
+    run_json_add_end(output->description, output->settings, &output->totals, &output->files);
+    if (run_json_write(output->description, output->settings->output, true, &error))
+        return written;
+    console_error("%s", error.message);
+    return false;
+}
+
+static bool print_summary(const struct output *output)
+{
+    summary_print(stdout, output->settings, output->workload, output->server, &output->totals);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return true;
+    console_error("cannot write the summary to standard output: %s", strerror(errno));
+    return false;
+}
+
+bool output_finish(struct output *output, const struct run_end *end)
+{
+    complete_totals(output, end);
+    /* The files come first: standard output may be a pipe that nobody reads. */
+    bool written = finish_files(output);
+    console_progress_clear();
+    bool printed = print_summary(output);
+    const struct warnings *warnings = &output->totals.warnings;
+    for (size_t i = 0; i < warnings->count; i++)
+        console_warning(warnings->items[i].code, "%s", warnings->items[i].message);
+    return written && printed;
+}
+
+void output_close(struct output *output)
+{
+    if (output == NULL)
+        return;
+    if (!output->started && output->description != NULL)
+        run_json_remove(output->settings->output);
+    if (output->started)
+        files_close(&output->files);
+    else
+        files_remove(&output->files);
+    json_decref(output->description);
+    ledger_free(&output->ledger);
+    collector_free(&output->collector);
+    totals_free(&output->totals);
+    free(output);
+}

@@ -1,0 +1,258 @@
+#include "runner/output/run_json.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "redact.h"
+#include "run_directory.h"
+#include "runner/output/row.h"
+#include "units.h"
+
+static void set_text(json_t *object, const char *key, const char *text)
+{
+    char *valid = text != NULL ? utf8_repaired(text) : NULL;
+    json_object_set_new(object, key, valid != NULL ? json_string(valid) : json_null());
+    free(valid);
+}
+
+static void set_integer(json_t *object, const char *key, int64_t value)
+{
+    json_object_set_new(object, key, json_integer(value));
+}
+
+static void set_real(json_t *object, const char *key, double value)
+{
+    json_object_set_new(object, key, json_real(value));
+}
+
+static void set_flag(json_t *object, const char *key, bool value)
+{
+    json_object_set_new(object, key, json_boolean(value));
+}
+
+static json_t *add_object(json_t *object, const char *key)
+{
+    json_object_set_new(object, key, json_object());
+    return json_object_get(object, key);
+}
+
+static json_t *add_array(json_t *object, const char *key)
+{
+    json_object_set_new(object, key, json_array());
+    return json_object_get(object, key);
+}
+
+static json_t *append_object(json_t *array)
+{
+    json_array_append_new(array, json_object());
+    return json_array_get(array, json_array_size(array) - 1);
+}
+
+/* A script may hold a connection string, for \shell or dblink. Line by line, so that a doubtful
+ * line hides no more than itself. */
+static void set_redacted_text(json_t *object, const char *key, const char *text)
+{
+    struct text safe = {0};
+    text_add(&safe, "");
+    while (*text != '\0') {
+        size_t length = strcspn(text, "\n");
+        char *line = xstrndup(text, length);
+        char *redacted = redact_secrets(line);
+        text_printf(&safe, "%s%s", redacted, text[length] == '\n' ? "\n" : "");
+        text += length + (text[length] == '\n');
+        free(redacted);
+        free(line);
+    }
+    set_text(object, key, safe.data);
+    text_free(&safe);
+}
+
+static void describe_options(json_t *options, const struct settings *settings)
+{
+    set_integer(options, "clients", settings->clients);
+    set_integer(options, "threads", settings->threads);
+    set_integer(options, "scale", settings->scale);
+    set_text(options, "protocol", protocol_name(settings->protocol));
+    set_real(options, "rate", settings->rate);
+    set_integer(options, "duration_us", settings->duration_us);
+    set_integer(options, "transactions", settings->transactions);
+    set_integer(options, "warmup_us", settings->warmup_us);
+    set_integer(options, "latency_limit_us", settings->latency_limit_us);
+    set_integer(options, "max_tries", settings->max_tries);
+    set_flag(options, "connect", settings->reconnect);
+    set_flag(options, "continue_on_error", settings->continue_on_error);
+    set_flag(options, "failures_detailed", settings->failures_detailed);
+    set_flag(options, "server_stats", settings->server_stats);
+    set_real(options, "sampling_rate", settings->sampling_rate);
+    if (settings->slow_threshold_us >= 0)
+        set_integer(options, "log_slower_than_us", settings->slow_threshold_us);
+}
+
+static void describe_shard(json_t *shard, const struct settings *settings,
+                           const struct run_start *start)
+{
+    set_integer(shard, "index", settings->shard);
+    set_integer(shard, "count", settings->shard_count);
+    set_integer(shard, "first_client", settings->first_client);
+    set_integer(shard, "total_clients", settings->total_clients);
+    set_real(shard, "total_rate", settings->total_rate);
+    set_integer(shard, "start_at_unix_us", settings->start_unix_us);
+    set_integer(shard, "late_us", start->late_us);
+}
+
+static void describe_scripts(json_t *scripts, const struct workload *workload)
+{
+    for (size_t i = 0; i < workload->script_count; i++) {
+        json_t *script = append_object(scripts);
+        set_text(script, "name", workload->scripts[i].name);
+        set_integer(script, "weight", workload->scripts[i].weight);
+        set_redacted_text(script, "text", workload->scripts[i].text);
+    }
+}
+
+static void describe_columns(json_t *columns, const struct settings *settings)
+{
+    static const char *const always[] = {"client_id", "transaction_no", "time",
+                                         "script_no", "time_epoch",     "time_us"};
+    for (size_t i = 0; i < COUNT_OF(always); i++)
+        json_array_append_new(columns, json_string(always[i]));
+    if (row_has_lag(settings))
+        json_array_append_new(columns, json_string("schedule_lag"));
+    if (row_has_retries(settings))
+        json_array_append_new(columns, json_string("retries"));
+}
+
+static void describe_host(json_t *host)
+{
+    struct utsname names;
+    if (uname(&names) == 0) {
+        set_text(host, "name", names.nodename);
+        set_text(host, "system", names.sysname);
+        set_text(host, "release", names.release);
+        set_text(host, "machine", names.machine);
+    }
+    set_integer(host, "processors", sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+static void describe_server(json_t *object, const struct server_facts *server)
+{
+    set_text(object, "version", server->version);
+    if (server->partition_method != NULL) {
+        set_text(object, "partition_method", server->partition_method);
+        set_integer(object, "partitions", server->partitions);
+    }
+    json_t *settings = add_object(object, "settings");
+    for (size_t i = 0; i < server->setting_count; i++)
+        set_redacted_text(settings, server->settings[i].name, server->settings[i].value);
+}
+
+json_t *run_json_describe(const struct settings *settings, const struct workload *workload,
+                          const struct server_facts *server, const struct run_start *start)
+{
+    /* As text, because JSON's readers keep only 53 bits of a number. */
+    char seed[24];
+    snprintf(seed, sizeof seed, "%" PRIu64, settings->seed);
+    json_t *run = json_object();
+    set_integer(run, "format", RUN_FORMAT);
+    set_text(run, "program", "pgtally-run " PGTALLY_VERSION);
+    set_text(run, "label", settings->label);
+    set_text(run, "command", settings->command_line);
+    set_integer(run, "start_unix_us", start->unix_us);
+    set_integer(run, "initial_connection_us", start->initial_connection_us);
+    set_text(run, "seed", seed);
+    describe_options(add_object(run, "options"), settings);
+    if (settings->shard_count > 1 || settings->start_unix_us > 0)
+        describe_shard(add_object(run, "shard"), settings, start);
+    describe_scripts(add_array(run, "scripts"), workload);
+    describe_columns(add_array(run, "columns"), settings);
+    describe_host(add_object(run, "host"));
+    describe_server(add_object(run, "server"), server);
+    set_flag(run, "complete", false);
+    return run;
+}
+
+static void describe_totals(json_t *object, const struct settings *settings,
+                            const struct totals *totals)
+{
+    const struct tally *all = &totals->all;
+    set_integer(object, "duration_us", totals->duration_us);
+    set_integer(object, "transactions", tally_successes(all));
+    set_integer(object, "skipped", all->counters[COUNTER_SKIPPED]);
+    set_integer(object, "failed", tally_failures(all));
+    set_integer(object, "retried", all->counters[COUNTER_RETRIED]);
+    set_integer(object, "retries", all->counters[COUNTER_RETRIES]);
+    set_integer(object, "never_started", totals->never_started);
+    set_integer(object, "rows", all->counters[COUNTER_ROWS]);
+    set_real(object, "tps", totals_rate(totals, tally_successes(all)));
+    set_real(object, "tps_including_connections", totals_tps_including_connections(totals));
+    set_real(object, "tps_excluding_connections",
+             totals_tps_excluding_connections(totals, settings));
+    set_integer(object, "client_user_us", totals->user_us);
+    set_integer(object, "client_system_us", totals->system_us);
+}
+
+void run_json_add_end(json_t *run, const struct settings *settings, const struct totals *totals,
+                      const struct files *files)
+{
+    set_flag(run, "complete", totals->complete);
+    describe_totals(add_object(run, "totals"), settings, totals);
+    json_t *sizes = add_object(run, "file_bytes");
+    for (size_t file = 0; file < FILE_FIRST_PLAIN_LOG; file++) {
+        const struct sink *sink = &files->sinks[file];
+        if (sink_is_open(sink))
+            set_integer(sizes, strrchr(sink->path, '/') + 1, sink->written_bytes);
+    }
+    json_t *warnings = add_array(run, "warnings");
+    for (size_t i = 0; i < totals->warnings.count; i++) {
+        json_t *warning = append_object(warnings);
+        set_text(warning, "code", totals->warnings.items[i].code);
+        set_text(warning, "message", totals->warnings.items[i].message);
+    }
+}
+
+static int append_json(const char *bytes, size_t length, void *text)
+{
+    text_add_bytes(text, bytes, length);
+    return 0;
+}
+
+static bool write_and_rename(struct sink *draft, const struct text *text, const char *path,
+                             bool durable, struct error *error)
+{
+    if (!sink_write(draft, text->data, text->length) || (durable && !sink_sync(draft)))
+        return FAIL(error, "cannot write %s: %s", path, strerror(draft->last_errno));
+    if (rename(draft->path, path) != 0)
+        return FAIL(error, "cannot replace %s: %s", path, strerror(errno));
+    return true;
+}
+
+bool run_json_write(const json_t *run, const char *directory, bool durable, struct error *error)
+{
+    struct text text = {0};
+    json_dump_callback(run, append_json, &text, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    text_add_char(&text, '\n');
+    char *path = xformat("%s/%s", directory, RUN_JSON_FILE);
+    char *draft_path = xformat("%s.new", path);
+    struct sink draft = {0};
+    bool written = sink_open(&draft, draft_path, SINK_REPLACE, error) &&
+                   write_and_rename(&draft, &text, path, durable, error);
+    if (written)
+        sink_close(&draft);
+    else
+        sink_remove(&draft);
+    free(draft_path);
+    free(path);
+    text_free(&text);
+    return written;
+}
+
+void run_json_remove(const char *directory)
+{
+    char *path = xformat("%s/%s", directory, RUN_JSON_FILE);
+    unlink(path);
+    free(path);
+}

@@ -1,0 +1,108 @@
+#include "runner/output/totals.h"
+
+#include <stdlib.h>
+
+#include "units.h"
+
+/* Shorter waits are no more than the scheduler imposes on any thread. */
+#define NOTABLE_WAIT_US (10 * US_PER_MS)
+
+void totals_init(struct totals *totals, const struct workload *workload)
+{
+    *totals = (struct totals){
+        .scripts = xcalloc(workload->script_count, sizeof *totals->scripts),
+        .commands = xcalloc(workload->command_count, sizeof *totals->commands),
+    };
+    tally_init(&totals->all, PRECISION_RUN);
+}
+
+void totals_free(struct totals *totals)
+{
+    tally_free(&totals->all);
+    free(totals->scripts);
+    free(totals->commands);
+    warnings_free(&totals->warnings);
+}
+
+void totals_add_channel(struct totals *totals, const struct channel *channel, size_t command_count)
+{
+    for (size_t i = 0; i < command_count; i++) {
+        totals->commands[i].count += channel->commands[i].count;
+        totals->commands[i].sum_us += channel->commands[i].sum_us;
+        totals->commands[i].failures += channel->commands[i].failures;
+        totals->commands[i].retries += channel->commands[i].retries;
+    }
+    if (channel->waited_us > totals->longest_wait_us)
+        totals->longest_wait_us = channel->waited_us;
+}
+
+static double duration_s(const struct totals *totals)
+{
+    return (double)totals->duration_us / US_PER_S;
+}
+
+double totals_rate(const struct totals *totals, int64_t count)
+{
+    return (double)count / duration_s(totals);
+}
+
+double totals_tps_including_connections(const struct totals *totals)
+{
+    return (double)tally_successes(&totals->all) /
+           (duration_s(totals) + (double)totals->initial_connection_us / US_PER_S);
+}
+
+double totals_tps_excluding_connections(const struct totals *totals,
+                                        const struct settings *settings)
+{
+    double connected_s = duration_s(totals);
+    if (settings->reconnect)
+        connected_s = tally_connected_s(&totals->all, connected_s, settings->clients);
+    return connected_s > 0 ? (double)tally_successes(&totals->all) / connected_s : 0;
+}
+
+/* A healthy run also ends a little behind its schedule, by however long its last hiccup was. */
+static bool is_far_behind(const struct totals *totals, double behind_s)
+{
+    return behind_s >= 1 || (behind_s >= 0.05 && behind_s >= 0.02 * duration_s(totals));
+}
+
+static void judge_load(struct totals *totals, const struct settings *settings)
+{
+    static const char advice[] = "lower -R, or raise -c if the server has room";
+    const struct tally *all = &totals->all;
+    int64_t skipped = all->counters[COUNTER_SKIPPED];
+    double lag_s = moments_mean_us(&all->moments[MEASURE_LAG]) / US_PER_S;
+    if (totals->never_started > settings->clients &&
+        is_far_behind(totals, (double)totals->never_started / settings->rate))
+        warnings_add(&totals->warnings, "overloaded",
+                     "%s transactions were due but never started, so the percentiles are too low: "
+                     "the run reached %.1f of the %g tps asked for; %s",
+                     format_count(totals->never_started).text,
+                     totals_rate(totals, tally_successes(all)), settings->rate, advice);
+    else if (skipped > settings->clients && skipped * 10 >= tally_transactions(all))
+        warnings_add(&totals->warnings, "overloaded",
+                     "%s of %s transactions were skipped as too late, so the percentiles are too "
+                     "low; %s",
+                     format_count(skipped).text, format_count(tally_transactions(all)).text,
+                     advice);
+    /* Under -t nothing is left unstarted: the backlog shows as lag. */
+    else if (settings->transactions > 0 && lag_s >= 0.05 && lag_s >= 0.05 * duration_s(totals))
+        warnings_add(&totals->warnings, "overloaded",
+                     "transactions started %s late on average: the run reached %.1f of the %g tps "
+                     "asked for; %s",
+                     format_duration(lag_s).text, totals_rate(totals, tally_successes(all)),
+                     settings->rate, advice);
+}
+
+void totals_judge(struct totals *totals, const struct settings *settings)
+{
+    if (settings->rate > 0)
+        judge_load(totals, settings);
+    if (totals->longest_wait_us >= NOTABLE_WAIT_US)
+        warnings_add(&totals->warnings, "slow-output",
+                     "a thread waited %s in all for its transactions to be recorded; nothing was "
+                     "dropped, but the waits lowered tps and raised latencies; use a lower "
+                     "--sampling-rate, a faster disk or more processors",
+                     format_duration((double)totals->longest_wait_us / US_PER_S).text);
+}

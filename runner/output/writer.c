@@ -1,0 +1,239 @@
+#include "runner/output/writer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "console.h"
+#include "runner/output/row.h"
+#include "runner/output/thread.h"
+
+#define BATCH_ROWS 2048
+#define MAX_QUEUED_BYTES ((size_t)8 << 20)
+
+struct row {
+    struct record record;
+    int worker;
+    bool sampled;
+    bool slow;
+};
+
+struct piece {
+    size_t file;
+    struct text bytes;
+};
+
+/* Written in the order of its fields, so the tallies never count rows that the sample lacks. */
+struct batch {
+    struct row *rows;
+    size_t row_count;
+    bool flush;
+    struct piece *pieces;
+    size_t piece_count;
+    size_t queued_bytes;
+    struct batch *next;
+};
+
+struct writer {
+    const struct settings *settings;
+    struct files *files;
+    pthread_t thread;
+    struct batch *filling; /* the caller's */
+
+    pthread_mutex_t lock; /* guards the next four */
+    struct batch *first;
+    struct batch *last;
+    size_t queued_bytes;
+    bool finishing;
+    pthread_cond_t changed;
+
+    /* The thread's. */
+    char text[BATCH_ROWS * ROW_MAX_BYTES];
+    bool failed;
+    struct error failure;
+};
+
+static bool check(struct writer *writer, const struct sink *sink, bool succeeded)
+{
+    if (!succeeded && !writer->failed) {
+        writer->failed = true;
+        error_set(&writer->failure, "cannot write %s: %s", sink->path, strerror(sink->last_errno));
+        console_error("%s; the run goes on and its summary will be right, but its files will be "
+                      "incomplete",
+                      writer->failure.message);
+    }
+    return succeeded;
+}
+
+static bool is_stopped_log(const struct writer *writer, size_t file)
+{
+    return file >= FILE_SAMPLE && writer->files->sinks[file].last_errno != 0;
+}
+
+static bool write_to(struct writer *writer, size_t file, const char *bytes, size_t length)
+{
+    struct sink *sink = &writer->files->sinks[file];
+    return !is_stopped_log(writer, file) && check(writer, sink, sink_write(sink, bytes, length));
+}
+
+/* Rows come in long stretches from one worker, so each is formatted once for both its files. */
+static void write_sampled_rows(struct writer *writer, const struct batch *batch)
+{
+    char *end = writer->text;
+    const char *stretch = end;
+    bool plain_rows = writer->settings->aggregate_interval_us == 0;
+    for (size_t i = 0; i < batch->row_count; i++) {
+        const struct row *row = &batch->rows[i];
+        if (row->sampled)
+            end = row_format(end, &row->record, writer->settings);
+        if (plain_rows && (i + 1 == batch->row_count || row[1].worker != row->worker)) {
+            write_to(writer, FILE_FIRST_PLAIN_LOG + (size_t)row->worker, stretch,
+                     (size_t)(end - stretch));
+            stretch = end;
+        }
+    }
+    write_to(writer, FILE_SAMPLE, writer->text, (size_t)(end - writer->text));
+}
+
+static void write_slow_rows(struct writer *writer, const struct batch *batch)
+{
+    char *end = writer->text;
+    for (size_t i = 0; i < batch->row_count; i++)
+        if (batch->rows[i].slow)
+            end = row_format(end, &batch->rows[i].record, writer->settings);
+    write_to(writer, FILE_SLOW, writer->text, (size_t)(end - writer->text));
+}
+
+static void write_batch(struct writer *writer, const struct batch *batch)
+{
+    struct sink *sinks = writer->files->sinks;
+    write_sampled_rows(writer, batch);
+    write_slow_rows(writer, batch);
+    for (size_t file = FILE_SAMPLE; batch->flush && file <= FILE_SLOW; file++)
+        if (!is_stopped_log(writer, file))
+            check(writer, &sinks[file], sink_flush(&sinks[file]));
+    for (size_t i = 0; i < batch->piece_count; i++) {
+        const struct piece *piece = &batch->pieces[i];
+        if (write_to(writer, piece->file, piece->bytes.data, piece->bytes.length) &&
+            piece->file == FILE_MINUTES)
+            check(writer, &sinks[FILE_RECENT], sink_empty(&sinks[FILE_RECENT]));
+    }
+}
+
+static void free_batch(struct batch *batch)
+{
+    for (size_t i = 0; i < batch->piece_count; i++)
+        text_free(&batch->pieces[i].bytes);
+    free(batch->pieces);
+    free(batch->rows);
+    free(batch);
+}
+
+/* NULL once the writer is finishing and the queue is empty. */
+static struct batch *take_batch(struct writer *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    while (writer->first == NULL && !writer->finishing)
+        pthread_cond_wait(&writer->changed, &writer->lock);
+    struct batch *batch = writer->first;
+    if (batch != NULL) {
+        writer->first = batch->next;
+        writer->queued_bytes -= batch->queued_bytes;
+    }
+    pthread_mutex_unlock(&writer->lock);
+    pthread_cond_signal(&writer->changed);
+    return batch;
+}
+
+static void *write_batches(void *argument)
+{
+    struct writer *writer = argument;
+    for (struct batch *batch; (batch = take_batch(writer)) != NULL; free_batch(batch))
+        write_batch(writer, batch);
+    return NULL;
+}
+
+static void queue_batch(struct writer *writer)
+{
+    struct batch *batch = writer->filling;
+    writer->filling = xcalloc(1, sizeof *writer->filling);
+    batch->rows = xrealloc(batch->rows, batch->row_count, sizeof *batch->rows);
+    batch->queued_bytes += sizeof *batch + batch->row_count * sizeof *batch->rows;
+    pthread_mutex_lock(&writer->lock);
+    while (writer->queued_bytes >= MAX_QUEUED_BYTES)
+        pthread_cond_wait(&writer->changed, &writer->lock);
+    *(writer->first != NULL ? &writer->last->next : &writer->first) = batch;
+    writer->last = batch;
+    writer->queued_bytes += batch->queued_bytes;
+    pthread_mutex_unlock(&writer->lock);
+    pthread_cond_signal(&writer->changed);
+}
+
+static void free_writer(struct writer *writer)
+{
+    pthread_cond_destroy(&writer->changed);
+    pthread_mutex_destroy(&writer->lock);
+    free_batch(writer->filling);
+    free(writer);
+}
+
+struct writer *writer_start(const struct settings *settings, struct files *files,
+                            struct error *error)
+{
+    struct writer *writer = xcalloc(1, sizeof *writer);
+    writer->settings = settings;
+    writer->files = files;
+    writer->filling = xcalloc(1, sizeof *writer->filling);
+    pthread_mutex_init(&writer->lock, NULL);
+    pthread_cond_init(&writer->changed, NULL);
+    if (thread_start_without_signals(&writer->thread, write_batches, writer, error))
+        return writer;
+    free_writer(writer);
+    return NULL;
+}
+
+void writer_add_row(struct writer *writer, const struct record *record, int worker, bool sampled,
+                    bool slow)
+{
+    struct batch *batch = writer->filling;
+    if (batch->rows == NULL)
+        batch->rows = xrealloc(NULL, BATCH_ROWS, sizeof *batch->rows);
+    batch->rows[batch->row_count++] = (struct row){*record, worker, sampled, slow};
+    if (batch->row_count == BATCH_ROWS)
+        queue_batch(writer);
+}
+
+void writer_add_bytes(struct writer *writer, size_t file, struct text *bytes)
+{
+    struct batch *batch = writer->filling;
+    *APPEND(batch->pieces, batch->piece_count) = (struct piece){file, *bytes};
+    batch->queued_bytes += bytes->capacity;
+    *bytes = (struct text){0};
+}
+
+void writer_flush(struct writer *writer)
+{
+    writer->filling->flush = true;
+    queue_batch(writer);
+}
+
+bool writer_finish(struct writer *writer, struct error *error)
+{
+    writer_flush(writer);
+    pthread_mutex_lock(&writer->lock);
+    writer->finishing = true;
+    pthread_mutex_unlock(&writer->lock);
+    pthread_cond_signal(&writer->changed);
+    pthread_join(writer->thread, NULL);
+
+    struct sink *sinks = writer->files->sinks;
+    if (!writer->failed)
+        sink_remove(&sinks[FILE_RECENT]);
+    /* Only now: waiting for the disk during the run would disturb a server that shares it. */
+    for (size_t file = 0; file < FILE_FIRST_PLAIN_LOG; file++)
+        if (!is_stopped_log(writer, file))
+            check(writer, &sinks[file], sink_sync(&sinks[file]));
+    bool succeeded = !writer->failed;
+    *error = writer->failure;
+    free_writer(writer);
+    return succeeded;
+}
