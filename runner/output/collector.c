@@ -86,7 +86,8 @@ static int64_t time_to_close_us(const struct collector *collector)
 static void collect(struct collector *collector)
 {
     uint64_t pressing = collector->channels[0].capacity / 4;
-    while (drain_channels(collector) >= pressing || time_to_close_us(collector) <= 0) {
+    while ((drain_channels(collector) >= pressing || time_to_close_us(collector) <= 0) &&
+           !collector->stopping) {
         drain_channels(collector);
         ledger_close_second(collector->ledger);
     }
