@@ -59,6 +59,22 @@ bool warnings_have(const struct warnings *list, const char *code)
     return false;
 }
 
+void warnings_remove(struct warnings *list, const char *code, const char *opening)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        struct warning warning = list->items[i];
+        if (strcmp(warning.code, code) == 0 &&
+            strncmp(warning.message, opening, strlen(opening)) == 0) {
+            free(warning.code);
+            free(warning.message);
+        } else {
+            list->items[kept++] = warning;
+        }
+    }
+    list->count = kept;
+}
+
 void warnings_free(struct warnings *list)
 {
     for (size_t i = 0; i < list->count; i++) {

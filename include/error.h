@@ -38,6 +38,9 @@ struct warnings {
 void warnings_add(struct warnings *list, const char *code, const char *format, ...) PRINTF_LIKE(3);
 void warnings_add_all(struct warnings *list, const struct warnings *more);
 bool warnings_have(const struct warnings *list, const char *code);
+
+/* Removes those with this code whose message starts with `opening`. */
+void warnings_remove(struct warnings *list, const char *code, const char *opening);
 void warnings_free(struct warnings *list);
 
 #endif
