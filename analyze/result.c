@@ -118,6 +118,14 @@ void results_free(struct results *results)
     *results = (struct results){0};
 }
 
+const struct script_result *result_find_script(const struct result *result, int number)
+{
+    for (size_t i = 0; i < result->script_count; i++)
+        if (result->scripts[i].number == number)
+            return &result->scripts[i];
+    return NULL;
+}
+
 const char *result_kind_name(enum result_kind kind)
 {
     static const char *const names[] = {"run", "transaction-log", "aggregate-log",

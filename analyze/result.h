@@ -195,6 +195,9 @@ void result_free(struct result *result);
 struct result *results_add(struct results *results, enum result_kind kind);
 void results_free(struct results *results);
 
+/* The script with this number, or NULL. */
+const struct script_result *result_find_script(const struct result *result, int number);
+
 /* "run", "transaction-log", ... */
 const char *result_kind_name(enum result_kind kind);
 
