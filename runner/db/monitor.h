@@ -12,7 +12,8 @@ struct monitor;
 
 /* Returns at once. Call it when all clients are connected, so that it takes no client's connection
  * slot. `target` and `directory` are copied. `start_monotonic_us` is when the measured run starts,
- * which under --warmup is still to come. The thread blocks all signals. */
+ * which under --warmup is still to come. The thread blocks all signals. NULL, after a warning, if
+ * it cannot start. */
 struct monitor *monitor_start(const struct db_target *target, const char *directory,
                               int64_t start_monotonic_us);
 

@@ -1,0 +1,117 @@
+#include "runner/db/monitor_link.h"
+
+#include <poll.h>
+
+#include "clock.h"
+
+/* A silent server is slow more often than gone, and each new connection would only hang too, and
+ * take another of its slots. So the monitor is patient. */
+#define SILENCE_WARNING_US (5 * US_PER_S)
+#define SILENCE_LIMIT_US (120 * US_PER_S)
+
+/* How long the last sample may take. */
+#define STOP_GRACE_US (300 * US_PER_MS)
+
+static void ignore_notice(void *context, const char *message)
+{
+    (void)context;
+    (void)message;
+}
+
+bool monitor_link_open(struct monitor_link *link)
+{
+    struct error error;
+    link->connection = db_connect(link->target, &error);
+    if (link->connection == NULL) {
+        monitor_file_warn(link->file, "cannot sample the server, and will keep trying: %s",
+                          error.message);
+        return false;
+    }
+    PQsetNoticeProcessor(link->connection, ignore_notice, NULL);
+    PQsetnonblocking(link->connection, 1);
+    return true;
+}
+
+void monitor_link_close(struct monitor_link *link)
+{
+    db_disconnect(link->connection);
+    link->connection = NULL;
+}
+
+/* Waits for the socket, if it is not -1, for the time or for the run's end. */
+static void wait_for(struct monitor_link *link, int socket, short events, int64_t until_us)
+{
+    bool stopping = link->stop_deadline_us != 0;
+    struct pollfd watched[] = {{socket, events, 0},
+                               {stopping ? -1 : link->stop_descriptor, POLLIN, 0}};
+    if (stopping && link->stop_deadline_us < until_us)
+        until_us = link->stop_deadline_us;
+    int64_t wait_us = until_us - clock_monotonic_us();
+    int wait_ms = wait_us > 0 ? (int)((wait_us + US_PER_MS - 1) / US_PER_MS) : 0;
+    if (poll(watched, COUNT_OF(watched), wait_ms) > 0 && watched[1].revents != 0)
+        link->stop_deadline_us = clock_monotonic_us() + STOP_GRACE_US;
+}
+
+bool monitor_link_sleep(struct monitor_link *link, int64_t until_us)
+{
+    while (link->stop_deadline_us == 0) {
+        wait_for(link, -1, 0, until_us);
+        if (clock_monotonic_us() >= until_us)
+            break;
+    }
+    return link->stop_deadline_us == 0;
+}
+
+static bool report_loss(struct monitor_link *link)
+{
+    struct error error;
+    db_connection_error(link->connection, &error);
+    monitor_file_warn(link->file,
+                      "lost the connection that samples the server, so the samples "
+                      "have a gap: %s",
+                      error.message);
+    return false;
+}
+
+/* Until the next result can be fetched without blocking. */
+static bool await_result(struct monitor_link *link, int64_t sent_us)
+{
+    while (PQisBusy(link->connection)) {
+        int unsent = PQflush(link->connection);
+        int64_t now_us = clock_monotonic_us();
+        bool out_of_grace = link->stop_deadline_us != 0 && now_us >= link->stop_deadline_us;
+        if (now_us - sent_us >= (out_of_grace ? US_PER_S : SILENCE_WARNING_US))
+            monitor_file_warn(link->file, "the connection that samples the server went unanswered, "
+                                          "so the samples have a gap");
+        if (out_of_grace || now_us - sent_us >= SILENCE_LIMIT_US)
+            return false;
+        wait_for(link, PQsocket(link->connection), unsent > 0 ? POLLIN | POLLOUT : POLLIN,
+                 now_us + US_PER_S);
+        if (unsent < 0 || !PQconsumeInput(link->connection))
+            return report_loss(link);
+    }
+    return true;
+}
+
+PGresult *monitor_link_query(struct monitor_link *link, const char *sql)
+{
+    if (link->connection == NULL)
+        return NULL;
+    int64_t sent_us = clock_monotonic_us();
+    PGresult *answer = NULL;
+    bool ok = PQsendQuery(link->connection, sql) || report_loss(link);
+    while (ok && (ok = await_result(link, sent_us))) {
+        PGresult *next = PQgetResult(link->connection);
+        if (next == NULL)
+            break;
+        PQclear(answer);
+        answer = next;
+    }
+    if (ok && (answer == NULL || PQstatus(link->connection) != CONNECTION_OK))
+        ok = report_loss(link);
+    if (ok)
+        return answer;
+    PQclear(answer);
+    monitor_link_close(link);
+    return NULL;
+}
