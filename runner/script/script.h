@@ -105,7 +105,7 @@ struct script_client {
     /* The rest is private to runner/script. */
     const struct symbols *symbols;
     struct value *values;
-    struct spelling *spellings;
+    struct text *spellings;
     const char **parameters;
     struct text buffer;
 };

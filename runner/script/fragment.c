@@ -1,0 +1,116 @@
+#include "runner/script/fragment.h"
+
+#include <stdlib.h>
+
+struct fragment fragment_of_slot(uint32_t slot, const char *place)
+{
+    return (struct fragment){NO_INSTRUCTION, NO_INSTRUCTION, slot, place};
+}
+
+struct fragment fragment_of_constant(struct emitter *emitter, struct value value, const char *place)
+{
+    return fragment_of_slot(symbols_add(emitter->symbols, value), place);
+}
+
+/* A fragment without instructions so far, with a slot of its own for its value. */
+static struct fragment begin(struct emitter *emitter, const char *place)
+{
+    return fragment_of_constant(emitter, value_null(), place);
+}
+
+static void append(struct emitter *emitter, struct fragment *whole, struct fragment part)
+{
+    if (part.first == NO_INSTRUCTION)
+        return;
+    if (whole->first == NO_INSTRUCTION)
+        whole->first = part.first;
+    else
+        emitter->expression->code[whole->last].next = part.first;
+    whole->last = part.last;
+}
+
+/* Appends the arguments and an instruction that writes to whole->slot, and returns its index. */
+static uint32_t emit(struct emitter *emitter, struct fragment *whole, enum operation operation,
+                     const struct fragment *arguments, size_t count, const char *place)
+{
+    struct instruction instruction = {
+        .operation = operation,
+        .next = NO_INSTRUCTION,
+        .result = whole->slot,
+        .operand_count = count,
+        .place = place,
+    };
+    for (size_t i = 0; i < count; i++) {
+        append(emitter, whole, arguments[i]);
+        instruction.operands[i] = arguments[i].slot;
+    }
+    struct expression *expression = emitter->expression;
+    uint32_t index = (uint32_t)expression->length;
+    *APPEND(expression->code, expression->length) = instruction;
+    append(emitter, whole, (struct fragment){.first = index, .last = index});
+    return index;
+}
+
+static uint32_t emit_unary(struct emitter *emitter, struct fragment *whole,
+                           enum operation operation, const struct fragment *argument)
+{
+    return emit(emitter, whole, operation, argument, 1, argument->place);
+}
+
+struct fragment fragment_apply(struct emitter *emitter, enum operation operation,
+                               const struct fragment *arguments, size_t count, const char *place)
+{
+    struct fragment whole = begin(emitter, place);
+    if (operation == OP_AND || operation == OP_OR) {
+        uint32_t test = emit_unary(emitter, &whole, operation, &arguments[0]);
+        uint32_t end = emit_unary(emitter, &whole, OP_CHECK_BOOLEAN, &arguments[1]);
+        emitter->expression->code[test].jump_past = end;
+    } else {
+        emit(emitter, &whole, operation, arguments, count, place);
+    }
+    return whole;
+}
+
+struct fragment fragment_case(struct emitter *emitter, const struct fragment *parts, size_t count,
+                              const char *place)
+{
+    struct fragment whole = begin(emitter, place);
+    struct fragment otherwise = whole;
+    uint32_t end = emit_unary(emitter, &otherwise, OP_COPY, &parts[count - 1]);
+    for (size_t i = 0; i + 1 < count; i += 2) {
+        uint32_t when = emit_unary(emitter, &whole, OP_WHEN, &parts[i]);
+        uint32_t then = emit_unary(emitter, &whole, OP_THEN, &parts[i + 1]);
+        emitter->expression->code[when].jump_past = then;
+        emitter->expression->code[then].jump_past = end;
+    }
+    append(emitter, &whole, otherwise);
+    return whole;
+}
+
+/* Whether the fragment's last instruction always runs, and alone gives its value. */
+static bool ends_in_one_way(const struct expression *expression, struct fragment fragment)
+{
+    if (fragment.last == NO_INSTRUCTION)
+        return false;
+    enum operation operation = expression->code[fragment.last].operation;
+    return operation != OP_COPY && operation != OP_CHECK_BOOLEAN;
+}
+
+void fragment_finish(struct emitter *emitter, struct fragment whole)
+{
+    struct expression *expression = emitter->expression;
+    if (ends_in_one_way(expression, whole)) {
+        expression->code[whole.last].result = expression->result;
+        expression->start = whole.first;
+    } else {
+        struct fragment copy = fragment_of_slot(expression->result, whole.place);
+        emit_unary(emitter, &copy, OP_COPY, &whole);
+        expression->start = copy.first;
+    }
+}
+
+void expression_free(struct expression *expression)
+{
+    free(expression->code);
+    *expression = (struct expression){0};
+}

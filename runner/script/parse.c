@@ -1,0 +1,342 @@
+/* An operator-precedence parser with two stacks: finished values, and constructs still open. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "runner/script/fragment.h"
+#include "runner/script/token.h"
+#include "runner/script/vocabulary.h"
+
+enum construct_kind {
+    CONSTRUCT_WHOLE,
+    CONSTRUCT_OPERATOR,
+    CONSTRUCT_PARENTHESES,
+    CONSTRUCT_CALL,
+    CONSTRUCT_WHEN, /* a CASE, in each of its three places */
+    CONSTRUCT_THEN,
+    CONSTRUCT_ELSE,
+};
+
+struct construct {
+    enum construct_kind kind;
+    const char *place;
+    size_t values_before; /* those above it on the stack are its own */
+    const struct script_operator *sign;
+    const struct script_function *function;
+};
+
+struct parser {
+    struct emitter emitter;
+    struct token token;
+    bool wants_value;
+    struct fragment *values;
+    size_t value_count;
+    struct construct *open;
+    size_t open_count;
+    struct error *error;
+};
+
+static bool fail_at(const struct parser *parser, const char *place)
+{
+    source_locate(&parser->emitter.expression->source, place, parser->error);
+    return false;
+}
+
+static bool expected(const struct parser *parser, const char *wanted)
+{
+    if (parser->token.kind == TOKEN_END)
+        error_set(parser->error, "syntax error: expected %s, but the line ends", wanted);
+    else
+        error_set(parser->error, "syntax error: expected %s, not \"%.*s\"", wanted,
+                  SPAN_SHOWN(parser->token.text));
+    return fail_at(parser, parser->token.text.start);
+}
+
+static void advance(struct parser *parser)
+{
+    parser->token = token_after(parser->token);
+}
+
+static bool take(struct parser *parser, const char *spelling)
+{
+    if (!span_is(parser->token.text, spelling))
+        return false;
+    advance(parser);
+    return true;
+}
+
+static void push_value(struct parser *parser, struct fragment value)
+{
+    *APPEND(parser->values, parser->value_count) = value;
+    parser->wants_value = false;
+}
+
+static void push_constant(struct parser *parser, struct value value, const char *place)
+{
+    push_value(parser, fragment_of_constant(&parser->emitter, value, place));
+}
+
+/* Replaces the last `count` values by the operation's result. */
+static void apply(struct parser *parser, enum operation operation, size_t count, const char *place)
+{
+    parser->value_count -= count;
+    const struct fragment *arguments = count > 0 ? &parser->values[parser->value_count] : NULL;
+    push_value(parser, fragment_apply(&parser->emitter, operation, arguments, count, place));
+}
+
+static struct construct *open_construct(struct parser *parser, enum construct_kind kind,
+                                        const char *place)
+{
+    struct construct *construct = APPEND(parser->open, parser->open_count);
+    *construct = (struct construct){kind, place, parser->value_count, NULL, NULL};
+    parser->wants_value = true;
+    return construct;
+}
+
+static struct construct *innermost(const struct parser *parser)
+{
+    return &parser->open[parser->open_count - 1];
+}
+
+static bool close_call(struct parser *parser)
+{
+    struct construct call = parser->open[--parser->open_count];
+    size_t count = parser->value_count - call.values_before;
+    if (!vocabulary_check_arguments(call.function, count, parser->error))
+        return fail_at(parser, call.place);
+    if (call.function->ends_in_seed && count < call.function->most_arguments) {
+        push_value(parser, fragment_of_slot(SLOT_DEFAULT_SEED, call.place));
+        count++;
+    }
+    apply(parser, call.function->operation, count, call.place);
+    return true;
+}
+
+static void close_case(struct parser *parser)
+{
+    struct construct choice = parser->open[--parser->open_count];
+    if (choice.kind != CONSTRUCT_ELSE)
+        push_constant(parser, value_null(), choice.place);
+    size_t count = parser->value_count - choice.values_before;
+    parser->value_count = choice.values_before;
+    const struct fragment *parts = &parser->values[choice.values_before];
+    push_value(parser, fragment_case(&parser->emitter, parts, count, choice.place));
+}
+
+/* Completes the open operators that bind at least as tightly as `loosest`. */
+static void close_operators(struct parser *parser, enum precedence loosest)
+{
+    while (innermost(parser)->kind == CONSTRUCT_OPERATOR &&
+           innermost(parser)->sign->precedence >= loosest) {
+        struct construct top = parser->open[--parser->open_count];
+        if (top.sign->form == FORM_MIRRORED) {
+            struct fragment *pair = &parser->values[parser->value_count - 2];
+            struct fragment left = pair[0];
+            pair[0] = pair[1];
+            pair[1] = left;
+        }
+        apply(parser, top.sign->operation, top.sign->form == FORM_PREFIX ? 1 : 2, top.place);
+    }
+}
+
+/* A minus sign is read with its integer, as the smallest one has no positive twin. */
+static bool read_number(struct parser *parser, bool negated, const char *place)
+{
+    struct span text = parser->token.text;
+    char *digits = xformat("%s%.*s", negated ? "-" : "", (int)text.length, text.start);
+    errno = 0;
+    struct value value = parser->token.kind == TOKEN_INTEGER
+                             ? value_integer(strtoll(digits, NULL, 10))
+                             : value_double(strtod(digits, NULL));
+    bool in_range = errno == 0;
+    free(digits);
+    if (!in_range) {
+        error_set(parser->error, "the constant %.*s is out of range for %s", SPAN_SHOWN(text),
+                  value.type == VALUE_INTEGER ? "a 64-bit integer" : "a double");
+        return fail_at(parser, text.start);
+    }
+    advance(parser);
+    push_constant(parser, value, place);
+    return true;
+}
+
+static bool take_named_constant(struct parser *parser)
+{
+    const char *place = parser->token.text.start;
+    if (take(parser, "null"))
+        push_constant(parser, value_null(), place);
+    else if (take(parser, "true"))
+        push_constant(parser, value_boolean(true), place);
+    else if (take(parser, "false"))
+        push_constant(parser, value_boolean(false), place);
+    else
+        return false;
+    return true;
+}
+
+static bool read_prefix(struct parser *parser, const struct script_operator *sign)
+{
+    const char *place = parser->token.text.start;
+    advance(parser);
+    if (sign->operation == OP_SUBTRACT && parser->token.kind == TOKEN_INTEGER)
+        return read_number(parser, true, place);
+    if (sign->form == FORM_AFTER_CONSTANT)
+        push_constant(parser, value_integer(sign->constant), place);
+    open_construct(parser, CONSTRUCT_OPERATOR, place)->sign = sign;
+    return true;
+}
+
+static bool read_call(struct parser *parser)
+{
+    struct span name = parser->token.text;
+    const struct script_function *function = vocabulary_function(name, parser->error);
+    if (function == NULL && !span_is(token_after(parser->token).text, "("))
+        return expected(parser, "a value (a variable's name takes a colon)");
+    if (function == NULL)
+        return fail_at(parser, name.start);
+    advance(parser);
+    if (!take(parser, "("))
+        return expected(parser, "\"(\" after the function's name");
+    open_construct(parser, CONSTRUCT_CALL, name.start)->function = function;
+    return !take(parser, ")") || close_call(parser);
+}
+
+/* Reads a value, or something that opens a construct and so wants a value again. */
+static bool read_value(struct parser *parser)
+{
+    struct token token = parser->token;
+    const char *place = token.text.start;
+    const struct script_operator *sign = vocabulary_prefix(token.text);
+    if (sign != NULL)
+        return read_prefix(parser, sign);
+    if (token.kind == TOKEN_INTEGER || token.kind == TOKEN_DOUBLE)
+        return read_number(parser, false, place);
+    if (token.kind == TOKEN_VARIABLE) {
+        struct span name = {place + 1, token.text.length - 1};
+        push_value(parser,
+                   fragment_of_slot(symbols_variable(parser->emitter.symbols, name), place));
+        advance(parser);
+        return true;
+    }
+    if (take(parser, "+") || take_named_constant(parser))
+        return true;
+    if (take(parser, "(")) {
+        open_construct(parser, CONSTRUCT_PARENTHESES, place);
+        return true;
+    }
+    if (take(parser, "case")) {
+        open_construct(parser, CONSTRUCT_WHEN, place);
+        return take(parser, "when") || expected(parser, "WHEN");
+    }
+    return token.kind == TOKEN_WORD ? read_call(parser) : expected(parser, "a value");
+}
+
+static bool read_infix(struct parser *parser, const struct script_operator *sign)
+{
+    close_operators(parser, sign->precedence + 1);
+    const struct construct *before = innermost(parser);
+    if (sign->precedence == PRECEDENCE_COMPARISON && before->kind == CONSTRUCT_OPERATOR &&
+        before->sign->precedence == PRECEDENCE_COMPARISON) {
+        error_set(parser->error, "syntax error: comparisons do not chain; join them with AND");
+        return fail_at(parser, parser->token.text.start);
+    }
+    close_operators(parser, sign->precedence);
+    open_construct(parser, CONSTRUCT_OPERATOR, parser->token.text.start)->sign = sign;
+    advance(parser);
+    return true;
+}
+
+/* IS [NOT] NULL, TRUE or FALSE; ISNULL; NOTNULL */
+static bool read_test(struct parser *parser)
+{
+    const char *place = parser->token.text.start;
+    close_operators(parser, PRECEDENCE_IS);
+    bool negated;
+    if (take(parser, "is")) {
+        negated = take(parser, "not");
+        if (!take_named_constant(parser))
+            return expected(parser, "NULL, TRUE or FALSE");
+    } else {
+        negated = span_is(parser->token.text, "notnull");
+        advance(parser);
+        push_constant(parser, value_null(), place);
+    }
+    apply(parser, OP_IS, 2, place);
+    if (negated)
+        apply(parser, OP_NOT, 1, place);
+    return true;
+}
+
+/* If `spelling` comes next, the innermost construct goes on to its next value, as `kind`. */
+static bool take_separator(struct parser *parser, const char *spelling, enum construct_kind kind)
+{
+    if (!take(parser, spelling))
+        return false;
+    innermost(parser)->kind = kind;
+    parser->wants_value = true;
+    return true;
+}
+
+static bool read_case_end(struct parser *parser, const char *wanted)
+{
+    if (!take(parser, "end"))
+        return expected(parser, wanted);
+    close_case(parser);
+    return true;
+}
+
+/* No operator follows the value, so what does must continue or close the innermost construct. */
+static bool read_continuation(struct parser *parser)
+{
+    close_operators(parser, PRECEDENCE_OR);
+    switch (innermost(parser)->kind) {
+    case CONSTRUCT_PARENTHESES:
+        parser->open_count--;
+        return take(parser, ")") || expected(parser, "an operator or \")\"");
+    case CONSTRUCT_CALL:
+        if (take(parser, ")"))
+            return close_call(parser);
+        return take_separator(parser, ",", CONSTRUCT_CALL) ||
+               expected(parser, "an operator, \",\" or \")\"");
+    case CONSTRUCT_WHEN:
+        return take_separator(parser, "then", CONSTRUCT_THEN) ||
+               expected(parser, "an operator or THEN");
+    case CONSTRUCT_THEN:
+        return take_separator(parser, "when", CONSTRUCT_WHEN) ||
+               take_separator(parser, "else", CONSTRUCT_ELSE) ||
+               read_case_end(parser, "an operator, WHEN, ELSE or END");
+    case CONSTRUCT_ELSE:
+        return read_case_end(parser, "an operator or END");
+    default:
+        parser->open_count--;
+        return parser->token.kind == TOKEN_END ||
+               expected(parser, "an operator or the end of the line");
+    }
+}
+
+static bool read_after_value(struct parser *parser)
+{
+    struct span text = parser->token.text;
+    const struct script_operator *sign = vocabulary_infix(text);
+    if (sign != NULL)
+        return read_infix(parser, sign);
+    if (span_is(text, "is") || span_is(text, "isnull") || span_is(text, "notnull"))
+        return read_test(parser);
+    return read_continuation(parser);
+}
+
+bool expression_compile(struct expression *expression, struct symbols *symbols, const char **at,
+                        struct error *error)
+{
+    struct parser parser = {
+        .emitter = {expression, symbols}, .token = token_at(*at), .error = error};
+    open_construct(&parser, CONSTRUCT_WHOLE, *at);
+    bool ok = true;
+    while (ok && parser.open_count > 0)
+        ok = parser.wants_value ? read_value(&parser) : read_after_value(&parser);
+    if (ok)
+        fragment_finish(&parser.emitter, parser.values[0]);
+    *at = parser.token.text.start;
+    free(parser.values);
+    free(parser.open);
+    return ok;
+}

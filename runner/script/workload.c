@@ -1,0 +1,135 @@
+#include <errno.h>
+#include <stdlib.h>
+
+#include "runner/script/command.h"
+
+#define MAX_PARAMETERS 255
+#define MAX_SCRIPT_MB 256
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+static struct symbols *symbols_of(struct workload *workload)
+{
+    if (workload->symbols == NULL)
+        workload->symbols = symbols_create();
+    return workload->symbols;
+}
+
+static void free_script(struct script *script)
+{
+    compile_free_commands(script);
+    free(script->name);
+    free(script->text);
+}
+
+bool workload_add_text(struct workload *workload, const char *name, const char *text,
+                       int64_t weight, struct error *error)
+{
+    if (workload->script_count == MAX_SCRIPTS)
+        return FAIL(error, "%s: a run can have at most %d scripts", name, MAX_SCRIPTS);
+    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        text += strlen(BYTE_ORDER_MARK);
+    struct script script = {.name = xstrdup(name), .text = xstrdup(text), .weight = weight};
+    if (!compile_script(&script, workload->script_count, workload->command_count,
+                        symbols_of(workload), error)) {
+        free_script(&script);
+        return false;
+    }
+    *APPEND(workload->scripts, workload->script_count) = script;
+    workload->command_count += script.command_count;
+    workload->total_weight += weight;
+    return true;
+}
+
+static bool read_script(FILE *file, struct text *text, struct error *error)
+{
+    char block[8192];
+    size_t length;
+    do {
+        length = fread(block, 1, sizeof block, file);
+        if (ferror(file))
+            return FAIL(error, "%s", strerror(errno));
+        if (memchr(block, '\0', length) != NULL)
+            return FAIL(error, "it holds a NUL byte; if it is UTF-16, save it as UTF-8");
+        text_add_bytes(text, block, length);
+        if (text->length > (size_t)MAX_SCRIPT_MB << 20)
+            return FAIL(error, "it is larger than %d MB", MAX_SCRIPT_MB);
+    } while (length == sizeof block);
+    return true;
+}
+
+bool workload_add_file(struct workload *workload, const char *path, int64_t weight,
+                       struct error *error)
+{
+    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
+    if (file == NULL)
+        return FAIL(error, "cannot open the script %s: %s", path, strerror(errno));
+    struct text text = {0};
+    bool ok = read_script(file, &text, error) || FAIL_IN(error, "cannot read the script %s", path);
+    if (file != stdin)
+        fclose(file);
+    ok = ok && workload_add_text(workload, path, text.data, weight, error);
+    text_free(&text);
+    return ok;
+}
+
+bool workload_define(struct workload *workload, const char *name, const char *value,
+                     struct error *error)
+{
+    struct span span = {name, strlen(name)};
+    if (!symbols_check_name(span, error))
+        return false;
+    struct symbols *symbols = symbols_of(workload);
+    uint32_t slot = symbols_variable(symbols, span);
+    free(symbols->slots[slot].definition);
+    symbols->slots[slot].definition = xstrdup(value);
+    return true;
+}
+
+bool workload_defines(const struct workload *workload, const char *name)
+{
+    if (workload->symbols == NULL)
+        return false;
+    uint32_t slot = symbols_find(workload->symbols, (struct span){name, strlen(name)});
+    return slot != NO_SLOT && workload->symbols->slots[slot].definition != NULL;
+}
+
+static bool check_parameter_counts(const struct script *script, struct error *error)
+{
+    for (const struct command *command = script->commands; command->kind != COMMAND_END; command++)
+        if (command->parameter_count > MAX_PARAMETERS)
+            return FAIL_IN_COMMAND(command, error,
+                                   "this statement uses variables %d times; at most %d can be "
+                                   "parameters, so split it or use -M simple",
+                                   command->parameter_count, MAX_PARAMETERS);
+    return true;
+}
+
+bool workload_finish(struct workload *workload, bool uses_parameters, struct error *error)
+{
+    if (workload->total_weight == 0)
+        return FAIL(error, "the scripts' total weight is zero; give one a weight of 1 or more");
+    for (size_t i = 0; uses_parameters && i < workload->script_count; i++)
+        if (!check_parameter_counts(&workload->scripts[i], error))
+            return false;
+    return true;
+}
+
+void workload_free(struct workload *workload)
+{
+    for (size_t i = 0; i < workload->script_count; i++)
+        free_script(&workload->scripts[i]);
+    free(workload->scripts);
+    symbols_free(workload->symbols);
+    *workload = (struct workload){0};
+}
+
+size_t workload_choose(const struct workload *workload, struct random_stream *script_choice)
+{
+    if (workload->script_count == 1)
+        return 0;
+    int64_t ticket = (int64_t)random_up_to(script_choice, (uint64_t)workload->total_weight - 1);
+    size_t chosen = 0;
+    while (ticket >= workload->scripts[chosen].weight)
+        ticket -= workload->scripts[chosen++].weight;
+    return chosen;
+}
