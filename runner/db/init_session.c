@@ -1,0 +1,154 @@
+#include "runner/db/init_session.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "clock.h"
+#include "console.h"
+#include "runner/db/connect.h"
+#include "text.h"
+
+#define TICK_MS 200
+#define UNDEFINED_TABLE "42P01"
+
+static const int stop_signals[] = {SIGINT, SIGTERM};
+
+/* Shared with the signal handler. */
+static volatile sig_atomic_t received_signal;
+static _Atomic(PGcancel *) cancel_handle;
+
+static void request_cancel(void)
+{
+    char ignored_message[256];
+    PQcancel(atomic_load(&cancel_handle), ignored_message, sizeof ignored_message);
+}
+
+/* libpq allows PQcancel here, and only that frees a COPY whose server has stopped reading. */
+static void on_signal(int number)
+{
+    int former_errno = errno;
+    received_signal = number;
+    request_cancel();
+    errno = former_errno;
+}
+
+void init_session_open(struct init_session *session)
+{
+    received_signal = 0;
+    atomic_store(&cancel_handle, PQgetCancel(session->connection));
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESETHAND | SA_RESTART};
+    sigemptyset(&action.sa_mask);
+    for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
+        sigaction(stop_signals[i], &action, &session->former_actions[i]);
+}
+
+int init_session_close(struct init_session *session)
+{
+    for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
+        sigaction(stop_signals[i], &session->former_actions[i], NULL);
+    PQfreeCancel(atomic_exchange(&cancel_handle, NULL));
+    console_progress_clear();
+    return received_signal;
+}
+
+bool init_may_go_on(struct init_session *session)
+{
+    return received_signal == 0 || FAIL(session->error, "interrupted");
+}
+
+double init_elapsed_s(const struct init_session *session)
+{
+    return (double)(clock_monotonic_us() - session->activity_start_us) / US_PER_S;
+}
+
+void init_show_progress(const struct init_session *session)
+{
+    if (session->activity != NULL)
+        console_progress(session->activity, session->done_share, init_elapsed_s(session));
+}
+
+bool init_fail_on_connection(struct init_session *session)
+{
+    db_connection_error(session->connection, session->error);
+    return false;
+}
+
+static bool wait_for_result(struct init_session *session)
+{
+    while (PQisBusy(session->connection)) {
+        struct pollfd socket = {.fd = PQsocket(session->connection), .events = POLLIN};
+        /* A request that overtook its statement cancelled nothing, so ask again. */
+        if (poll(&socket, 1, TICK_MS) == 0 && received_signal != 0)
+            request_cancel();
+        if (!PQconsumeInput(session->connection))
+            return false;
+        init_show_progress(session);
+    }
+    return true;
+}
+
+static void describe_failure(const PGresult *result, struct error *error)
+{
+    const char *message = PQresultErrorMessage(result);
+    size_t length = strlen(message);
+    while (length > 0 && message[length - 1] == '\n')
+        length--;
+    const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    if (state != NULL && strcmp(state, UNDEFINED_TABLE) == 0)
+        error_set(error, "%.*s; create the tables first, with the step t of -I",
+                  (int)strcspn(message, "\n"), message);
+    else
+        error_set(error, "%.*s", (int)length, message);
+}
+
+static bool await_rows(struct init_session *session, bool *has_rows)
+{
+    bool ok = true;
+    for (;;) {
+        if (!wait_for_result(session))
+            return ok && init_fail_on_connection(session);
+        PGresult *result = PQgetResult(session->connection);
+        if (result == NULL)
+            return ok;
+        ExecStatusType status = PQresultStatus(result);
+        *has_rows = PQntuples(result) > 0;
+        if (ok && status == PGRES_FATAL_ERROR) {
+            describe_failure(result, session->error);
+            ok = false;
+        }
+        PQclear(result);
+        if (status == PGRES_COPY_IN)
+            return ok;
+    }
+}
+
+bool init_await(struct init_session *session)
+{
+    bool has_rows;
+    return await_rows(session, &has_rows);
+}
+
+bool init_execute(struct init_session *session, const char *format, ...)
+{
+    if (!init_may_go_on(session))
+        return false;
+    struct text sql = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&sql, format, arguments);
+    va_end(arguments);
+    bool sent = PQsendQuery(session->connection, sql.data);
+    text_free(&sql);
+    return sent ? init_await(session) : init_fail_on_connection(session);
+}
+
+bool init_finds_row(struct init_session *session, const char *sql, const char *parameter,
+                    bool *found)
+{
+    *found = false;
+    if (!PQsendQueryParams(session->connection, sql, 1, NULL, &parameter, NULL, NULL, 0))
+        return init_fail_on_connection(session);
+    return await_rows(session, found);
+}
