@@ -70,6 +70,9 @@ void cli_print_help(const struct cli_command *command, FILE *out)
 {
     fprintf(out, "%s: %s\n\nUsage: %s %s\n", command->name, command->purpose, command->name,
             command->usage);
+    for (const struct cli_topic *topic = command->commands; topic && topic->name; topic++)
+        fprintf(out, "%s  %-9s%s\n", topic == command->commands ? "\nCommands:\n" : "", topic->name,
+                topic->purpose);
     int length;
     for (const char *rest = command->details, *line; (line = next_line(&rest, &length));) {
         fputc('\n', out);
@@ -143,6 +146,12 @@ void cli_print_man(const struct cli_command *command, FILE *out)
     for (const char *rest = command->details, *line; (line = next_line(&rest, &length));) {
         fputs(line == command->details ? ".SH DESCRIPTION\n" : ".PP\n", out);
         print_troff(out, line);
+        fputc('\n', out);
+    }
+    for (const struct cli_topic *topic = command->commands; topic && topic->name; topic++) {
+        fprintf(out, "%s.TP\n.B %s\n", topic == command->commands ? ".SH COMMANDS\n" : "",
+                topic->name);
+        print_troff(out, topic->purpose);
         fputc('\n', out);
     }
     fputs(".SH OPTIONS\n", out);

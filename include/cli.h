@@ -19,6 +19,11 @@ struct cli_group {
     const struct cli_option *options;
 };
 
+struct cli_topic {
+    const char *name; /* NULL ends a list */
+    const char *purpose;
+};
+
 struct cli_command {
     const char *name;                  /* "pgtally summary" */
     const char *usage;                 /* "[OPTION]... INPUT..." */
@@ -27,6 +32,7 @@ struct cli_command {
     const char *examples;              /* one command a line; "# ..." lines explain */
     const struct cli_group *groups[8]; /* ends at the first NULL */
     const char *first_operands;        /* "a|b|c" for completion, if it is a choice; else NULL */
+    const struct cli_topic *commands;  /* of a program that has commands; else NULL */
 };
 
 struct cli_match {

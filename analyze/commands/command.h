@@ -25,6 +25,13 @@ extern const struct command summary_command;
 extern const struct command compare_command;
 extern const struct command export_command;
 
+/* Help texts that several commands use. */
+#define INPUT_HELP                                                                                 \
+    "An INPUT is [LABEL=]PATH. PATH is a run or sweep directory, a pgbench log, saved pgbench "    \
+    "output, an archive or directory of these, a glob, or - for standard input. Inputs with the "  \
+    "same label are repeated runs of one side.\n"
+#define PERCENTILES_HELP "the percentiles to show (default: 50,90,95,99,99.9,99.99)"
+
 /* The ids of the shared options start here; a command's own stay below. */
 #define FIRST_SHARED_OPTION 1000
 

@@ -19,7 +19,7 @@ struct table_cell {
 };
 
 struct table_row {
-    struct table_cell *cells; /* may be fewer than the table has columns */
+    struct table_cell *cells; /* one for each column, or a single one that titles the next rows */
     size_t count;
 };
 
@@ -60,6 +60,10 @@ void table_add_row(struct table *table);
 
 /* Appends a cell to the last row. */
 struct table_cell *table_add_cell(struct table *table, const char *format, ...) PRINTF_LIKE(2);
+
+/* Adds a whole row, from texts that end at a NULL: TABLE_ADD_ROW(table, "tps", figure.text). */
+void table_add_texts(struct table *table, const char *const *texts);
+#define TABLE_ADD_ROW(table, ...) table_add_texts(table, (const char *const[]){__VA_ARGS__, NULL})
 
 /* Plain text that fits an email's 72 columns, coloured if `out` is a terminal that wants it. */
 void document_print_text(const struct document *document, FILE *out);

@@ -57,4 +57,13 @@ bool metric_equals(struct metric a, struct metric b);
 /* Whether the run followed a schedule (-R), so that its tps says little about the server. */
 bool run_is_throttled(const struct result *result);
 
+/* Whether the run recorded the server's settings; saved pgbench output names only the version. */
+bool run_knows_settings(const struct result *result);
+
+/* The client's user and system time for each transaction that ran; NAN if unknown. */
+double run_client_cpu_us(const struct result *result);
+
+/* One script's part of the run's tps; NAN if unknown. */
+double run_script_tps(const struct result *result, const struct script_result *script);
+
 #endif

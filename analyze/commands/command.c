@@ -1,0 +1,172 @@
+#include "analyze/commands/command.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyze/stats/review.h"
+#include "console.h"
+
+#define MAX_THREADS 256
+#define SEVENTH_COLUMNS "lag|retries"
+
+enum {
+    OPTION_FROM = FIRST_SHARED_OPTION,
+    OPTION_TO,
+    OPTION_SCRIPT,
+    OPTION_SAMPLING_RATE,
+    OPTION_SEVENTH_COLUMN,
+    OPTION_SKIP_BAD_ROWS,
+    OPTION_MERGE,
+    OPTION_THREADS,
+    OPTION_NOISE,
+    OPTION_MARGIN,
+    OPTION_PERCENTILES,
+};
+
+const struct cli_group input_option_group = {
+    "Input options",
+    (const struct cli_option[]){
+        {OPTION_FROM, 0, "from", "DURATION", "leave out what came before this time in each run"},
+        {OPTION_TO, 0, "to", "DURATION", "leave out what came after this time in each run"},
+        {OPTION_SCRIPT, 0, "script", "N", "use only this script, counting from 0 as the log does"},
+        {OPTION_SAMPLING_RATE, 0, "sampling-rate", "SHARE",
+         "the rate that pgbench sampled its log at, as 0.05 or 5% (default: inferred)"},
+        {OPTION_SEVENTH_COLUMN, 0, "seventh-column", SEVENTH_COLUMNS,
+         "what the last column of a seven-column log holds (default: inferred)"},
+        {OPTION_SKIP_BAD_ROWS, 0, "skip-bad-rows", NULL,
+         "count unreadable rows instead of stopping at the first"},
+        {OPTION_MERGE, 0, "merge", NULL, "join the inputs into one run, as of several generators"},
+        {OPTION_THREADS, 0, "threads", "N", "read with this many threads (default: automatic)"},
+        {0},
+    },
+};
+
+const struct cli_group compare_option_group = {
+    "Comparison options",
+    (const struct cli_option[]){
+        {OPTION_NOISE, 0, "noise", "PCT",
+         "the known standard deviation between runs, in percent; with it, one run a side can "
+         "get a verdict"},
+        {OPTION_MARGIN, 0, "margin", "PCT",
+         "call the sides equivalent if they differ by less than this percentage (default: 2)"},
+        {OPTION_PERCENTILES, 0, "percentiles", "LIST", PERCENTILES_HELP},
+        {0},
+    },
+};
+
+static bool parse_int(const char *text, int min, int max, int *value, struct error *error)
+{
+    int64_t wide;
+    if (!parse_integer(text, min, max, &wide, error))
+        return false;
+    *value = (int)wide;
+    return true;
+}
+
+static bool apply_input_option(const struct cli_match *match, struct input_options *options,
+                               struct error *error)
+{
+    int choice;
+    switch (match->option->id) {
+    case OPTION_FROM:
+        return parse_duration(match->value, US_PER_S, &options->from_us, error);
+    case OPTION_TO:
+        return parse_duration(match->value, US_PER_S, &options->to_us, error);
+    case OPTION_SCRIPT:
+        return parse_int(match->value, 0, UINT16_MAX, &options->script, error);
+    case OPTION_SAMPLING_RATE:
+        return parse_share(match->value, &options->sampling_rate, error) &&
+               (options->sampling_rate > 0 || FAIL(error, "the rate must be above 0"));
+    case OPTION_SEVENTH_COLUMN:
+        if (!cli_choose(SEVENTH_COLUMNS, match->value, &choice, error))
+            return false;
+        options->seventh_column = choice == 0 ? SEVENTH_LAG : SEVENTH_RETRIES;
+        return true;
+    case OPTION_SKIP_BAD_ROWS:
+        options->skip_bad_rows = true;
+        return true;
+    case OPTION_MERGE:
+        options->merge = true;
+        return true;
+    case OPTION_THREADS:
+        return parse_int(match->value, 1, MAX_THREADS, &options->threads, error);
+    default:
+        return true;
+    }
+}
+
+bool command_load(const struct cli_args *args, size_t first_input, struct input_options options,
+                  struct results *results, struct error *error)
+{
+    for (size_t i = 0; i < args->match_count; i++)
+        if (!apply_input_option(&args->matches[i], &options, error))
+            return FAIL_IN(error, "--%s", args->matches[i].option->long_name);
+    if (options.to_us <= options.from_us)
+        return FAIL(error, "--to must be later than --from; both count from the run's start");
+    if (args->operand_count <= first_input)
+        return FAIL(error, "no input given; name a run directory, a pgbench log or saved pgbench "
+                           "output, or - for standard input");
+    bool loaded = inputs_load(args->operands + first_input, args->operand_count - first_input,
+                              &options, results, error);
+    console_progress_clear();
+    return loaded;
+}
+
+/* "5" and "5%" are both 0.05. */
+static bool parse_percentage(const char *text, double *share, struct error *error)
+{
+    char *end;
+    *share = strtod(text, &end) / 100;
+    if (end == text || (*end != '\0' && strcmp(end, "%") != 0) || !(*share >= 0 && *share < 1))
+        return FAIL(error, "\"%s\" is not a percentage from 0 to under 100, such as 2.5%%", text);
+    return true;
+}
+
+static bool apply_compare_option(const struct cli_match *match, struct compare_options *options,
+                                 struct error *error)
+{
+    switch (match->option->id) {
+    case OPTION_NOISE:
+        return parse_percentage(match->value, &options->noise, error) &&
+               (options->noise > 0 || FAIL(error, "runs always vary; give more than 0"));
+    case OPTION_MARGIN:
+        return parse_percentage(match->value, &options->margin, error);
+    case OPTION_PERCENTILES:
+        return percentiles_parse(match->value, &options->percentiles, error);
+    default:
+        return true;
+    }
+}
+
+bool command_compare_options(const struct cli_args *args, struct compare_options *options,
+                             struct error *error)
+{
+    *options = COMPARE_OPTIONS_DEFAULT;
+    for (size_t i = 0; i < args->match_count; i++)
+        if (!apply_compare_option(&args->matches[i], options, error))
+            return FAIL_IN(error, "--%s", args->matches[i].option->long_name);
+    return true;
+}
+
+const struct cli_match *command_option(const struct cli_args *args, int id)
+{
+    for (size_t i = args->match_count; i-- > 0;)
+        if (args->matches[i].option->id == id)
+            return &args->matches[i];
+    return NULL;
+}
+
+void command_print_warnings(const struct warnings *warnings)
+{
+    /* In a file that gets both streams, a warning must not land inside a line of output. */
+    fflush(stdout);
+    for (size_t i = 0; i < warnings->count; i++)
+        console_warning(warnings->items[i].code, "%s", warnings->items[i].message);
+}
+
+void command_print_run_warnings(const struct results *results)
+{
+    struct warnings warnings = results_warnings(results);
+    command_print_warnings(&warnings);
+    warnings_free(&warnings);
+}

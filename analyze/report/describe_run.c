@@ -1,0 +1,224 @@
+/* Words one run: what it was and its totals here, the tables in run_tables.c. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "analyze/report/describe.h"
+#include "analyze/report/figures.h"
+#include "analyze/report/run_tables.h"
+#include "analyze/stats/stalls.h"
+#include "analyze/stats/steady.h"
+#include "analyze/stats/within.h"
+#include "text.h"
+
+/* Adds to a list that commas separate. */
+PRINTF_LIKE(2) static void add_item(struct text *list, const char *format, ...)
+{
+    if (list->length > 0)
+        text_add(list, ", ");
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(list, format, arguments);
+    va_end(arguments);
+}
+
+static void word_input(struct text *text, const struct result *run)
+{
+    static const char *const kinds[] = {"run directory", "transaction log", "aggregated log",
+                                        "pgbench output"};
+    text_add(text, kinds[run->kind]);
+    if (run->program != NULL)
+        text_printf(text, " of %s", run->program);
+    if (run->rows > 0)
+        add_item(text, "%s row%s", format_count(run->rows).text, plural((size_t)run->rows));
+    if (run->sampling_rate > 0 && run->sampling_rate < 1)
+        add_item(text, "%.3g%% sample", 100 * run->sampling_rate);
+    if (!run->complete)
+        add_item(text, "INCOMPLETE");
+}
+
+static void word_workload(struct text *text, const struct result *run)
+{
+    const struct workload *workload = &run->workload;
+    if (workload->name != NULL)
+        add_item(text, "%s", workload->name);
+    if (workload->scale != UNKNOWN)
+        add_item(text, "scale %" PRId64, workload->scale);
+    if (workload->protocol != NULL)
+        add_item(text, "%s", workload->protocol);
+}
+
+static void word_load(struct text *text, const struct result *run)
+{
+    if (run->clients != UNKNOWN)
+        add_item(text, "%" PRId64 " client%s", run->clients, plural((size_t)run->clients));
+    if (run->threads != UNKNOWN)
+        add_item(text, "%" PRId64 " thread%s", run->threads, plural((size_t)run->threads));
+    if (run->workload.rate > 0)
+        add_item(text, "rate %.10g/s", run->workload.rate);
+    if (run->workload.latency_limit_us > 0)
+        add_item(text, "latency limit %.10g ms", run->workload.latency_limit_us / US_PER_MS);
+    if (run->workload.reconnects == 1)
+        add_item(text, "reconnecting each time");
+}
+
+static void word_server(struct text *text, const struct result *run)
+{
+    if (run->server_version != NULL)
+        text_add(text, run->server_version);
+}
+
+static void word_duration(struct text *text, const struct result *run)
+{
+    if (!isnan(run->duration_s))
+        add_item(text, "%s", format_duration(run->duration_s).text);
+    if (run->from_s > 0)
+        add_item(text, "from %s on", format_moment(run->from_s).text);
+}
+
+static void add_count(struct text *text, int64_t count, const char *what)
+{
+    if (count > 0)
+        add_item(text, "%s %s", format_count(count).text, what);
+}
+
+static void word_transactions(struct text *text, const struct result *run)
+{
+    if (run->transactions != UNKNOWN)
+        add_item(text, "%s succeeded", format_count(run->transactions).text);
+    add_count(text, run->failed, "failed");
+    add_count(text, run->skipped, "skipped");
+    add_count(text, run->never_started, "never started");
+    add_count(text, run->retried, "retried");
+    add_count(text, run->retries, "retries");
+    if (text->length > 0 && run->counts_estimated)
+        text_add(text, " (estimated)");
+}
+
+static void word_throughput(struct text *text, const struct result *run)
+{
+    if (isnan(run->tps))
+        return;
+    struct estimate tps = within_estimate(run, METRIC_TPS);
+    text_printf(text, "%s tps%s", format_tps(run->tps).text,
+                run->counts_estimated ? " (estimated)" : "");
+    if (!isnan(tps.low))
+        add_item(text, "95%% interval %s",
+                 format_estimate(tps, tps.value < 1000 ? 1 : 0).interval.text);
+}
+
+static bool differs_visibly(double value, double from)
+{
+    return fabs(value - from) > 0.001 * from;
+}
+
+static void word_connecting(struct text *text, const struct result *run)
+{
+    if (differs_visibly(run->tps_including_connections, run->tps))
+        add_item(text, "%s tps with it", format_tps(run->tps_including_connections).text);
+    if (differs_visibly(run->tps_excluding_connections, run->tps))
+        add_item(text, "%s tps without it", format_tps(run->tps_excluding_connections).text);
+}
+
+static void word_extremes(struct text *text, const struct result *run)
+{
+    struct worst_points worst = worst_points_of(run);
+    if (worst.lowest_tps == worst.highest_tps)
+        return;
+    text_printf(text, "%.0f to %.0f tps over %s%s; lowest at %s", point_tps(worst.lowest_tps),
+                point_tps(worst.highest_tps), format_duration(worst.lowest_tps->length_s).text,
+                run->distributions_sampled ? " (estimated)" : "",
+                format_moment(worst.lowest_tps->start_s).text);
+}
+
+static void word_stalls(struct text *text, const struct result *run)
+{
+    struct stalls stalls = stalls_find(run);
+    if (stalls.count > 1)
+        text_printf(text, "%zu, %s in all; the longest ", stalls.count,
+                    format_duration(stalls.total_s).text);
+    if (stalls.count > 0)
+        text_printf(text, "%s with no completion, at %s",
+                    format_duration(stalls.longest.end_s - stalls.longest.start_s).text,
+                    format_moment(stalls.longest.start_s).text);
+    free(stalls.items);
+}
+
+static void word_warm_up(struct text *text, const struct result *run)
+{
+    struct steadiness steadiness = steadiness_of(run);
+    if (isnan(steadiness.warm_up_end_s))
+        return;
+    text_printf(text, "%s was %.0f%% %s at first; consider --from %s",
+                steadiness.metric.statistic == STATISTIC_TPS ? "tps" : "mean latency",
+                100 * fabs(steadiness.warm_up_ratio - 1),
+                steadiness.warm_up_ratio > 1 ? "higher" : "lower",
+                format_moment(round(steadiness.warm_up_end_s)).text);
+}
+
+static void word_client_cpu(struct text *text, const struct result *run)
+{
+    if (!isnan(run_client_cpu_us(run)))
+        text_printf(text, "%.1f us a transaction (%.2f s user, %.2f s system)",
+                    run_client_cpu_us(run), run->client_user_s, run->client_system_s);
+}
+
+static void word_checkpoints(struct text *text, const struct result *run)
+{
+    const struct server_activity *server = &run->server;
+    double total_s = 0;
+    for (size_t i = 0; i < server->checkpoint_count; i++)
+        total_s += server->checkpoints[i].end_s - server->checkpoints[i].start_s;
+    if (server->checkpoint_count > 0)
+        text_printf(text, "%zu, lasting %s in all", server->checkpoint_count,
+                    format_duration(total_s).text);
+    else if (server->sampled)
+        text_add(text, "none seen");
+}
+
+/* A fact whose function adds no words is left out. */
+static const struct {
+    const char *name;
+    void (*word)(struct text *text, const struct result *run);
+} facts[] = {
+    {"Input", word_input},
+    {"Workload", word_workload},
+    {"Load", word_load},
+    {"Server", word_server},
+    {"Duration", word_duration},
+    {"Transactions", word_transactions},
+    {"Throughput", word_throughput},
+    {"Connecting", word_connecting},
+    {"Range", word_extremes},
+    {"Stalls", word_stalls},
+    {"Warm-up", word_warm_up},
+    {"Client CPU", word_client_cpu},
+    {"Checkpoints", word_checkpoints},
+};
+
+static void add_facts(struct document *document, const struct result *run)
+{
+    struct table *table = document_add_table(document, "ll", false);
+    struct text text = {0};
+    for (size_t i = 0; i < COUNT_OF(facts); i++) {
+        text_clear(&text);
+        facts[i].word(&text, run);
+        if (text.length > 0)
+            TABLE_ADD_ROW(table, facts[i].name, text.data);
+    }
+    text_free(&text);
+}
+
+void describe_run(struct document *document, const struct results *results,
+                  const struct result *run, const struct percentiles *percentiles)
+{
+    char *name = run_name(results, run);
+    document_add(document, BLOCK_HEADING, "%s", name);
+    free(name);
+    add_facts(document, run);
+    describe_distributions(document, run, percentiles);
+    describe_corrections(document, run);
+    describe_scripts(document, run);
+    describe_worst_points(document, run);
+    describe_wait_events(document, run);
+    describe_checkpoint_latency(document, run);
+}

@@ -1,0 +1,70 @@
+#include "analyze/report/document.h"
+
+#include <stdlib.h>
+
+#include "text.h"
+
+struct block *document_add(struct document *document, enum block_kind kind, const char *format, ...)
+{
+    struct text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&text, format, arguments);
+    va_end(arguments);
+    struct block *block = APPEND(document->blocks, document->count);
+    *block = (struct block){.kind = kind, .text = text_take(&text)};
+    return block;
+}
+
+struct table *document_add_table(struct document *document, const char *alignment, bool has_header)
+{
+    struct block *block = APPEND(document->blocks, document->count);
+    *block = (struct block){.kind = BLOCK_TABLE, .table = {xstrdup(alignment), has_header}};
+    return &block->table;
+}
+
+static void table_free(struct table *table)
+{
+    for (size_t i = 0; i < table->row_count; i++) {
+        for (size_t j = 0; j < table->rows[i].count; j++)
+            free(table->rows[i].cells[j].text);
+        free(table->rows[i].cells);
+    }
+    free(table->rows);
+    free(table->alignment);
+}
+
+void document_free(struct document *document)
+{
+    for (size_t i = 0; i < document->count; i++) {
+        free(document->blocks[i].text);
+        table_free(&document->blocks[i].table);
+    }
+    free(document->blocks);
+    *document = (struct document){0};
+}
+
+void table_add_row(struct table *table)
+{
+    *APPEND(table->rows, table->row_count) = (struct table_row){0};
+}
+
+struct table_cell *table_add_cell(struct table *table, const char *format, ...)
+{
+    struct text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&text, format, arguments);
+    va_end(arguments);
+    struct table_row *row = &table->rows[table->row_count - 1];
+    struct table_cell *cell = APPEND(row->cells, row->count);
+    cell->text = text_take(&text);
+    return cell;
+}
+
+void table_add_texts(struct table *table, const char *const *texts)
+{
+    table_add_row(table);
+    for (; *texts != NULL; texts++)
+        table_add_cell(table, "%s", *texts);
+}

@@ -1,0 +1,87 @@
+#include "analyze/report/figures.h"
+
+#include <stdio.h>
+
+struct short_text format_fixed(double value, int decimals)
+{
+    struct short_text out = {"-"};
+    if (fabs(value) >= 1e9)
+        snprintf(out.text, sizeof out.text, "%.2g", value);
+    else if (!isnan(value))
+        snprintf(out.text, sizeof out.text, "%.*f", decimals, value);
+    return out;
+}
+
+struct short_text format_ms(double duration_us)
+{
+    return format_fixed(duration_us / US_PER_MS, 3);
+}
+
+struct short_text format_tps(double tps)
+{
+    return format_fixed(tps, tps < 1000 ? 2 : 1);
+}
+
+int decimals_for(double value)
+{
+    return value >= 1000 ? 0 : value >= 100 ? 1 : value >= 10 ? 2 : 3;
+}
+
+static struct short_text format_interval(struct short_text low, struct short_text high)
+{
+    struct short_text out;
+    snprintf(out.text, sizeof out.text, "[%.20s, %.20s]", low.text, high.text);
+    return out;
+}
+
+struct estimate_text format_estimate(struct estimate estimate, int decimals)
+{
+    struct estimate_text out = {format_fixed(estimate.value, decimals), {"-"}};
+    if (!isnan(estimate.low))
+        out.interval = format_interval(format_fixed(estimate.low, decimals),
+                                       format_fixed(estimate.high, decimals));
+    return out;
+}
+
+static struct short_text format_factor(double factor, int decimals, const char *unit)
+{
+    struct short_text out = {"-"};
+    if (factor >= 1e5)
+        snprintf(out.text, sizeof out.text, "%.0e%s", factor, isinf(factor) ? "" : unit);
+    else if (!isnan(factor))
+        snprintf(out.text, sizeof out.text, "%.*f%s",
+                 factor >= 100  ? 0
+                 : factor >= 10 ? 1
+                                : decimals,
+                 factor, unit);
+    return out;
+}
+
+struct estimate_text format_ratio(struct estimate ratio)
+{
+    bool fine = fabs(ratio.value - 1) < 0.05 || ratio.value < 0.1 || fabs(ratio.low - 1) < 0.005 ||
+                fabs(ratio.high - 1) < 0.005;
+    int decimals = fine ? 3 : 2;
+    struct estimate_text out = {format_factor(ratio.value, decimals, "x"), {"-"}};
+    if (!isnan(ratio.low))
+        out.interval = format_interval(format_factor(ratio.low, decimals, ""),
+                                       format_factor(ratio.high, decimals, ""));
+    return out;
+}
+
+struct short_text format_share(double share)
+{
+    struct short_text out = {"-"};
+    if (share > 0 && share < 0.001)
+        snprintf(out.text, sizeof out.text, "%.*f%%", (int)ceil(-log10(100 * share)), 100 * share);
+    else if (!isnan(share))
+        snprintf(out.text, sizeof out.text, "%.1f%%", 100 * share);
+    return out;
+}
+
+struct short_text format_moment(double seconds)
+{
+    struct short_text out;
+    snprintf(out.text, sizeof out.text, "%.10gs", round(seconds * 10) / 10);
+    return out;
+}

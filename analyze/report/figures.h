@@ -1,0 +1,41 @@
+/* Figures as people read them. An unknown one is "-". */
+#ifndef PGTALLY_ANALYZE_REPORT_FIGURES_H
+#define PGTALLY_ANALYZE_REPORT_FIGURES_H
+
+#include "analyze/stats/student.h"
+#include "units.h"
+
+/* A value and its interval, rounded alike. */
+struct estimate_text {
+    struct short_text value;
+    struct short_text interval; /* "[4.50, 5.39]" */
+};
+
+struct short_text format_fixed(double value, int decimals);
+
+/* Microseconds as milliseconds with three decimals, so that a column of them lines up. */
+struct short_text format_ms(double duration_us);
+
+/* Two decimals below 1000, then one. */
+struct short_text format_tps(double tps);
+
+/* The decimals, at most three, that give a value four digits. */
+int decimals_for(double value);
+
+struct estimate_text format_estimate(struct estimate estimate, int decimals);
+
+/* "4.92x" and "[4.50, 5.39]", with a third decimal where two would hide the change. */
+struct estimate_text format_ratio(struct estimate ratio);
+
+/* A share as "41.0%", with more decimals if that would show a small one as none. */
+struct short_text format_share(double share);
+
+/* A time in a run as --from takes it: "95s". */
+struct short_text format_moment(double seconds);
+
+static inline const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+#endif

@@ -1,0 +1,269 @@
+/* summary --json */
+#include <stdlib.h>
+
+#include "analyze/report/json.h"
+#include "analyze/report/json_values.h"
+#include "analyze/stats/cells.h"
+#include "analyze/stats/series.h"
+#include "analyze/stats/stalls.h"
+#include "analyze/stats/steady.h"
+#include "analyze/stats/within.h"
+
+#define put json_object_set_new
+
+static json_t *json_of_distribution(const struct distribution *distribution,
+                                    const struct percentiles *percentiles)
+{
+    json_t *object = json_object();
+    put(object, "mean", json_of_ms(distribution->mean_us));
+    put(object, "stddev", json_of_ms(distribution->stddev_us));
+    put(object, "min", json_of_ms(distribution->min_us));
+    put(object, "max", json_of_ms(distribution->max_us));
+    for (size_t i = 0; i < percentiles->count; i++) {
+        double percent = percentiles->percents[i];
+        put(object, metric_name(METRIC_PERCENTILE(MEASURE_LATENCY, percent)).text,
+            json_of_ms(distribution_percentile_us(distribution, percent)));
+    }
+    return object;
+}
+
+static json_t *json_of_spans(const struct span *spans, size_t count)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < count; i++) {
+        json_t *span = json_append_object(array);
+        put(span, "start_s", json_of_number(spans[i].start_s));
+        put(span, "end_s", json_of_number(spans[i].end_s));
+    }
+    return array;
+}
+
+static void put_identity(json_t *object, const struct result *run)
+{
+    put(object, "label", json_of_text(run->label));
+    put(object, "kind", json_of_text(result_kind_name(run->kind)));
+    put(object, "complete", json_boolean(run->complete));
+    put(object, "source", json_of_text(run->source));
+    put(object, "cell", json_of_cell(&run->cell));
+    put(object, "round", json_of_count(run->round));
+    put(object, "clients", json_of_count(run->clients));
+    put(object, "threads", json_of_count(run->threads));
+    put(object, "rows", json_of_count(run->rows));
+    put(object, "sampling_rate", json_of_number(run->sampling_rate));
+    put(object, "counts_estimated", json_boolean(run->counts_estimated));
+    put(object, "distributions_sampled", json_boolean(run->distributions_sampled));
+    put(object, "start_unix_us", json_of_count(run->start_unix_us));
+    put(object, "from_s", json_of_number(run->from_s));
+    put(object, "duration_s", json_of_number(run->duration_s));
+}
+
+static void put_figures(json_t *object, const struct result *run,
+                        const struct percentiles *percentiles)
+{
+    static const char *const keys[MEASURE_COUNT] = {"latency_ms", "service_ms", "lag_ms",
+                                                    "connect_ms"};
+    put(object, "transactions", json_of_count(run->transactions));
+    put(object, "skipped", json_of_count(run->skipped));
+    put(object, "failed", json_of_count(run->failed));
+    put(object, "never_started", json_of_count(run->never_started));
+    put(object, "retried", json_of_count(run->retried));
+    put(object, "retries", json_of_count(run->retries));
+    put(object, "tps", json_of_number(run->tps));
+    put(object, "tps_including_connections", json_of_number(run->tps_including_connections));
+    put(object, "tps_excluding_connections", json_of_number(run->tps_excluding_connections));
+    for (int measure = 0; measure < MEASURE_COUNT; measure++)
+        put(object, keys[measure], json_of_distribution(&run->measures[measure], percentiles));
+}
+
+static void put_interval(json_t *intervals, const struct result *run, struct metric metric)
+{
+    put(intervals, metric_name(metric).text, json_of_interval(within_estimate(run, metric)));
+}
+
+static json_t *json_of_intervals(const struct result *run, const struct percentiles *percentiles)
+{
+    json_t *intervals = json_object();
+    put_interval(intervals, run, METRIC_TPS);
+    put_interval(intervals, run, METRIC_MEAN(MEASURE_LATENCY));
+    for (size_t i = 0; i < percentiles->count; i++)
+        put_interval(intervals, run, METRIC_PERCENTILE(MEASURE_LATENCY, percentiles->percents[i]));
+    return intervals;
+}
+
+static json_t *json_of_client_cpu(const struct result *run)
+{
+    if (isnan(run->client_user_s))
+        return json_null();
+    json_t *cpu = json_object();
+    put(cpu, "user_s", json_of_number(run->client_user_s));
+    put(cpu, "system_s", json_of_number(run->client_system_s));
+    put(cpu, "us_per_transaction", json_of_number(run_client_cpu_us(run)));
+    return cpu;
+}
+
+static json_t *json_of_scripts(const struct result *run, const struct percentiles *percentiles)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < run->script_count; i++) {
+        const struct script_result *script = &run->scripts[i];
+        json_t *object = json_append_object(array);
+        put(object, "script", json_integer(script->number));
+        put(object, "name", json_of_text(script->name));
+        put(object, "transactions", json_of_count(script->transactions));
+        put(object, "skipped", json_of_count(script->skipped));
+        put(object, "failed", json_of_count(script->failed));
+        put(object, "tps", json_of_number(run_script_tps(run, script)));
+        put(object, "latency_ms", json_of_distribution(&script->latency, percentiles));
+    }
+    return array;
+}
+
+static json_t *json_of_corrections(const struct result *run)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < run->correction_count; i++) {
+        const struct correction *correction = &run->corrections[i];
+        json_t *object = json_append_object(array);
+        put(object, "figure", json_of_text(correction->figure));
+        put(object, "printed", json_of_number(correction->printed));
+        put(object, "corrected", json_of_number(correction->corrected));
+        put(object, "reason", json_of_text(correction->reason));
+    }
+    return array;
+}
+
+static json_t *json_of_point(const struct point *point)
+{
+    if (point == NULL)
+        return json_null();
+    json_t *object = json_object();
+    put(object, "start_s", json_of_number(point->start_s));
+    put(object, "length_s", json_of_number(point->length_s));
+    put(object, "tps", json_of_number(point->partial ? NAN : point_tps(point)));
+    put(object, "latency_mean_ms", json_of_ms(point->latency_mean_us));
+    put(object, "latency_max_ms", json_of_ms(point->latency_max_us));
+    return object;
+}
+
+static json_t *json_of_drift(const struct steadiness *steadiness)
+{
+    if (isnan(steadiness->drift))
+        return json_null();
+    json_t *drift = json_object();
+    put(drift, "metric", json_of_text(metric_name(steadiness->metric).text));
+    put(drift, "change", json_of_number(steadiness->drift));
+    put(drift, "p_value", json_of_number(steadiness->drift_p_value));
+    return drift;
+}
+
+static void put_course(json_t *object, const struct result *run)
+{
+    struct steadiness steadiness = steadiness_of(run);
+    put(object, "suggested_from_s", json_of_number(steadiness.warm_up_end_s));
+    put(object, "drift", json_of_drift(&steadiness));
+
+    struct stalls stalls = stalls_find(run);
+    put(object, "stalls",
+        series_of(run).count > 0 ? json_of_spans(stalls.items, stalls.count) : json_null());
+    free(stalls.items);
+
+    struct worst_points worst = worst_points_of(run);
+    json_t *slowest = run->point_count > 0 ? json_array() : json_null();
+    for (size_t i = 0; i < worst.count; i++)
+        json_array_append_new(slowest, json_of_point(worst.slowest[i]));
+    put(object, "worst_seconds", slowest);
+    put(object, "lowest_tps_second", json_of_point(worst.lowest_tps));
+}
+
+static void put_server_activity(json_t *object, const struct server_activity *server,
+                                const struct percentiles *percentiles)
+{
+    json_t *events = server->sampled ? json_array() : json_null();
+    for (size_t i = 0; server->sampled && i < server->event_count; i++) {
+        json_t *event = json_append_object(events);
+        put(event, "event", json_of_text(server->events[i].name));
+        put(event, "share", json_of_number(server->events[i].share));
+    }
+    put(object, "wait_events", events);
+    put(object, "checkpoints",
+        server->sampled ? json_of_spans(server->checkpoints, server->checkpoint_count)
+                        : json_null());
+    put(object, "latency_in_checkpoints_ms",
+        json_of_distribution(&server->latency_in_checkpoints, percentiles));
+    put(object, "latency_outside_checkpoints_ms",
+        json_of_distribution(&server->latency_outside_checkpoints, percentiles));
+}
+
+static json_t *json_of_workload(const struct workload *workload)
+{
+    json_t *object = json_object();
+    put(object, "name", json_of_text(workload->name));
+    put(object, "protocol", json_of_text(workload->protocol));
+    put(object, "scale", json_of_count(workload->scale));
+    put(object, "rate", json_of_number(workload->rate));
+    put(object, "latency_limit_ms", json_of_ms(workload->latency_limit_us));
+    put(object, "planned_s", json_of_number(workload->planned_s));
+    put(object, "reconnects",
+        workload->reconnects == UNKNOWN ? json_null() : json_boolean(workload->reconnects));
+    return object;
+}
+
+static void put_setup(json_t *object, const struct result *run)
+{
+    put(object, "workload", json_of_workload(&run->workload));
+    put(object, "program", json_of_text(run->program));
+    put(object, "command", json_of_text(run->command));
+    put(object, "host", json_of_text(run->host));
+    put(object, "server_version", json_of_text(run->server_version));
+    put(object, "server_settings",
+        run_knows_settings(run) ? json_of_settings(&run->server_settings) : json_null());
+}
+
+static void put_run(json_t *object, const struct result *run, const struct percentiles *percentiles)
+{
+    put_identity(object, run);
+    put_figures(object, run, percentiles);
+    put(object, "ci95", json_of_intervals(run, percentiles));
+    put(object, "client_cpu", json_of_client_cpu(run));
+    put(object, "scripts", json_of_scripts(run, percentiles));
+    put(object, "corrections", json_of_corrections(run));
+    put_course(object, run);
+    put_server_activity(object, &run->server, percentiles);
+    put_setup(object, run);
+    put(object, "warnings", json_of_warnings(&run->warnings));
+}
+
+static json_t *json_of_cells(const struct sides *sides)
+{
+    json_t *array = json_array();
+    struct cell_table table = cell_table_of(sides);
+    for (size_t i = 0; i < table.count; i++) {
+        const struct cell_row *row = &table.rows[i];
+        json_t *object = json_append_object(array);
+        put(object, "label", json_of_text(row->side->label));
+        put(object, "cell", json_of_cell(row->side->cell));
+        put(object, "runs", json_of_count((int64_t)row->side->run_count));
+        put(object, "tps", json_of_number(row->tps.value));
+        put(object, "tps_ci95", json_of_interval(row->tps));
+        put(object, "p99_ms", json_of_number(row->p99_ms.value));
+        put(object, "p99_ci95", json_of_interval(row->p99_ms));
+        put(object, "best", json_boolean(row->best));
+        put(object, "client_bound", json_boolean(row->client_bound));
+        put(object, "overloaded", json_boolean(row->overloaded));
+    }
+    free(table.rows);
+    return array;
+}
+
+void summary_print_json(const struct results *results, const struct sides *cells,
+                        const struct percentiles *percentiles, FILE *out)
+{
+    json_t *output = json_output_new();
+    json_t *runs = json_array();
+    for (size_t i = 0; i < results->count; i++)
+        put_run(json_append_object(runs), &results->items[i], percentiles);
+    put(output, "runs", runs);
+    put(output, "cells", cells != NULL ? json_of_cells(cells) : json_null());
+    put(output, "warnings", json_of_warnings(&results->warnings));
+    json_output_print(output, out);
+}

@@ -1,0 +1,89 @@
+#include "analyze/report/json_values.h"
+
+#include <stdlib.h>
+
+#include "text.h"
+#include "units.h"
+
+#define OUTPUT_FORMAT 1
+
+/* As many as a double always holds; more would show 0.1 as 0.10000000000000001. */
+#define DIGITS 15
+
+json_t *json_of_number(double number)
+{
+    return isfinite(number) ? json_real(number) : json_null();
+}
+
+json_t *json_of_ms(double duration_us)
+{
+    return json_of_number(duration_us / US_PER_MS);
+}
+
+json_t *json_of_count(int64_t count)
+{
+    return count != UNKNOWN ? json_integer(count) : json_null();
+}
+
+json_t *json_of_text(const char *text)
+{
+    if (text == NULL)
+        return json_null();
+    char *repaired = utf8_repaired(text);
+    json_t *string = json_string(repaired);
+    free(repaired);
+    return string;
+}
+
+json_t *json_of_interval(struct estimate estimate)
+{
+    if (!isfinite(estimate.low) || !isfinite(estimate.high))
+        return json_null();
+    return json_pack("[ff]", estimate.low, estimate.high);
+}
+
+json_t *json_of_settings(const struct settings_list *settings)
+{
+    json_t *object = json_object();
+    for (size_t i = 0; i < settings->count; i++) {
+        char *name = utf8_repaired(settings->items[i].name);
+        json_object_set_new(object, name, json_of_text(settings->items[i].value));
+        free(name);
+    }
+    return object;
+}
+
+json_t *json_of_cell(const struct settings_list *cell)
+{
+    return cell->count > 0 ? json_of_settings(cell) : json_null();
+}
+
+json_t *json_of_warnings(const struct warnings *warnings)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < warnings->count; i++) {
+        json_t *warning = json_append_object(array);
+        json_object_set_new(warning, "code", json_of_text(warnings->items[i].code));
+        json_object_set_new(warning, "message", json_of_text(warnings->items[i].message));
+    }
+    return array;
+}
+
+json_t *json_append_object(json_t *array)
+{
+    json_t *object = json_object();
+    json_array_append_new(array, object);
+    return object;
+}
+
+json_t *json_output_new(void)
+{
+    return json_pack("{si}", "format", OUTPUT_FORMAT);
+}
+
+void json_output_print(json_t *output, FILE *out)
+{
+    json_dumpf(output, out, JSON_INDENT(2) | JSON_REAL_PRECISION(DIGITS));
+    fputc('\n', out);
+    json_decref(output);
+}

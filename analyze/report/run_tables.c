@@ -1,0 +1,226 @@
+#include "analyze/report/run_tables.h"
+
+#include <string.h>
+
+#include "analyze/report/figures.h"
+#include "analyze/stats/stalls.h"
+#include "analyze/stats/within.h"
+#include "text.h"
+
+#define TOP_WAIT_EVENTS 6
+
+/* One row of the table of distributions. */
+struct figure_row {
+    struct short_text name;
+    double values_us[MEASURE_COUNT];
+    struct estimate latency_ms;
+};
+
+#define FIXED_ROWS 4
+
+static bool any_known(const double *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!isnan(values[i]))
+            return true;
+    return false;
+}
+
+/* Fills FIXED_ROWS rows and one for each percentile. */
+static void fill_figure_rows(struct figure_row *rows, const struct result *run,
+                             const struct percentiles *percentiles)
+{
+    const struct estimate none = estimate_without_interval(NAN);
+    struct figure_row *max = &rows[FIXED_ROWS - 1 + percentiles->count];
+    rows[0] =
+        (struct figure_row){{"mean"}, {0}, within_estimate(run, METRIC_MEAN(MEASURE_LATENCY))};
+    rows[1] = (struct figure_row){{"stddev"}, {0}, none};
+    rows[2] = (struct figure_row){{"min"}, {0}, none};
+    *max = (struct figure_row){{"max"}, {0}, none};
+    for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+        rows[0].values_us[measure] = run->measures[measure].mean_us;
+        rows[1].values_us[measure] = run->measures[measure].stddev_us;
+        rows[2].values_us[measure] = run->measures[measure].min_us;
+        max->values_us[measure] = run->measures[measure].max_us;
+    }
+    for (size_t i = 0; i < percentiles->count; i++) {
+        struct figure_row *row = &rows[FIXED_ROWS - 1 + i];
+        struct metric metric = METRIC_PERCENTILE(MEASURE_LATENCY, percentiles->percents[i]);
+        *row = (struct figure_row){metric_name(metric), {0}, within_estimate(run, metric)};
+        for (int measure = 0; measure < MEASURE_COUNT; measure++)
+            row->values_us[measure] =
+                distribution_percentile_us(&run->measures[measure], metric.percent);
+    }
+}
+
+static void add_figure_row(struct table *table, const struct figure_row *row, const bool *shown,
+                           bool with_interval)
+{
+    TABLE_ADD_ROW(table, row->name.text);
+    for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+        if (shown[measure])
+            table_add_cell(table, "%s", format_ms(row->values_us[measure]).text);
+        if (measure != MEASURE_LATENCY || !with_interval)
+            continue;
+        struct estimate latency = row->latency_ms;
+        struct estimate_text text = format_estimate(latency, decimals_for(latency.value));
+        table_add_cell(table, "%s", isnan(latency.low) ? "" : text.interval.text);
+    }
+}
+
+static void add_distribution_notes(struct document *document, const struct result *run,
+                                   bool with_interval)
+{
+    struct text notes = {0};
+    if (run->distributions_sampled)
+        text_add(&notes, " These come from the sample, which may lack the true maximum.");
+    if (run->measures[MEASURE_LATENCY].histogram.total == 0)
+        text_add(&notes, " This input holds no percentiles.");
+    if (with_interval)
+        text_add(&notes, " Intervals are for this run alone; a rerun can differ by more.");
+    if (notes.length > 0)
+        document_add(document, BLOCK_PARAGRAPH, "%s", notes.data + 1);
+    text_free(&notes);
+}
+
+void describe_distributions(struct document *document, const struct result *run,
+                            const struct percentiles *percentiles)
+{
+    struct figure_row rows[FIXED_ROWS + MAX_PERCENTILES];
+    size_t count = FIXED_ROWS + percentiles->count;
+    fill_figure_rows(rows, run, percentiles);
+    if (!any_known(rows[0].values_us, MEASURE_COUNT))
+        return;
+    bool with_interval = false;
+    for (size_t i = 0; i < count; i++)
+        with_interval = with_interval || !isnan(rows[i].latency_ms.low);
+
+    bool shown[MEASURE_COUNT];
+    const char *header[MEASURE_COUNT + 3] = {"ms"};
+    char alignment[MEASURE_COUNT + 3] = "l";
+    size_t columns = 1;
+    for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+        shown[measure] = measure == MEASURE_LATENCY || !isnan(rows[0].values_us[measure]);
+        if (shown[measure])
+            header[columns++] = measure_name(measure);
+        if (measure == MEASURE_LATENCY && with_interval)
+            header[columns++] = "95% interval";
+    }
+    memset(alignment + 1, 'r', columns - 1);
+    struct table *table = document_add_table(document, alignment, true);
+    table_add_texts(table, header);
+    for (size_t i = 0; i < count; i++)
+        if (any_known(rows[i].values_us, MEASURE_COUNT))
+            add_figure_row(table, &rows[i], shown, with_interval);
+    add_distribution_notes(document, run, with_interval);
+}
+
+static struct short_text format_corrected(const struct correction *correction, double value)
+{
+    if (strstr(correction->figure, "tps") != NULL)
+        return format_tps(value);
+    bool counts = correction->printed == round(correction->printed) &&
+                  correction->corrected == round(correction->corrected);
+    return format_fixed(value, counts ? 0 : 3);
+}
+
+void describe_corrections(struct document *document, const struct result *run)
+{
+    if (run->correction_count == 0)
+        return;
+    struct table *table = document_add_table(document, "lrrl", true);
+    TABLE_ADD_ROW(table, "Misprint", "printed", "corrected", "reason");
+    for (size_t i = 0; i < run->correction_count; i++) {
+        const struct correction *correction = &run->corrections[i];
+        TABLE_ADD_ROW(table, correction->figure,
+                      format_corrected(correction, correction->printed).text,
+                      format_corrected(correction, correction->corrected).text, correction->reason);
+    }
+}
+
+static void add_count_cell(struct table *table, int64_t count)
+{
+    table_add_cell(table, "%s", count == UNKNOWN ? "-" : format_count(count).text);
+}
+
+static void add_percentile_cell(struct table *table, const struct distribution *latency,
+                                double percent)
+{
+    table_add_cell(table, "%s", format_ms(distribution_percentile_us(latency, percent)).text);
+}
+
+void describe_scripts(struct document *document, const struct result *run)
+{
+    if (run->script_count < 2)
+        return;
+    bool with_losses = run->failed > 0 || run->skipped > 0;
+    struct table *table = document_add_table(document, with_losses ? "lrrrrrr" : "lrrrr", true);
+    TABLE_ADD_ROW(table, "Script", "succeeded", "tps", "mean ms", "p99 ms");
+    if (with_losses) {
+        table_add_cell(table, "failed");
+        table_add_cell(table, "skipped");
+    }
+    for (size_t i = 0; i < run->script_count; i++) {
+        const struct script_result *script = &run->scripts[i];
+        table_add_row(table);
+        table_add_cell(table, "%d%s%s", script->number, script->name != NULL ? " " : "",
+                       script->name != NULL ? script->name : "");
+        add_count_cell(table, script->transactions);
+        table_add_cell(table, "%s", format_tps(run_script_tps(run, script)).text);
+        table_add_cell(table, "%s", format_ms(script->latency.mean_us).text);
+        add_percentile_cell(table, &script->latency, 99);
+        if (with_losses) {
+            add_count_cell(table, script->failed);
+            add_count_cell(table, script->skipped);
+        }
+    }
+}
+
+void describe_worst_points(struct document *document, const struct result *run)
+{
+    /* Among a handful, the worst are just the run again. */
+    struct worst_points worst = worst_points_of(run);
+    if (run->point_count < 2 * WORST_POINTS || worst.count == 0)
+        return;
+    struct table *table = document_add_table(document, "lrrr", true);
+    bool seconds = worst.slowest[0]->length_s < 1.5;
+    TABLE_ADD_ROW(table, seconds ? "Worst seconds" : "Worst intervals", "tps", "mean ms", "max ms");
+    for (size_t i = 0; i < worst.count; i++) {
+        const struct point *point = worst.slowest[i];
+        table_add_row(table);
+        table_add_cell(table, "at %s", format_moment(point->start_s).text);
+        table_add_cell(table, "%s", format_fixed(point->partial ? NAN : point_tps(point), 0).text);
+        table_add_cell(table, "%s", format_ms(point->latency_mean_us).text);
+        table_add_cell(table, "%s", format_ms(point->latency_max_us).text);
+    }
+}
+
+void describe_wait_events(struct document *document, const struct result *run)
+{
+    const struct server_activity *server = &run->server;
+    if (server->event_count == 0)
+        return;
+    struct table *table = document_add_table(document, "lr", true);
+    TABLE_ADD_ROW(table, "Top wait events", "share of active backends");
+    for (size_t i = 0; i < server->event_count && i < TOP_WAIT_EVENTS; i++)
+        TABLE_ADD_ROW(table, server->events[i].name, format_share(server->events[i].share).text);
+}
+
+static void add_latency_row(struct table *table, const char *name,
+                            const struct distribution *latency)
+{
+    TABLE_ADD_ROW(table, name, format_ms(latency->mean_us).text);
+    add_percentile_cell(table, latency, 50);
+    add_percentile_cell(table, latency, 99);
+    table_add_cell(table, "%s", format_ms(latency->max_us).text);
+}
+
+void describe_checkpoint_latency(struct document *document, const struct result *run)
+{
+    if (isnan(run->server.latency_in_checkpoints.mean_us))
+        return;
+    struct table *table = document_add_table(document, "lrrrr", true);
+    TABLE_ADD_ROW(table, "Latency, ms", "mean", "p50", "p99", "max");
+    add_latency_row(table, "inside checkpoints", &run->server.latency_in_checkpoints);
+    add_latency_row(table, "outside checkpoints", &run->server.latency_outside_checkpoints);
+}

@@ -1,0 +1,147 @@
+#include "analyze/stats/metric.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "alloc.h"
+
+#define SUPPORTING_VALUES 10
+
+static bool parse_percent(const char *text, double *percent)
+{
+    if (text[0] == '\0' || text[strspn(text, "0123456789.")] != '\0')
+        return false;
+    char *end;
+    /* Ranks are worked out to seven decimal places. */
+    *percent = round(strtod(text, &end) * 1e7) / 1e7;
+    return *end == '\0' && *percent > 0 && *percent <= 100;
+}
+
+bool percentiles_add(struct percentiles *percentiles, double percent, struct error *error)
+{
+    size_t place = 0;
+    while (place < percentiles->count && percentiles->percents[place] < percent)
+        place++;
+    if (place < percentiles->count && percentiles->percents[place] == percent)
+        return true;
+    if (percentiles->count == MAX_PERCENTILES)
+        return FAIL(error, "there can be at most %d percentiles", MAX_PERCENTILES);
+    for (size_t i = percentiles->count++; i > place; i--)
+        percentiles->percents[i] = percentiles->percents[i - 1];
+    percentiles->percents[place] = percent;
+    return true;
+}
+
+bool percentiles_parse(const char *list, struct percentiles *percentiles, struct error *error)
+{
+    char *copy = xstrdup(list);
+    bool ok = true;
+    percentiles->count = 0;
+    for (char *rest = copy, *item; ok && (item = strsep(&rest, ",")) != NULL;) {
+        double percent;
+        item += strspn(item, " ");
+        if (parse_percent(item + (item[0] == 'p'), &percent))
+            ok = percentiles_add(percentiles, percent, error);
+        else
+            ok = FAIL(error,
+                      "\"%s\" is not a percentile; give numbers above 0 and up to 100, "
+                      "as in 50,99,99.9",
+                      item);
+    }
+    free(copy);
+    return ok;
+}
+
+bool percentile_is_supported(const struct histogram *histogram, double percent)
+{
+    return histogram->total >= histogram_rank(histogram->total, percent) + SUPPORTING_VALUES;
+}
+
+double metric_value(const struct result *result, struct metric metric)
+{
+    const struct distribution *distribution = &result->measures[metric.measure];
+    if (metric.statistic == STATISTIC_TPS)
+        return result->tps;
+    if (metric.statistic == STATISTIC_MEAN)
+        return distribution->mean_us / US_PER_MS;
+    return distribution_percentile_us(distribution, metric.percent) / US_PER_MS;
+}
+
+struct short_text metric_statistic_name(struct metric metric)
+{
+    struct short_text name;
+    if (metric.statistic == STATISTIC_PERCENTILE)
+        snprintf(name.text, sizeof name.text, "p%.10g", metric.percent);
+    else
+        snprintf(name.text, sizeof name.text, metric.statistic == STATISTIC_TPS ? "tps" : "mean");
+    return name;
+}
+
+struct short_text metric_name(struct metric metric)
+{
+    if (metric.measure == MEASURE_LATENCY)
+        return metric_statistic_name(metric);
+    struct short_text name;
+    snprintf(name.text, sizeof name.text, "%s_%.20s", measure_name(metric.measure),
+             metric_statistic_name(metric).text);
+    return name;
+}
+
+bool metric_parse(const char *name, struct metric *metric, struct error *error)
+{
+    enum measure measure = MEASURE_LATENCY;
+    const char *statistic = name;
+    for (int other = 0; other < MEASURE_COUNT; other++) {
+        size_t length = strlen(measure_name(other));
+        if (strncmp(name, measure_name(other), length) == 0 && name[length] == '_') {
+            measure = other;
+            statistic = name + length + 1;
+        }
+    }
+    double percent;
+    if (strcmp(name, "tps") == 0)
+        *metric = METRIC_TPS;
+    else if (strcmp(statistic, "mean") == 0)
+        *metric = METRIC_MEAN(measure);
+    else if (statistic[0] == 'p' && parse_percent(statistic + 1, &percent))
+        *metric = METRIC_PERCENTILE(measure, percent);
+    else
+        return FAIL(error,
+                    "\"%s\" is not a metric; give tps, mean or a percentile such as p99, "
+                    "the last two also after lag_, service_ or connect_",
+                    name);
+    return true;
+}
+
+bool metric_equals(struct metric a, struct metric b)
+{
+    return a.statistic == b.statistic && a.measure == b.measure && a.percent == b.percent;
+}
+
+bool run_is_throttled(const struct result *result)
+{
+    if (!isnan(result->workload.rate))
+        return result->workload.rate > 0;
+    return result->measures[MEASURE_LAG].mean_us > 0;
+}
+
+bool run_knows_settings(const struct result *result)
+{
+    return result->kind == KIND_RUN && result->server_version != NULL;
+}
+
+double run_client_cpu_us(const struct result *result)
+{
+    int64_t ran = result->transactions + (result->failed > 0 ? result->failed : 0);
+    double cpu_s = result->client_user_s + result->client_system_s;
+    return ran > 0 ? cpu_s * US_PER_S / (double)ran : NAN;
+}
+
+double run_script_tps(const struct result *result, const struct script_result *script)
+{
+    if (script->transactions == UNKNOWN || result->transactions <= 0)
+        return NAN;
+    return result->tps * (double)script->transactions / (double)result->transactions;
+}

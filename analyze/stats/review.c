@@ -1,0 +1,96 @@
+#include "analyze/stats/review.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyze/stats/sides.h"
+#include "analyze/stats/stalls.h"
+#include "analyze/stats/steady.h"
+#include "text.h"
+
+static void review_sample(struct result *run, const struct percentiles *percentiles)
+{
+    const struct histogram *latencies = &run->measures[MEASURE_LATENCY].histogram;
+    struct text names = {0};
+    for (size_t i = 0; latencies->total > 0 && i < percentiles->count; i++) {
+        struct metric metric = METRIC_PERCENTILE(MEASURE_LATENCY, percentiles->percents[i]);
+        if (!percentile_is_supported(latencies, metric.percent))
+            text_printf(&names, "%s%s", names.length > 0 ? ", " : "", metric_name(metric).text);
+    }
+    if (names.length > 0)
+        warnings_add(&run->warnings, "small-sample",
+                     "fewer than 10 of the %s latencies lie beyond %s; %s to trust that far out",
+                     format_count((int64_t)latencies->total).text, names.data,
+                     run->distributions_sampled ? "run longer or sample more" : "run longer");
+    text_free(&names);
+}
+
+static void review_drift(struct result *run)
+{
+    struct steadiness steadiness = steadiness_of(run);
+    if (steadiness.drifts)
+        warnings_add(&run->warnings, "drift",
+                     "%s %s steadily, by %.1f%% of its mean over the run, so the figures depend "
+                     "on how long it ran; see pgtally plot timeline",
+                     steadiness.metric.statistic == STATISTIC_TPS ? "tps" : "mean latency",
+                     steadiness.drift > 0 ? "rose" : "fell", 100 * fabs(steadiness.drift));
+}
+
+static void review_stalls(struct result *run)
+{
+    struct stalls stalls = stalls_find(run);
+    struct span longest = stalls.longest;
+    if (stalls.count == 1)
+        warnings_add(&run->warnings, "stall", "no transaction ended for %s, from second %.0f",
+                     format_duration(stalls.total_s).text, longest.start_s);
+    else if (stalls.count > 1)
+        warnings_add(&run->warnings, "stall",
+                     "no transaction ended in %zu stretches, %s in all; the longest is %s, from "
+                     "second %.0f",
+                     stalls.count, format_duration(stalls.total_s).text,
+                     format_duration(longest.end_s - longest.start_s).text, longest.start_s);
+    free(stalls.items);
+}
+
+void results_review(struct results *results, const struct percentiles *percentiles)
+{
+    for (size_t i = 0; i < results->count; i++) {
+        if (percentiles != NULL)
+            review_sample(&results->items[i], percentiles);
+        review_drift(&results->items[i]);
+        review_stalls(&results->items[i]);
+    }
+}
+
+static size_t count_sharing(const struct result *runs, size_t count, const struct warning *warning)
+{
+    size_t sharing = 0;
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < runs[i].warnings.count; j++)
+            sharing += strcmp(runs[i].warnings.items[j].message, warning->message) == 0;
+    return sharing;
+}
+
+struct warnings results_warnings(const struct results *results)
+{
+    struct warnings all = {0};
+    warnings_add_all(&all, &results->warnings);
+    for (size_t i = 0; i < results->count; i++) {
+        const struct result *run = &results->items[i];
+        char *name = run_name(results, run);
+        for (size_t j = 0; j < run->warnings.count; j++) {
+            const struct warning *warning = &run->warnings.items[j];
+            if (count_sharing(results->items, i, warning) > 0)
+                continue;
+            size_t others = count_sharing(run + 1, results->count - i - 1, warning);
+            if (others > 0)
+                warnings_add(&all, warning->code, "%s and %zu more: %s", name, others,
+                             warning->message);
+            else
+                warnings_add(&all, warning->code, "%s: %s", name, warning->message);
+        }
+        free(name);
+    }
+    return all;
+}

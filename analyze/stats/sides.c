@@ -1,0 +1,164 @@
+#include "analyze/stats/sides.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyze/stats/within.h"
+#include "text.h"
+
+static char *cell_text(const struct settings_list *cell)
+{
+    struct text text = {0};
+    for (size_t i = 0; i < cell->count; i++)
+        text_printf(&text, "%s%s=%s", i > 0 ? " " : "", cell->items[i].name, cell->items[i].value);
+    return text_take(&text);
+}
+
+static bool same_cell(const struct settings_list *a, const struct settings_list *b)
+{
+    for (size_t i = 0; i < a->count; i++) {
+        const char *value = settings_list_get(b, a->items[i].name);
+        if (value == NULL || strcmp(value, a->items[i].value) != 0)
+            return false;
+    }
+    return a->count == b->count;
+}
+
+static bool same_side(const struct result *a, const struct result *b)
+{
+    return strcmp(a->label, b->label) == 0 && same_cell(&a->cell, &b->cell);
+}
+
+static struct side *side_of(struct sides *sides, const struct result *run)
+{
+    size_t label_number = sides->label_count;
+    size_t cell_number = sides->cell_count;
+    for (size_t i = 0; i < sides->count; i++) {
+        struct side *side = &sides->items[i];
+        if (strcmp(side->label, run->label) == 0)
+            label_number = side->label_number;
+        if (same_cell(side->cell, &run->cell))
+            cell_number = side->cell_number;
+        if (side->label_number == label_number && side->cell_number == cell_number)
+            return side;
+    }
+    sides->label_count += label_number == sides->label_count;
+    sides->cell_count += cell_number == sides->cell_count;
+    struct side *side = APPEND(sides->items, sides->count);
+    *side = (struct side){.label = run->label,
+                          .cell = &run->cell,
+                          .cell_text = cell_text(&run->cell),
+                          .label_number = label_number,
+                          .cell_number = cell_number};
+    return side;
+}
+
+static bool has_complete_repeat(const struct results *results, const struct result *run)
+{
+    for (size_t i = 0; i < results->count; i++)
+        if (results->items[i].complete && same_side(&results->items[i], run))
+            return true;
+    return false;
+}
+
+struct sides sides_group(const struct results *results)
+{
+    struct sides sides = {0};
+    for (size_t i = 0; i < results->count; i++) {
+        const struct result *run = &results->items[i];
+        struct side *side = side_of(&sides, run);
+        bool left_out = !run->complete && has_complete_repeat(results, run);
+        if (!left_out)
+            *APPEND(side->runs, side->run_count) = run;
+        if (!run->complete) {
+            char *name = run_name(results, run);
+            warnings_add(&sides.warnings, "incomplete", "%s is incomplete; %s", name,
+                         left_out ? "it is left out in favour of the complete runs"
+                                  : "its figures cover only what was recorded");
+            free(name);
+        }
+    }
+    return sides;
+}
+
+void sides_free(struct sides *sides)
+{
+    for (size_t i = 0; i < sides->count; i++) {
+        free(sides->items[i].cell_text);
+        free(sides->items[i].runs);
+    }
+    free(sides->items);
+    warnings_free(&sides->warnings);
+    *sides = (struct sides){0};
+}
+
+const struct side *sides_find(const struct sides *sides, size_t label_number, size_t cell_number)
+{
+    for (size_t i = 0; i < sides->count; i++)
+        if (sides->items[i].label_number == label_number &&
+            sides->items[i].cell_number == cell_number)
+            return &sides->items[i];
+    return NULL;
+}
+
+/* A zero has no logarithm, so values that include one get the arithmetic mean. */
+static struct estimate estimate_across_runs(double *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (values[i] > 0)
+            continue;
+        struct mean mean = mean_of(values, count);
+        double half_width = mean_half_width(mean);
+        return (struct estimate){mean.value, fmax(mean.value - half_width, 0),
+                                 mean.value + half_width};
+    }
+    for (size_t i = 0; i < count; i++)
+        values[i] = log(values[i]);
+    return estimate_from_logs(mean_of(values, count));
+}
+
+struct estimate side_estimate(const struct side *side, struct metric metric)
+{
+    double *values = xcalloc(side->run_count, sizeof *values);
+    const struct result *knowing = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < side->run_count; i++) {
+        values[count] = metric_value(side->runs[i], metric);
+        if (!isnan(values[count])) {
+            knowing = side->runs[i];
+            count++;
+        }
+    }
+    struct estimate estimate =
+        count == 1 ? within_estimate(knowing, metric) : estimate_across_runs(values, count);
+    free(values);
+    return estimate;
+}
+
+bool side_has_warning(const struct side *side, const char *code)
+{
+    for (size_t i = 0; i < side->run_count; i++)
+        if (warnings_have(&side->runs[i]->warnings, code))
+            return true;
+    return false;
+}
+
+char *run_name(const struct results *results, const struct result *run)
+{
+    size_t repeats = 0;
+    size_t number = 0;
+    for (size_t i = 0; i < results->count; i++) {
+        repeats += same_side(&results->items[i], run) && results->items[i].round == run->round;
+        if (&results->items[i] == run)
+            number = repeats;
+    }
+    struct text name = {0};
+    char *cell = cell_text(&run->cell);
+    text_printf(&name, "%s%s%s", run->label, run->cell.count > 0 ? ", " : "", cell);
+    free(cell);
+    if (run->round != UNKNOWN)
+        text_printf(&name, ", round %d", run->round);
+    if (repeats > 1)
+        text_printf(&name, ", run %zu", number);
+    return text_take(&name);
+}

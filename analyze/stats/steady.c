@@ -1,0 +1,112 @@
+#include "analyze/stats/steady.h"
+
+#include <stdlib.h>
+
+#include "alloc.h"
+#include "analyze/stats/series.h"
+#include "analyze/stats/student.h"
+
+#define MSER_BATCH_POINTS 5
+#define MSER_FEWEST_BATCHES 4
+#define WARM_UP_P_VALUE 0.001
+#define DRIFT_BATCHES 5
+#define DRIFT_FEWEST_POINTS 10
+#define DRIFT_P_VALUE 0.05
+#define SMALLEST_CHANGE 0.02
+
+typedef double (*figure_of)(struct series);
+
+/* White's rule: the cut, within the first half, after which the mean has the least standard
+ * error. */
+static size_t mser_cut(const double *values, size_t count)
+{
+    double mean = 0;
+    double squares = 0;
+    double least = INFINITY;
+    size_t best = 0;
+    for (size_t cut = count; cut-- > 0;) {
+        double kept = (double)(count - cut);
+        double step = values[cut] - mean;
+        mean += step / kept;
+        squares += step * (values[cut] - mean);
+        if (cut <= count / 2 && squares / (kept * kept) <= least) {
+            least = squares / (kept * kept);
+            best = cut;
+        }
+    }
+    return best;
+}
+
+/* MSER nearly always finds something to cut, so the head must also stand out from the rest. */
+static bool head_stands_out(struct mean head, size_t head_count, struct mean rest)
+{
+    double difference = fabs(head.value - rest.value);
+    double error = rest.standard_error * sqrt(1 + (rest.freedom + 1) / (double)head_count);
+    return difference > SMALLEST_CHANGE * rest.value &&
+           student_p_value(difference / error, rest.freedom) < WARM_UP_P_VALUE;
+}
+
+static void find_warm_up(struct series series, figure_of figure, struct steadiness *steadiness)
+{
+    size_t batches = series.count / MSER_BATCH_POINTS;
+    double *values = xcalloc(batches, sizeof *values);
+    double *starts_s = xcalloc(batches, sizeof *starts_s);
+    size_t count = 0;
+    for (size_t i = 0; i < batches; i++) {
+        struct series batch = {series.points + i * MSER_BATCH_POINTS, MSER_BATCH_POINTS};
+        starts_s[count] = batch.points[0].start_s;
+        values[count] = figure(batch);
+        count += !isnan(values[count]);
+    }
+    size_t cut = count >= MSER_FEWEST_BATCHES ? mser_cut(values, count) : 0;
+    struct mean head = mean_of(values, cut);
+    struct mean rest = mean_of(values + cut, count - cut);
+    /* A cut at the limit means that the run never settled. */
+    if (cut > 0 && cut < count / 2 && rest.value > 0 && head_stands_out(head, cut, rest)) {
+        steadiness->warm_up_end_s = starts_s[cut];
+        steadiness->warm_up_ratio = head.value / rest.value;
+    }
+    free(values);
+    free(starts_s);
+}
+
+static void find_drift(struct series series, figure_of figure, struct steadiness *steadiness)
+{
+    if (series.count < DRIFT_FEWEST_POINTS)
+        return;
+    double values[DRIFT_BATCHES];
+    for (size_t i = 0; i < DRIFT_BATCHES; i++)
+        values[i] = figure(series_part(series, i, DRIFT_BATCHES));
+    double mean = mean_of(values, DRIFT_BATCHES).value;
+    if (!(mean > 0))
+        return;
+    const double middle = (DRIFT_BATCHES - 1) / 2.0;
+    double time_squares = 0;
+    double products = 0;
+    for (int i = 0; i < DRIFT_BATCHES; i++) {
+        time_squares += pow(i - middle, 2);
+        products += (i - middle) * (values[i] - mean);
+    }
+    double slope = products / time_squares;
+    double residual_squares = 0;
+    for (int i = 0; i < DRIFT_BATCHES; i++)
+        residual_squares += pow(values[i] - mean - slope * (i - middle), 2);
+    double slope_error = sqrt(residual_squares / (DRIFT_BATCHES - 2) / time_squares);
+    steadiness->drift = slope * DRIFT_BATCHES / mean;
+    steadiness->drift_p_value =
+        slope == 0 ? 1 : student_p_value(slope / slope_error, DRIFT_BATCHES - 2);
+    steadiness->drifts =
+        steadiness->drift_p_value < DRIFT_P_VALUE && fabs(steadiness->drift) > SMALLEST_CHANGE;
+}
+
+struct steadiness steadiness_of(const struct result *result)
+{
+    bool throttled = run_is_throttled(result);
+    struct steadiness steadiness = {
+        throttled ? METRIC_MEAN(MEASURE_LATENCY) : METRIC_TPS, NAN, NAN, NAN, NAN, false,
+    };
+    figure_of figure = throttled ? series_latency_mean_us : series_tps;
+    find_warm_up(series_of(result), figure, &steadiness);
+    find_drift(series_of(result), figure, &steadiness);
+    return steadiness;
+}

@@ -1,0 +1,191 @@
+#include "analyze/stats/within.h"
+
+#include "analyze/stats/series.h"
+
+#define MOST_BATCHES 20
+#define FEWEST_BATCHES 5
+#define MAX_AUTOCORRELATION 0.2
+
+/* One figure for each batch of time that has it. */
+struct batch_values {
+    double values[MOST_BATCHES];
+    size_t count;
+};
+
+static void add_if_known(struct batch_values *batches, double value)
+{
+    if (isfinite(value))
+        batches->values[batches->count++] = value;
+}
+
+static bool look_independent(const struct batch_values *batches)
+{
+    double mean = mean_of(batches->values, batches->count).value;
+    double squares = 0;
+    double products = 0;
+    for (size_t i = 0; i < batches->count; i++) {
+        double deviation = batches->values[i] - mean;
+        squares += deviation * deviation;
+        if (i > 0)
+            products += deviation * (batches->values[i - 1] - mean);
+    }
+    return products <= MAX_AUTOCORRELATION * squares;
+}
+
+/* Whether these batches will do, or must be merged into longer ones. */
+static bool are_final(const struct batch_values *batches, size_t cuts)
+{
+    return cuts == FEWEST_BATCHES || (batches->count == cuts && look_independent(batches));
+}
+
+/* How well the whole run's figure is known, from the batches' scatter about it. */
+static struct mean scatter_about(double whole, const struct batch_values *batches)
+{
+    double count = (double)batches->count;
+    double squares = 0;
+    for (size_t i = 0; i < batches->count; i++)
+        squares += pow(batches->values[i] - whole, 2);
+    bool enough = batches->count >= FEWEST_BATCHES;
+    return (struct mean){whole, enough ? sqrt(squares / (count - 1) / count) : NAN, count - 1};
+}
+
+static size_t first_cuts(size_t available)
+{
+    size_t cuts = MOST_BATCHES;
+    while (cuts > available)
+        cuts /= 2;
+    return cuts;
+}
+
+static struct mean series_mean(struct series series, double (*figure)(struct series))
+{
+    struct batch_values batches = {0};
+    for (size_t cuts = first_cuts(series.count); cuts >= FEWEST_BATCHES; cuts /= 2) {
+        batches.count = 0;
+        for (size_t i = 0; i < cuts; i++)
+            add_if_known(&batches, figure(series_part(series, i, cuts)));
+        if (are_final(&batches, cuts))
+            break;
+    }
+    return scatter_about(figure(series), &batches);
+}
+
+/* Interpolates within the bucket: slices are coarse, and batches that all fell into one bucket
+ * would seem to agree perfectly. */
+static double log_percentile(const struct histogram *histogram, double percent)
+{
+    double rank = percent / 100 * (double)histogram->total;
+    for (uint32_t i = 0; i < histogram->length; i++) {
+        double count = (double)histogram->counts[i];
+        if (count > 0 && rank <= count) {
+            double low = (double)histogram_bucket_low(histogram->precision, histogram->first + i);
+            double high = (double)histogram_bucket_high(histogram->precision, histogram->first + i);
+            return log(low + (high + 1 - low) * rank / count);
+        }
+        rank -= count;
+    }
+    return NAN;
+}
+
+/* A run's latencies in `cuts` batches of time. Edge slices that are much shorter than the others
+ * join their neighbours. */
+struct sections {
+    struct histogram batches[MOST_BATCHES];
+    struct histogram whole;
+    size_t cuts;
+};
+
+static bool is_stub(const struct result *result, size_t edge)
+{
+    return result->slice_count > 2 &&
+           result->slices[edge].length_s < result->slices[1].length_s / 2;
+}
+
+static void sections_init(struct sections *sections, const struct result *result)
+{
+    size_t head = is_stub(result, 0);
+    size_t count = result->slice_count - head - is_stub(result, result->slice_count - 1);
+    *sections = (struct sections){.whole.precision = PRECISION_SLICE, .cuts = first_cuts(count)};
+    if (sections->cuts < FEWEST_BATCHES)
+        return;
+    size_t next = 0;
+    for (size_t i = 0; i < sections->cuts; i++) {
+        bool last = i + 1 == sections->cuts;
+        size_t end = last ? result->slice_count : head + (i + 1) * count / sections->cuts;
+        sections->batches[i].precision = PRECISION_SLICE;
+        for (; next < end; next++)
+            histogram_merge(&sections->batches[i], &result->slices[next].latency);
+        histogram_merge(&sections->whole, &sections->batches[i]);
+    }
+}
+
+static void sections_halve(struct sections *sections)
+{
+    sections->cuts /= 2;
+    for (size_t i = 0; i < sections->cuts; i++) {
+        struct histogram merged = sections->batches[2 * i];
+        histogram_merge(&merged, &sections->batches[2 * i + 1]);
+        histogram_free(&sections->batches[2 * i + 1]);
+        sections->batches[2 * i] = (struct histogram){0};
+        sections->batches[i] = merged;
+    }
+}
+
+static void sections_free(struct sections *sections)
+{
+    for (size_t i = 0; i < MOST_BATCHES; i++)
+        histogram_free(&sections->batches[i]);
+    histogram_free(&sections->whole);
+}
+
+/* Fills in the standard error, unless the batches must be merged first. */
+static void try_sections(const struct sections *sections, double percent, struct mean *mean)
+{
+    struct batch_values batches = {0};
+    for (size_t i = 0; i < sections->cuts; i++)
+        add_if_known(&batches, log_percentile(&sections->batches[i], percent));
+    if (!are_final(&batches, sections->cuts))
+        return;
+    struct mean scatter = scatter_about(log_percentile(&sections->whole, percent), &batches);
+    mean->standard_error = scatter.standard_error;
+    mean->freedom = scatter.freedom;
+}
+
+void within_log_percentiles(const struct result *result, const double *percents, size_t count,
+                            struct mean *logs)
+{
+    for (size_t i = 0; i < count; i++) {
+        double value_ms = metric_value(result, METRIC_PERCENTILE(MEASURE_LATENCY, percents[i]));
+        logs[i] = (struct mean){log(value_ms), NAN, 0};
+    }
+    struct sections sections;
+    for (sections_init(&sections, result); sections.cuts >= FEWEST_BATCHES;) {
+        for (size_t i = 0; i < count; i++)
+            if (isnan(logs[i].standard_error) && isfinite(logs[i].value) &&
+                percentile_is_supported(&sections.whole, percents[i]))
+                try_sections(&sections, percents[i], &logs[i]);
+        sections_halve(&sections);
+    }
+    sections_free(&sections);
+}
+
+struct estimate within_estimate(const struct result *result, struct metric metric)
+{
+    double value = metric_value(result, metric);
+    if (metric.measure != MEASURE_LATENCY || isnan(value))
+        return estimate_without_interval(value);
+    if (metric.statistic == STATISTIC_PERCENTILE) {
+        struct mean logs;
+        within_log_percentiles(result, &metric.percent, 1, &logs);
+        double factor = exp(mean_half_width(logs));
+        return (struct estimate){value, value / factor, value * factor};
+    }
+    struct series series = series_of(result);
+    double half_width =
+        metric.statistic == STATISTIC_TPS
+            ? mean_half_width(series_mean(series, series_tps))
+            : mean_half_width(series_mean(series, series_latency_mean_us)) / US_PER_MS;
+    if (isnan(half_width))
+        return estimate_without_interval(value);
+    return (struct estimate){value, fmax(value - half_width, 0), value + half_width};
+}
