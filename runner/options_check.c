@@ -108,18 +108,16 @@ static bool check_limits(const struct settings *settings, struct error *error)
     return FAIL(error, "every script has weight 0; at least one must run");
 }
 
-/* The first shards take one more client each when the clients do not divide evenly. The rate
- * follows the clients, so that all clients are equally busy. */
+/* The rate follows the clients, so that all clients are equally busy. */
 static bool take_share(struct settings *settings, struct error *error)
 {
-    int each = settings->total_clients / settings->shard_count;
-    int spare = settings->total_clients % settings->shard_count;
-    int before = settings->shard - 1;
-    if (each == 0)
+    if (settings->total_clients < settings->shard_count)
         return FAIL(error, "%d shards need -c %d or more: -c counts the clients of all shards",
                     settings->shard_count, settings->shard_count);
-    settings->clients = each + (before < spare);
-    settings->first_client = before * each + (before < spare ? before : spare);
+    struct share share =
+        share_of(settings->total_clients, settings->shard_count, settings->shard - 1);
+    settings->clients = share.count;
+    settings->first_client = share.first;
     settings->rate = settings->total_rate * ((double)settings->clients / settings->total_clients);
     if (settings->threads > settings->clients)
         settings->threads = settings->clients;

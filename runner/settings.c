@@ -8,6 +8,13 @@ const char *protocol_name(enum protocol protocol)
     return names[protocol];
 }
 
+struct share share_of(int total, int parts, int index)
+{
+    int each = total / parts;
+    int spare = total % parts;
+    return (struct share){index * each + (index < spare ? index : spare), each + (index < spare)};
+}
+
 void settings_free(struct settings *settings)
 {
     for (size_t i = 0; i < settings->script_count; i++)

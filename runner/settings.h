@@ -117,6 +117,14 @@ struct settings {
 /* "simple", "extended", "prepared" */
 const char *protocol_name(enum protocol protocol);
 
+struct share {
+    int first;
+    int count;
+};
+
+/* Part `index`, from 0, of `total` clients; the first parts get one more if they do not divide. */
+struct share share_of(int total, int parts, int index);
+
 void settings_free(struct settings *settings);
 
 #endif

@@ -14,8 +14,16 @@ struct db_target {
     char *password;
 };
 
+/* libpq's connection parameters, each list ending in NULL. They point into the target. */
+struct db_parameters {
+    const char *keywords[7];
+    const char *values[7];
+};
+
+struct db_parameters db_parameters_of(const struct db_target *target);
+
 /* The program's first connection: asks at the terminal if the server wants a password, and keeps
- * it in `target`. Call it before any thread starts. NULL after filling the error. */
+ * it in `target`. Call it before other threads connect. NULL after filling the error. */
 struct pg_conn *db_connect_first(struct db_target *target, struct error *error);
 
 /* Any later connection, from any thread. It blocks, for as long as connect_timeout allows, and

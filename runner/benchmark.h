@@ -1,0 +1,18 @@
+/* One run, from reading the scripts to the summary. */
+#ifndef PGTALLY_RUNNER_BENCHMARK_H
+#define PGTALLY_RUNNER_BENCHMARK_H
+
+#include "runner/settings.h"
+
+enum exit_status {
+    EXIT_DONE,
+    EXIT_BAD_SETUP,
+    EXIT_BAD_RUN,
+    EXIT_SIGNAL_BASE = 128,
+};
+
+/* Prints its own errors and returns the exit status. If `threads_left` is set, a thread is stuck on
+ * a server or a shell command: keep `settings`, and end the process with _exit. */
+int benchmark_run(struct settings *settings, bool *threads_left);
+
+#endif

@@ -1,0 +1,118 @@
+#include "runner/db/connect.h"
+
+#include <libpq-fe.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "redact.h"
+#include "runner/db/password.h"
+
+struct db_parameters db_parameters_of(const struct db_target *target)
+{
+    const struct connection_settings *settings = target->settings;
+    /* Later entries win: a connection string overrides -h, and a typed password overrides both. */
+    return (struct db_parameters){
+        {"host", "port", "user", "fallback_application_name", "dbname", "password", NULL},
+        {settings->host, settings->port, settings->user, "pgtally-run", settings->dbname,
+         target->password, NULL},
+    };
+}
+
+static void set_trimmed(struct error *error, const char *message)
+{
+    size_t length = strlen(message);
+    while (length > 0 && message[length - 1] == '\n')
+        length--;
+    error_set(error, "%.*s", (int)length, message);
+}
+
+void db_connection_error(const struct pg_conn *connection, struct error *error)
+{
+    set_trimmed(error, PQerrorMessage(connection));
+}
+
+/* libpq quotes what it cannot parse, and takes the rest of a password that has a bare "@" or "/"
+ * for a host, port or database name, which it quotes too. */
+static bool may_quote_password(const char *dbname)
+{
+    char *redacted = redact_secrets(dbname);
+    bool has_secret = strcmp(redacted, dbname) != 0;
+    free(redacted);
+    if (!has_secret)
+        return false;
+    PQconninfoOption *parsed = PQconninfoParse(dbname, NULL);
+    if (parsed == NULL)
+        return true;
+    PQconninfoFree(parsed);
+    const char *scheme_end = strstr(dbname, "://");
+    const char *last_at = strrchr(dbname, '@');
+    return scheme_end != NULL && last_at != NULL && strpbrk(scheme_end + 3, "@/") != last_at;
+}
+
+static PGconn *attempt(const struct db_target *target)
+{
+    struct db_parameters parameters = db_parameters_of(target);
+    return PQconnectdbParams(parameters.keywords, parameters.values, 1);
+}
+
+static PGconn *keep_if_open(const struct db_target *target, PGconn *connection, struct error *error)
+{
+    if (PQstatus(connection) == CONNECTION_OK)
+        return connection;
+    const char *dbname = target->settings->dbname;
+    if (dbname != NULL && may_quote_password(dbname))
+        error_set(error, "the connection string failed, and libpq's reason is not shown because it "
+                         "may quote the password. In a URI, percent-encode special characters "
+                         "(@ is %%40, / is %%2F, %% is %%25); otherwise put quotes around values "
+                         "with spaces. Or give the password in PGPASSWORD or ~/.pgpass");
+    else
+        db_connection_error(connection, error);
+    PQfinish(connection);
+    return NULL;
+}
+
+struct pg_conn *db_connect_first(struct db_target *target, struct error *error)
+{
+    PGconn *connection = attempt(target);
+    if (PQstatus(connection) == CONNECTION_BAD && PQconnectionNeedsPassword(connection)) {
+        target->password = password_ask();
+        if (target->password != NULL) {
+            PQfinish(connection);
+            connection = attempt(target);
+        }
+    }
+    connection = keep_if_open(target, connection, error);
+    if (connection == NULL)
+        error_set(error,
+                  "could not connect: %s\nChoose the server with -h, -p, -U and the database's "
+                  "name, or with PGHOST and the like.",
+                  error->message);
+    return connection;
+}
+
+struct pg_conn *db_connect(const struct db_target *target, struct error *error)
+{
+    return keep_if_open(target, attempt(target), error);
+}
+
+void db_disconnect(struct pg_conn *connection)
+{
+    PQfinish(connection);
+}
+
+bool db_execute(struct pg_conn *connection, const char *sql, struct error *error)
+{
+    PGresult *result = PQexec(connection, sql);
+    ExecStatusType status = PQresultStatus(result);
+    PQclear(result);
+    if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK)
+        return true;
+    db_connection_error(connection, error);
+    return false;
+}
+
+void db_target_free(struct db_target *target)
+{
+    password_free(target->password);
+    target->password = NULL;
+}

@@ -1,0 +1,110 @@
+#include "runner/db/survey.h"
+
+#include <libpq-fe.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "console.h"
+#include "redact.h"
+#include "units.h"
+
+#define UNDEFINED_TABLE "42P01"
+
+/* Commands and connection strings hold credentials in forms that no rule could find, so those are
+ * hidden whole, and on the server. Settings that the server works out itself are left out. */
+static const char settings_query[] =
+    "SELECT name, CASE WHEN vartype = 'string' AND setting <> '' AND name ~* "
+    "'command|conninfo|conn_?str|dsn|url|uri$|pass|pwd|secret|token|key|credential' "
+    "THEN '***' ELSE pg_catalog.current_setting(name) END "
+    "FROM pg_catalog.pg_settings "
+    "WHERE source NOT IN ('default', 'override') AND name <> 'application_name' ORDER BY name";
+
+static const char partitions_query[] =
+    "SELECT CASE partstrat WHEN 'h' THEN 'hash' WHEN 'r' THEN 'range' ELSE 'list' END, "
+    "(SELECT count(*) FROM pg_catalog.pg_inherits WHERE inhparent = partrelid) "
+    "FROM pg_catalog.pg_partitioned_table "
+    "WHERE partrelid = pg_catalog.to_regclass('pgbench_accounts')";
+
+static bool has_state(const PGresult *result, const char *wanted)
+{
+    const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    return state != NULL && strcmp(state, wanted) == 0;
+}
+
+void survey_server(struct pg_conn *connection, struct server_facts *facts)
+{
+    const char *version = PQparameterStatus(connection, "server_version");
+    facts->version = xstrdup(version != NULL ? version : "unknown");
+    PGresult *result = PQexec(connection, settings_query);
+    for (int row = 0; row < PQntuples(result); row++)
+        *APPEND(facts->settings, facts->setting_count) = (struct server_setting){
+            xstrdup(PQgetvalue(result, row, 0)), redact_secrets(PQgetvalue(result, row, 1))};
+    PQclear(result);
+}
+
+static bool count_branches(PGconn *connection, int *scale, struct error *error)
+{
+    PGresult *result = PQexec(connection, "SELECT count(*) FROM pgbench_branches");
+    int64_t count = 0;
+    bool ok = PQntuples(result) == 1 &&
+              parse_integer(PQgetvalue(result, 0, 0), 1, INT_MAX, &count, error);
+    if (ok) {
+        *scale = (int)count;
+    } else if (PQntuples(result) == 1 || has_state(result, UNDEFINED_TABLE)) {
+        error_set(error,
+                  "the table pgbench_branches is missing or empty in database \"%s\"; create the "
+                  "tables with pgtally-run -i",
+                  PQdb(connection));
+    } else {
+        db_connection_error(connection, error);
+        error_add_context(error, "could not count the rows of pgbench_branches");
+    }
+    PQclear(result);
+    return ok;
+}
+
+bool survey_tables(struct pg_conn *connection, int *scale, struct server_facts *facts,
+                   struct error *error)
+{
+    if (!count_branches(connection, scale, error))
+        return false;
+    PGresult *result = PQexec(connection, partitions_query);
+    if (PQntuples(result) == 1) {
+        facts->partition_method = xstrdup(PQgetvalue(result, 0, 0));
+        facts->partitions = (int)strtol(PQgetvalue(result, 0, 1), NULL, 10);
+    }
+    PQclear(result);
+    return true;
+}
+
+void survey_free(struct server_facts *facts)
+{
+    for (size_t i = 0; i < facts->setting_count; i++) {
+        free(facts->settings[i].name);
+        free(facts->settings[i].value);
+    }
+    free(facts->settings);
+    free(facts->version);
+    free(facts->partition_method);
+    *facts = (struct server_facts){0};
+}
+
+static void try_statement(PGconn *connection, const char *sql)
+{
+    PGresult *result = PQexec(connection, sql);
+    const char *reason = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+    if (PQresultStatus(result) != PGRES_COMMAND_OK)
+        console_note("going on without %s: %s (-n skips this step)", sql,
+                     reason != NULL ? reason : "the connection was lost");
+    PQclear(result);
+}
+
+void survey_vacuum(struct pg_conn *connection, bool accounts_too)
+{
+    console_note("vacuuming");
+    try_statement(connection, "VACUUM pgbench_branches, pgbench_tellers");
+    try_statement(connection, "TRUNCATE pgbench_history");
+    if (accounts_too)
+        try_statement(connection, "VACUUM ANALYZE pgbench_accounts");
+}

@@ -1,0 +1,97 @@
+/* A worker's clients and what they share. Everything here belongs to the worker's thread. */
+#ifndef PGTALLY_RUNNER_ENGINE_CREW_H
+#define PGTALLY_RUNNER_ENGINE_CREW_H
+
+#include "runner/db/session.h"
+#include "runner/engine/errands.h"
+#include "runner/output/output.h"
+
+/* The same for all workers, and read-only. */
+struct job {
+    const struct settings *settings;
+    const struct workload *workload;
+    const struct run_streams *streams;
+    const struct db_target *target;
+    struct output *output;
+};
+
+/* On the monotonic clock. A transaction counts if it was due from `measure_us` on and before
+ * `end_us`, whenever it ends: going by the end would drop just the slow ones. */
+struct window {
+    int64_t load_us; /* the warm-up starts */
+    int64_t measure_us;
+    int64_t end_us; /* NEVER with -t */
+    int64_t unix_offset_us;
+};
+
+enum client_state {
+    CLIENT_IDLE,       /* in the queue, for its next turn */
+    CLIENT_CONNECTING, /* for one transaction, under -C */
+    CLIENT_RUNNING,    /* its script */
+    CLIENT_ROLLING_BACK,
+    CLIENT_DISCONNECTING, /* between transactions, under -C */
+    CLIENT_LEAVING,       /* disconnecting for good */
+    CLIENT_GONE,
+};
+
+struct transaction {
+    size_t script;
+    bool measured;
+    int64_t due_us;   /* where latency counts from */
+    int64_t begin_us; /* of the first try */
+    uint32_t retries;
+    struct random_stream random; /* the client's at the start, for retries */
+};
+
+/* What a side thread needs and leaves behind. */
+struct errand_notes {
+    const char *shell_line;
+    char shell_output[64];
+    char *failure; /* of the shell; owned */
+    enum session_status status;
+    int64_t connect_us;
+};
+
+struct client {
+    struct crew *crew;
+    enum client_state state;
+    uint32_t id;
+    int64_t counted; /* transactions so far, skips and failures included */
+    struct client *next_idle;
+    int64_t idle_since_us;
+    struct transaction transaction;
+
+    const struct command *command;
+    int64_t command_start_us; /* under -r */
+    bool awaits_socket;
+    int partial_reads; /* for the current command */
+    enum interest interest;
+
+    struct script_client variables;
+    struct session session;
+    struct errand errand;
+    struct errand_notes notes;
+};
+
+struct crew {
+    struct job job;
+    struct window window; /* a stop brings its end forward */
+    struct channel *channel;
+    struct thread_streams streams;
+    struct event_loop loop;
+    struct timers sleepers;
+    struct errands *errands;  /* a thread for each client that needs one */
+    struct errands *closings; /* one thread for all: each is quick, and they come in thousands */
+
+    struct client *clients;
+    int client_count;
+    int remaining; /* not yet gone */
+    int aborted;
+    struct client *first_idle;
+    struct client *last_idle;
+
+    int64_t service_us;  /* of all measured transactions */
+    int64_t last_end_us; /* of the last one */
+};
+
+#endif

@@ -1,0 +1,84 @@
+#include "runner/engine/event_loop.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+/* Edge-triggered, so that neither the timer nor the wake-up counter ever needs reading. */
+static bool watch_own(struct event_loop *loop, int *fd)
+{
+    struct epoll_event event = {EPOLLIN | EPOLLET, {.ptr = fd}};
+    return *fd >= 0 && epoll_ctl(loop->epoll_fd, EPOLL_CTL_ADD, *fd, &event) == 0;
+}
+
+bool event_loop_open(struct event_loop *loop, struct error *error)
+{
+    *loop = (struct event_loop){
+        .epoll_fd = epoll_create1(EPOLL_CLOEXEC),
+        .timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
+        .wake_fd = eventfd(0, EFD_CLOEXEC),
+        .armed_us = NEVER,
+    };
+    if (loop->epoll_fd < 0 || !watch_own(loop, &loop->timer_fd) || !watch_own(loop, &loop->wake_fd))
+        return FAIL(error, "could not set up a thread's event loop: %s", strerror(errno));
+    return true;
+}
+
+void event_loop_close(struct event_loop *loop)
+{
+    const int descriptors[] = {loop->epoll_fd, loop->timer_fd, loop->wake_fd};
+    for (size_t i = 0; i < COUNT_OF(descriptors); i++)
+        if (descriptors[i] >= 0)
+            close(descriptors[i]);
+}
+
+bool event_loop_watch(struct event_loop *loop, int fd, void *owner, enum interest from,
+                      enum interest to)
+{
+    int operation = from == INTEREST_NONE ? EPOLL_CTL_ADD
+                    : to == INTEREST_NONE ? EPOLL_CTL_DEL
+                                          : EPOLL_CTL_MOD;
+    struct epoll_event event = {to == INTEREST_READ ? EPOLLIN : EPOLLIN | EPOLLOUT, {.ptr = owner}};
+    return epoll_ctl(loop->epoll_fd, operation, fd, &event) == 0;
+}
+
+/* An absolute timerfd has none of the slack that the kernel adds to a poll's timeout. A timer that
+ * is due sooner is left alone: one wake-up for nothing costs less than setting it again and again. */
+static void arm(struct event_loop *loop, int64_t deadline_us)
+{
+    if (loop->armed_us <= deadline_us)
+        return;
+    struct itimerspec when = {
+        .it_value = {deadline_us / US_PER_S, deadline_us % US_PER_S * NS_PER_US}};
+    timerfd_settime(loop->timer_fd, TFD_TIMER_ABSTIME, &when, NULL);
+    loop->armed_us = deadline_us;
+}
+
+void event_loop_wait(struct event_loop *loop, int64_t deadline_us, struct wakeup *wakeup)
+{
+    struct epoll_event events[MAX_READY_SOCKETS];
+    bool sleeps = deadline_us > loop->now_us;
+    if (sleeps)
+        arm(loop, deadline_us);
+    int count = epoll_wait(loop->epoll_fd, events, MAX_READY_SOCKETS, sleeps ? -1 : 0);
+    event_loop_tick(loop);
+    wakeup->count = 0;
+    wakeup->woken = false;
+    for (int i = 0; i < count; i++) {
+        void *owner = events[i].data.ptr;
+        if (owner == &loop->timer_fd)
+            loop->armed_us = NEVER;
+        else if (owner == &loop->wake_fd)
+            wakeup->woken = true;
+        else
+            wakeup->owners[wakeup->count++] = owner;
+    }
+}
+
+void event_loop_wake(struct event_loop *loop)
+{
+    eventfd_write(loop->wake_fd, 1);
+}

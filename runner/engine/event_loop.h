@@ -1,0 +1,51 @@
+/* Waits for sockets, for a deadline with microsecond precision, or for another thread's call.
+ * It belongs to one thread, except for event_loop_wake. */
+#ifndef PGTALLY_RUNNER_ENGINE_EVENT_LOOP_H
+#define PGTALLY_RUNNER_ENGINE_EVENT_LOOP_H
+
+#include "clock.h"
+#include "error.h"
+#include "runner/engine/timers.h"
+
+#define EVENT_LOOP_DESCRIPTORS 3
+#define MAX_READY_SOCKETS 256
+
+struct event_loop {
+    int64_t now_us; /* on the monotonic clock, as of the last tick or wait */
+    int epoll_fd;
+    int timer_fd;
+    int wake_fd;
+    int64_t armed_us;
+};
+
+enum interest {
+    INTEREST_NONE,
+    INTEREST_READ,
+    INTEREST_READ_WRITE,
+};
+
+struct wakeup {
+    void *owners[MAX_READY_SOCKETS]; /* of the sockets that are ready, or have failed */
+    int count;
+    bool woken; /* by event_loop_wake */
+};
+
+/* Close the loop even if opening it fails. */
+bool event_loop_open(struct event_loop *loop, struct error *error);
+void event_loop_close(struct event_loop *loop);
+
+static inline int64_t event_loop_tick(struct event_loop *loop)
+{
+    return loop->now_us = clock_monotonic_us();
+}
+
+/* Changes the interest in a socket. A closed socket is forgotten by itself. Sets errno on failure. */
+bool event_loop_watch(struct event_loop *loop, int fd, void *owner, enum interest from,
+                      enum interest to);
+
+/* A deadline that has passed only polls; NEVER is none. It may return early with nothing. */
+void event_loop_wait(struct event_loop *loop, int64_t deadline_us, struct wakeup *wakeup);
+
+void event_loop_wake(struct event_loop *loop);
+
+#endif

@@ -1,0 +1,93 @@
+#include "runner/engine/strain.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "alloc.h"
+#include "clock.h"
+
+#define SATURATED_SHARE 0.9
+#define WAITING_SHARE 0.25
+/* In a shorter run, one hiccup of the machine could pass for either. */
+#define MIN_EVIDENCE_US (US_PER_S / 2)
+
+static int64_t read_run_queue_us(void)
+{
+    char line[128];
+    FILE *file = fopen("/proc/thread-self/schedstat", "re");
+    if (file == NULL)
+        return 0;
+    const char *second_field = fgets(line, sizeof line, file) != NULL ? strchr(line, ' ') : NULL;
+    fclose(file);
+    return second_field != NULL ? strtoll(second_field, NULL, 10) / NS_PER_US : 0;
+}
+
+static int64_t read_cpu_us(void)
+{
+    return clock_read_ns(CLOCK_THREAD_CPUTIME_ID) / NS_PER_US;
+}
+
+void strain_start(struct strain *strain)
+{
+    *strain = (struct strain){.elapsed_us = -clock_monotonic_us(),
+                              .cpu_us = -read_cpu_us(),
+                              .run_queue_us = -read_run_queue_us()};
+}
+
+void strain_stop(struct strain *strain)
+{
+    strain->elapsed_us += clock_monotonic_us();
+    strain->cpu_us += read_cpu_us();
+    strain->run_queue_us += read_run_queue_us();
+}
+
+/* The share of the service time in which a reply had arrived but was not yet read. Replies wait
+ * behind one another, and pile up while the thread has no CPU. The two overlap, so only the larger
+ * counts. A lone reply counts for neither: the thread may have yielded to its own backend. */
+static double waiting_share(const struct strain *strain)
+{
+    if (strain->wakeups == 0 || strain->service_us == 0)
+        return 0;
+    double others_per_wakeup = (double)strain->replies / (double)strain->wakeups - 1;
+    double piled_up_us = (double)strain->run_queue_us * others_per_wakeup / 2;
+    return fmin(fmax((double)strain->reply_wait_us, piled_up_us) / (double)strain->service_us, 1);
+}
+
+static char *advice(int threads, int clients, int cores)
+{
+    int useful = clients < cores ? clients : cores;
+    if (threads < useful)
+        return xformat("Raise -j from %d to as many as %d", threads, useful);
+    if (threads < cores)
+        return xstrdup("Raise -c and -j, since each client has a thread already");
+    return xformat("Raising -j will not help with %d core%s: give the client cores of its own, or "
+                   "spread it over machines with --shard",
+                   cores, cores == 1 ? "" : "s");
+}
+
+void strain_judge(const struct strain *workers, int count, int clients, int cores,
+                  struct warnings *warnings)
+{
+    double busiest = 0;
+    double waiting = 0;
+    for (const struct strain *strain = workers; strain < workers + count; strain++) {
+        if (strain->elapsed_us < MIN_EVIDENCE_US)
+            continue;
+        busiest = fmax(busiest, (double)strain->cpu_us / (double)strain->elapsed_us);
+        waiting = fmax(waiting, waiting_share(strain));
+    }
+    char *remedy = advice(count, clients, cores);
+    if (busiest >= SATURATED_SHARE)
+        warnings_add(warnings, "client-bound",
+                     "a client thread used %.0f%% of a core, so these figures show the client's "
+                     "limit, not the server's. %s",
+                     fmin(busiest, 1) * 100, remedy);
+    else if (waiting >= WAITING_SHARE)
+        warnings_add(warnings, "client-bound",
+                     "replies spent about %.0f%% of the service time waiting for a client thread, "
+                     "so the server is faster than these figures. %s",
+                     waiting * 100, remedy);
+    free(remedy);
+}

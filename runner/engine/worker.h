@@ -1,0 +1,51 @@
+/* One thread's work: it hands out turns to its clients and passes on their events. */
+#ifndef PGTALLY_RUNNER_ENGINE_WORKER_H
+#define PGTALLY_RUNNER_ENGINE_WORKER_H
+
+#include <stdatomic.h>
+
+#include "runner/engine/crew.h"
+#include "runner/engine/schedule.h"
+#include "runner/engine/signals.h"
+#include "runner/engine/strain.h"
+
+/* How the main thread and the workers steer each other. After a change, wake the other side. */
+struct control {
+    atomic_int_fast64_t stop_us; /* nothing that is due from then on starts; NEVER at first */
+    atomic_bool abandon;         /* do not even wait for what has started */
+    atomic_bool client_aborted;
+    struct signals *signals;
+};
+
+struct worker {
+    struct crew crew;
+    struct control *control;
+    uint32_t first_client;
+    bool throttled;
+    struct schedule schedule;
+    bool measuring;
+
+    /* For the engine, once worker_run has returned. */
+    struct strain strain;
+    int64_t last_lag_us;    /* of the last turn */
+    int unfinished;         /* measured transactions that were abandoned */
+    int64_t oldest_due_us;  /* of those; NEVER if none */
+    bool errands_still_out; /* then the worker must not be freed */
+
+    char gap[128]; /* workers lie side by side, and must not share a cache line */
+};
+
+/* Worker `index`, from 0, takes its share of the clients. It is freed even after a failure. */
+bool worker_init(struct worker *worker, const struct job *job, struct control *control, int index,
+                 struct error *error);
+void worker_free(struct worker *worker);
+
+/* These two run on the worker's own thread. The first makes the clients and, without -C, connects
+ * them one by one, unless the run is abandoned meanwhile. */
+bool worker_prepare(struct worker *worker, struct error *error);
+void worker_run(struct worker *worker, const struct window *window);
+
+/* How many of its measured slots before `end_us` no client took. */
+int64_t worker_never_started(const struct worker *worker, int64_t end_us);
+
+#endif
