@@ -1,0 +1,139 @@
+"""pgtally-run against pgbench 18, on one throwaway server."""
+import atexit
+import functools
+import re
+import shutil
+import statistics
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from os import environ
+from pathlib import Path
+
+from measure import ROOT, RUNNER, BenchError, Case, Row, Usage, interleave, median, peer, run
+
+SECONDS = 8
+SERVER_SH = ROOT / "scripts" / "server.sh"
+# The expressions of the built-in TPC-B script, without its SQL.
+SET_ONLY = r"""
+\set aid random(1, 100000 * :scale)
+\set bid random(1, 1 * :scale)
+\set tid random(1, 10 * :scale)
+\set delta random(-5000, 5000)
+"""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    usage: Usage
+    transactions: int
+    tps: float
+    median_lag_us: float | None
+
+    @property
+    def cpu_us(self) -> float:
+        """For each transaction. It includes starting up, connecting and writing the logs."""
+        return self.usage.cpu_s * 1e6 / self.transactions
+
+
+@functools.cache
+def pgbench() -> Path:
+    return peer("PGBENCH18", "pgbench", ["postgresql=18"],
+                lambda path: " 18." in run([path, "--version"]).stdout)
+
+
+@functools.cache
+def server() -> Path:
+    """The folder of a server with pgbench's tables, which runs until we exit."""
+    folder = Path(tempfile.mkdtemp(prefix="pgtally-", dir="/tmp"))
+    atexit.register(shutil.rmtree, folder)
+    atexit.register(run, [SERVER_SH, "stop", folder])
+    run([SERVER_SH, "create", folder, "fsync=off", "max_connections=520", "shared_buffers=256MB"],
+        env={"PG_BINDIR": environ.get("PG_BINDIR", "")})
+    run([RUNNER, "-i", "-q", "-s", 10, "-h", folder, "-U", "postgres", "-p", 5432, "postgres"])
+    (folder / "set.sql").write_text(SET_ONLY)
+    return folder
+
+
+def printed(pattern: str, usage: Usage) -> str:
+    found = re.search(pattern, usage.stdout)
+    if found is None:
+        raise BenchError(f"the summary lacks \"{pattern}\":\n{usage.stdout}")
+    return found[1]
+
+
+def median_lag_us(folder: Path) -> float:
+    return statistics.median(int(line.split()[6]) for log in folder.glob("pgbench_log.*")
+                             for line in log.read_text().splitlines())
+
+
+def drive(program: Path, options: Sequence[object]) -> Outcome:
+    """Runs either program in an empty folder."""
+    with tempfile.TemporaryDirectory() as folder:
+        usage = run([program, "-n", "-h", server(), "-U", "postgres", "-p", 5432, *options,
+                     "postgres"], cwd=Path(folder))
+        return Outcome(usage, int(printed(r"actually processed: (\d+)", usage)),
+                       float(printed(r"tps = ([\d.]+)", usage)),
+                       median_lag_us(Path(folder)) if "-l" in options and "-R" in options else None)
+
+
+def contest(runs: int, options: Sequence[object], figure: Callable[[Outcome], float],
+            share: float | None = None) -> tuple[float, float]:
+    """Our median and pgbench's. With a share, we write a run directory and it a plain log."""
+    ours = theirs = [*options, "-T", SECONDS]
+    if share is not None:
+        sampling = ["--sampling-rate", share] if share < 1 else []
+        ours, theirs = [*ours, *sampling, "-o", "run"], [*theirs, *sampling, "-l"]
+    rival = pgbench()
+    outcomes = interleave(runs, {"ours": lambda: drive(RUNNER, ours),
+                                 "pgbench": lambda: drive(rival, theirs)})
+    return median(outcomes["ours"], figure), median(outcomes["pgbench"], figure)
+
+
+def select_cpu(runs: int, share: float, target: float) -> Iterator[Row]:
+    figures = contest(runs, ["-S", "-M", "prepared", "-c", 16], lambda one: one.cpu_us, share)
+    yield Row(f"CPU a transaction, -S -M prepared -c 16, {share:.0%} logged", "us", *figures,
+              at_most=target)
+
+
+def many_clients_cpu(runs: int) -> Iterator[Row]:
+    figures = contest(runs, ["-S", "-M", "prepared", "-c", 500, "-R", 2000],
+                      lambda one: one.cpu_us)
+    yield Row("CPU a transaction, -c 500 -R 2000", "us", *figures, at_most=0.6)
+
+
+def lag(runs: int) -> Iterator[Row]:
+    def logged_lag(outcome: Outcome) -> float:
+        assert outcome.median_lag_us is not None
+        return outcome.median_lag_us
+
+    figures = contest(runs, ["-S", "-M", "prepared", "-c", 4, "-R", 2000, "-l"], logged_lag)
+    yield Row("median schedule lag, -c 4 -R 2000", "us", *figures, at_most=0.5)
+
+
+def script_speed(runs: int) -> Iterator[Row]:
+    figures = contest(runs, ["-f", server() / "set.sql", "-c", 2, "-j", 2],
+                      lambda one: one.tps / 1e6, 0.05)
+    yield Row(r"transactions a second, only \set, -j 2, 5% logged", "M", *figures, at_least=2)
+
+
+def memory(_: int) -> Iterator[Row]:
+    """One run a side: peak memory hardly varies, and the long run takes a while."""
+    def peak_mb(transactions: int) -> float:
+        return drive(RUNNER, ["-f", server() / "set.sql", "-c", 32, "-j", 8, "-t",
+                              transactions // 32, "--sampling-rate", "5%", "-o", "run"]
+                     ).usage.peak_mb
+
+    short, long = peak_mb(3_000_000), peak_mb(300_000_000)
+    yield Row("peak memory, -c 32 -j 8, 300M transactions", "MB", long, at_most=64)
+    yield Row("the same, against 3M transactions", "MB", long, short, at_most=1.1)
+
+
+CASES = [
+    Case("run-cpu-sampled", lambda runs: select_cpu(runs, 0.05, 0.9)),
+    Case("run-cpu-logged", lambda runs: select_cpu(runs, 1, 0.85)),
+    Case("run-cpu-clients", many_clients_cpu),
+    Case("run-lag", lag),
+    Case("run-script", script_speed),
+    Case("run-memory", memory),
+]
