@@ -18,7 +18,7 @@ packages_for() {
         ;;
     check) echo "$(packages_for fuzz)" libcmocka-dev clang-format clang-tidy shellcheck flake8 mypy ;;
     fuzz) echo "$(packages_for build)" clang libclang-rt-dev ;;
-    bench) echo "$(packages_for demo)" python3 ;;
+    bench) echo "$(packages_for demo)" python3 time ;;
     deb) echo "$(packages_for build)" dpkg-dev ;;
     *)
         echo "packages.sh: unknown job $1" >&2
