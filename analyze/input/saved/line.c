@@ -255,6 +255,8 @@ void saved_line_parse(const char *text, size_t length, struct saved_line *line)
         if (starts_word && match_at(cleaned, start, line))
             return;
     }
-    if (line->kind == LINE_OTHER)
+    if (line->kind == LINE_OTHER) {
+        memcpy(line->text, cleaned, sizeof cleaned);
         find_command(cleaned, line);
+    }
 }

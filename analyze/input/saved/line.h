@@ -77,7 +77,7 @@ struct figures figures_none(void);
 
 enum line_kind {
     LINE_BLANK,
-    LINE_OTHER,   /* not pgbench's */
+    LINE_OTHER,   /* not pgbench's; with text */
     LINE_DAMAGED, /* starts like pgbench's, but its figures cannot be read */
     LINE_COMMAND, /* a shell command that runs pgbench; with text */
     LINE_BANNER,  /* "pgbench (16.1)"; with text */

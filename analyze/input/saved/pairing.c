@@ -38,8 +38,9 @@ static size_t partner_of(const struct printed_file *file, size_t index, enum ord
         partner--;
     }
     const struct printed_summary *summary = &file->summaries[partner];
-    bool belongs = printed_summary_has_outcome(summary) && progress_fits(progress, summary) &&
-                   (order == PROGRESS_FIRST || progress_reaches_end(progress, summary));
+    bool belongs = printed_summary_has_outcome(summary) &&
+                   printed_progress_fits(progress, summary) &&
+                   (order == PROGRESS_FIRST || printed_progress_reaches_end(progress, summary));
     return belongs ? partner : NO_PARTNER;
 }
 

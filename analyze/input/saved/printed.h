@@ -4,6 +4,7 @@
 
 #include "analyze/input/intervals.h"
 #include "analyze/input/saved/line.h"
+#include "analyze/input/saved/own.h"
 
 struct printed_script {
     char *name;
@@ -19,6 +20,7 @@ struct printed_summary {
     char *type;
     char *protocol;
     char *command;
+    struct own_lines own;
     bool aborted;
     struct printed_script *scripts;
     size_t script_count;

@@ -31,8 +31,8 @@ static struct interval_tally tally_of(const double *printed)
     };
 }
 
-bool progress_add(struct printed_progress *progress, const struct saved_line *line,
-                  bool after_other_text)
+bool printed_progress_add(struct printed_progress *progress, const struct saved_line *line,
+                          bool after_other_text)
 {
     const double *printed = line->figures.of;
     struct printed_report report = {printed[FIGURE_TIME_S], after_other_text, tally_of(printed)};
@@ -120,7 +120,8 @@ static struct interval *place_reports(const struct printed_progress *progress, b
     return intervals;
 }
 
-bool progress_fits(const struct printed_progress *progress, const struct printed_summary *summary)
+bool printed_progress_fits(const struct printed_progress *progress,
+                           const struct printed_summary *summary)
 {
     const double *printed = summary->figures.of;
     struct era era = printed_summary_era(summary);
@@ -144,8 +145,8 @@ bool progress_fits(const struct printed_progress *progress, const struct printed
     return !(counted > limit) && !(covered_s > printed[FIGURE_PLANNED_S] * 1.1 + 60);
 }
 
-bool progress_reaches_end(const struct printed_progress *progress,
-                          const struct printed_summary *summary)
+bool printed_progress_reaches_end(const struct printed_progress *progress,
+                                  const struct printed_summary *summary)
 {
     const double *printed = summary->figures.of;
     double tps = fmax(fmax(printed[FIGURE_TPS], printed[FIGURE_TPS_RECONNECTING]),
@@ -180,8 +181,9 @@ static void warn_about_doubts(const struct printed_progress *progress, bool has_
         warnings_add(warnings, "assumed", "the only -P line is taken to cover one second");
 }
 
-struct interval *progress_intervals(const struct printed_progress *progress,
-                                    const struct printed_summary *summary, struct result *result)
+struct interval *printed_progress_intervals(const struct printed_progress *progress,
+                                            const struct printed_summary *summary,
+                                            struct result *result)
 {
     warnings_add_all(&result->warnings, &progress->warnings);
     warn_about_doubts(progress, summary != NULL, &result->warnings);
@@ -192,7 +194,7 @@ struct interval *progress_intervals(const struct printed_progress *progress,
                          summary != NULL && era_counts_skips(printed_summary_era(summary)));
 }
 
-void progress_free(struct printed_progress *progress)
+void printed_progress_free(struct printed_progress *progress)
 {
     free(progress->reports);
     warnings_free(&progress->warnings);

@@ -101,7 +101,7 @@ static bool report_progress(const struct printed_summary *summary,
                             const struct input_options *options, struct result *result,
                             struct error *error)
 {
-    struct interval *all = progress_intervals(progress, summary, result);
+    struct interval *all = printed_progress_intervals(progress, summary, result);
     const struct interval *chosen = all;
     size_t count = progress->report_count;
     bool windowed = options_have_window(options);

@@ -60,8 +60,8 @@ static struct printed_summary *last_summary(struct saved_reader *reader)
 
 static void open_summary(struct saved_reader *reader)
 {
-    *APPEND(reader->file.summaries, reader->file.summary_count) =
-        (struct printed_summary){.era = ANY_ERA, .figures = figures_none()};
+    *APPEND(reader->file.summaries, reader->file.summary_count) = (struct printed_summary){
+        .era = ANY_ERA, .figures = figures_none(), .own = own_lines_none()};
     reader->summary_begun = reader->run_started = false;
     reader->block = BLOCK_TOTALS;
 }
@@ -82,7 +82,7 @@ void saved_reader_free(struct saved_reader *reader)
     for (size_t i = 0; i < reader->file.summary_count; i++)
         printed_summary_free(&reader->file.summaries[i]);
     for (size_t i = 0; i < reader->file.series_count; i++)
-        progress_free(&reader->file.series[i]);
+        printed_progress_free(&reader->file.series[i]);
     free(reader->file.summaries);
     free(reader->file.series);
     free(reader->command);
@@ -170,8 +170,9 @@ static void open_block(struct saved_reader *reader, const struct saved_line *lin
 static void take_progress(struct saved_reader *reader, const struct saved_line *line)
 {
     end_summary(reader);
-    if (!reader->series_open || !progress_add(&reader->file.series[reader->file.series_count - 1],
-                                              line, reader->after_other_text)) {
+    if (!reader->series_open ||
+        !printed_progress_add(&reader->file.series[reader->file.series_count - 1], line,
+                              reader->after_other_text)) {
         struct printed_progress *progress = APPEND(reader->file.series, reader->file.series_count);
         *progress = (struct printed_progress){
             .line_number = reader->line_number,
@@ -179,7 +180,7 @@ static void take_progress(struct saved_reader *reader, const struct saved_line *
             .next_summary = reader->file.summary_count - 1,
             .after_start = reader->run_started,
         };
-        progress_add(progress, line, false);
+        printed_progress_add(progress, line, false);
     }
     reader->report_count++;
     reader->series_open = true;
@@ -224,6 +225,7 @@ static void take_line(struct saved_reader *reader, const struct saved_line *line
         reader->after_other_text = true;
         break;
     case LINE_OTHER:
+        own_lines_take(&last_summary(reader)->own, line->text);
         reader->after_other_text = true;
         break;
     case LINE_COMMAND:
@@ -258,6 +260,12 @@ static void take_line(struct saved_reader *reader, const struct saved_line *line
     }
 }
 
+static bool ends_in_word(const struct saved_line *line)
+{
+    size_t length = strlen(line->text);
+    return length > 0 && strchr("0123456789.", line->text[length - 1]) == NULL;
+}
+
 bool saved_reader_add_line(struct saved_reader *reader, const char *line, size_t length,
                            bool terminated, struct error *error)
 {
@@ -269,7 +277,7 @@ bool saved_reader_add_line(struct saved_reader *reader, const char *line, size_t
                      "%s, line %" PRId64
                      ": left out, since it has no line end and may be cut short",
                      reader->file.source, reader->line_number);
-    else
+    else if (terminated || parsed.kind != LINE_OTHER || ends_in_word(&parsed))
         take_line(reader, &parsed);
     if (reader->file.summary_count > MAX_RUNS + 1 || reader->file.series_count > MAX_RUNS ||
         reader->report_count > MAX_REPORTS)

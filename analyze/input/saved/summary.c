@@ -188,10 +188,12 @@ static void report_completeness(const struct printed_summary *summary, struct re
     const double *printed = summary->figures.of;
     double accounted = printed[FIGURE_PROCESSED] + fmax(printed[FIGURE_SKIPPED], 0) +
                        fmax(printed[FIGURE_FAILED], 0);
-    if (summary->aborted || (is_whole(summary) && accounted < printed[FIGURE_EXPECTED])) {
+    if (summary->aborted || summary->own.incomplete ||
+        (is_whole(summary) && accounted < printed[FIGURE_EXPECTED])) {
         result->complete = false;
         warnings_add(&result->warnings, "incomplete",
-                     "clients aborted, so the figures are not those of the run that was asked for");
+                     "the run was cut short or lost clients, so the figures are not those of the "
+                     "run that was asked for");
     } else if (summary->type != NULL && !printed_summary_has_tps(summary)) {
         result->complete = false;
         warnings_add(&result->warnings, "truncated", "the summary ends before its tps line");
@@ -216,6 +218,8 @@ void printed_summary_report(const struct printed_summary *summary, struct result
     else
         misprints_undo(&summary->figures, era, result);
     report_measures(printed, result);
+    if (is_own(summary))
+        own_lines_report(&summary->own, result);
     for (size_t i = 0; i < summary->script_count; i++)
         report_script(&summary->scripts[i], era, result);
 }

@@ -1,0 +1,29 @@
+/* Aggregated logs, with and without a window and --skip-bad-rows, and their runs merged. */
+#include <stdlib.h>
+
+#include "analyze/input/combine.h"
+#include "tests/unit/analyze/input/feed.h"
+#include "units.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct input_options options = INPUT_OPTIONS_DEFAULT;
+    options.skip_bad_rows = size % 2 == 0;
+    if (size % 3 == 0)
+        options.from_us = US_PER_S;
+    struct feed feed = {.rest = (const char *)data, .rest_length = size};
+    struct results results = {0};
+    struct error error;
+    aggregate_row_recognise(feed.rest, size);
+    if (feed_aggregate(feed, &options, &results, &error)) {
+        /* However wild the times, no row makes more than one point. */
+        for (size_t i = 0; i < results.count; i++)
+            if ((int64_t)results.items[i].point_count > results.items[i].rows)
+                abort();
+        combine_merge(results.items, results.count, &options);
+    }
+    results_free(&results);
+    return 0;
+}
