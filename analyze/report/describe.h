@@ -23,4 +23,7 @@ void describe_comparisons(struct document *document, const struct comparisons *c
 void describe_gates(struct document *document, const struct comparisons *comparisons,
                     const struct gates *gates);
 
+/* A table of warnings, for a document that is read apart from standard error. */
+void describe_warnings(struct document *document, const struct warnings *warnings);
+
 #endif

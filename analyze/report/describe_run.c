@@ -149,8 +149,7 @@ static void word_warm_up(struct text *text, const struct result *run)
     if (isnan(steadiness.warm_up_end_s))
         return;
     text_printf(text, "%s was %.0f%% %s at first; consider --from %s",
-                steadiness.metric.statistic == STATISTIC_TPS ? "tps" : "mean latency",
-                100 * fabs(steadiness.warm_up_ratio - 1),
+                metric_phrase(steadiness.metric).text, 100 * fabs(steadiness.warm_up_ratio - 1),
                 steadiness.warm_up_ratio > 1 ? "higher" : "lower",
                 format_moment(round(steadiness.warm_up_end_s)).text);
 }

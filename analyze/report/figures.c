@@ -69,6 +69,11 @@ struct estimate_text format_ratio(struct estimate ratio)
     return out;
 }
 
+struct short_text format_bare_ratio(double ratio)
+{
+    return format_ratio(estimate_without_interval(ratio)).value;
+}
+
 struct short_text format_share(double share)
 {
     struct short_text out = {"-"};

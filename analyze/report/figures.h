@@ -2,8 +2,9 @@
 #ifndef PGTALLY_ANALYZE_REPORT_FIGURES_H
 #define PGTALLY_ANALYZE_REPORT_FIGURES_H
 
-#include "analyze/stats/student.h"
-#include "units.h"
+#include "analyze/report/document.h"
+#include "analyze/stats/metric.h"
+#include "analyze/stats/ratio.h"
 
 /* A value and its interval, rounded alike. */
 struct estimate_text {
@@ -26,12 +27,18 @@ struct estimate_text format_estimate(struct estimate estimate, int decimals);
 
 /* "4.92x" and "[4.50, 5.39]", with a third decimal where two would hide the change. */
 struct estimate_text format_ratio(struct estimate ratio);
+struct short_text format_bare_ratio(double ratio);
 
 /* A share as "41.0%", with more decimals if that would show a small one as none. */
 struct short_text format_share(double share);
 
 /* A time in a run as --from takes it: "95s". */
 struct short_text format_moment(double seconds);
+
+static inline enum tone verdict_tone(enum verdict verdict)
+{
+    return verdict == VERDICT_BETTER ? TONE_GOOD : verdict == VERDICT_WORSE ? TONE_BAD : TONE_PLAIN;
+}
 
 static inline const char *plural(size_t count)
 {

@@ -17,7 +17,7 @@ struct setting_change {
     const char *candidate;
 };
 
-/* The server settings that differ, the version first; none unless both sides recorded theirs.
+/* The server settings that differ, the version first, as far as both sides recorded them.
  * The caller frees the array. */
 struct setting_change *setting_changes(const struct side *baseline, const struct side *candidate,
                                        size_t *count);

@@ -89,6 +89,16 @@ struct short_text metric_name(struct metric metric)
     return name;
 }
 
+struct short_text metric_phrase(struct metric metric)
+{
+    if (metric.statistic == STATISTIC_TPS)
+        return metric_name(metric);
+    struct short_text phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%.20s %s", metric_statistic_name(metric).text,
+             measure_name(metric.measure));
+    return phrase;
+}
+
 bool metric_parse(const char *name, struct metric *metric, struct error *error)
 {
     enum measure measure = MEASURE_LATENCY;

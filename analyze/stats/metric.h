@@ -5,6 +5,9 @@
 #include "analyze/result.h"
 #include "units.h"
 
+/* Logs and pgbench's output both give times in whole microseconds. */
+#define RESOLUTION_MS 0.001
+
 #define MAX_PERCENTILES 32
 
 /* Rising, without repeats. */
@@ -48,6 +51,9 @@ struct short_text metric_name(struct metric metric);
 
 /* "tps", "mean" or "p99.9", whatever the measure. */
 struct short_text metric_statistic_name(struct metric metric);
+
+/* For a sentence: "tps", "mean latency", "p99 lag" */
+struct short_text metric_phrase(struct metric metric);
 
 /* The reverse of metric_name. */
 bool metric_parse(const char *name, struct metric *metric, struct error *error);

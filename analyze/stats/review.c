@@ -33,8 +33,8 @@ static void review_drift(struct result *run)
         warnings_add(&run->warnings, "drift",
                      "%s %s steadily, by %.1f%% of its mean over the run, so the figures depend "
                      "on how long it ran; see pgtally plot timeline",
-                     steadiness.metric.statistic == STATISTIC_TPS ? "tps" : "mean latency",
-                     steadiness.drift > 0 ? "rose" : "fell", 100 * fabs(steadiness.drift));
+                     metric_phrase(steadiness.metric).text, steadiness.drift > 0 ? "rose" : "fell",
+                     100 * fabs(steadiness.drift));
 }
 
 static void review_stalls(struct result *run)

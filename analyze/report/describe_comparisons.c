@@ -1,0 +1,257 @@
+/* Words the evidence of comparisons: figures, crossovers, wait events, settings and the method. */
+#include <string.h>
+
+#include "analyze/report/describe.h"
+#include "analyze/report/figures.h"
+#include "text.h"
+
+/* A longer name would push the table of figures off an email's page. */
+#define LONGEST_HEADING 9
+
+#define TOP_WAIT_CHANGES 6
+#define SMALLEST_WAIT_SHARE 0.005
+
+/* What the columns of the two sides are called. */
+struct headings {
+    const char *baseline;
+    const char *candidate;
+    bool are_names;
+};
+
+static struct headings headings_of(const struct comparison *comparison)
+{
+    if (strlen(comparison->baseline_name) + strlen(comparison->candidate_name) >
+        2 * LONGEST_HEADING)
+        return (struct headings){"A", "B", false};
+    return (struct headings){comparison->baseline_name, comparison->candidate_name, true};
+}
+
+static void add_introduction(struct document *document, const struct comparisons *all,
+                             const struct comparison *comparison)
+{
+    struct headings headings = headings_of(comparison);
+    struct text text = {0};
+    text_printf(&text, "%s%s (%zu run%s) against %s%s (%zu run%s)",
+                headings.are_names ? "" : "B: ", comparison->candidate_name,
+                comparison->candidate_runs, plural(comparison->candidate_runs),
+                headings.are_names ? "" : "A: ", comparison->baseline_name,
+                comparison->baseline_runs, plural(comparison->baseline_runs));
+    if (!all->across_cells && comparison->candidate->cell->count > 0)
+        text_printf(&text, " at %s", comparison->candidate->cell_text);
+    if (comparison->paired)
+        text_add(&text, ", paired");
+    document_add(document, BLOCK_HEADING, "%s", text.data);
+    text_free(&text);
+}
+
+static bool has_fewer_runs(const struct comparison *comparison,
+                           const struct metric_comparison *compared)
+{
+    return compared->baseline_runs < comparison->baseline_runs ||
+           compared->candidate_runs < comparison->candidate_runs;
+}
+
+static bool has_any_interval(const struct comparison *comparison)
+{
+    for (size_t i = 0; i < comparison->metric_count; i++)
+        if (!isnan(comparison->metrics[i].ratio.estimate.low))
+            return true;
+    return false;
+}
+
+static void add_metric_row(struct table *table, const struct comparison *comparison,
+                           const struct metric_comparison *compared, bool judged)
+{
+    const struct ratio *ratio = &compared->ratio;
+    struct estimate_text text = format_ratio(ratio->estimate);
+    table_add_row(table);
+    table_add_cell(table, "%s%s%s", metric_statistic_name(compared->metric).text,
+                   compared->small_sample ? "*" : "",
+                   has_fewer_runs(comparison, compared) ? "+" : "");
+    table_add_cell(table, "%s", format_fixed(ratio->baseline, decimals_for(ratio->baseline)).text);
+    table_add_cell(table, "%s",
+                   format_fixed(ratio->candidate, decimals_for(ratio->candidate)).text);
+    table_add_cell(table, "%s", text.value.text);
+    if (!judged)
+        return;
+    table_add_cell(table, "%s", text.interval.text);
+    table_add_cell(table, "%s", format_bare_ratio(ratio->worst_case).text);
+    table_add_cell(table, "%s", verdict_name(ratio->verdict))->tone = verdict_tone(ratio->verdict);
+}
+
+static void add_metrics(struct document *document, const struct comparison *comparison)
+{
+    static const char *const titles[MEASURE_COUNT] = {"Latency, ms", "Service time, ms",
+                                                      "Schedule lag, ms", "Connect time, ms"};
+    struct headings headings = headings_of(comparison);
+    bool judged = has_any_interval(comparison);
+    struct table *table = document_add_table(document, judged ? "lrrrrrl" : "lrrr", true);
+    if (judged)
+        TABLE_ADD_ROW(table, "", headings.baseline, headings.candidate, "ratio", "95% interval",
+                      "worst", "verdict");
+    else
+        TABLE_ADD_ROW(table, "", headings.baseline, headings.candidate, "ratio");
+    int titled = UNKNOWN;
+    for (size_t i = 0; i < comparison->metric_count; i++) {
+        struct metric metric = comparison->metrics[i].metric;
+        if (metric.statistic != STATISTIC_TPS && (int)metric.measure != titled) {
+            titled = (int)metric.measure;
+            TABLE_ADD_ROW(table, titles[metric.measure]);
+        }
+        add_metric_row(table, comparison, &comparison->metrics[i], judged);
+    }
+}
+
+static void add_crossovers(struct document *document, const struct comparison *comparison)
+{
+    const struct crossovers *crossovers = &comparison->crossovers;
+    const char *names[] = {comparison->baseline_name, comparison->candidate_name};
+    const char *scope = !crossovers->within_runs ? "Across the runs"
+                        : comparison->baseline_runs + comparison->candidate_runs == 2
+                            ? "In these two runs"
+                            : "In these runs";
+    for (size_t i = 0; i < crossovers->count; i++) {
+        const struct crossover *crossover = &crossovers->items[i];
+        double latency_ms = crossover->latency_ms;
+        double percent = crossover->percent;
+        document_add(document, BLOCK_PARAGRAPH,
+                     "%s, the curves cross at %.*f ms (%.*f%%); %s is faster below, %s above.",
+                     i == 0 ? scope : "Further up",
+                     latency_ms >= 10    ? 0
+                     : latency_ms >= 1   ? 1
+                     : latency_ms >= 0.1 ? 2
+                                         : 3,
+                     latency_ms,
+                     percent >= 99.5 ? 2
+                     : percent >= 95 ? 1
+                                     : 0,
+                     percent, names[!crossover->candidate_faster_above],
+                     names[crossover->candidate_faster_above]);
+    }
+}
+
+static void add_waits(struct document *document, const struct comparison *comparison)
+{
+    if (comparison->wait_count == 0)
+        return;
+    struct headings headings = headings_of(comparison);
+    struct table *table = document_add_table(document, "lrrr", true);
+    TABLE_ADD_ROW(table, "Share of active backends", headings.baseline, headings.candidate,
+                  "change");
+    for (size_t i = 0; i < comparison->wait_count && table->row_count <= TOP_WAIT_CHANGES; i++) {
+        const struct wait_change *wait = &comparison->waits[i];
+        if (fmax(wait->baseline_share, wait->candidate_share) < SMALLEST_WAIT_SHARE)
+            continue;
+        TABLE_ADD_ROW(table, wait->event, format_share(wait->baseline_share).text,
+                      format_share(wait->candidate_share).text);
+        table_add_cell(table, "%+.1f", 100 * (wait->candidate_share - wait->baseline_share));
+    }
+}
+
+static void add_settings(struct document *document, const struct comparison *comparison)
+{
+    if (comparison->setting_count == 0)
+        return;
+    struct headings headings = headings_of(comparison);
+    struct table *table = document_add_table(document, "lll", true);
+    TABLE_ADD_ROW(table, "Server settings that differ", headings.baseline, headings.candidate);
+    for (size_t i = 0; i < comparison->setting_count; i++) {
+        const struct setting_change *change = &comparison->settings[i];
+        TABLE_ADD_ROW(table, change->name, change->baseline ? change->baseline : "(default)",
+                      change->candidate ? change->candidate : "(default)");
+    }
+}
+
+/* What the tables hold, which decides what the key must explain. */
+struct contents {
+    bool welch;
+    bool paired;
+    bool noise;
+    bool throttled;
+    bool small_sample;
+    bool fewer_runs;
+    size_t intervals;
+};
+
+static struct contents contents_of(const struct comparisons *all)
+{
+    struct contents contents = {0};
+    for (const struct comparison *one = all->items; one < all->items + all->count; one++) {
+        contents.throttled |= one->throttled;
+        for (size_t i = 0; i < one->metric_count; i++) {
+            const struct metric_comparison *compared = &one->metrics[i];
+            bool repeated = compared->baseline_runs > 1 && compared->candidate_runs > 1;
+            contents.welch |= repeated && !one->paired;
+            contents.paired |= repeated && one->paired;
+            contents.noise |= !repeated && all->options.noise > 0;
+            contents.small_sample |= compared->small_sample;
+            contents.fewer_runs |= has_fewer_runs(one, compared);
+            contents.intervals += !isnan(compared->ratio.estimate.low);
+        }
+    }
+    return contents;
+}
+
+static void add_key(struct document *document, const struct comparisons *all)
+{
+    struct contents contents = contents_of(all);
+    struct text key = {0};
+    if (contents.welch || contents.paired)
+        text_printf(&key, " Values are geometric means over runs, with intervals by %s%s%s.",
+                    contents.welch ? "Welch's t" : "",
+                    contents.welch && contents.paired ? " or " : "",
+                    contents.paired ? "a t test paired by round" : "");
+    if (contents.noise)
+        text_printf(&key, " Intervals for single runs assume that runs vary by %g%% (--noise).",
+                    100 * all->options.noise);
+    if (contents.intervals > 0)
+        text_add(&key, " \"Worst\" sets the worst run against the baseline's best.");
+    if (contents.intervals > 3)
+        text_add(&key, " Between equal builds, 1 row in 20 differs by chance.");
+    if (contents.intervals > 0 && contents.throttled)
+        text_add(&key, " A rate was set, so the verdict is on latency.");
+    if (contents.small_sample)
+        text_add(&key, " Marked *: some run has fewer than 10 values beyond it.");
+    if (contents.fewer_runs)
+        text_add(&key, " Marked +: only some of the runs have this figure.");
+    if (key.length > 0)
+        document_add(document, BLOCK_PARAGRAPH, "%s", key.data + 1);
+    text_free(&key);
+}
+
+static bool same_text(const char *a, const char *b)
+{
+    return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
+}
+
+/* A sweep's cells share their servers, whose settings need listing only once. */
+static bool settings_shown_before(const struct comparisons *all, const struct comparison *now)
+{
+    for (const struct comparison *before = all->items; before < now; before++) {
+        bool same = before->candidate->label_number == now->candidate->label_number &&
+                    before->setting_count == now->setting_count;
+        for (size_t i = 0; same && i < now->setting_count; i++)
+            same = same_text(before->settings[i].name, now->settings[i].name) &&
+                   same_text(before->settings[i].baseline, now->settings[i].baseline) &&
+                   same_text(before->settings[i].candidate, now->settings[i].candidate);
+        if (same)
+            return true;
+    }
+    return false;
+}
+
+void describe_comparisons(struct document *document, const struct comparisons *comparisons)
+{
+    for (size_t i = 0; i < comparisons->count; i++) {
+        const struct comparison *comparison = &comparisons->items[i];
+        if (comparison->metric_count == 0)
+            continue;
+        add_introduction(document, comparisons, comparison);
+        add_metrics(document, comparison);
+        add_crossovers(document, comparison);
+        add_waits(document, comparison);
+        if (!settings_shown_before(comparisons, comparison))
+            add_settings(document, comparison);
+    }
+    add_key(document, comparisons);
+}

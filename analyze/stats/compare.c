@@ -1,0 +1,247 @@
+#include "analyze/stats/compare.h"
+
+#include <stdlib.h>
+
+#include "alloc.h"
+#include "analyze/stats/pairing.h"
+
+static double *values_of(const struct result **runs, size_t count, struct metric metric)
+{
+    double *values = xcalloc(count, sizeof *values);
+    for (size_t i = 0; i < count; i++)
+        values[i] = metric_value(runs[i], metric);
+    return values;
+}
+
+static bool any_small_sample(const struct result **runs, size_t count, struct metric metric)
+{
+    for (size_t i = 0; i < count && metric.statistic == STATISTIC_PERCENTILE; i++)
+        if (!percentile_is_supported(&runs[i]->measures[metric.measure].histogram, metric.percent))
+            return true;
+    return false;
+}
+
+static bool is_rounded(const struct pairing *runs, struct metric metric)
+{
+    return metric.statistic == STATISTIC_PERCENTILE ||
+           (metric.statistic == STATISTIC_MEAN &&
+            (runs->baseline[0]->kind == KIND_PGBENCH_OUTPUT ||
+             runs->candidate[0]->kind == KIND_PGBENCH_OUTPUT));
+}
+
+static struct metric_comparison compare_metric(const struct pairing *runs, struct metric metric,
+                                               const struct compare_options *options)
+{
+    double *baseline = values_of(runs->baseline, runs->baseline_count, metric);
+    double *candidate = values_of(runs->candidate, runs->candidate_count, metric);
+    struct metric_comparison compared = {
+        .metric = metric,
+        .baseline_runs = runs->baseline_count,
+        .candidate_runs = runs->candidate_count,
+        .small_sample = any_small_sample(runs->baseline, runs->baseline_count, metric) ||
+                        any_small_sample(runs->candidate, runs->candidate_count, metric),
+        .ratio = ratio_of(&(struct ratio_input){
+            .baseline = baseline,
+            .baseline_count = runs->baseline_count,
+            .candidate = candidate,
+            .candidate_count = runs->candidate_count,
+            .paired = runs->paired,
+            .higher_is_better = metric.statistic == STATISTIC_TPS,
+            .resolution = is_rounded(runs, metric) ? RESOLUTION_MS : 0,
+            .noise = options->noise,
+            .margin = options->margin,
+        }),
+    };
+    free(baseline);
+    free(candidate);
+    return compared;
+}
+
+static void add_metric(struct comparison *comparison, struct metric metric,
+                       const struct compare_options *options)
+{
+    struct pairing runs = pairing_of(comparison->baseline, comparison->candidate, metric);
+    if (runs.baseline_count > 0 && runs.candidate_count > 0) {
+        if (comparison->metric_count == 0) {
+            comparison->baseline_runs = runs.baseline_count;
+            comparison->candidate_runs = runs.candidate_count;
+            comparison->paired = runs.paired;
+        }
+        *APPEND(comparison->metrics, comparison->metric_count) =
+            compare_metric(&runs, metric, options);
+    }
+    pairing_free(&runs);
+}
+
+static void add_metrics(struct comparison *comparison, const struct compare_options *options)
+{
+    add_metric(comparison, METRIC_TPS, options);
+    for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+        /* Otherwise a side has as many connection times as clients, which show nothing. */
+        if (measure == MEASURE_CONNECT &&
+            (comparison->baseline->runs[0]->workload.reconnects != 1 ||
+             comparison->candidate->runs[0]->workload.reconnects != 1))
+            continue;
+        add_metric(comparison, METRIC_MEAN(measure), options);
+        for (size_t i = 0; i < options->percentiles.count; i++)
+            add_metric(comparison, METRIC_PERCENTILE(measure, options->percentiles.percents[i]),
+                       options);
+    }
+}
+
+static bool side_is_throttled(const struct side *side)
+{
+    for (size_t i = 0; i < side->run_count; i++)
+        if (!run_is_throttled(side->runs[i]))
+            return false;
+    return true;
+}
+
+static const char *name_of(const struct comparisons *all, const struct side *side)
+{
+    return all->across_cells && side->cell->count > 0 ? side->cell_text : side->label;
+}
+
+static bool looks_like_copy(const struct result *a, const struct result *b)
+{
+    return a->tps > 0 && a->tps == b->tps && a->transactions == b->transactions &&
+           a->start_unix_us == b->start_unix_us &&
+           a->measures[MEASURE_LATENCY].mean_us == b->measures[MEASURE_LATENCY].mean_us;
+}
+
+static void check_repeats(struct comparisons *all, const struct side *side)
+{
+    mismatches_within(side, name_of(all, side), &all->warnings);
+    for (size_t i = 0; i < side->run_count; i++)
+        for (size_t j = 0; j < i; j++)
+            if (looks_like_copy(side->runs[i], side->runs[j]))
+                warnings_add(&all->warnings, "duplicate",
+                             "%s has runs with the very same figures; a run given twice makes "
+                             "the intervals too narrow",
+                             name_of(all, side));
+}
+
+static double lost_share(const struct side *side)
+{
+    double lost = 0;
+    double done = 0;
+    for (size_t i = 0; i < side->run_count; i++) {
+        const struct result *run = side->runs[i];
+        lost += fmax((double)run->failed, 0) + fmax((double)run->skipped, 0) +
+                fmax((double)run->never_started, 0);
+        done += fmax((double)run->transactions, 0);
+    }
+    return lost > 0 ? lost / (lost + done) : 0;
+}
+
+/* Latencies are of successes, so a side can look faster by dropping its slow transactions. */
+static void check_losses(struct comparisons *all, const struct comparison *comparison)
+{
+    double baseline = lost_share(comparison->baseline);
+    double candidate = lost_share(comparison->candidate);
+    if (fabs(baseline - candidate) > 0.001)
+        warnings_add(&all->warnings, "lost-transactions",
+                     "%.2f%% of the transactions of %s and %.2f%% of %s failed, were skipped or "
+                     "never started; the latencies leave those out",
+                     100 * baseline, comparison->baseline_name, 100 * candidate,
+                     comparison->candidate_name);
+}
+
+static void check_samples(struct comparisons *all, const struct comparison *comparison)
+{
+    for (size_t i = 0; i < comparison->metric_count; i++) {
+        if (comparison->metrics[i].small_sample) {
+            warnings_add(&all->warnings, "small-sample",
+                         "some run has fewer than 10 latencies beyond %s; run longer to trust "
+                         "that far out",
+                         metric_statistic_name(comparison->metrics[i].metric).text);
+            return;
+        }
+    }
+}
+
+static void add_comparison(struct comparisons *all, const struct side *baseline,
+                           const struct side *candidate)
+{
+    struct comparison *comparison = APPEND(all->items, all->count);
+    *comparison = (struct comparison){
+        .baseline = baseline,
+        .candidate = candidate,
+        .baseline_name = name_of(all, baseline),
+        .candidate_name = name_of(all, candidate),
+        .baseline_runs = baseline->run_count,
+        .candidate_runs = candidate->run_count,
+        .throttled = side_is_throttled(baseline) && side_is_throttled(candidate),
+        .crossovers = crossovers_find(baseline, candidate),
+    };
+    add_metrics(comparison, &all->options);
+    comparison->settings = setting_changes(baseline, candidate, &comparison->setting_count);
+    comparison->waits = wait_changes(baseline, candidate, &comparison->wait_count);
+
+    /* Cells are meant to differ. */
+    if (!all->across_cells)
+        mismatches_between(baseline, candidate, &all->warnings);
+    check_repeats(all, baseline);
+    check_repeats(all, candidate);
+    check_losses(all, comparison);
+    check_samples(all, comparison);
+}
+
+static void compare_in_cell(struct comparisons *all, const struct sides *sides, size_t cell)
+{
+    const struct side *baseline = sides_find(sides, 0, cell);
+    for (size_t label = 1; label < sides->label_count; label++) {
+        const struct side *candidate = sides_find(sides, label, cell);
+        const struct side *present = baseline != NULL ? baseline : candidate;
+        if (baseline != NULL && candidate != NULL)
+            add_comparison(all, baseline, candidate);
+        else if (present != NULL)
+            warnings_add(&all->warnings, "unmatched",
+                         "%s%s%s has no runs on another side to be compared with", present->label,
+                         present->cell->count > 0 ? " at " : "", present->cell_text);
+    }
+}
+
+struct comparisons comparisons_of(const struct sides *sides, const struct compare_options *options)
+{
+    struct comparisons all = {.across_cells = sides->label_count == 1, .options = *options};
+    warnings_add_all(&all.warnings, &sides->warnings);
+    for (size_t cell = 0; cell < sides->cell_count; cell++) {
+        if (!all.across_cells)
+            compare_in_cell(&all, sides, cell);
+        else if (cell > 0)
+            add_comparison(&all, &sides->items[0], sides_find(sides, 0, cell));
+    }
+    return all;
+}
+
+void comparisons_free(struct comparisons *comparisons)
+{
+    for (size_t i = 0; i < comparisons->count; i++) {
+        struct comparison *comparison = &comparisons->items[i];
+        free(comparison->metrics);
+        free(comparison->crossovers.items);
+        free(comparison->settings);
+        free(comparison->waits);
+    }
+    free(comparisons->items);
+    warnings_free(&comparisons->warnings);
+    *comparisons = (struct comparisons){0};
+}
+
+const struct metric_comparison *comparison_metric(const struct comparison *comparison,
+                                                  struct metric metric)
+{
+    for (size_t i = 0; i < comparison->metric_count; i++)
+        if (metric_equals(comparison->metrics[i].metric, metric))
+            return &comparison->metrics[i];
+    return NULL;
+}
+
+const struct metric_comparison *comparison_headline(const struct comparison *comparison)
+{
+    const struct metric_comparison *tps = comparison_metric(comparison, METRIC_TPS);
+    const struct metric_comparison *mean =
+        comparison_metric(comparison, METRIC_MEAN(MEASURE_LATENCY));
+    return mean != NULL && (comparison->throttled || tps == NULL) ? mean : tps;
+}

@@ -1,0 +1,150 @@
+/* Follows the shift between the sides, ln Qb(p) - ln Qa(p), along a grid of percentiles. A bare
+ * change of its sign is mostly noise, so a crossover needs a clear shift on each side of it. */
+#include "analyze/stats/crossover.h"
+
+#include <stdlib.h>
+
+#include "alloc.h"
+#include "analyze/stats/pairing.h"
+#include "analyze/stats/within.h"
+
+#define GRID_POINTS 25
+#define LOWEST_PERCENT 5
+#define HIGHEST_PERCENT 99.9
+#define SMALLEST_SHIFT 0.01
+#define SEARCH_STEPS 64
+
+static double logit(double percent)
+{
+    return log(percent / (100 - percent));
+}
+
+/* Positions run from 0 to GRID_POINTS - 1, evenly on the logit scale. */
+static double percent_at(double position)
+{
+    double step = (logit(HIGHEST_PERCENT) - logit(LOWEST_PERCENT)) / (GRID_POINTS - 1);
+    return 100 / (1 + exp(-logit(LOWEST_PERCENT) - position * step));
+}
+
+static double log_percentile(const struct result *run, double percent)
+{
+    return log(fmax(metric_value(run, METRIC_PERCENTILE(MEASURE_LATENCY, percent)), RESOLUTION_MS));
+}
+
+/* The mean over the runs; if `partners` is not NULL, of each run's excess over its partner. */
+static struct mean across_runs(const struct result **runs, const struct result **partners,
+                               size_t count, double percent)
+{
+    double *logs = xcalloc(count, sizeof *logs);
+    for (size_t i = 0; i < count; i++)
+        logs[i] = log_percentile(runs[i], percent) -
+                  (partners != NULL ? log_percentile(partners[i], percent) : 0);
+    struct mean mean = mean_of(logs, count);
+    free(logs);
+    return mean;
+}
+
+/* A point that some run has too few values beyond gets no standard error, and so no mark. */
+static void side_curve(const struct result **runs, size_t count, const double *percents,
+                       struct mean *logs)
+{
+    if (count == 1) {
+        within_log_percentiles(runs[0], percents, GRID_POINTS, logs);
+        return;
+    }
+    for (size_t point = 0; point < GRID_POINTS; point++) {
+        logs[point] = across_runs(runs, NULL, count, percents[point]);
+        for (size_t i = 0; i < count; i++)
+            if (!percentile_is_supported(&runs[i]->measures[MEASURE_LATENCY].histogram,
+                                         percents[point]))
+                logs[point].standard_error = NAN;
+    }
+}
+
+/* For each point of the grid: 1 if the candidate is clearly slower, -1 if faster, else 0. */
+static void mark_grid(const struct pairing *runs, int *marks)
+{
+    double percents[GRID_POINTS];
+    struct mean baseline[GRID_POINTS];
+    struct mean candidate[GRID_POINTS];
+    for (int point = 0; point < GRID_POINTS; point++)
+        percents[point] = percent_at(point);
+    side_curve(runs->baseline, runs->baseline_count, percents, baseline);
+    side_curve(runs->candidate, runs->candidate_count, percents, candidate);
+    for (int point = 0; point < GRID_POINTS; point++) {
+        struct mean shift = mean_difference(baseline[point], candidate[point]);
+        if (runs->paired && !isnan(shift.standard_error))
+            shift = across_runs(runs->candidate, runs->baseline, runs->candidate_count,
+                                percents[point]);
+        /* A gap of one microsecond may be only rounding. */
+        double gap_ms = fabs(exp(candidate[point].value) - exp(baseline[point].value));
+        bool clear = fabs(shift.value) > SMALLEST_SHIFT && gap_ms > 1.5 * RESOLUTION_MS &&
+                     fabs(shift.value) > mean_half_width(shift);
+        marks[point] = !clear ? 0 : shift.value > 0 ? 1 : -1;
+    }
+}
+
+/* Both curves at one percentile. */
+struct cut {
+    double percent;
+    double baseline_log;
+    double candidate_log;
+};
+
+static struct cut cut_at(const struct pairing *runs, double position)
+{
+    double percent = percent_at(position);
+    return (struct cut){percent,
+                        across_runs(runs->baseline, NULL, runs->baseline_count, percent).value,
+                        across_runs(runs->candidate, NULL, runs->candidate_count, percent).value};
+}
+
+static double shift_of(struct cut cut)
+{
+    return cut.candidate_log - cut.baseline_log;
+}
+
+/* The zero of the shift between two marks. If noise gives it several, the area under the shift
+ * peaks at the one that divides the two signs best. */
+static struct crossover locate(const struct pairing *runs, int from, int to, int first_sign)
+{
+    struct cut cuts[SEARCH_STEPS + 1];
+    for (int i = 0; i <= SEARCH_STEPS; i++)
+        cuts[i] = cut_at(runs, from + (double)(to - from) * i / SEARCH_STEPS);
+    double area = 0;
+    double peak = -INFINITY;
+    int last_before = 0;
+    for (int i = 0; i < SEARCH_STEPS; i++) {
+        area += first_sign * shift_of(cuts[i]);
+        if (area > peak) {
+            peak = area;
+            last_before = i;
+        }
+    }
+    struct cut before = cuts[last_before];
+    struct cut after = cuts[last_before + 1];
+    double part = shift_of(before) / (shift_of(before) - shift_of(after));
+    return (struct crossover){
+        .latency_ms = exp(before.baseline_log + part * (after.baseline_log - before.baseline_log)),
+        .percent = before.percent + part * (after.percent - before.percent),
+        .candidate_faster_above = first_sign > 0,
+    };
+}
+
+struct crossovers crossovers_find(const struct side *baseline, const struct side *candidate)
+{
+    struct pairing runs = pairing_of(baseline, candidate, METRIC_PERCENTILE(MEASURE_LATENCY, 50));
+    struct crossovers found = {.within_runs = runs.baseline_count < 2 || runs.candidate_count < 2};
+    int marks[GRID_POINTS] = {0};
+    if (runs.baseline_count > 0 && runs.candidate_count > 0)
+        mark_grid(&runs, marks);
+    for (int point = 0, previous = 0; point < GRID_POINTS; point++) {
+        if (marks[point] == 0)
+            continue;
+        if (marks[point] == -marks[previous])
+            *APPEND(found.items, found.count) = locate(&runs, previous, point, marks[previous]);
+        previous = point;
+    }
+    pairing_free(&runs);
+    return found;
+}

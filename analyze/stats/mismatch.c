@@ -1,0 +1,181 @@
+/* Warns of runs that did different work. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyze/stats/differences.h"
+#include "text.h"
+
+/* Measured lengths never agree exactly. */
+#define DURATION_TOLERANCE 0.1
+#define DURATION_TOLERANCE_S 1.0
+
+static char *word_count(int64_t count)
+{
+    return count != UNKNOWN ? xformat("%" PRId64, count) : NULL;
+}
+
+static char *word_text(const char *text)
+{
+    return text != NULL ? xstrdup(text) : NULL;
+}
+
+static char *word_limit(double value, const char *unit)
+{
+    return isnan(value) ? NULL : value > 0 ? xformat("%.10g%s", value, unit) : xstrdup("none");
+}
+
+static char *word_workload(const struct result *run)
+{
+    return word_text(run->workload.name);
+}
+
+static char *word_clients(const struct result *run)
+{
+    return word_count(run->clients);
+}
+
+static char *word_threads(const struct result *run)
+{
+    /* A log shows only how many files there are, which concatenating changes. */
+    bool stated = run->kind == KIND_RUN || run->workload.name != NULL;
+    return stated ? word_count(run->threads) : NULL;
+}
+
+static char *word_scale(const struct result *run)
+{
+    return word_count(run->workload.scale);
+}
+
+static char *word_rate(const struct result *run)
+{
+    return word_limit(run->workload.rate, "/s");
+}
+
+static char *word_latency_limit(const struct result *run)
+{
+    return word_limit(run->workload.latency_limit_us / US_PER_MS, " ms");
+}
+
+static char *word_protocol(const struct result *run)
+{
+    return word_text(run->workload.protocol);
+}
+
+static char *word_reconnecting(const struct result *run)
+{
+    int reconnects = run->workload.reconnects;
+    return word_text(reconnects == UNKNOWN ? NULL : reconnects ? "on" : "off");
+}
+
+static char *word_duration(const struct result *run)
+{
+    return isnan(run->duration_s) ? NULL : xstrdup(format_duration(run->duration_s).text);
+}
+
+static char *word_schedule(const struct result *run)
+{
+    bool known = !isnan(run->workload.rate) || run->kind == KIND_TRANSACTION_LOG;
+    return word_text(!known ? NULL : run_is_throttled(run) ? "set" : "none");
+}
+
+/* A script may have been moved or renamed; its text is what counts. */
+static bool same_scripts(const struct result *a, const struct result *b)
+{
+    return a->workload.scripts != NULL && b->workload.scripts != NULL &&
+           strcmp(a->workload.scripts, b->workload.scripts) == 0;
+}
+
+static bool both_state_rate(const struct result *a, const struct result *b)
+{
+    return !isnan(a->workload.rate) && !isnan(b->workload.rate);
+}
+
+static bool lengths_agree(const struct result *a, const struct result *b)
+{
+    /* With -t, the faster side does the same work in less time. */
+    bool by_count = isnan(a->workload.planned_s) && isnan(b->workload.planned_s);
+    if (by_count && a->transactions > 0 && a->transactions == b->transactions)
+        return true;
+    double difference_s = fabs(a->duration_s - b->duration_s);
+    bool planned_apart = fabs(a->workload.planned_s - b->workload.planned_s) > 0;
+    return difference_s <= DURATION_TOLERANCE * fmax(a->duration_s, b->duration_s) ||
+           (difference_s <= DURATION_TOLERANCE_S && !planned_apart);
+}
+
+static const struct aspect {
+    const char *name;
+    char *(*word)(const struct result *run); /* NULL if unknown */
+    bool (*excused)(const struct result *a, const struct result *b);
+} aspects[] = {
+    {"workload", word_workload, same_scripts},
+    {"clients", word_clients, NULL},
+    {"threads", word_threads, NULL},
+    {"rate", word_rate, NULL},
+    {"rate", word_schedule, both_state_rate},
+    {"scale", word_scale, NULL},
+    {"duration", word_duration, lengths_agree},
+    {"protocol", word_protocol, NULL},
+    {"latency limit", word_latency_limit, NULL},
+    {"reconnecting", word_reconnecting, NULL},
+};
+
+static bool add_difference(struct text *list, const struct aspect *aspect, const struct result *a,
+                           const struct result *b)
+{
+    char *a_word = aspect->word(a);
+    char *b_word = aspect->word(b);
+    bool differ = a_word != NULL && b_word != NULL && strcmp(a_word, b_word) != 0 &&
+                  !(aspect->excused != NULL && aspect->excused(a, b));
+    if (differ)
+        text_printf(list, ", %s (%s against %s)", aspect->name, a_word, b_word);
+    free(a_word);
+    free(b_word);
+    return differ;
+}
+
+static bool add_script_difference(struct text *list, const struct result *a, const struct result *b)
+{
+    bool differ = a->workload.scripts != NULL && b->workload.scripts != NULL &&
+                  a->workload.name != NULL && b->workload.name != NULL &&
+                  strcmp(a->workload.name, b->workload.name) == 0 && !same_scripts(a, b);
+    if (differ)
+        text_add(list, ", workload (the scripts' text or weights)");
+    return differ;
+}
+
+/* Lists, each after ", ", the aspects in which some run of `a` differs from some run of `b`. */
+static struct text list_differences(const struct side *a, const struct side *b)
+{
+    struct text list = {0};
+    size_t pairs = a->run_count * b->run_count;
+    for (size_t i = 0; i < pairs; i++)
+        if (add_script_difference(&list, a->runs[i / b->run_count], b->runs[i % b->run_count]))
+            break;
+    for (const struct aspect *aspect = aspects; aspect < aspects + COUNT_OF(aspects); aspect++)
+        for (size_t i = 0; i < pairs; i++)
+            if (add_difference(&list, aspect, a->runs[i / b->run_count], b->runs[i % b->run_count]))
+                break;
+    return list;
+}
+
+void mismatches_within(const struct side *side, const char *name, struct warnings *warnings)
+{
+    struct text list = list_differences(side, side);
+    if (list.length > 0)
+        warnings_add(warnings, "mismatch",
+                     "the runs of %s are taken as repeats, but differ in %s; give each kind a "
+                     "label of its own",
+                     name, list.data + 2);
+    text_free(&list);
+}
+
+void mismatches_between(const struct side *baseline, const struct side *candidate,
+                        struct warnings *warnings)
+{
+    struct text list = list_differences(baseline, candidate);
+    if (list.length > 0)
+        warnings_add(warnings, "mismatch", "%s and %s differ in %s", baseline->label,
+                     candidate->label, list.data + 2);
+    text_free(&list);
+}

@@ -1,0 +1,177 @@
+#include "analyze/stats/ratio.h"
+
+#include <stdlib.h>
+
+#include "alloc.h"
+
+#define NORMAL_975 1.959963984540054
+
+/* The estimate of runs needed aims to settle the question four times in five. */
+#define POWER 0.8
+#define MOST_RUNS_NEEDED 1000
+
+/* Both sides' values on the scale that they are compared on: logarithms, unless one is 0. */
+struct scaled {
+    bool logarithmic;
+    struct mean baseline;
+    struct mean candidate;
+    struct mean difference;
+};
+
+static double smallest(const double *values, size_t count)
+{
+    double least = INFINITY;
+    for (size_t i = 0; i < count; i++)
+        least = fmin(least, values[i]);
+    return least;
+}
+
+static double largest(const double *values, size_t count)
+{
+    double most = 0;
+    for (size_t i = 0; i < count; i++)
+        most = fmax(most, values[i]);
+    return most;
+}
+
+static double divide(double candidate, double baseline)
+{
+    return candidate == baseline ? 1 : baseline > 0 ? candidate / baseline : INFINITY;
+}
+
+static double *scaled_copy(const double *values, size_t count, bool logarithmic)
+{
+    double *copy = xcalloc(count, sizeof *copy);
+    for (size_t i = 0; i < count; i++)
+        copy[i] = logarithmic ? log(values[i]) : values[i];
+    return copy;
+}
+
+static struct scaled scale(const struct ratio_input *input)
+{
+    struct scaled scaled = {.logarithmic = smallest(input->baseline, input->baseline_count) > 0 &&
+                                           smallest(input->candidate, input->candidate_count) > 0};
+    double *baseline = scaled_copy(input->baseline, input->baseline_count, scaled.logarithmic);
+    double *candidate = scaled_copy(input->candidate, input->candidate_count, scaled.logarithmic);
+    scaled.baseline = mean_of(baseline, input->baseline_count);
+    scaled.candidate = mean_of(candidate, input->candidate_count);
+    scaled.difference = mean_difference(scaled.baseline, scaled.candidate);
+    if (input->paired) {
+        for (size_t i = 0; i < input->candidate_count; i++)
+            candidate[i] -= baseline[i];
+        scaled.difference = mean_of(candidate, input->candidate_count);
+    }
+    free(baseline);
+    free(candidate);
+    return scaled;
+}
+
+static double chance_half_width(const struct ratio_input *input, const struct scaled *scaled)
+{
+    if (input->baseline_count > 1 && input->candidate_count > 1)
+        return mean_half_width(scaled->difference);
+    if (input->noise == 0)
+        return NAN;
+    double level = scaled->logarithmic ? 1 : fmax(scaled->baseline.value, scaled->candidate.value);
+    return NORMAL_975 * input->noise * level *
+           sqrt(1 / (double)input->baseline_count + 1 / (double)input->candidate_count);
+}
+
+/* A lag of 5, 5, 5 us against 6, 6, 6 us has no variance, yet may be 5.49 against 5.51. More runs
+ * do not average that away, so no interval is narrower than rounding alone would make it. */
+static double rounding_half_width(const struct ratio_input *input, const struct scaled *scaled)
+{
+    if (!scaled->logarithmic)
+        return input->resolution;
+    return input->resolution / 2 * (exp(-scaled->baseline.value) + exp(-scaled->candidate.value));
+}
+
+/* With a zero among the values, the interval of the difference is restated as a ratio. */
+static struct estimate estimate_from_difference(const struct scaled *scaled, double half_width)
+{
+    double baseline = scaled->baseline.value;
+    double candidate = scaled->candidate.value;
+    if (isnan(half_width))
+        return estimate_without_interval(divide(candidate, baseline));
+    if (baseline == 0 && candidate == 0)
+        return (struct estimate){1, 1, 1};
+    if (baseline == 0)
+        return (struct estimate){INFINITY, candidate > half_width ? INFINITY : 0, INFINITY};
+    return (struct estimate){candidate / baseline, fmax(candidate - half_width, 0) / baseline,
+                             (candidate + half_width) / baseline};
+}
+
+static enum verdict verdict_of(struct estimate ratio, const struct ratio_input *input)
+{
+    if (ratio.low >= 1 - input->margin && ratio.high <= 1 + input->margin)
+        return VERDICT_EQUIVALENT;
+    if (ratio.low > 1 || ratio.high < 1)
+        return (ratio.low > 1) == input->higher_is_better ? VERDICT_BETTER : VERDICT_WORSE;
+    return VERDICT_INCONCLUSIVE;
+}
+
+/* The fewest runs a side that would show the difference seen, or else show it to be within the
+ * margin, if they varied as these did. */
+static int runs_needed(const struct ratio_input *input, const struct scaled *scaled)
+{
+    double baseline_count = (double)input->baseline_count;
+    double candidate_count = (double)input->candidate_count;
+    double deviation = hypot(scaled->baseline.standard_error * sqrt(baseline_count),
+                             scaled->candidate.standard_error * sqrt(candidate_count));
+    if (input->paired)
+        deviation = scaled->difference.standard_error * sqrt(candidate_count);
+    if (isnan(deviation))
+        deviation = input->noise * M_SQRT2;
+    double change = fabs(scaled->difference.value);
+    double room = fmax(change, log1p(input->margin) - change);
+    if (!scaled->logarithmic || deviation == 0 || room <= rounding_half_width(input, scaled))
+        return 0;
+    int runs = (int)fmin(baseline_count, candidate_count) + 1;
+    /* Steps grow with the count, of which only the first digits mean anything. */
+    for (; runs <= MOST_RUNS_NEEDED; runs += runs < 20 ? 1 : runs < 100 ? 5 - runs % 5 : 50) {
+        double freedom = (input->paired ? 1 : 2) * (runs - 1);
+        double spread = student_quantile(0.975, freedom) + student_quantile(POWER, freedom);
+        if (spread * deviation / sqrt(runs) <= room)
+            return runs;
+    }
+    return 0;
+}
+
+static double worst_case(const struct ratio_input *input)
+{
+    if (input->higher_is_better)
+        return divide(smallest(input->candidate, input->candidate_count),
+                      largest(input->baseline, input->baseline_count));
+    return divide(largest(input->candidate, input->candidate_count),
+                  smallest(input->baseline, input->baseline_count));
+}
+
+struct ratio ratio_of(const struct ratio_input *input)
+{
+    struct scaled scaled = scale(input);
+    double half_width = chance_half_width(input, &scaled);
+    if (!isnan(half_width))
+        half_width = fmax(half_width, rounding_half_width(input, &scaled));
+    struct ratio ratio = {.worst_case = worst_case(input)};
+    if (scaled.logarithmic) {
+        double change = scaled.difference.value;
+        ratio.baseline = exp(scaled.baseline.value);
+        ratio.candidate = exp(scaled.candidate.value);
+        ratio.estimate =
+            (struct estimate){exp(change), exp(change - half_width), exp(change + half_width)};
+    } else {
+        ratio.baseline = scaled.baseline.value;
+        ratio.candidate = scaled.candidate.value;
+        ratio.estimate = estimate_from_difference(&scaled, half_width);
+    }
+    ratio.verdict = verdict_of(ratio.estimate, input);
+    if (ratio.verdict == VERDICT_INCONCLUSIVE && !isnan(half_width))
+        ratio.runs_needed = runs_needed(input, &scaled);
+    return ratio;
+}
+
+const char *verdict_name(enum verdict verdict)
+{
+    static const char *const names[] = {"inconclusive", "equivalent", "better", "worse"};
+    return names[verdict];
+}
