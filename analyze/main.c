@@ -19,6 +19,7 @@ static const struct command *const commands[] = {
     &run_command,
     &summary_command,
     &compare_command,
+    &export_command,
 };
 
 static const char *command_word(const struct command *command)

@@ -1,5 +1,5 @@
-/* One run's data for other programs. The columns are listed in docs/json.md; an unknown figure is
- * an empty field. A function that returns false has printed nothing. */
+/* Runs as data for other programs. docs/json.md lists the columns; an unknown figure is an empty
+ * field. A function that returns false has printed nothing. */
 #ifndef PGTALLY_ANALYZE_REPORT_EXPORT_H
 #define PGTALLY_ANALYZE_REPORT_EXPORT_H
 
@@ -7,16 +7,21 @@
 
 #include "analyze/stats/metric.h"
 
-/* One row for each of the run's points, or for each `interval_s` if that is not 0. Percentiles are
- * given where slices cover just the row's time. */
-bool export_series(const struct result *run, double interval_s,
-                   const struct percentiles *percentiles, FILE *out, struct error *error);
+struct export_options {
+    double interval_s; /* of a series; the results' slices must be this long */
+    struct percentiles percentiles;
+    enum measure measure; /* of a distribution */
+};
 
-bool export_cdf(const struct result *run, enum measure measure, FILE *out, struct error *error);
+bool export_series(const struct results *results, const struct export_options *options, FILE *out,
+                   struct error *error);
+bool export_cdf(const struct results *results, const struct export_options *options, FILE *out,
+                struct error *error);
+bool export_slowest(const struct results *results, const struct export_options *options, FILE *out,
+                    struct error *error);
 
-/* HdrHistogram's percentile distribution, in milliseconds. */
-bool export_hgrm(const struct result *run, enum measure measure, FILE *out, struct error *error);
-
-bool export_slowest(const struct result *run, FILE *out, struct error *error);
+/* HdrHistogram's percentile distribution of one run, in milliseconds. */
+bool export_hgrm(const struct results *results, const struct export_options *options, FILE *out,
+                 struct error *error);
 
 #endif

@@ -1,0 +1,128 @@
+/* pgtally export */
+#include "analyze/report/export.h"
+
+#include "analyze/commands/command.h"
+
+#define KINDS "series|cdf|hgrm|slowest"
+#define MEASURES "latency|service|lag|connect"
+#define DEFAULT_SLOWEST 1000
+#define MOST_SLOWEST 10000000
+
+/* In the order of KINDS. */
+enum kind {
+    EXPORT_SERIES,
+    EXPORT_CDF,
+    EXPORT_HGRM,
+    EXPORT_SLOWEST,
+};
+
+enum {
+    OPTION_INTERVAL,
+    OPTION_PERCENTILES,
+    OPTION_MEASURE,
+    OPTION_COUNT,
+};
+
+static const struct cli_group export_option_group = {
+    "Options",
+    (const struct cli_option[]){
+        {OPTION_INTERVAL, 0, "interval", "DURATION", "series: the time in a row (default: 1s)"},
+        {OPTION_PERCENTILES, 0, "percentiles", "LIST", "series: " PERCENTILES_HELP},
+        {OPTION_MEASURE, 0, "measure", MEASURES, "cdf, hgrm: which times (default: latency)"},
+        {OPTION_COUNT, 0, "count", "N", "slowest: how many of each run (default: 1000)"},
+        {0},
+    },
+};
+
+struct request {
+    int kind;
+    struct input_options input;
+    struct export_options output;
+};
+
+static bool apply_option(const struct cli_match *match, struct request *request,
+                         struct error *error)
+{
+    int64_t number;
+    int choice;
+    switch (match->option->id) {
+    case OPTION_INTERVAL:
+        if (!parse_duration(match->value, US_PER_S, &number, error))
+            return false;
+        if (number == 0 || number % US_PER_S != 0)
+            return FAIL(error, "%s is not a whole number of seconds, from 1 up", match->value);
+        request->output.interval_s = (double)number / US_PER_S;
+        return true;
+    case OPTION_PERCENTILES:
+        return percentiles_parse(match->value, &request->output.percentiles, error);
+    case OPTION_MEASURE:
+        if (request->kind != EXPORT_CDF && request->kind != EXPORT_HGRM)
+            return FAIL(error, "only cdf and hgrm take this option");
+        if (!cli_choose(MEASURES, match->value, &choice, error))
+            return false;
+        request->output.measure = choice;
+        return true;
+    case OPTION_COUNT:
+        if (request->kind != EXPORT_SLOWEST)
+            return FAIL(error, "only slowest takes this option");
+        if (!parse_integer(match->value, 1, MOST_SLOWEST, &number, error))
+            return false;
+        request->input.slowest_count = (size_t)number;
+        return true;
+    default:
+        return true;
+    }
+}
+
+static bool read_request(const struct cli_args *args, struct request *request, struct error *error)
+{
+    *request = (struct request){
+        .input = INPUT_OPTIONS_DEFAULT,
+        .output = {1, PERCENTILES_DEFAULT, MEASURE_LATENCY},
+    };
+    if (args->operand_count == 0)
+        return FAIL(error, "say what to export: pgtally export " KINDS " INPUT");
+    if (!cli_choose(KINDS, args->operands[0], &request->kind, error))
+        return FAIL_IN(error, "what to export");
+    if (request->kind == EXPORT_SLOWEST)
+        request->input.slowest_count = DEFAULT_SLOWEST;
+    for (size_t i = 0; i < args->match_count; i++)
+        if (!apply_option(&args->matches[i], request, error))
+            return FAIL_IN(error, "--%s", args->matches[i].option->long_name);
+    if (request->kind == EXPORT_SERIES)
+        request->input.slice_us = (int64_t)request->output.interval_s * US_PER_S;
+    return true;
+}
+
+static int run_export(const struct cli_args *args, struct error *error)
+{
+    static bool (*const exporters[])(const struct results *, const struct export_options *, FILE *,
+                                     struct error *) = {export_series, export_cdf, export_hgrm,
+                                                        export_slowest};
+    struct request request;
+    struct results results = {0};
+    bool done = read_request(args, &request, error) &&
+                command_load(args, 1, request.input, &results, error) &&
+                exporters[request.kind](&results, &request.output, stdout, error);
+    if (done)
+        command_print_run_warnings(&results);
+    results_free(&results);
+    return done ? EXIT_DONE : EXIT_BAD_INPUT;
+}
+
+const struct command export_command = {
+    .cli = {.name = "pgtally export",
+            .usage = KINDS " [OPTION]... INPUT...",
+            .purpose = "print a time series, a distribution or the slowest transactions",
+            .details = "series, cdf and slowest are CSV with a header row; hgrm is HdrHistogram's "
+                       "percentile text format.\n" INPUT_HELP,
+            .examples = "# tps and latency percentiles for each minute\n"
+                        "pgtally export series master --interval 1m >master.csv\n"
+                        "# The distribution of schedule lag\n"
+                        "pgtally export cdf master --measure lag\n"
+                        "# The twenty slowest transactions\n"
+                        "pgtally export slowest master --count 20\n",
+            .groups = {&export_option_group, &input_option_group},
+            .first_operands = KINDS},
+    .run = run_export,
+};
