@@ -1,5 +1,6 @@
 /* export cdf, hgrm and slowest */
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "analyze/report/csv.h"

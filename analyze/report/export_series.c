@@ -1,4 +1,5 @@
 /* export series */
+#include <math.h>
 #include <stdlib.h>
 
 #include "analyze/report/csv.h"
