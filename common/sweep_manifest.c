@@ -217,6 +217,11 @@ void sweep_manifest_free(struct sweep_manifest *manifest)
     *manifest = (struct sweep_manifest){0};
 }
 
+const char *sweep_state_name(enum sweep_state state)
+{
+    return state_names[state];
+}
+
 const char *sweep_arm_label(const struct sweep_manifest *manifest, const struct sweep_run *run)
 {
     return json_string_value(json_array_get(manifest->arms, run->arm));

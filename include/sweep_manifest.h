@@ -59,6 +59,9 @@ char *sweep_manifest_format(const struct sweep_manifest *manifest) NEVER_NULL;
 
 void sweep_manifest_free(struct sweep_manifest *manifest);
 
+/* "pending", "running", "done", ... */
+const char *sweep_state_name(enum sweep_state state);
+
 const char *sweep_arm_label(const struct sweep_manifest *manifest, const struct sweep_run *run);
 size_t sweep_count_runs(const struct sweep_manifest *manifest, enum sweep_state state);
 

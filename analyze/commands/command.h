@@ -24,6 +24,7 @@ struct command {
 extern const struct command summary_command;
 extern const struct command compare_command;
 extern const struct command export_command;
+extern const struct command sweep_command;
 
 /* Help texts that several commands use. */
 #define INPUT_HELP                                                                                 \

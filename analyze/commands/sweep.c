@@ -1,0 +1,220 @@
+/* pgtally sweep: runs the experiment, then prints what it found. */
+#include <stdlib.h>
+
+#include "analyze/commands/command.h"
+#include "analyze/report/describe.h"
+#include "analyze/stats/review.h"
+#include "console.h"
+#include "redact.h"
+#include "runner/sweep/sweep.h"
+#include "sweep_manifest.h"
+
+#define EXIT_RUN_FAILED 2
+#define EXIT_AFTER_SIGNAL 128
+
+enum {
+    OPTION_OUTPUT,
+    OPTION_ARM,
+    OPTION_VARY,
+    OPTION_ROUNDS,
+    OPTION_BEFORE,
+    OPTION_AFTER,
+    OPTION_RESUME,
+    OPTION_DRY_RUN,
+};
+
+static const struct cli_group sweep_option_group = {
+    "Options",
+    (const struct cli_option[]){
+        {OPTION_OUTPUT, 'o', "output", "DIR", "the sweep directory, which must be new or empty"},
+        {OPTION_ARM, 0, "arm", "LABEL=CONNINFO",
+         "a server to measure, as a connection string, URI or database name; the first is the "
+         "baseline"},
+        {OPTION_VARY, 0, "vary", "OPTION=V1,V2,...",
+         "try each value of one of the runner's long options, such as client, jobs or rate"},
+        {OPTION_ROUNDS, 0, "rounds", "N", "how often to run each arm and cell (default: 3)"},
+        {OPTION_BEFORE, 0, "before", "COMMAND", "a shell command to run before each run"},
+        {OPTION_AFTER, 0, "after", "COMMAND", "and after each, even one that failed"},
+        {OPTION_RESUME, 0, "resume", NULL, "do only the runs in DIR that are not done"},
+        {OPTION_DRY_RUN, 0, "dry-run", NULL, "check and print the plan, but run nothing"},
+        {0},
+    },
+};
+
+static bool set_hook(char **hook, const char *command, struct error *error)
+{
+    if (*hook != NULL)
+        return FAIL(error, "given twice; join the commands with &&");
+    *hook = xstrdup(command);
+    return true;
+}
+
+static bool add_to_plan(struct sweep_plan *plan, const struct cli_match *match, struct error *error)
+{
+    int64_t rounds;
+    switch (match->option->id) {
+    case OPTION_ARM:
+        return sweep_plan_add_arm(plan, match->value, error);
+    case OPTION_VARY:
+        return sweep_plan_add_axis(plan, match->value, error);
+    case OPTION_BEFORE:
+        return set_hook(&plan->before, match->value, error);
+    case OPTION_AFTER:
+        return set_hook(&plan->after, match->value, error);
+    case OPTION_ROUNDS:
+        if (!parse_integer(match->value, 1, SWEEP_MAX_RUNS, &rounds, error))
+            return false;
+        plan->rounds = (int)rounds;
+        return true;
+    default:
+        return true;
+    }
+}
+
+static bool read_plan(const struct cli_args *args, struct sweep_plan *plan, struct error *error)
+{
+    /* The stray word may be the tail of a connection string, so it is not shown. */
+    if (args->operands_before_dashes > 0)
+        return FAIL(error, "stray argument: put the runner's options and database after --, and "
+                           "quotes around a connection string or hook");
+    for (size_t i = 0; i < args->match_count; i++)
+        if (!add_to_plan(plan, &args->matches[i], error))
+            return FAIL_IN(error, "--%s", args->matches[i].option->long_name);
+    for (size_t i = 0; i < args->operand_count; i++)
+        words_add(&plan->runner_options, "%s", args->operands[i]);
+    return true;
+}
+
+static bool describes_a_plan(const struct cli_args *args)
+{
+    for (size_t i = 0; i < args->match_count; i++)
+        if (args->matches[i].option->id >= OPTION_ARM &&
+            args->matches[i].option->id <= OPTION_AFTER)
+            return true;
+    return args->operand_count > 0;
+}
+
+static char *command_line_of(const struct cli_args *args)
+{
+    struct words words = {0};
+    for (size_t i = 0; i < args->match_count; i++) {
+        words_add(&words, "--%s", args->matches[i].option->long_name);
+        if (args->matches[i].value != NULL)
+            words_add(&words, "%s", args->matches[i].value);
+    }
+    for (size_t i = 0; i < args->operand_count; i++) {
+        if (i == 0)
+            words_add(&words, "--");
+        words_add(&words, "%s", args->operands[i]);
+    }
+    char *line = redact_command_line(sweep_command.cli.name, (int)words.count, words.items);
+    words_free(&words);
+    return line;
+}
+
+/* One cell gets the whole comparison; several get their table and a verdict each. */
+static void describe_findings(struct document *document, const struct sides *sides,
+                              struct warnings *warnings)
+{
+    if (sides->cell_count > 1 || sides->label_count == 1)
+        describe_cells(document, sides);
+    warnings_add_all(warnings, &sides->warnings);
+    if (sides->label_count == 1)
+        return;
+    struct comparisons comparisons = comparisons_of(sides, &COMPARE_OPTIONS_DEFAULT);
+    describe_verdicts(document, &comparisons);
+    if (sides->cell_count == 1)
+        describe_comparisons(document, &comparisons);
+    warnings_add_all(warnings, &comparisons.warnings);
+    comparisons_free(&comparisons);
+}
+
+static bool print_findings(const char *directory)
+{
+    struct results results = {0};
+    struct error error;
+    bool loaded = inputs_load(&directory, 1, &INPUT_OPTIONS_DEFAULT, &results, &error);
+    console_progress_clear();
+    if (loaded) {
+        results_review(&results, NULL);
+        struct sides sides = sides_group(&results);
+        struct document document = {0};
+        describe_findings(&document, &sides, &results.warnings);
+        document_print_text(&document, stdout);
+        command_print_run_warnings(&results);
+        document_free(&document);
+        sides_free(&sides);
+    } else {
+        console_error("%s", error.message);
+    }
+    results_free(&results);
+    return loaded;
+}
+
+static int conclude(const struct sweep_request *request, struct sweep_outcome outcome)
+{
+    switch (outcome.ending) {
+    case SWEEP_REFUSED:
+        return EXIT_BAD_INPUT;
+    case SWEEP_CANNOT_WRITE:
+        return EXIT_CANNOT_WRITE;
+    case SWEEP_STOPPED:
+        return EXIT_AFTER_SIGNAL + outcome.signal;
+    default:
+        if (outcome.done > 0 && !print_findings(request->directory))
+            return EXIT_BAD_INPUT;
+        return outcome.failed > 0 ? EXIT_RUN_FAILED : EXIT_DONE;
+    }
+}
+
+static int run_sweep(const struct cli_args *args, struct error *error)
+{
+    const struct cli_match *output = command_option(args, OPTION_OUTPUT);
+    if (output == NULL || output->value[0] == '\0') {
+        error_set(error, "a sweep needs -o DIR, before the --");
+        return EXIT_BAD_INPUT;
+    }
+    struct sweep_plan plan = {.rounds = DEFAULT_ROUNDS};
+    char *command = command_line_of(args);
+    char *runner = read_plan(args, &plan, error) ? command_find_runner(error) : NULL;
+    bool resume = command_option(args, OPTION_RESUME) != NULL;
+    const struct sweep_request request = {
+        .directory = output->value,
+        .plan = resume && !describes_a_plan(args) ? NULL : &plan,
+        .runner = runner,
+        .command = command,
+        .resume = resume,
+        .dry_run = command_option(args, OPTION_DRY_RUN) != NULL,
+    };
+    int status =
+        runner != NULL ? conclude(&request, sweep_execute(&request, error)) : EXIT_BAD_INPUT;
+    free(runner);
+    free(command);
+    sweep_plan_free(&plan);
+    return status;
+}
+
+const struct command sweep_command = {
+    .cli = {.name = "pgtally sweep",
+            .usage = "-o DIR [OPTION]... -- RUNNER-OPTION...",
+            .purpose = "run interleaved rounds over servers and options, and compare them",
+            .details =
+                "Runs every arm in every cell (combination of varied values) once a round, in a "
+                "balanced order and with one seed a round. The options after -- are those of "
+                "pgtally run. summary, compare, plot and report all take DIR.\n"
+                "Hooks get PGTALLY_ARM, PGTALLY_CELL, PGTALLY_ROUND, PGTALLY_SEED and "
+                "PGTALLY_RUN_DIR; --after also gets PGTALLY_OUTCOME. A run whose runner or hook "
+                "fails is left out of all figures.\n"
+                "Exit status: 0 done; 1 bad usage; 2 a run failed or DIR could not be written; "
+                "128+N after signal N.",
+            .examples = "# Two servers, five rounds\n"
+                        "pgtally sweep --arm master=port=5432 --arm patched=port=5433 --rounds 5 "
+                        "-o exp -- -S -c 64 -j 8 -T 30 bench\n"
+                        "# How many clients and threads serve best\n"
+                        "pgtally sweep --vary client=1,5,10,20,50,100 --vary jobs=1,2,5,10 "
+                        "-o scaling -- -S -T 30 bench\n"
+                        "# Go on after an interruption\n"
+                        "pgtally sweep --resume -o exp\n",
+            .groups = {&sweep_option_group}},
+    .run = run_sweep,
+};
