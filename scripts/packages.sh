@@ -60,7 +60,19 @@ if ((EUID != 0)); then
     fi
     as_root=(sudo)
 fi
+
+# Left alone, Debian's server package creates a cluster and starts it now and at every boot.
+# Only its programs are wanted here.
+if [[ " ${missing[*]} " == *" postgresql "* ]]; then
+    no_cluster=/etc/postgresql-common/createcluster.d/pgtally.conf
+    trap '"${as_root[@]}" rm -f "$no_cluster"' EXIT
+fi
+
 echo "Installing missing packages${as_root[*]:+ with sudo}: ${missing[*]}"
 "${as_root[@]}" apt-get update -q
+if [[ -n ${no_cluster:-} ]]; then
+    "${as_root[@]}" install -d "${no_cluster%/*}"
+    echo "create_main_cluster = false" | "${as_root[@]}" tee "$no_cluster" >/dev/null
+fi
 "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -q -y --no-install-recommends "${missing[@]}"

@@ -5,6 +5,8 @@
 #   server.sh start DIR                       start it again
 #   server.sh stop DIR [MODE]                 stop it, if it runs; MODE is pg_ctl's (immediate)
 #   server.sh bindir                          print where the server's programs are
+#   server.sh scratch                         make and print a temporary folder for such DIRs
+#   server.sh remove SCRATCH                  stop the servers in that folder and delete it
 #
 # PG_BINDIR chooses the installation. PostgreSQL refuses to run as root, so root's servers belong
 # to the user nobody, who must be able to reach DIR and the installation.
@@ -34,12 +36,13 @@ find_bindir() {
     die "found no initdb${PG_BINDIR:+ in $PG_BINDIR}; install PostgreSQL's server or set PG_BINDIR"
 }
 
+become=()
+if ((EUID == 0)); then
+    become=(setpriv --reuid nobody --regid "$(id -g nobody)" --clear-groups)
+fi
+
 # Runs one of the server's programs as its owner, deaf to the caller's PG variables.
 as_owner() {
-    local become=()
-    if ((EUID == 0)); then
-        become=(setpriv --reuid nobody --regid "$(id -g nobody)" --clear-groups)
-    fi
     (cd "$dir" && "${become[@]}" env -i PATH="$PATH" LC_ALL=C \
         ${LD_LIBRARY_PATH:+"LD_LIBRARY_PATH=$LD_LIBRARY_PATH"} "$(<bindir)/$1" "${@:2}")
 }
@@ -50,7 +53,9 @@ create() {
     ((EUID != 0)) || chown nobody "$dir"
     as_owner initdb -D data -U postgres -A trust -E UTF8 --no-sync >"$dir/initdb.log" 2>&1 ||
         die "initdb failed: $(<"$dir/initdb.log")"
-    for setting in listen_addresses= "unix_socket_directories=$dir" port=5432 "$@"; do
+    # No password is asked for, so other users of the machine must not reach the socket.
+    for setting in listen_addresses= "unix_socket_directories=$dir" unix_socket_permissions=0700 \
+        port=5432 "$@"; do
         value=${setting#*=}
         printf "%s = '%s'\n" "${setting%%=*}" "${value//\'/\'\'}"
     done >>"$dir/data/postgresql.conf"
@@ -67,13 +72,38 @@ stop() {
     fi
 }
 
-[[ ${1:-} == bindir ]] && find_bindir && exit
-(($# >= 2)) || die "usage: server.sh create|start|stop DIR, or server.sh bindir"
+# A socket's path has about 100 bytes, and connection strings give some characters a meaning.
+scratch() {
+    local parent=${TMPDIR:-/tmp} folder
+    if [[ ! $parent =~ ^/[[:alnum:]/._+-]{0,60}$ ]] || ! "${become[@]}" test -x "$parent"; then
+        echo "server.sh: using /tmp, as a server could not have its socket in $parent" >&2
+        parent=/tmp
+    fi
+    folder=$(mktemp -d "$parent/pgtally-XXXXXX")
+    chmod 711 "$folder"
+    echo "$folder"
+}
+
+remove() {
+    local folder=$dir
+    [[ ${folder##*/} == pgtally-?????? ]] || die "$folder was not made by server.sh scratch"
+    for dir in "$folder"/*; do
+        stop
+    done
+    rm -rf "$folder"
+}
+
+case ${1:-} in
+bindir) find_bindir; exit ;;
+scratch) scratch; exit ;;
+esac
+(($# >= 2)) || die "usage: server.sh create|start|stop|remove DIR, or server.sh bindir|scratch"
 [[ $1 != create ]] || mkdir -p "$2"
 dir=$(cd "$2" && pwd)
 case $1 in
 create) create "${@:3}"; start ;;
 start) start ;;
 stop) stop "${@:3}" ;;
+remove) remove ;;
 *) die "unknown command $1" ;;
 esac
