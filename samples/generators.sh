@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Drives one server from several machines at once, and joins what they measured.
+#
+#   generators.sh LOGIN,LOGIN... OUTPUT-DIR RUNNER-OPTION...
+#   generators.sh gen1,gen2,gen3 big -S -c 600 -j 8 -T 10m --sampling-rate 1% -h db1 bench
+#
+# A LOGIN is as for ssh, or ":" for this machine; name one twice to run two generators there. -c and
+# -R are totals, while -j is for each generator. Needs GNU parallel here, and on each generator Perl,
+# rsync, pgtally-run on the PATH, any script files, and a clock kept right by NTP. Keep passwords
+# in each generator's ~/.pgpass. OUTPUT-DIR is also left on each, below its home if it is relative.
+#
+# LEAD=15 is the seconds allowed for logging in, vacuuming and connecting before the common start.
+set -euo pipefail
+
+(($# >= 3)) || { sed -n '2,/^set/s/^# \?//p' "$0" >&2; exit 1; }
+IFS=, read -ra logins <<<"$1"
+out=$2
+shift 2
+count=${#logins[@]}
+start=$(($(date +%s) + ${LEAD:-15}))
+
+# "2/gen1" gives gen1 two job slots. With as many slots as shards, all run at the same time.
+slots=$(printf '%s\n' "${logins[@]}" | sort | uniq -c | sed -E 's,^ *([0-9]+) ,\1/,' | paste -sd ,)
+
+# If a shard fails, the summary of the others is still worth having.
+status=0
+mkdir -p "$out"
+seq "$count" | parallel --plain --sshlogin "$slots" --jobs 100% --line-buffer --tagstring 'shard {}:' \
+    --return "$out/shard-{}" --quote \
+    pgtally-run "$@" --shard "{}/$count" --start-at "$start" --label "$(basename "$out")" \
+    -o "$out/shard-{}" >/dev/null || status=$?
+pgtally summary "$out"
+exit "$status"
