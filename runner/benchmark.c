@@ -11,8 +11,8 @@
 /* The start is announced this far ahead, so that writing run.json and waking the workers take
  * nothing from the measured time. */
 #define LEAD_US (20 * US_PER_MS)
-/* Shards that start closer together than this start together. */
-#define PUNCTUAL_US (100 * US_PER_MS)
+/* Under --start-at there is time to be more generous. */
+#define AMPLE_LEAD_US (200 * US_PER_MS)
 
 struct benchmark {
     struct settings *settings;
@@ -118,8 +118,8 @@ static void await_start(struct benchmark *run)
     int64_t left_us = run->settings->start_unix_us - clock_unix_us();
     if (left_us > 2 * US_PER_S)
         console_note("starting in %s", format_duration((double)left_us / US_PER_S).text);
-    while (left_us > PUNCTUAL_US && run->signals.received == 0) {
-        int64_t nap_us = left_us - PUNCTUAL_US < US_PER_S ? left_us - PUNCTUAL_US : US_PER_S;
+    while (left_us > AMPLE_LEAD_US && run->signals.received == 0) {
+        int64_t nap_us = left_us - AMPLE_LEAD_US < US_PER_S ? left_us - AMPLE_LEAD_US : US_PER_S;
         signals_wait(&run->signals, clock_monotonic_us() + nap_us);
         left_us = run->settings->start_unix_us - clock_unix_us();
     }
@@ -128,7 +128,8 @@ static void await_start(struct benchmark *run)
 static struct window plan_window(const struct settings *settings, int64_t *late_us)
 {
     int64_t now_us = clock_monotonic_us();
-    struct window window = {.load_us = now_us + LEAD_US, .unix_offset_us = clock_unix_us() - now_us};
+    struct window window = {.load_us = now_us + LEAD_US,
+                            .unix_offset_us = clock_unix_us() - now_us};
     *late_us = 0;
     if (settings->start_unix_us != 0) {
         int64_t asked_us = settings->start_unix_us - window.unix_offset_us;

@@ -9,9 +9,6 @@
 #include "console.h"
 #include "runner/db/results.h"
 
-/* TLS can hold decrypted bytes that poll does not see, so a blocking wait looks again this often. */
-#define AWAIT_POLL_MS 100
-
 enum statement {
     STATEMENT_UNKNOWN,
     STATEMENT_PREPARED,
@@ -218,7 +215,8 @@ static const char *objection(const struct session *session, const struct command
         return session_in_pipeline(session) ? NULL : "no pipeline is open; see \\startpipeline";
     if (session->protocol == PROTOCOL_SIMPLE)
         return "pipelines need -M extended or -M prepared";
-    return session_in_pipeline(session) ? "a pipeline is open already; they cannot be nested" : NULL;
+    return session_in_pipeline(session) ? "a pipeline is open already; they cannot be nested"
+                                        : NULL;
 }
 
 enum session_status session_start(struct session *session, const struct command *command)
@@ -242,28 +240,44 @@ enum session_status session_roll_back(struct session *session)
     return exchange(session);
 }
 
-enum session_status session_resume(struct session *session)
+static enum session_status read_and_go_on(struct session *session)
 {
     if (!PQconsumeInput(session->connection))
         return results_lose_connection(session);
     return follow_up(session, exchange(session));
 }
 
+static bool poll_socket(const struct session *session, short events, int timeout_ms)
+{
+    return poll(&(struct pollfd){session_socket(session), events, 0}, 1, timeout_ms) > 0;
+}
+
+enum session_status session_resume(struct session *session)
+{
+    enum session_status status = read_and_go_on(session);
+    /* The end of a TLS record that did not fit libpq's buffer waits in the TLS library. If nothing
+     * follows it, the socket will never say so. */
+    if (status == SESSION_WAITING && PQsslInUse(session->connection) &&
+        !poll_socket(session, POLLIN, 0))
+        return read_and_go_on(session);
+    return status;
+}
+
 enum session_status session_await(struct session *session)
 {
     enum session_status status;
     do {
-        short events = session->wants_to_write ? POLLIN | POLLOUT : POLLIN;
-        poll(&(struct pollfd){session_socket(session), events, 0}, 1, AWAIT_POLL_MS);
+        poll_socket(session, session->wants_to_write ? POLLIN | POLLOUT : POLLIN, -1);
         status = session_resume(session);
     } while (status == SESSION_WAITING);
     return status;
 }
 
-void session_take_idle_input(struct session *session)
+bool session_take_idle_input(struct session *session)
 {
     if (PQconsumeInput(session->connection))
         results_drop_notifications(session);
     else
         results_lose_connection(session);
+    return !session->broken;
 }

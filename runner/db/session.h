@@ -62,8 +62,9 @@ enum session_status session_resume(struct session *session);
 /* Resumes until the status is no longer SESSION_WAITING. */
 enum session_status session_await(struct session *session);
 
-/* Takes what arrives between commands. If that is the connection's end, the next start says so. */
-void session_take_idle_input(struct session *session);
+/* Takes what arrives between commands. False if the connection has ended; the next start says why.
+ */
+bool session_take_idle_input(struct session *session);
 
 bool session_in_pipeline(const struct session *session);
 bool session_in_transaction(const struct session *session);

@@ -84,14 +84,21 @@ static void after_disconnecting(struct client *client)
     client->crew->remaining--;
 }
 
+/* Failing does no harm: closing the socket ends the watch too. */
+static void stop_watching(struct client *client)
+{
+    struct error ignored;
+    commands_watch(client, INTEREST_NONE, &ignored);
+    client->interest = INTEREST_NONE;
+    client->awaits_socket = false;
+}
+
 /* A client that is finished disconnects at once, since it may hold locks that others wait for. */
 static void disconnect(struct client *client, enum client_state state)
 {
-    struct error ignored; /* closing the socket ends the watch too, and can be done right here */
+    struct error ignored; /* without a side thread, it is done right here */
     client->state = state;
-    client->awaits_socket = false;
-    commands_watch(client, INTEREST_NONE, &ignored);
-    client->interest = INTEREST_NONE;
+    stop_watching(client);
     if (session_socket(&client->session) < 0 ||
         !commands_send_errand(client, client->crew->closings, close_session, &ignored)) {
         close_session(client);
@@ -110,9 +117,11 @@ static void report(struct client *client, enum outcome outcome)
 {
     struct crew *crew = client->crew;
     const struct transaction *transaction = &client->transaction;
-    if (!transaction->measured)
-        return;
     int64_t now_us = crew->loop.now_us;
+    if (!transaction->measured) {
+        crew->warmup_end_us = now_us;
+        return;
+    }
     struct record record = {
         .end_unix_us = now_us + crew->window.unix_offset_us,
         .number = ++client->counted,
@@ -313,7 +322,8 @@ void client_on_socket(struct client *client)
         resume(client, commands_on_socket(client, &error), &error);
     } else if (client->interest != INTEREST_NONE) {
         /* Otherwise the event is stale, and the session may be a side thread's by now. */
-        session_take_idle_input(&client->session);
+        if (!session_take_idle_input(&client->session))
+            stop_watching(client);
         event_loop_tick(&client->crew->loop);
     }
 }

@@ -13,7 +13,8 @@ void client_free(struct client *client);
 /* The connection before the run. It blocks. */
 bool client_connect(struct client *client, struct error *error);
 
-/* These two are for the first idle client. A turn was due at `due_us`, which is not in the future. */
+/* These two are for the first idle client. A turn was due at `due_us`, which is not in the future.
+ */
 void client_take_turn(struct client *client, int64_t due_us);
 void client_retire(struct client *client);
 

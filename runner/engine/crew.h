@@ -90,8 +90,9 @@ struct crew {
     struct client *first_idle;
     struct client *last_idle;
 
-    int64_t service_us;  /* of all measured transactions */
-    int64_t last_end_us; /* of the last one */
+    int64_t service_us;    /* of all measured transactions */
+    int64_t last_end_us;   /* of the last one */
+    int64_t warmup_end_us; /* of the warm-up's last transaction */
 };
 
 #endif

@@ -47,10 +47,11 @@ bool engine_reserve_descriptors(const struct settings *settings, struct error *e
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
     if (limit.rlim_max < needed)
-        return FAIL(error,
-                    "%d clients need %ju open files, but the limit is %ju; raise it with ulimit -n, "
-                    "or lower -c",
-                    settings->clients, (uintmax_t)needed, (uintmax_t)limit.rlim_max);
+        return FAIL(
+            error,
+            "%d clients need %ju open files, but the limit is %ju; raise it with ulimit -n, "
+            "or lower -c",
+            settings->clients, (uintmax_t)needed, (uintmax_t)limit.rlim_max);
     /* Connecting and shell commands hold two more for a moment. */
     rlim_t ample = 3 * needed < limit.rlim_max ? 3 * needed : limit.rlim_max;
     if (limit.rlim_cur >= ample)

@@ -46,7 +46,8 @@ bool event_loop_watch(struct event_loop *loop, int fd, void *owner, enum interes
 }
 
 /* An absolute timerfd has none of the slack that the kernel adds to a poll's timeout. A timer that
- * is due sooner is left alone: one wake-up for nothing costs less than setting it again and again. */
+ * is due sooner is left alone: one wake-up for nothing costs less than setting it again and again.
+ */
 static void arm(struct event_loop *loop, int64_t deadline_us)
 {
     if (loop->armed_us <= deadline_us)

@@ -39,7 +39,8 @@ static inline int64_t event_loop_tick(struct event_loop *loop)
     return loop->now_us = clock_monotonic_us();
 }
 
-/* Changes the interest in a socket. A closed socket is forgotten by itself. Sets errno on failure. */
+/* Changes the interest in a socket. A closed socket is forgotten by itself. Sets errno on failure.
+ */
 bool event_loop_watch(struct event_loop *loop, int fd, void *owner, enum interest from,
                       enum interest to);
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Below either, ending late or behind the schedule is the ordinary luck of the last transactions. */
+/* Below either, ending late is the ordinary luck of the last transactions. */
 #define NOTABLE_US (US_PER_S / 2)
 #define NOTABLE_SHARE 0.05
 
@@ -13,7 +13,7 @@ struct totals {
     int unfinished;
     int64_t oldest_due_us;
     int64_t last_end_us;
-    int64_t last_lag_us;
+    int64_t warmup_end_us;
 };
 
 static int64_t earlier(int64_t a, int64_t b)
@@ -34,7 +34,7 @@ static struct totals add_up(const struct worker *workers, int count)
         totals.unfinished += worker->unfinished;
         totals.oldest_due_us = earlier(totals.oldest_due_us, worker->oldest_due_us);
         totals.last_end_us = later(totals.last_end_us, worker->crew.last_end_us);
-        totals.last_lag_us = later(totals.last_lag_us, worker->last_lag_us);
+        totals.warmup_end_us = later(totals.warmup_end_us, worker->crew.warmup_end_us);
     }
     return totals;
 }
@@ -75,21 +75,21 @@ static void judge_ending(const struct settings *settings, const struct window *w
                      "%d of %d clients aborted, so the figures are not those of the planned load",
                      totals->aborted, settings->clients);
     if (totals->unfinished > 0)
-        warnings_add(warnings, "unfinished",
-                     "the figures leave out %d transaction%s still running at the end, for up to %s",
-                     totals->unfinished, totals->unfinished == 1 ? "" : "s",
-                     duration_text(now_us - totals->oldest_due_us).text);
+        warnings_add(
+            warnings, "unfinished",
+            "the figures leave out %d transaction%s still running at the end, for up to %s",
+            totals->unfinished, totals->unfinished == 1 ? "" : "s",
+            duration_text(now_us - totals->oldest_due_us).text);
     if (settings->duration_us > 0 &&
         is_notable(totals->last_end_us - window->end_us, settings->duration_us))
         warnings_add(warnings, "overrun",
                      "the last transaction ended %s after -T; it counts, and so does that time",
                      duration_text(totals->last_end_us - window->end_us).text);
-    /* With -t every slot is started in the end, so only the lag shows a backlog. */
-    if (settings->duration_us == 0 && is_notable(totals->last_lag_us, now_us - window->measure_us))
-        warnings_add(warnings, "overloaded",
-                     "the run ended %s behind its schedule, so latency mostly shows the queue; "
-                     "lower -R or raise -c",
-                     duration_text(totals->last_lag_us).text);
+    if (is_notable(totals->warmup_end_us - window->measure_us, now_us - window->measure_us))
+        warnings_add(warnings, "overrun",
+                     "a transaction of the warm-up ran %s into the measured time; it lowered tps, "
+                     "but its latency is not in the figures",
+                     duration_text(totals->warmup_end_us - window->measure_us).text);
 }
 
 void verdict_reach(const struct settings *settings, const struct window *window,
@@ -99,7 +99,8 @@ void verdict_reach(const struct settings *settings, const struct window *window,
     int64_t now_us = clock_monotonic_us();
     struct totals totals = add_up(workers, settings->threads);
     int64_t stop_us = control->stop_us;
-    /* From this instant on nothing was to start. A whole run of -t ends with its last transaction. */
+    /* From this instant on nothing was to start. A whole run of -t ends with its last transaction.
+     */
     bool is_whole = stop_us == NEVER && totals.aborted == 0;
     int64_t closed_us = earlier(earlier(window->end_us, stop_us), now_us);
     if (is_whole && settings->duration_us == 0)

@@ -80,7 +80,6 @@ static int64_t hand_out_turns(struct worker *worker)
             client_retire(client);
             continue;
         }
-        worker->last_lag_us = crew->loop.now_us - due_us;
         client_take_turn(client, due_us);
         if (worker->throttled)
             schedule_advance(&worker->schedule);
@@ -184,9 +183,9 @@ void worker_run(struct worker *worker, const struct window *window)
     /* Should this thread be late, slots from before it was there would blame the server for it. */
     int64_t now_us = event_loop_tick(&crew->loop);
     if (worker->throttled)
-        worker->schedule =
-            schedule_create(settings->rate * crew->client_count / settings->clients,
-                            crew->streams.throttle, now_us > window->load_us ? now_us : window->load_us);
+        worker->schedule = schedule_create(settings->rate * crew->client_count / settings->clients,
+                                           crew->streams.throttle,
+                                           now_us > window->load_us ? now_us : window->load_us);
     serve(worker);
     take_stock(worker);
     bool errands_in = errands_destroy(crew->errands);

@@ -27,7 +27,6 @@ struct worker {
 
     /* For the engine, once worker_run has returned. */
     struct strain strain;
-    int64_t last_lag_us;    /* of the last turn */
     int unfinished;         /* measured transactions that were abandoned */
     int64_t oldest_due_us;  /* of those; NEVER if none */
     bool errands_still_out; /* then the worker must not be freed */
