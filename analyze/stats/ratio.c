@@ -8,6 +8,7 @@
 
 /* The estimate of runs needed aims to settle the question four times in five. */
 #define POWER 0.8
+#define NORMAL_POWER 0.8416212335729143
 #define MOST_RUNS_NEEDED 1000
 
 /* Both sides' values on the scale that they are compared on: logarithms, unless one is 0. */
@@ -110,6 +111,13 @@ static enum verdict verdict_of(struct estimate ratio, const struct ratio_input *
     return VERDICT_INCONCLUSIVE;
 }
 
+/* Only the first digits of such an estimate mean anything. */
+static int rounded_up(int runs)
+{
+    int step = runs <= 20 ? 1 : runs <= 100 ? 5 : 50;
+    return (runs + step - 1) / step * step;
+}
+
 /* The fewest runs a side that would show the difference seen, or else show it to be within the
  * margin, if they varied as these did. */
 static int runs_needed(const struct ratio_input *input, const struct scaled *scaled)
@@ -126,13 +134,16 @@ static int runs_needed(const struct ratio_input *input, const struct scaled *sca
     double room = fmax(change, log1p(input->margin) - change);
     if (!scaled->logarithmic || deviation == 0 || room <= rounding_half_width(input, scaled))
         return 0;
-    int runs = (int)fmin(baseline_count, candidate_count) + 1;
-    /* Steps grow with the count, of which only the first digits mean anything. */
-    for (; runs <= MOST_RUNS_NEEDED; runs += runs < 20 ? 1 : runs < 100 ? 5 - runs % 5 : 50) {
+    /* The normal distribution needs fewer than t does, so the search can start from its answer. */
+    double fewest = pow((NORMAL_975 + NORMAL_POWER) * deviation / room, 2);
+    if (fewest > MOST_RUNS_NEEDED)
+        return 0;
+    int runs = (int)fmax(ceil(fewest), fmin(baseline_count, candidate_count) + 1);
+    for (; runs <= MOST_RUNS_NEEDED; runs++) {
         double freedom = (input->paired ? 1 : 2) * (runs - 1);
         double spread = student_quantile(0.975, freedom) + student_quantile(POWER, freedom);
         if (spread * deviation / sqrt(runs) <= room)
-            return runs;
+            return rounded_up(runs);
     }
     return 0;
 }

@@ -1,0 +1,120 @@
+#include "tests/unit/unit.h"
+
+#include <stdlib.h>
+
+#include "analyze/report/columns.h"
+#include "analyze/report/figures.h"
+#include "text.h"
+
+/* Frees the document. */
+static char *render(struct document *document, void (*print)(const struct document *, FILE *))
+{
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&text, &length);
+    print(document, out);
+    fclose(out);
+    document_free(document);
+    return text;
+}
+
+static struct document small_table(const char *name)
+{
+    struct document document = {0};
+    struct table *table = document_add_table(&document, "lrl", true);
+    TABLE_ADD_ROW(table, "name", "n", "");
+    TABLE_ADD_ROW(table, name, "100", "best");
+    TABLE_ADD_ROW(table, "A title wider than its column");
+    TABLE_ADD_ROW(table, "b", "2", "");
+    return document;
+}
+
+static void columns_line_up(void **state)
+{
+    (void)state;
+    struct document document = small_table("é日本\033");
+    char *text = render(&document, document_print_text);
+    assert_string_equal(text, "name      n\n"
+                              "é日本\xef\xbf\xbd  100  best\n"
+                              "\n"
+                              "A title wider than its column\n"
+                              "b         2\n");
+    free(text);
+}
+
+static void markdown_keeps_text_as_text(void **state)
+{
+    (void)state;
+    struct document document = small_table("a|b\n<i>*_`[x](y)");
+    document_add(&document, BLOCK_PARAGRAPH, "1. is [4.5, 5.4]");
+    char *text = render(&document, document_print_markdown);
+    assert_string_equal(text, "| name | n |  |\n"
+                              "|:--|--:|:--|\n"
+                              "| a\\|b \\<i\\>\\*\\_\\`[x]\\(y) | 100 | best |\n"
+                              "| **A title wider than its column** |  |  |\n"
+                              "| b | 2 |  |\n"
+                              "\n"
+                              "1\\. is [4.5, 5.4]\n");
+    free(text);
+}
+
+static size_t count_of(const char *text, char c)
+{
+    size_t count = 0;
+    for (; *text != '\0'; text++)
+        count += *text == c;
+    return count;
+}
+
+static void any_text_fits_the_page_and_none_is_lost(void **state)
+{
+    (void)state;
+    static const char *const pieces[] = {"x", "x", "xxxxxxx", " ", "[1, ", "]", "\n", "\xff", "日"};
+    uint64_t random = 1;
+    for (int trial = 0; trial < 500; trial++) {
+        struct document document = {0};
+        struct text all = {0};
+        struct table *table = document_add_table(&document, "lrrlrl", true);
+        for (int cell = 0; cell < 18; cell++) {
+            size_t start = all.length;
+            text_add(&all, "");
+            for (uint64_t left = test_random(&random) % (1 + trial % 40); left > 0; left--)
+                text_add(&all, pieces[test_random(&random) % COUNT_OF(pieces)]);
+            if (cell % 6 == 0)
+                table_add_row(table);
+            table_add_cell(table, "%s", all.data + start);
+        }
+        document_add(&document, BLOCK_PARAGRAPH, "%s", all.data);
+        char *text = render(&document, document_print_text);
+        assert_int_equal(count_of(text, 'x'), 2 * count_of(all.data, 'x'));
+        assert_null(strchr(text, '\xff'));
+        for (const char *line = text; *line != '\0'; line += strcspn(line, "\n") + 1)
+            assert_in_range(text_columns(line, strcspn(line, "\n")), 0, 72);
+        free(text);
+        text_free(&all);
+    }
+}
+
+static void rounding_hides_no_change(void **state)
+{
+    (void)state;
+    assert_string_equal(format_ratio((struct estimate){4.924, 4.499, 5.389}).interval.text,
+                        "[4.50, 5.39]");
+    assert_string_equal(format_ratio((struct estimate){1.2, 1.003, 1.436}).interval.text,
+                        "[1.003, 1.436]");
+    assert_string_equal(format_bare_ratio(1.004).text, "1.004x");
+    assert_string_equal(format_bare_ratio(INFINITY).text, "inf");
+    assert_string_equal(format_share(0.00002).text, "0.002%");
+    assert_string_equal(format_ms(NAN).text, "-");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(columns_line_up),
+        cmocka_unit_test(markdown_keeps_text_as_text),
+        cmocka_unit_test(any_text_fits_the_page_and_none_is_lost),
+        cmocka_unit_test(rounding_hides_no_change),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,254 @@
+#include "tests/unit/unit.h"
+
+#include <stdlib.h>
+
+#include "alloc.h"
+#include "analyze/stats/cells.h"
+#include "analyze/stats/gate.h"
+#include "tests/unit/analyze/stats/model.h"
+
+struct fixture {
+    struct results results;
+    struct sides sides;
+    struct comparisons comparisons;
+};
+
+static struct result *add(struct fixture *fixture, const char *label, double tps)
+{
+    struct result *run = model_add_empty_run(&fixture->results, label);
+    run->tps = tps;
+    return run;
+}
+
+static struct result *add_round(struct fixture *fixture, const char *label, const char *clients,
+                                int round, double tps)
+{
+    struct result *run = add(fixture, label, tps);
+    run->sweep = xstrdup("sweep");
+    run->round = round;
+    settings_list_add(&run->cell, "client", clients);
+    return run;
+}
+
+static const struct comparison *compare(struct fixture *fixture)
+{
+    fixture->sides = sides_group(&fixture->results);
+    fixture->comparisons = comparisons_of(&fixture->sides, &COMPARE_OPTIONS_DEFAULT);
+    assert_true(fixture->comparisons.count > 0);
+    return fixture->comparisons.items;
+}
+
+static const char *warning(const struct fixture *fixture, const char *code)
+{
+    const struct warnings *warnings = &fixture->comparisons.warnings;
+    for (size_t i = 0; i < warnings->count; i++)
+        if (strcmp(warnings->items[i].code, code) == 0)
+            return warnings->items[i].message;
+    return "";
+}
+
+static void finish(struct fixture *fixture)
+{
+    comparisons_free(&fixture->comparisons);
+    sides_free(&fixture->sides);
+    results_free(&fixture->results);
+}
+
+static void a_sweep_pairs_the_rounds_that_both_arms_have(void **state)
+{
+    (void)state;
+    struct fixture fixture = {0};
+    add_round(&fixture, "a", "8", 1, 100);
+    add_round(&fixture, "a", "8", 2, 5000);
+    add_round(&fixture, "a", "8", 3, 200);
+    add_round(&fixture, "b", "8", 3, 220);
+    add_round(&fixture, "b", "8", 1, 110);
+    add_round(&fixture, "a", "16", 1, 100);
+    const struct comparison *comparison = compare(&fixture);
+    assert_int_equal(fixture.comparisons.count, 1);
+    assert_true(comparison->paired);
+    assert_int_equal(comparison->baseline_runs, 2);
+    assert_near(comparison->metrics[0].ratio.estimate.low, 1.1, 1e-9);
+    assert_contains(warning(&fixture, "unmatched"), "a at client=16");
+
+    struct gate gate;
+    assert_true(gate_parse("tps>-3%", &gate, &(struct error){""}));
+    assert_int_equal(gate_check(&gate, comparison), GATE_PASSED);
+    assert_int_equal(gates_check(&(struct gates){&gate, 1}, &fixture.comparisons),
+                     GATE_INCONCLUSIVE);
+    finish(&fixture);
+}
+
+static void rounds_of_two_sweeps_are_not_pairs(void **state)
+{
+    (void)state;
+    struct fixture fixture = {0};
+    for (int round = 1; round <= 2; round++) {
+        add_round(&fixture, "a", "8", round, 100 * round);
+        add_round(&fixture, "b", "8", round, 110 * round)->sweep[0] = 'S';
+    }
+    assert_false(compare(&fixture)->paired);
+    finish(&fixture);
+}
+
+static void one_arm_compares_its_cells(void **state)
+{
+    (void)state;
+    struct fixture fixture = {0};
+    for (int round = 1; round <= 3; round++) {
+        add_round(&fixture, "a", "1", round, 100 << round)->clients = 1;
+        add_round(&fixture, "a", "4", round, 400 << round)->clients = 4;
+        warnings_add(&add_round(&fixture, "a", "9", round, 300)->warnings, "client-bound", "busy");
+    }
+    const struct comparison *comparison = compare(&fixture);
+    assert_string_equal(comparison->candidate_name, "client=4");
+    assert_string_equal(warning(&fixture, "mismatch"), "");
+
+    struct cell_table table = cell_table_of(&fixture.sides);
+    assert_int_equal(table.count, 3);
+    assert_near(table.rows[0].tps.value, 400, 1e-9);
+    assert_near(table.rows[0].tps.high, 400 * pow(2, 4.30265273 / sqrt(3)), 1e-3);
+    assert_true(isnan(table.rows[0].p99_ms.value));
+    for (size_t i = 0; i < table.count; i++) {
+        assert_int_equal(table.rows[i].best, i == 1);
+        assert_int_equal(table.rows[i].client_bound, i == 2);
+    }
+    free(table.rows);
+    finish(&fixture);
+}
+
+static void incomplete_runs_yield_to_complete_ones(void **state)
+{
+    (void)state;
+    struct fixture fixture = {0};
+    add(&fixture, "a", 1)->complete = false;
+    add(&fixture, "a", 100);
+    add(&fixture, "b", 200)->complete = false;
+    assert_near(compare(&fixture)->metrics[0].ratio.estimate.value, 2, 1e-12);
+    assert_contains(warning(&fixture, "incomplete"), "a, run 1 is incomplete; it is left out");
+    assert_int_equal(fixture.comparisons.warnings.count, 2);
+    finish(&fixture);
+}
+
+static void a_metric_uses_the_runs_that_know_it(void **state)
+{
+    (void)state;
+    struct fixture fixture = {0};
+    add(&fixture, "a", 100)->measures[MEASURE_LATENCY].mean_us = 1000;
+    add(&fixture, "a", 101)->measures[MEASURE_LAG].mean_us = 10;
+    add(&fixture, "b", 102)->measures[MEASURE_LATENCY].mean_us = 2000;
+    add(&fixture, "b", 103)->measures[MEASURE_LATENCY].mean_us = 8000;
+    const struct comparison *comparison = compare(&fixture);
+    const struct metric_comparison *mean =
+        comparison_metric(comparison, METRIC_MEAN(MEASURE_LATENCY));
+    assert_int_equal(comparison->metric_count, 2);
+    assert_int_equal(mean->baseline_runs, 1);
+    assert_near(mean->ratio.estimate.value, 4, 1e-12);
+    assert_true(isnan(mean->ratio.estimate.low));
+    finish(&fixture);
+}
+
+static void names_what_was_set_up_differently(void **state)
+{
+    (void)state;
+    struct fixture fixture = {0};
+    for (int i = 0; i < 2; i++) {
+        struct result *run = add(&fixture, i ? "b" : "a", 100 + i);
+        run->clients = 8 << i;
+        run->duration_s = i ? 60 : 600;
+        run->transactions = 1000;
+        run->failed = 1000 * i;
+        run->workload = (struct workload){xstrdup("my.sql"),
+                                          xstrdup(i ? "SELECT 1" : "SELECT 2"),
+                                          NULL,
+                                          i ? 10 : UNKNOWN,
+                                          500 * i,
+                                          NAN,
+                                          run->duration_s,
+                                          0};
+    }
+    compare(&fixture);
+    assert_string_equal(warning(&fixture, "mismatch"),
+                        "a and b differ in workload (the scripts' text or weights), clients (8 "
+                        "against 16), rate (none against 500/s), duration (10 min against 60 s)");
+    assert_contains(warning(&fixture, "lost-transactions"), "50.00% of b");
+    finish(&fixture);
+}
+
+static void equal_work_in_less_time_is_no_mismatch(void **state)
+{
+    (void)state;
+    struct fixture fixture = {0};
+    for (int i = 1; i <= 2; i++) {
+        struct result *run = add(&fixture, i == 1 ? "a" : "b", 10 * i);
+        run->transactions = 1000;
+        run->duration_s = 100.0 / i;
+    }
+    compare(&fixture);
+    assert_int_equal(fixture.comparisons.warnings.count, 0);
+    finish(&fixture);
+}
+
+static void add_wait(struct result *run, const char *name, double share)
+{
+    *APPEND(run->server.events, run->server.event_count) =
+        (struct wait_event){xstrdup(name), share};
+}
+
+static void lists_how_the_servers_differ(void **state)
+{
+    (void)state;
+    struct fixture fixture = {0};
+    for (int i = 0; i < 2; i++) {
+        struct result *run = add(&fixture, i ? "b" : "a", 100 + i);
+        run->server_version = xstrdup("18.0");
+        settings_list_add(&run->server_settings, "port", i ? "5433" : "5432");
+        settings_list_add(&run->server_settings, "fsync", "off");
+        settings_list_add(&run->server_settings, i ? "jit" : "work_mem", i ? "off" : "1GB");
+        add_wait(run, "CPU", i ? 0.7 : 0.4);
+        add_wait(run, i ? "IO:WALSync" : "Lock:tuple", i ? 0.3 : 0.6);
+    }
+    add_wait(add(&fixture, "b", 102), "CPU", 1);
+    const struct comparison *comparison = compare(&fixture);
+    assert_int_equal(comparison->setting_count, 2);
+    assert_string_equal(comparison->settings[0].baseline, "1GB");
+    assert_null(comparison->settings[0].candidate);
+    assert_string_equal(comparison->settings[1].name, "jit");
+    assert_int_equal(comparison->wait_count, 3);
+    assert_string_equal(comparison->waits[0].event, "Lock:tuple");
+    assert_near(comparison->waits[0].candidate_share, 0, 0);
+    assert_near(comparison->waits[1].candidate_share, 0.85, 1e-12);
+    finish(&fixture);
+}
+
+static void reads_gates(void **state)
+{
+    (void)state;
+    struct gate gate;
+    struct error error;
+    assert_true(gate_parse(" lag_p99.9 <= +10 %", &gate, &error));
+    assert_true(metric_equals(gate.metric, METRIC_PERCENTILE(MEASURE_LAG, 99.9)));
+    assert_false(gate.above);
+    assert_near(gate.limit, 1.1, 1e-12);
+    static const char *const bad[] = {"",         "tps",      "tps>",       "tps>3",    "tps=3%",
+                                      "tps>nan%", "tps>3%x",  "tps>-100%",  "p0<1%",    "p101<1%",
+                                      "p<1%",     "speed>1%", "lag_tps>1%", "p9.9.9<1%"};
+    for (size_t i = 0; i < COUNT_OF(bad); i++)
+        assert_false(gate_parse(bad[i], &gate, &error));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_sweep_pairs_the_rounds_that_both_arms_have),
+        cmocka_unit_test(rounds_of_two_sweeps_are_not_pairs),
+        cmocka_unit_test(one_arm_compares_its_cells),
+        cmocka_unit_test(incomplete_runs_yield_to_complete_ones),
+        cmocka_unit_test(a_metric_uses_the_runs_that_know_it),
+        cmocka_unit_test(names_what_was_set_up_differently),
+        cmocka_unit_test(equal_work_in_less_time_is_no_mismatch),
+        cmocka_unit_test(lists_how_the_servers_differ),
+        cmocka_unit_test(reads_gates),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
