@@ -157,6 +157,10 @@ static int measure(struct benchmark *run)
 
     struct warnings warnings = {0};
     struct run_end end = {.warnings = &warnings};
+    if (start.late_us > AMPLE_LEAD_US)
+        warnings_add(&warnings, "late-start",
+                     "the run started %s after --start-at; allow more time for connecting",
+                     format_duration((double)start.late_us / US_PER_S).text);
     struct monitor *monitor = NULL;
     if (settings->server_stats)
         monitor = monitor_start(&run->target, settings->output, window.measure_us);

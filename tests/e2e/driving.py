@@ -1,0 +1,96 @@
+"""Drives pgtally-run or pgbench with a script, and reads back what either printed and logged."""
+import gzip
+import json
+import re
+import subprocess
+from collections import namedtuple
+from contextlib import contextmanager
+from pathlib import Path
+
+from harness import PG_BINDIR, start, wait_until
+
+Row = namedtuple("Row", "client number latency script end_us more")
+
+
+def script(text, name="script.sql"):
+    """Writes a script and gives the options that run it."""
+    Path(name).write_text(text + "\n")
+    return ["-n", "-f", name]
+
+
+def figure(done, label):
+    """The number after a label at the start of a summary line."""
+    found = re.search(rf"^{re.escape(label)}\s*[:=]? ([\d.]+)", done.stdout, re.MULTILINE)
+    assert found, f"no {label} in\n{done.stdout}"
+    return float(found[1])
+
+
+def processed(done):
+    return figure(done, "number of transactions actually processed")
+
+
+def parse_rows(text):
+    rows = []
+    for line in text.splitlines():
+        client, number, latency, index, seconds, micros, *more = line.split()
+        rows.append(Row(int(client), int(number), int(latency) if latency.isdigit() else latency,
+                        int(index), int(seconds) * 10**6 + int(micros), [int(n) for n in more]))
+    return rows
+
+
+def logged(prefix):
+    """The rows of the plain logs with this prefix."""
+    return parse_rows("".join(path.read_text() for path in sorted(Path().glob(f"{prefix}.*"))))
+
+
+def sampled(directory):
+    """The rows of a run directory. Fails on a gzip stream that was not finished."""
+    return parse_rows("".join(gzip.decompress(path.read_bytes()).decode()
+                              for path in sorted(Path(directory).glob("transactions*.log.gz"))))
+
+
+def described(directory):
+    return json.loads(Path(directory, "run.json").read_text())
+
+
+def await_backends(server, condition, count=1):
+    wait_until(lambda: int(server.sql(
+        "SELECT count(*) FROM pg_stat_activity "
+        f"WHERE application_name = 'pgtally-run' AND {condition}")) >= count)
+
+
+@contextmanager
+def running(process):
+    """Makes sure that a started program does not outlive a failed test."""
+    with process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def finished(process, status):
+    """Waits for a started program and gives it `stdout` and `stderr` as text."""
+    stdout, stderr = process.communicate(timeout=60)
+    assert process.returncode == status, f"{process.returncode}\n{stdout}\n{stderr}"
+    return namedtuple("Done", "stdout stderr")(stdout, stderr)
+
+
+@contextmanager
+def table(server, name, definition):
+    server.sql(f"CREATE TABLE {name} {definition}")
+    try:
+        yield
+    finally:
+        server.sql(f"DROP TABLE {name}")
+
+
+@contextmanager
+def holding(server, statement):
+    """Keeps the locks of a statement until the block ends."""
+    psql = start(PG_BINDIR / "psql", "-XAtq", env=server.env, stdin=subprocess.PIPE)
+    with running(psql):
+        psql.stdin.write(f"BEGIN; {statement}; SELECT 'held';\n")
+        psql.stdin.flush()
+        assert "held\n" in iter(psql.stdout.readline, "")
+        yield
