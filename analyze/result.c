@@ -80,6 +80,7 @@ void result_free(struct result *result)
         result->source,
         result->sweep,
         result->shard.side,
+        result->shard.stored_label,
         result->points,
         result->slices,
         result->scripts,

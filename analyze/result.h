@@ -124,6 +124,7 @@ struct shard {
     int64_t start_at_unix_us; /* --start-at; 0 without */
     int64_t late_us;          /* how long after it the clock started */
     char *side;               /* the label typed before the input's path; NULL if none was */
+    char *stored_label;       /* the runner's --label; NULL without */
 };
 
 struct result {

@@ -5,7 +5,7 @@
 #include "analyze/input/input.h"
 #include "analyze/input/source.h"
 
-/* Whether a folder is a run directory, even a damaged one. Looks at names only. */
+/* Whether a folder is a run directory, even a damaged one. */
 bool rundir_recognize(const struct source *folder);
 
 /* Fills `result`, which must be as result_init left it. Its label is the stored one, or NULL if the
