@@ -1,0 +1,322 @@
+"""What pgtally-run writes and prints, and what survives when things go wrong."""
+import contextlib
+import glob
+import gzip
+import os
+import pty
+import re
+import resource
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import (PGBENCH, RUNNER, Server, pgtally, run, start, summary, wait_until,
+                     warning_codes)
+from run_directory import assert_distribution, description, rows
+
+NO_SQL = "\\set a random(1, 100)\n"
+SOMETIMES_FAILS = """\\set a random(1, 3)
+do $$ begin if :a = 1 then raise serialization_failure; end if; end $$;
+"""
+
+
+def script(text, name="script.sql"):
+    Path(name).write_text(text)
+    return ["-n", "-f", name]
+
+
+def processed(stdout):
+    return int(re.search(r"^number of transactions actually processed: (\d+)", stdout, re.M)[1])
+
+
+def plain_log_lines():
+    return [line for path in sorted(glob.glob("pgbench_log.*"))
+            for line in Path(path).read_text().splitlines()]
+
+
+@contextlib.contextmanager
+def running(process):
+    with process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def recorded_s(directory):
+    done = pgtally("summary", "--json", directory, status=None)
+    return float(re.search(r'"duration_s": ([\d.]+)', done.stdout)[1]) if done.stdout else 0
+
+
+def start_with_log(server, make_log, *arguments):
+    """Starts the runner after a shell command has put something where its -l log will be."""
+    return start("sh", "-c", f'{make_log} pgbench_log.$$ && exec "$@"', "sh", RUNNER, "-l",
+                 *arguments, env=server.env)
+
+
+def test_a_sampled_run_counts_what_the_server_counts(server):
+    done = server.runner("-c", 4, "-j", 2, "-t", 1000, "--sampling-rate", "5%", "-o", "run",
+                         "--random-seed", 1)
+    result = summary("run")
+    history = int(server.sql("select count(*) from pgbench_history"))
+    assert result["transactions"] == processed(done.stdout) == history == 4000
+    assert result["rows"] == len(rows("run")) == pytest.approx(200, abs=60)
+    assert f"tps = {result['tps']:.3f}"[:-1] in done.stdout
+    assert sorted(os.listdir("run")) == ["minutes.tally", "run.json", "seconds.tally",
+                                         "transactions.log.gz"]
+
+
+def test_two_shards_add_up_to_the_servers_count(server):
+    server.sql("truncate pgbench_history")
+    options = ["-n", "-c", 3, "-T", 1, "--start-at", f"{time.time() + 1:.3f}"]
+    with running(server.start_runner(*options, "--shard", "2/2", "-o", "run/2")) as second:
+        server.runner(*options, "--shard", "1/2", "-o", "run/1")
+        assert second.wait(60) == 0
+    result = summary("run")
+    assert result["transactions"] == int(server.sql("select count(*) from pgbench_history"))
+    assert (result["clients"], result["complete"]) == (3, True)
+
+
+def test_the_printed_table_and_both_logs_agree_with_the_rows(server):
+    done = server.runner("-n", "-S", "-c", 3, "-j", 2, "-t", 300, "-R", 3000, "-l", "-o", "run")
+    assert sorted(plain_log_lines()) == sorted(
+        gzip.decompress(Path("run/transactions.log.gz").read_bytes()).decode().splitlines())
+    assert len(glob.glob("pgbench_log.*")) == 2
+    theirs, table, ours = done.stdout.split("\n\n")
+    assert not re.search("tps = |latency average", table + ours)
+    assert re.search(r"client CPU per transaction: [\d.]+ us \(user [\d.]+, system [\d.]+\)", ours)
+    heading, *lines = (line.split() for line in table.splitlines())
+    assert heading == ["ms", "latency", "service", "lag", "connect"]
+    latencies = sorted(row.latency for row in rows("run"))
+    printed = {line[0]: float(line[1]) * 1000 for line in lines}
+    assert printed["p99"] == pytest.approx(latencies[890], rel=0.001)
+    assert printed["max"] == pytest.approx(latencies[-1])
+    assert f"latency average = {sum(latencies) / 900000:.3f}"[:-1] in theirs
+    assert_distribution(summary("run")["lag_ms"], [row.lag for row in rows("run")], 0.001)
+
+
+def shape(text):
+    """Without the first line, and with each measured figure reduced to its number of decimals."""
+    lines = text.split("\n\n")[0].splitlines()[1:]
+    return [re.sub(r"\s*\d+\.(\d+)", lambda match: f" #.{len(match[1])}", line) for line in lines]
+
+
+@pytest.mark.parametrize("options", [
+    "-S -t 5 -M prepared -r",
+    "-S -t 5 -C",
+    "-S -t 5 -R 500 -L 100000 -P 1000",
+    "-f fails.sql -t 30 -r --failures-detailed -P 1000",
+    "-f fails.sql -t 30 -r --max-tries 0 -L 100000 --random-seed 2 -f other.sql@0",
+    "-f fails.sql@2 -b select -t 30 -r --max-tries 2 --failures-detailed -P 1000",
+])
+def test_the_summary_starts_with_pgbenchs_lines(server, options):
+    script(SOMETIMES_FAILS, "fails.sql")
+    script(NO_SQL, "other.sql")
+    if "other.sql" in options:
+        options = options.replace("fails.sql", "other.sql", 1)
+    arguments = ["-n", "--random-seed", 2, *options.split()]
+    theirs, ours = (shape(server.run(program, *arguments).stdout) for program in (PGBENCH, RUNNER))
+    if int(re.search(r"\d+", run(PGBENCH, "--version").stdout)[0]) < 18:
+        # Version 18 changed how it counts each script's transactions.
+        theirs, ours = ([line for line in lines if not re.match(r" - (\d+ trans|number|total|lat)",
+                                                                line)] for lines in (theirs, ours))
+    assert ours == theirs
+
+
+def test_progress_lines_extend_pgbenchs(server):
+    done = server.runner("-n", "-S", "-T", 2, "-P", 1, "-R", 200, "-L", 5000, "--max-tries", 2,
+                         "-o", "run")
+    figure = r"(\d+\.\d{3})"
+    lines = re.findall(rf"^progress: (\d)\.0 s, (\d+)\.0 tps, lat {figure} ms stddev {figure}, "
+                       rf"0 failed, lag {figure} ms, 0 skipped, 0 retried, 0 retries, "
+                       rf"p50 {figure} ms, p99 {figure} ms$", done.stderr, re.M)
+    assert [line[0] for line in lines[:2]] == ["1", "2"]
+    for end, tps, mean, _, _, p50, _ in lines[:2]:
+        values = sorted(row.latency for row in rows("run") if row.second == int(end) - 1)
+        assert int(tps) == len(values)
+        if values:
+            assert float(mean) * 1000 == pytest.approx(sum(values) / len(values), abs=1)
+            assert float(p50) * 1000 == pytest.approx(values[(len(values) - 1) // 2], rel=0.001)
+
+
+def test_a_terminal_shows_the_time_left(server):
+    master, terminal = pty.openpty()
+    with running(server.start_runner("-n", "-S", "-T", 600, "-R", 20, stderr=terminal,
+                                     env={"TERM": "xterm"})):
+        os.close(terminal)
+        shown = b""
+        while b"left" not in shown:
+            shown += os.read(master, 1000)
+    os.close(master)
+    assert re.search(rb"\rrunning at \d+ tps: \d+%, \d+ min.* left", shown)
+
+
+def test_aggregated_logs_have_every_interval_and_every_failure(server):
+    done = server.runner(*script(SOMETIMES_FAILS), "-c", 2, "-j", 2, "-T", 2, "-R", 300, "-l",
+                         "--aggregate-interval", 1, "-o", "run")
+    lines = [[int(word) for word in line.split()] for line in plain_log_lines()]
+    assert {len(line) for line in lines} == {15}
+    assert sum(line[1] for line in lines) == processed(done.stdout)
+    logged = [line.split() for line in gzip.open("run/transactions.log.gz", "rt")]
+    for epoch in {row[4] for row in logged}:
+        values = [int(row[2]) for row in logged if row[4] == epoch and row[2] != "failed"]
+        threads = [line for line in lines if line[0] == int(epoch)]
+        assert len(threads) == 2
+        assert [sum(line[column] for line in threads) for column in (1, 2, 3, 13)] == [
+            len(values), sum(values), sum(value**2 for value in values),
+            sum(row[4] == epoch and row[2] == "failed" for row in logged)]
+
+
+def test_a_killed_run_keeps_all_but_its_last_moments(server):
+    server.sql("truncate pgbench_history")
+    with running(server.start_runner("-n", "-c", 2, "-T", 600, "-R", 300, "-o", "run")):
+        wait_until(lambda: recorded_s("run") >= 2)
+        assert not summary("run")["complete"]
+        before = int(server.sql("select count(*) from pgbench_history"))
+        counted_s = time.time() - description("run")["start_unix_us"] / 1e6
+        wait_until(lambda: recorded_s("run") >= counted_s + 1)
+    result = summary("run")
+    assert not result["complete"] and "truncated" in warning_codes(result)
+    assert "damaged" not in warning_codes(result)
+    assert before - 2 <= result["transactions"]
+    Path("whole.log.gz").write_bytes(gzip.compress(
+        run("zcat", "run/transactions.log.gz", status=None, text=False).stdout.rpartition(b"\n")[0]))
+    kept = [row.latency for row in rows("run", "../whole.log.gz")
+            if row.second < result["duration_s"]]
+    assert result["transactions"] == len(kept)
+    assert_distribution(result["latency_ms"], kept, 0.001)
+
+
+def test_transactions_reach_the_disk_while_their_worker_is_stuck(server):
+    stuck = "\\set n :n + 1\n\\if :n > 5\n\\sleep 600 s\n\\endif\n"
+    with running(server.start_runner(*script(stuck), "-D", "n=0", "-t", 9, "-o", "run")):
+        wait_until(lambda: recorded_s("run") >= 2 and summary("run")["transactions"] == 5)
+    assert len(rows("run")) == 5
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_leaves_whole_files(server, number):
+    with running(server.start_runner("-n", "-S", "-T", 600, "-R", 500, "-o", "run")) as process:
+        wait_until(lambda: recorded_s("run") >= 1)
+        process.send_signal(number)
+        stdout, _ = process.communicate(timeout=60)
+    result = summary("run")
+    assert process.returncode == 128 + number
+    assert result["transactions"] == processed(stdout) == len(rows("run"))
+    assert not result["complete"] and "incomplete" in warning_codes(result)
+
+
+def test_a_crashed_server_leaves_an_incomplete_run():
+    with Server() as own, running(own.start_runner(*script("select 1"), "-T", 600, "-R", 500,
+                                                   "-o", "run")) as process:
+        wait_until(lambda: recorded_s("run") >= 1)
+        own.stop()
+        stdout, _ = process.communicate(timeout=60)
+    assert process.returncode == 2
+    result = summary("run")
+    assert result["transactions"] == processed(stdout) and not result["complete"]
+
+
+def test_a_full_disk_is_reported_at_once_and_spoils_no_figure(server):
+    with running(start_with_log(server, "ln -s /dev/full", "-n", "-S", "-T", 600, "-R", 500,
+                                "-o", "run")) as process:
+        assert "No space left on device" in process.stderr.readline()
+        failed_s = recorded_s("run")
+        wait_until(lambda: recorded_s("run") >= failed_s + 1)
+        process.terminate()
+        assert processed(process.stdout.read()) == len(rows("run"))
+    assert "write-failed" in warning_codes(summary("run"))
+
+
+def test_a_sample_that_cannot_grow_leaves_the_tallies_right(server):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100000, 100000))
+
+    done = server.runner(*script(NO_SQL), "-t", 200000, "-o", "run", status=2,
+                         preexec_fn=limit_files)
+    assert done.stderr.count("error: cannot write run/transactions.log.gz") == 1
+    result = summary("run")
+    assert result["transactions"] == processed(done.stdout) == 200000
+    assert result["rows"] < 200000 and {"write-failed", "truncated"} <= warning_codes(result)
+
+
+def test_a_stalled_disk_drops_no_row_and_is_reported(server):
+    with running(start_with_log(server, "mkfifo", *script(NO_SQL), "-t", 400000)) as process:
+        wait_until(lambda: glob.glob("pgbench_log.*"))
+        with open(f"pgbench_log.{process.pid}", "rb") as log:
+            clients_wait(process)
+            assert log.read().count(b"\n") == 400000
+        _, stderr = process.communicate(timeout=60)
+    assert process.returncode == 0 and "warning [slow-output]: a thread waited" in stderr
+
+
+def clients_wait(process):
+    assert "slow-output" in process.stderr.readline()
+
+
+def test_only_one_of_several_runs_gets_a_directory(server):
+    with contextlib.ExitStack() as stack:
+        processes = [stack.enter_context(running(server.start_runner(
+            "-n", "-S", "-t", 10 + index, "-o", "deep/run"))) for index in range(6)]
+        errors = [process.communicate(timeout=60)[1] for process in processes]
+    statuses = [process.returncode for process in processes]
+    assert sorted(statuses) == [0, 1, 1, 1, 1, 1]
+    assert sum("exists and is not empty" in text for text in errors) == 5
+    assert summary("deep/run")["transactions"] == 10 + statuses.index(0) == len(rows("deep/run"))
+
+
+def test_a_refused_directory_is_left_alone_and_so_is_the_server(server):
+    server.runner("-t", 3, "-o", "run")
+    before = {path: path.read_bytes() for path in Path("run").iterdir()}
+    server.runner("-t", 5, "-o", "run", status=1)
+    assert {path: path.read_bytes() for path in Path("run").iterdir()} == before
+    assert server.sql("select count(*) from pgbench_history") == "3"
+    assert "Not a directory" in server.runner("-o", "run/run.json", status=1).stderr
+
+
+def test_a_failed_set_up_leaves_nothing_in_the_way(server):
+    os.mkdir("mine")
+    for directory in ("new/run", "mine"):
+        server.runner("-l", "-o", directory, "no_such_database", status=1)
+        server.runner("-l", "--log-prefix", "nowhere/log", "-o", directory, status=1)
+    assert [str(path) for path in Path().rglob("*")] == ["mine"]
+
+
+def test_a_closed_output_pipe_costs_only_the_summary(server):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with running(server.start_runner("-n", "-S", "-T", 2, "-R", 100, "-P", 1, "-o", "run",
+                                     stdout=writer, stderr=writer)) as process:
+        os.close(writer)
+        assert process.wait(60) == 2
+    result = summary("run")
+    assert result["complete"] and result["transactions"] == len(rows("run")) > 0
+
+
+def test_progress_that_nobody_reads_holds_nothing_up(server):
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    with contextlib.suppress(BlockingIOError):
+        while True:
+            os.write(writer, b"x" * 4096)
+    os.set_blocking(writer, True)
+    with running(server.start_runner("-n", "-S", "-T", 600, "-R", 100, "-P", 1, "-o", "run",
+                                     stdout=subprocess.DEVNULL, stderr=writer)):
+        wait_until(lambda: recorded_s("run") >= 2)
+    os.close(reader)
+    os.close(writer)
+
+
+def test_run_json_describes_the_run_without_its_password(server):
+    text = "-- see postgresql://me:hunter2@elsewhere/db\nselect 1;\n"
+    server.runner(*script(text), "-t", 1, "-o", "run", "--label", "caf\udce9", "--random-seed",
+                  2**63 - 1, server.conninfo + " password=hunter2")
+    stored = description("run")
+    assert "hunter2" not in Path("run/run.json").read_text()
+    assert (stored["format"], stored["seed"]) == (1, str(2**63 - 1))
+    assert stored["scripts"][0]["text"].endswith("\nselect 1;\n")
+    assert stored["server"]["settings"]["max_connections"] == "150"
+    assert summary("run")["label"] == "caf\ufffd"
