@@ -109,14 +109,12 @@ def shape(text):
     "-S -t 5 -C",
     "-S -t 5 -R 500 -L 100000 -P 1000",
     "-f fails.sql -t 30 -r --failures-detailed -P 1000",
-    "-f fails.sql -t 30 -r --max-tries 0 -L 100000 --random-seed 2 -f other.sql@0",
+    "-f other.sql -f fails.sql@0 -t 30 -r --max-tries 0 -L 100000",
     "-f fails.sql@2 -b select -t 30 -r --max-tries 2 --failures-detailed -P 1000",
 ])
 def test_the_summary_starts_with_pgbenchs_lines(server, options):
     script(SOMETIMES_FAILS, "fails.sql")
     script(NO_SQL, "other.sql")
-    if "other.sql" in options:
-        options = options.replace("fails.sql", "other.sql", 1)
     arguments = ["-n", "--random-seed", 2, *options.split()]
     theirs, ours = (shape(server.run(program, *arguments).stdout) for program in (PGBENCH, RUNNER))
     if int(re.search(r"\d+", run(PGBENCH, "--version").stdout)[0]) < 18:
@@ -247,14 +245,10 @@ def test_a_stalled_disk_drops_no_row_and_is_reported(server):
     with running(start_with_log(server, "mkfifo", *script(NO_SQL), "-t", 400000)) as process:
         wait_until(lambda: glob.glob("pgbench_log.*"))
         with open(f"pgbench_log.{process.pid}", "rb") as log:
-            clients_wait(process)
+            assert "slow-output" in process.stderr.readline()
             assert log.read().count(b"\n") == 400000
         _, stderr = process.communicate(timeout=60)
     assert process.returncode == 0 and "warning [slow-output]: a thread waited" in stderr
-
-
-def clients_wait(process):
-    assert "slow-output" in process.stderr.readline()
 
 
 def test_only_one_of_several_runs_gets_a_directory(server):
