@@ -56,7 +56,6 @@ bool workload_add_builtin(struct workload *workload, const char *name, int64_t w
     if (builtin == NULL ||
         !workload_add_text(workload, builtin->description, builtin->text, weight, error))
         return false;
-    workload->scripts[workload->script_count - 1].is_builtin = true;
     workload->has_builtin = true;
     return true;
 }

@@ -61,7 +61,6 @@ struct script {
     char *name; /* the path as given, or "<builtin: select only>" */
     char *text;
     int64_t weight;
-    bool is_builtin;
     struct command *commands; /* command_count of them, then COMMAND_END */
     size_t command_count;
 };

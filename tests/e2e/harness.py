@@ -1,6 +1,7 @@
 """Runs the built programs, pgbench and throwaway servers for the end-to-end tests."""
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -15,6 +16,7 @@ RUNNER = BUILD / "pgtally-run"
 SERVER_SH = ROOT / "scripts" / "server.sh"
 PG_BINDIR = Path(subprocess.check_output([SERVER_SH, "bindir"], text=True).strip())
 PGBENCH = Path(os.environ.get("PGBENCH", PG_BINDIR / "pgbench"))
+PGBENCH_MAJOR = int(re.search(r"\d+", subprocess.check_output([PGBENCH, "-V"], text=True))[0])
 HAVE_LIBARCHIVE = "libarchive" in os.environ.get("PGTALLY_OPTIONAL", "libarchive")
 SANITIZED = bool(os.environ.get("PGTALLY_SANITIZE"))
 

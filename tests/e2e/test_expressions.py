@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import PGBENCH, RUNNER
+from harness import PGBENCH, PGBENCH_MAJOR, RUNNER
+
+pytestmark = pytest.mark.skipif(PGBENCH_MAJOR < 15, reason="older pgbench draws other numbers")
 
 DEBUG_LINE = re.compile(r"^debug\(script=(\d+),command=(\d+)\): (.*)$", re.MULTILINE)
 GENERATED_SCRIPTS = int(os.environ.get("PGTALLY_GENERATED_SCRIPTS", "6"))

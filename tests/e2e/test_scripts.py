@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import PGBENCH, RUNNER, run
+from harness import PGBENCH, PGBENCH_MAJOR, RUNNER, run
+
+pytestmark = pytest.mark.skipif(PGBENCH_MAJOR < 15, reason="older pgbench draws other numbers")
 
 PROTOCOLS = ["simple", "extended", "prepared"]
 FIRST_STATEMENT = "select 'the script starts';"

@@ -134,8 +134,9 @@ static void permute_scatters_neighbours(void **state)
         for (int64_t value = 0; value < DRAWS; value++)
             pairs[hash_permute(value, sizes[i], 0) / tenth]
                  [hash_permute(value + 1, sizes[i], 0) / tenth]++;
-        for (int pair = 0; pair < VALUES * VALUES; pair++)
-            assert_near(pairs[pair / VALUES][pair % VALUES], 1000, 160);
+        for (int first = 0; first < VALUES; first++)
+            for (int second = 0; second < VALUES; second++)
+                assert_near(pairs[first][second], 1000, 160);
     }
 }
 
