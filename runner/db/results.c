@@ -122,21 +122,28 @@ static enum session_status finish(struct session *session)
     return failed ? SESSION_FAILED : SESSION_DONE;
 }
 
+static enum session_status finish_pipeline(struct session *session)
+{
+    session->in_pipeline = false;
+    if (!PQexitPipelineMode(session->connection))
+        return results_lose_connection(session);
+    return finish(session);
+}
+
 enum session_status results_take(struct session *session)
 {
-    bool in_pipeline = session->pending_syncs > 0;
     /* PQgetResult would block on a result that is not whole yet, even after one that was. */
     while (!PQisBusy(session->connection)) {
         PGresult *result = PQgetResult(session->connection);
-        if (result == NULL && (!in_pipeline || PQstatus(session->connection) != CONNECTION_OK))
+        if (result == NULL &&
+            (!session->in_pipeline || PQstatus(session->connection) != CONNECTION_OK))
             return finish(session);
         if (result != NULL)
             take_result(session, result);
         if (session->broken)
             return SESSION_BROKEN;
-        if (in_pipeline && session->pending_syncs == 0)
-            return PQexitPipelineMode(session->connection) ? finish(session)
-                                                           : results_lose_connection(session);
+        if (session->in_pipeline && session->pending_syncs == 0)
+            return finish_pipeline(session);
     }
     return SESSION_WAITING;
 }

@@ -41,6 +41,7 @@ bool session_open(struct session *session, const struct db_target *target)
 {
     struct error error;
     session->broken = false;
+    session->in_pipeline = false;
     session->pending_syncs = 0;
     memset(session->statements, STATEMENT_UNKNOWN, session->statement_count);
     session->connection = db_connect(target, &error);
@@ -62,11 +63,6 @@ void session_close(struct session *session)
 int session_socket(const struct session *session)
 {
     return PQsocket(session->connection);
-}
-
-bool session_in_pipeline(const struct session *session)
-{
-    return PQpipelineStatus(session->connection) != PQ_PIPELINE_OFF;
 }
 
 bool session_in_transaction(const struct session *session)
@@ -131,9 +127,9 @@ static enum session_status execute(struct session *session)
     session->phase = PHASE_EXECUTING;
     if (command->kind == COMMAND_SQL) {
         sent = send_sql(session, command);
-        awaits_results = !session_in_pipeline(session);
+        awaits_results = !session->in_pipeline;
     } else if (command->kind == COMMAND_START_PIPELINE) {
-        sent = PQenterPipelineMode(session->connection);
+        sent = session->in_pipeline = PQenterPipelineMode(session->connection);
     } else {
         awaits_results = command->kind == COMMAND_END_PIPELINE;
         sent = send_sync(session, awaits_results);
@@ -167,7 +163,7 @@ static const struct command *next_to_prepare(const struct session *session)
         return next_in_pipeline_to_prepare(session);
     bool needed = command->kind == COMMAND_SQL &&
                   session->statements[command->number] != STATEMENT_PREPARED &&
-                  !session_in_pipeline(session);
+                  !session->in_pipeline;
     return needed ? command : NULL;
 }
 
@@ -208,15 +204,14 @@ static enum session_status follow_up(struct session *session, enum session_statu
 static const char *objection(const struct session *session, const struct command *command)
 {
     if (command->kind == COMMAND_SQL)
-        return command->capture != CAPTURE_NONE && session_in_pipeline(session)
+        return command->capture != CAPTURE_NONE && session->in_pipeline
                    ? "\\gset and \\aset cannot be used inside a pipeline"
                    : NULL;
     if (command->kind != COMMAND_START_PIPELINE)
-        return session_in_pipeline(session) ? NULL : "no pipeline is open; see \\startpipeline";
+        return session->in_pipeline ? NULL : "no pipeline is open; see \\startpipeline";
     if (session->protocol == PROTOCOL_SIMPLE)
         return "pipelines need -M extended or -M prepared";
-    return session_in_pipeline(session) ? "a pipeline is open already; they cannot be nested"
-                                        : NULL;
+    return session->in_pipeline ? "a pipeline is open already; they cannot be nested" : NULL;
 }
 
 enum session_status session_start(struct session *session, const struct command *command)
@@ -244,7 +239,7 @@ static enum session_status read_and_go_on(struct session *session)
 {
     if (!PQconsumeInput(session->connection))
         return results_lose_connection(session);
-    return follow_up(session, exchange(session));
+    return follow_up(session, session->wants_to_write ? exchange(session) : results_take(session));
 }
 
 static bool poll_socket(const struct session *session, short events, int timeout_ms)
@@ -255,8 +250,8 @@ static bool poll_socket(const struct session *session, short events, int timeout
 enum session_status session_resume(struct session *session)
 {
     enum session_status status = read_and_go_on(session);
-    /* The end of a TLS record that did not fit libpq's buffer waits in the TLS library. If nothing
-     * follows it, the socket will never say so. */
+    /* Most releases of libpq leave the end of a TLS record that does not fit their buffer in the
+     * TLS library. If nothing follows it, the socket will never say so. */
     if (status == SESSION_WAITING && PQsslInUse(session->connection) &&
         !poll_socket(session, POLLIN, 0))
         return read_and_go_on(session);

@@ -35,6 +35,7 @@ struct session {
     const struct command *command;
     const struct command *preparing;
     struct pg_result *last_result; /* held back for \gset */
+    bool in_pipeline;
     int pending_syncs;
     bool broken;
 };
@@ -66,7 +67,11 @@ enum session_status session_await(struct session *session);
  */
 bool session_take_idle_input(struct session *session);
 
-bool session_in_pipeline(const struct session *session);
+static inline bool session_in_pipeline(const struct session *session)
+{
+    return session->in_pipeline;
+}
+
 bool session_in_transaction(const struct session *session);
 
 #endif
