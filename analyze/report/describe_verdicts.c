@@ -61,6 +61,37 @@ static void add_remarks(struct text *text, const struct comparison *comparison,
         add_remark(text, "In the tail, p99 latency", tail);
 }
 
+static bool is_warned(const struct comparisons *all, const char *code)
+{
+    for (const struct comparison *one = all->items; one < all->items + all->count; one++)
+        if (side_has_warning(one->baseline, code) || side_has_warning(one->candidate, code))
+            return true;
+    return warnings_have(&all->warnings, code);
+}
+
+/* A verdict gets pasted without the warnings, so it names those that could overturn it. */
+static void add_cautions(struct document *document, const struct comparisons *comparisons)
+{
+    static const struct {
+        const char *code;
+        const char *words;
+    } cautions[] = {
+        {"mismatch", "the runs were not all set up alike"},
+        {"incomplete", "some runs are incomplete"},
+        {"duplicate", "a run seems to be given twice"},
+        {"client-bound", "some runs were limited by the client"},
+        {"overloaded", "some runs fell behind their rate"},
+        {"lost-transactions", "the sides lost unequal shares of their transactions"},
+    };
+    struct text text = {0};
+    for (size_t i = 0; i < COUNT_OF(cautions); i++)
+        if (is_warned(comparisons, cautions[i].code))
+            text_printf(&text, "%s %s", text.length > 0 ? ";" : "Caution:", cautions[i].words);
+    if (text.length > 0)
+        document_add(document, BLOCK_PARAGRAPH, "%s. See the warnings.", text.data)->tone = TONE_BAD;
+    text_free(&text);
+}
+
 void describe_verdicts(struct document *document, const struct comparisons *comparisons)
 {
     bool needs_repeats = false;
@@ -87,10 +118,7 @@ void describe_verdicts(struct document *document, const struct comparisons *comp
                      "For a verdict, run each side three times or more and give the repeats one "
                      "label (a=run1 a=run2 ...), or use pgtally sweep --rounds. If you know how "
                      "much runs vary, give --noise.");
-    if (warnings_have(&comparisons->warnings, "mismatch"))
-        document_add(document, BLOCK_PARAGRAPH,
-                     "Caution: the runs were not all set up alike; see the mismatch warning.")
-            ->tone = TONE_BAD;
+    add_cautions(document, comparisons);
 }
 
 static void add_gate_row(struct table *table, const struct comparisons *comparisons,

@@ -1,0 +1,155 @@
+"""What `pgtally compare` concludes, and how it says so."""
+import json
+import math
+import re
+from random import Random
+from statistics import NormalDist
+
+import pytest
+from pytest import approx
+
+from harness import pgtally, warning_codes
+from made_up import (ODD_LABEL, ODD_LABEL_REPAIRED, assert_fits_an_email, lognormal_seconds, words,
+                     write_log, write_output)
+
+
+@pytest.fixture(autouse=True)
+def pasted_outputs(in_scratch_folder):
+    write_output("before", 680.353897, 636.112682, 639.838757)
+    write_output("after", 3196.091843, 3227.762847, 3204.070466)
+
+
+def compare(*arguments, **options):
+    return json.loads(pgtally("compare", "--json", *arguments, **options).stdout)
+
+
+def tps_of(*arguments):
+    return compare(*arguments)["comparisons"][0]["metrics"]["tps"]
+
+
+def test_three_pasted_outputs_a_side():
+    found = compare("before", "after")
+    (comparison,) = found["comparisons"]
+    assert (found["baseline"], found["warnings"]) == ("before", [])
+    assert [comparison[key] for key in ("label", "cell", "runs", "baseline_runs", "paired")
+            ] == ["after", None, 3, 3, False]
+    assert list(comparison["metrics"]) == ["tps", "mean"]
+    tps = comparison["metrics"]["tps"]
+    assert [tps["baseline"], tps["value"]] == approx([651.8, 3209.3], abs=0.05)
+    assert [tps["ratio"], *tps["ci95"], tps["worst_case_ratio"]] == approx(
+        [4.924, 4.499, 5.389, 4.698], abs=0.0005)
+    assert tps["verdict"] == comparison["metrics"]["mean"]["verdict"] == "better"
+
+    text = pgtally("compare", "before", "after").stdout
+    assert text.startswith("after is better than before: tps 4.92x [4.50, 5.39], worst case 4.70x.")
+    assert_fits_an_email(text)
+    markdown = pgtally("compare", "before", "after", "--markdown").stdout
+    assert "| tps | 651.8 | 3209 | 4.92x | [4.50, 5.39] | 4.70x | better |\n" in markdown
+
+
+def test_too_few_runs_get_an_estimate_of_how_many():
+    sides = write_output("a", 7725, 6790), write_output("b", 8000, 8122)
+    tps = tps_of(*sides)
+    assert tps["ci95"] == approx([0.513, 2.415], abs=0.0005) and tps["verdict"] == "inconclusive"
+    assert f"About {tps['runs_needed']} runs a side" in words(pgtally("compare", *sides).stdout)
+
+
+def test_one_run_a_side_claims_nothing_without_the_noise():
+    sides = write_output("a", 100), write_output("b", 200)
+    tps = tps_of(*sides)
+    assert (tps["ratio"], tps["ci95"], tps["verdict"]) == (approx(2), None, "inconclusive")
+    text = words(pgtally("compare", *sides).stdout)
+    assert "2.00x" in text and "--noise" in text and "better" not in text
+    factor = math.exp(1.96 * math.sqrt(2) * 0.05)
+    for noise in ("5", "5%"):
+        tps = tps_of(*sides, "--noise", noise)
+        assert (tps["ci95"], tps["verdict"]) == (approx([2 / factor, 2 * factor], 1e-4), "better")
+
+
+def test_the_margin_decides_what_is_equivalent():
+    sides = write_output("a", 1000, 1002, 998), write_output("b", 970, 972, 968)
+    assert tps_of(*sides)["verdict"] == "worse"
+    assert tps_of(*sides, "--margin", "5")["verdict"] == "equivalent"
+
+
+def test_each_further_side_is_set_against_the_first():
+    found = compare("after", "before", write_output("third", 3200, 3210, 3220))
+    assert [(one["label"], one["verdict"]) for one in found["comparisons"]] == [
+        ("before", "worse"), ("third", "equivalent")]
+
+
+@pytest.mark.parametrize("gates, status, outcome", [
+    (["tps>-3%"], 0, "passed"),
+    (["tps>+340%", "mean<-70%"], 0, "passed"),
+    (["tps>+400%"], 4, "inconclusive"),
+    (["tps>+450%"], 3, "failed"),
+    (["tps>-3%", "p99<+10%"], 4, "inconclusive"),
+    (["p99<+10%", "mean>0%"], 3, "failed"),
+])
+def test_gates(gates, status, outcome):
+    arguments = ["before", "after", *(f"--gate={gate}" for gate in gates)]
+    assert compare(*arguments, status=status)["gate"] == outcome
+    assert re.search(rf"^{re.escape(gates[-1])} +after .* {outcome}$",
+                     pgtally("compare", *arguments, status=status).stdout, re.M)
+
+
+def test_a_mismatch_travels_with_the_verdict():
+    write_output("wider", 900, 910, clients=16)
+    assert warning_codes(compare("before", "wider")) == {"mismatch"}
+    done = pgtally("compare", "before", "wider")
+    assert "warning [mismatch]: before and wider differ in clients (8 against 16)" in done.stderr
+    assert "Caution: the runs were not all set up alike" in done.stdout
+    assert "clients (8 against 16)" in pgtally("compare", "before", "wider", "--markdown").stdout
+    assert "mismatch" in warning_codes(compare("a=before", "a=wider", "after"))
+
+
+def test_a_run_given_twice_is_pointed_out():
+    write_output("one", 100)
+    assert "duplicate" in warning_codes(compare("a=one", "a=one", "after"))
+
+
+@pytest.mark.parametrize("runs, scope", [(1, "In these two runs"), (3, "Across the runs")])
+def test_a_crossover_is_put_in_words(runs, scope):
+    # Two lognormals that meet at their 85th percentile, 4 ms.
+    z = NormalDist().inv_cdf(0.85)
+    random = Random(1)
+    inputs = [label + "=" + write_log(f"{label}{run}", lognormal_seconds(
+        random, 4000 / math.exp(z * sigma), sigma, tps=500))
+        for label, sigma in (("master", 0.7), ("patched", 0.3)) for run in range(runs)]
+    found = compare(*inputs, "--gate", "p97.5<0%", status=0 if runs > 1 else 4)
+    (comparison,) = found["comparisons"]
+    (crossover,) = comparison["crossovers"]
+    assert crossover["latency_ms"] == approx(4, rel=0.03)
+    assert crossover["percentile"] == approx(85, abs=2)
+    assert crossover["faster_above"] == "patched"
+    assert comparison["metrics"]["p97.5"]["ratio"] == approx(math.exp(-0.4 * (1.96 - z)), rel=0.05)
+    assert re.search(scope + r", the curves cross at (3\.9|4\.0|4\.1) ms \(8\d%\); master is "
+                     "faster below, patched above", words(pgtally("compare", *inputs).stdout))
+
+
+def test_a_rate_puts_the_verdict_on_latency_and_zero_lag_is_no_trouble():
+    inputs = []
+    for label, service in (("a", 1000), ("b", 2000)):
+        for run in range(3):
+            lags = [0] * 80 + [300 + run] * 20
+            rows = [(service + 5 * run + lag, lag) for lag in lags]
+            inputs.append(label + "=" + write_log(f"{label}{run}", [rows] * 10))
+    (comparison,) = compare("--seventh-column", "lag", *inputs)["comparisons"]
+    metrics = comparison["metrics"]
+    assert (comparison["verdict_metric"], comparison["verdict"]) == ("mean", "worse")
+    assert (metrics["lag_p50"]["value"], metrics["lag_p50"]["verdict"]) == (0, "equivalent")
+    assert metrics["service_p99"]["ratio"] == approx(2005 / 1005, rel=1e-4)
+    text = pgtally("compare", "--seventh-column", "lag", *inputs).stdout
+    assert_fits_an_email(text)
+    assert "nan" not in text
+
+
+def test_odd_and_long_labels_stay_text_within_the_page():
+    inputs = f"{'long' * 30}=before", f"{ODD_LABEL}=after"
+    assert compare(*inputs)["comparisons"][0]["label"] == ODD_LABEL_REPAIRED
+    text = pgtally("compare", *inputs, text=False).stdout.decode()
+    assert_fits_an_email(text)
+    assert "\x1b" not in text
+    assert re.search(r"^tps .* 4\.92x +\[4\.50, 5\.39\] .* better$", text, re.M)
+    markdown = pgtally("compare", "--markdown", *inputs, text=False).stdout.decode()
+    assert markdown.startswith(r'**\@a "b", \`c\` \$d \|e\_ \<f\> é ')
