@@ -144,7 +144,8 @@ static void add_waits(struct document *document, const struct comparison *compar
             continue;
         TABLE_ADD_ROW(table, wait->event, format_share(wait->baseline_share).text,
                       format_share(wait->candidate_share).text);
-        table_add_cell(table, "%+.1f", 100 * (wait->candidate_share - wait->baseline_share));
+        double points = 100 * (wait->candidate_share - wait->baseline_share);
+        table_add_cell(table, "%+.1f", fabs(points) < 0.05 ? 0 : points);
     }
 }
 
@@ -170,6 +171,7 @@ struct contents {
     bool throttled;
     bool small_sample;
     bool fewer_runs;
+    bool waits;
     size_t intervals;
 };
 
@@ -178,6 +180,7 @@ static struct contents contents_of(const struct comparisons *all)
     struct contents contents = {0};
     for (const struct comparison *one = all->items; one < all->items + all->count; one++) {
         contents.throttled |= one->throttled;
+        contents.waits |= one->wait_count > 0;
         for (size_t i = 0; i < one->metric_count; i++) {
             const struct metric_comparison *compared = &one->metrics[i];
             bool repeated = compared->baseline_runs > 1 && compared->candidate_runs > 1;
@@ -210,6 +213,8 @@ static void add_key(struct document *document, const struct comparisons *all)
         text_add(&key, " Between equal builds, 1 row in 20 differs by chance.");
     if (contents.intervals > 0 && contents.throttled)
         text_add(&key, " A rate was set, so the verdict is on latency.");
+    if (contents.waits)
+        text_add(&key, " Wait events are sampled, and their changes are not tested.");
     if (contents.small_sample)
         text_add(&key, " Marked *: some run has fewer than 10 values beyond it.");
     if (contents.fewer_runs)

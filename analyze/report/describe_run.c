@@ -24,10 +24,10 @@ PRINTF_LIKE(2) static void add_item(struct text *list, const char *format, ...)
 static void word_input(struct text *text, const struct result *run)
 {
     static const char *const kinds[] = {"run directory", "transaction log", "aggregated log",
-                                        "pgbench output"};
+                                        "saved output"};
     text_add(text, kinds[run->kind]);
     if (run->program != NULL)
-        text_printf(text, " of %s", run->program);
+        text_printf(text, " from %s", run->program);
     if (run->rows > 0)
         add_item(text, "%s row%s", format_count(run->rows).text, plural((size_t)run->rows));
     if (run->sampling_rate > 0 && run->sampling_rate < 1)
@@ -55,6 +55,8 @@ static void word_load(struct text *text, const struct result *run)
         add_item(text, "%" PRId64 " thread%s", run->threads, plural((size_t)run->threads));
     if (run->workload.rate > 0)
         add_item(text, "rate %.10g/s", run->workload.rate);
+    else if (run_is_throttled(run))
+        add_item(text, "at a set rate");
     if (run->workload.latency_limit_us > 0)
         add_item(text, "latency limit %.10g ms", run->workload.latency_limit_us / US_PER_MS);
     if (run->workload.reconnects == 1)
@@ -114,9 +116,9 @@ static bool differs_visibly(double value, double from)
 static void word_connecting(struct text *text, const struct result *run)
 {
     if (differs_visibly(run->tps_including_connections, run->tps))
-        add_item(text, "%s tps with it", format_tps(run->tps_including_connections).text);
+        add_item(text, "%s tps including it", format_tps(run->tps_including_connections).text);
     if (differs_visibly(run->tps_excluding_connections, run->tps))
-        add_item(text, "%s tps without it", format_tps(run->tps_excluding_connections).text);
+        add_item(text, "%s tps excluding it", format_tps(run->tps_excluding_connections).text);
 }
 
 static void word_extremes(struct text *text, const struct result *run)
@@ -137,7 +139,7 @@ static void word_stalls(struct text *text, const struct result *run)
         text_printf(text, "%zu, %s in all; the longest ", stalls.count,
                     format_duration(stalls.total_s).text);
     if (stalls.count > 0)
-        text_printf(text, "%s with no completion, at %s",
+        text_printf(text, "at least %s with no completion, at %s",
                     format_duration(stalls.longest.end_s - stalls.longest.start_s).text,
                     format_moment(stalls.longest.start_s).text);
     free(stalls.items);
@@ -186,7 +188,7 @@ static const struct {
     {"Duration", word_duration},
     {"Transactions", word_transactions},
     {"Throughput", word_throughput},
-    {"Connecting", word_connecting},
+    {"Connect time", word_connecting},
     {"Range", word_extremes},
     {"Stalls", word_stalls},
     {"Warm-up", word_warm_up},

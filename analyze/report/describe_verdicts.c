@@ -88,7 +88,8 @@ static void add_cautions(struct document *document, const struct comparisons *co
         if (is_warned(comparisons, cautions[i].code))
             text_printf(&text, "%s %s", text.length > 0 ? ";" : "Caution:", cautions[i].words);
     if (text.length > 0)
-        document_add(document, BLOCK_PARAGRAPH, "%s. See the warnings.", text.data)->tone = TONE_BAD;
+        document_add(document, BLOCK_PARAGRAPH, "%s. See the warnings.", text.data)->tone =
+            TONE_BAD;
     text_free(&text);
 }
 

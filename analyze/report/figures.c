@@ -57,11 +57,23 @@ static struct short_text format_factor(double factor, int decimals, const char *
     return out;
 }
 
+static bool looks_like_one(double factor)
+{
+    return factor != 1 && fabs(factor - 1) < 0.005;
+}
+
+static bool needs_third_decimal(struct estimate ratio)
+{
+    if (isnan(ratio.low))
+        return ratio.value < 0.1 || looks_like_one(ratio.value);
+    bool small_and_sure = ratio.low > 0.95 && ratio.high < 1.05;
+    return ratio.value < 0.1 || small_and_sure || looks_like_one(ratio.low) ||
+           looks_like_one(ratio.high);
+}
+
 struct estimate_text format_ratio(struct estimate ratio)
 {
-    bool fine = fabs(ratio.value - 1) < 0.05 || ratio.value < 0.1 || fabs(ratio.low - 1) < 0.005 ||
-                fabs(ratio.high - 1) < 0.005;
-    int decimals = fine ? 3 : 2;
+    int decimals = needs_third_decimal(ratio) ? 3 : 2;
     struct estimate_text out = {format_factor(ratio.value, decimals, "x"), {"-"}};
     if (!isnan(ratio.low))
         out.interval = format_interval(format_factor(ratio.low, decimals, ""),

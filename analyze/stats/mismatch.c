@@ -75,8 +75,10 @@ static char *word_duration(const struct result *run)
 
 static char *word_schedule(const struct result *run)
 {
-    bool known = !isnan(run->workload.rate) || run->kind == KIND_TRANSACTION_LOG;
-    return word_text(!known ? NULL : run_is_throttled(run) ? "set" : "none");
+    if (run_is_throttled(run))
+        return xstrdup("set");
+    bool would_show = !isnan(run->workload.rate) || run->kind == KIND_TRANSACTION_LOG;
+    return word_text(would_show ? "none" : NULL);
 }
 
 /* A script may have been moved or renamed; its text is what counts. */

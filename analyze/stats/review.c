@@ -42,7 +42,8 @@ static void review_stalls(struct result *run)
     struct stalls stalls = stalls_find(run);
     struct span longest = stalls.longest;
     if (stalls.count == 1)
-        warnings_add(&run->warnings, "stall", "no transaction ended for %s, from second %.0f",
+        warnings_add(&run->warnings, "stall",
+                     "no transaction ended for at least %s, from second %.0f",
                      format_duration(stalls.total_s).text, longest.start_s);
     else if (stalls.count > 1)
         warnings_add(&run->warnings, "stall",

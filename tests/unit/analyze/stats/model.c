@@ -60,6 +60,7 @@ struct result *model_add_run(struct results *results, const char *label, const s
 {
     struct result *run = model_add_empty_run(results, label);
     struct histogram latencies = {.precision = PRECISION_RUN};
+    histogram_reach(&latencies, 0);
     struct moments moments = {0};
     const double kept = exp(-1 / WANDER_MEMORY_S);
     double level = model->run_variation * model_normal(state);
