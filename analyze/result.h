@@ -130,6 +130,7 @@ struct shard {
 struct result {
     char *label;  /* results with one label and cell are repeated runs of one side */
     char *source; /* the path, for messages */
+    size_t input; /* which of the paths given it came from, from 0 */
     enum result_kind kind;
     bool complete;
     struct settings_list cell; /* the options that a sweep varied */

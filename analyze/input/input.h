@@ -25,8 +25,9 @@ struct input_options {
 
 #define INPUT_OPTIONS_DEFAULT ((struct input_options){.to_us = INT64_MAX, .script = UNKNOWN})
 
-/* Reads each [LABEL=]PATH and appends its runs, labelled and in the order given. On success there
- * is at least one. Prints nothing but progress. The caller frees `results` either way. */
+/* Reads each [LABEL=]PATH into `results`, which must be empty: labelled, and in the order given. On
+ * success there is at least one. Prints nothing but progress. The caller frees `results` either
+ * way. */
 bool inputs_load(const char *const *inputs, size_t count, const struct input_options *options,
                  struct results *results, struct error *error);
 
