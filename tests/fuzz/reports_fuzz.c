@@ -1,0 +1,77 @@
+/* A gate or percentile list on the first line, then saved output, whose runs go to two sides in
+ * turn. However wild the figures, every report must print them and the text must fit its page. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyze/report/columns.h"
+#include "analyze/report/describe.h"
+#include "analyze/report/export.h"
+#include "analyze/report/json.h"
+#include "analyze/stats/review.h"
+#include "tests/unit/analyze/input/feed.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void check_text(const struct document *document)
+{
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&text, &length);
+    document_print_text(document, out);
+    fclose(out);
+    for (const char *line = text; *line != '\0'; line += strcspn(line, "\n") + 1)
+        if (text_columns(line, strcspn(line, "\n")) > 72)
+            abort();
+    free(text);
+}
+
+static void report(const struct results *results, const struct compare_options *options,
+                   const struct gates *gates)
+{
+    struct sides sides = sides_group(results);
+    struct comparisons comparisons = comparisons_of(&sides, options);
+    struct document document = {0};
+    for (size_t i = 0; i < results->count; i++)
+        describe_run(&document, results, &results->items[i], &options->percentiles);
+    describe_cells(&document, &sides);
+    describe_verdicts(&document, &comparisons);
+    describe_gates(&document, &comparisons, gates);
+    describe_comparisons(&document, &comparisons);
+    check_text(&document);
+
+    FILE *out = fopen("/dev/null", "w");
+    document_print_markdown(&document, out);
+    summary_print_json(results, &sides, &options->percentiles, out);
+    if (comparisons.count > 0)
+        comparisons_print_json(&comparisons, gates, &comparisons.warnings, out);
+    export_series(results, &(struct export_options){2, options->percentiles, MEASURE_LATENCY}, out,
+                  &(struct error){""});
+    fclose(out);
+    document_free(&document);
+    comparisons_free(&comparisons);
+    sides_free(&sides);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char *first_line = xstrndup((const char *)data, size);
+    first_line[strcspn(first_line, "\n")] = '\0';
+    struct error error;
+    struct gate gate;
+    struct gates gates = {&gate, gate_parse(first_line, &gate, &error)};
+    struct compare_options options = COMPARE_OPTIONS_DEFAULT;
+    percentiles_parse(first_line, &options.percentiles, &error);
+    options.noise = size % 2 == 0 ? 0 : 0.05;
+
+    struct results results = {0};
+    struct feed feed = {.rest = (const char *)data, .rest_length = size};
+    if (feed_saved(feed, &INPUT_OPTIONS_DEFAULT, &results, &error)) {
+        for (size_t i = 0; i < results.count; i++)
+            results.items[i].label = xstrdup(i % 2 == 0 ? "baseline" : first_line);
+        results_review(&results, &options.percentiles);
+        report(&results, &options, &gates);
+    }
+    results_free(&results);
+    free(first_line);
+    return 0;
+}
