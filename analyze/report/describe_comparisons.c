@@ -178,7 +178,8 @@ struct contents {
 static struct contents contents_of(const struct comparisons *all)
 {
     struct contents contents = {0};
-    for (const struct comparison *one = all->items; one < all->items + all->count; one++) {
+    for (size_t index = 0; index < all->count; index++) {
+        const struct comparison *one = &all->items[index];
         contents.throttled |= one->throttled;
         contents.waits |= one->wait_count > 0;
         for (size_t i = 0; i < one->metric_count; i++) {

@@ -63,8 +63,9 @@ static void add_remarks(struct text *text, const struct comparison *comparison,
 
 static bool is_warned(const struct comparisons *all, const char *code)
 {
-    for (const struct comparison *one = all->items; one < all->items + all->count; one++)
-        if (side_has_warning(one->baseline, code) || side_has_warning(one->candidate, code))
+    for (size_t i = 0; i < all->count; i++)
+        if (side_has_warning(all->items[i].baseline, code) ||
+            side_has_warning(all->items[i].candidate, code))
             return true;
     return warnings_have(&all->warnings, code);
 }

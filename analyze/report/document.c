@@ -19,7 +19,8 @@ struct block *document_add(struct document *document, enum block_kind kind, cons
 struct table *document_add_table(struct document *document, const char *alignment, bool has_header)
 {
     struct block *block = APPEND(document->blocks, document->count);
-    *block = (struct block){.kind = BLOCK_TABLE, .table = {xstrdup(alignment), has_header}};
+    *block = (struct block){.kind = BLOCK_TABLE,
+                            .table = {.alignment = xstrdup(alignment), .has_header = has_header}};
     return &block->table;
 }
 

@@ -86,8 +86,8 @@ struct warnings results_warnings(const struct results *results)
                 continue;
             size_t others = count_sharing(run + 1, results->count - i - 1, warning);
             if (others > 0)
-                warnings_add(&all, warning->code, "%s and %zu more run%s: %s", name, others, others > 1 ? "s" : "",
-                             warning->message);
+                warnings_add(&all, warning->code, "%s and %zu more run%s: %s", name, others,
+                             others > 1 ? "s" : "", warning->message);
             else
                 warnings_add(&all, warning->code, "%s: %s", name, warning->message);
         }
