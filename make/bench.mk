@@ -12,3 +12,6 @@ bench:
 	@scripts/packages.sh bench
 	@$(MAKE) --no-print-directory all
 	@PGTALLY_BUILD=$(abspath $(BUILD)) $(PYTHON) -B tests/bench/main.py --runs $(RUNS) $(CASES)
+
+$(BUILD)/make_log: $(BUILD)/obj/tests/bench/make_log.o
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ -lm

@@ -89,9 +89,21 @@ static bool place_window(const struct pass *pass, struct timeline_frame *frame, 
     return true;
 }
 
-static void report_times(const struct file_report *layout, const struct timeline_frame *frame,
+/* A sampled run also went on before its first row and after its last. Its totals allow for that, so
+ * its duration must too, or a thin sample would overstate tps. */
+static double unseen_s(const struct pass *pass, const struct timeline_frame *frame)
+{
+    if (pass->clients.rows < 2)
+        return 0;
+    double gap_s =
+        (double)(pass->end_us - pass->start_us) / US_PER_S / (double)(pass->clients.rows - 1);
+    return gap_s * (1 - 1 / frame->scale);
+}
+
+static void report_times(const struct pass *pass, const struct timeline_frame *frame,
                          struct result *result)
 {
+    const struct file_report *layout = pass_layout(pass);
     if (!layout->has_time)
         return;
     if (layout->has_unix_time)
@@ -99,6 +111,8 @@ static void report_times(const struct file_report *layout, const struct timeline
     result->from_s = (double)(frame->from_us - frame->run_start_us) / US_PER_S;
     if (frame->to_us > frame->from_us) {
         result->duration_s = (double)(frame->to_us - frame->from_us) / US_PER_S;
+        if (pass->options->sampling_rate == 0 && !options_have_window(pass->options))
+            result->duration_s += 2 * unseen_s(pass, frame);
         result->tps = (double)result->transactions / result->duration_s;
     }
 }
@@ -128,6 +142,6 @@ bool pass_report(struct pass *pass, enum seventh_column by_summary, struct resul
     if (options->script != UNKNOWN && result->rows == 0)
         return FAIL(error, "no row%s is of script %d; scripts count from 0",
                     options_have_window(options) ? " in the window" : "", options->script);
-    report_times(layout, &frame, result);
+    report_times(pass, &frame, result);
     return true;
 }
