@@ -10,6 +10,9 @@
 #include "analyze/stats/within.h"
 #include "text.h"
 
+/* With fewer sampled rows a second, the range of tps shows the sampling rather than the run. */
+#define FEWEST_ROWS_FOR_RANGE 100
+
 /* Adds to a list that commas separate. */
 PRINTF_LIKE(2) static void add_item(struct text *list, const char *format, ...)
 {
@@ -74,7 +77,7 @@ static void word_duration(struct text *text, const struct result *run)
     if (!isnan(run->duration_s))
         add_item(text, "%s", format_duration(run->duration_s).text);
     if (run->from_s > 0)
-        add_item(text, "from %s on", format_moment(run->from_s).text);
+        add_item(text, "from %.10gs on", run->from_s);
 }
 
 static void add_count(struct text *text, int64_t count, const char *what)
@@ -126,6 +129,9 @@ static void word_extremes(struct text *text, const struct result *run)
     struct worst_points worst = worst_points_of(run);
     if (worst.lowest_tps == worst.highest_tps)
         return;
+    double rows_in_point = run->tps * run->sampling_rate * worst.lowest_tps->length_s;
+    if (run->distributions_sampled && rows_in_point < FEWEST_ROWS_FOR_RANGE)
+        return;
     text_printf(text, "%.0f to %.0f tps over %s%s; lowest at %s", point_tps(worst.lowest_tps),
                 point_tps(worst.highest_tps), format_duration(worst.lowest_tps->length_s).text,
                 run->distributions_sampled ? " (estimated)" : "",
@@ -153,7 +159,7 @@ static void word_warm_up(struct text *text, const struct result *run)
     text_printf(text, "%s was %.0f%% %s at first; consider --from %s",
                 metric_phrase(steadiness.metric).text, 100 * fabs(steadiness.warm_up_ratio - 1),
                 steadiness.warm_up_ratio > 1 ? "higher" : "lower",
-                format_moment(round(steadiness.warm_up_end_s)).text);
+                format_moment(steadiness.warm_up_end_s).text);
 }
 
 static void word_client_cpu(struct text *text, const struct result *run)

@@ -37,7 +37,7 @@ static void add_headline(struct text *text, const struct comparison *comparison,
         text_printf(text, ", worst case %s", format_bare_ratio(ratio->worst_case).text);
     text_add(text, ".");
     if (ratio->runs_needed > 0)
-        text_printf(text, " About %d runs a side should settle it.", ratio->runs_needed);
+        text_printf(text, " About %d runs a side may settle it.", ratio->runs_needed);
 }
 
 static void add_remark(struct text *text, const char *opening,

@@ -99,6 +99,6 @@ struct short_text format_share(double share)
 struct short_text format_moment(double seconds)
 {
     struct short_text out;
-    snprintf(out.text, sizeof out.text, "%.10gs", round(seconds * 10) / 10);
+    snprintf(out.text, sizeof out.text, "%.10gs", round(seconds) + 0.0);
     return out;
 }

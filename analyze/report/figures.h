@@ -32,7 +32,7 @@ struct short_text format_bare_ratio(double ratio);
 /* A share as "41.0%", with more decimals if that would show a small one as none. */
 struct short_text format_share(double share);
 
-/* A time in a run as --from takes it: "95s". */
+/* A time in a run, to the second, as --from takes it: "95s". */
 struct short_text format_moment(double seconds);
 
 static inline enum tone verdict_tone(enum verdict verdict)

@@ -184,7 +184,8 @@ void describe_worst_points(struct document *document, const struct result *run)
         return;
     struct table *table = document_add_table(document, "lrrr", true);
     bool seconds = worst.slowest[0]->length_s < 1.5;
-    TABLE_ADD_ROW(table, seconds ? "Worst seconds" : "Worst intervals", "tps", "mean ms", "max ms");
+    TABLE_ADD_ROW(table, seconds ? "Worst seconds" : "Worst intervals",
+                  run->distributions_sampled ? "est. tps" : "tps", "mean ms", "max ms");
     for (size_t i = 0; i < worst.count; i++) {
         const struct point *point = worst.slowest[i];
         table_add_row(table);

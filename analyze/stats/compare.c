@@ -147,17 +147,18 @@ static void check_losses(struct comparisons *all, const struct comparison *compa
                      comparison->candidate_name);
 }
 
-static void check_samples(struct comparisons *all, const struct comparison *comparison)
+static void check_samples(struct comparisons *all)
 {
-    for (size_t i = 0; i < comparison->metric_count; i++) {
-        if (comparison->metrics[i].small_sample) {
-            warnings_add(&all->warnings, "small-sample",
-                         "some run has fewer than 10 latencies beyond %s; run longer to trust "
-                         "that far out",
-                         metric_statistic_name(comparison->metrics[i].metric).text);
-            return;
-        }
-    }
+    double lowest_percent = INFINITY;
+    for (size_t i = 0; i < all->count; i++)
+        for (size_t j = 0; j < all->items[i].metric_count; j++)
+            if (all->items[i].metrics[j].small_sample)
+                lowest_percent = fmin(lowest_percent, all->items[i].metrics[j].metric.percent);
+    if (isfinite(lowest_percent))
+        warnings_add(
+            &all->warnings, "small-sample",
+            "some run has fewer than 10 latencies beyond %s; run longer to trust that far out",
+            metric_name(METRIC_PERCENTILE(MEASURE_LATENCY, lowest_percent)).text);
 }
 
 static void add_comparison(struct comparisons *all, const struct side *baseline,
@@ -184,7 +185,6 @@ static void add_comparison(struct comparisons *all, const struct side *baseline,
     check_repeats(all, baseline);
     check_repeats(all, candidate);
     check_losses(all, comparison);
-    check_samples(all, comparison);
 }
 
 static void compare_in_cell(struct comparisons *all, const struct sides *sides, size_t cell)
@@ -212,6 +212,7 @@ struct comparisons comparisons_of(const struct sides *sides, const struct compar
         else if (cell > 0)
             add_comparison(&all, &sides->items[0], sides_find(sides, 0, cell));
     }
+    check_samples(&all);
     return all;
 }
 

@@ -84,6 +84,15 @@ static void mark_grid(const struct pairing *runs, int *marks)
     }
 }
 
+/* The curves of just two runs touch here and there by chance, which makes a narrow interval. */
+static void drop_lone_marks(int *marks)
+{
+    for (int point = 0; point < GRID_POINTS; point++)
+        if ((point == 0 || marks[point - 1] != marks[point]) &&
+            (point + 1 == GRID_POINTS || marks[point + 1] != marks[point]))
+            marks[point] = 0;
+}
+
 /* Both curves at one percentile. */
 struct cut {
     double percent;
@@ -138,6 +147,8 @@ struct crossovers crossovers_find(const struct side *baseline, const struct side
     int marks[GRID_POINTS] = {0};
     if (runs.baseline_count > 0 && runs.candidate_count > 0)
         mark_grid(&runs, marks);
+    if (runs.baseline_count == 2 || runs.candidate_count == 2)
+        drop_lone_marks(marks);
     for (int point = 0, previous = 0; point < GRID_POINTS; point++) {
         if (marks[point] == 0)
             continue;

@@ -150,6 +150,6 @@ def test_the_manual_lists_every_warning_code():
     sources = [path for top in ("analyze", "common", "runner", "plot")
                for path in (ROOT / top).rglob("*.c")]
     codes = {code for path in sources for code in re.findall(
-        r'(?:warnings_add\([^";]*|console_warning\(\s*)"([a-z-]+)",', path.read_text())}
+        r'(?:warnings_add\([^"(;]*|console_warning\(\s*)"([a-z-]+)",', path.read_text())}
     assert "drift" in codes
     assert {code for code in codes if f"| `{code}` |" not in manual} == set()

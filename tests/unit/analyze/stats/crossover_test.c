@@ -13,8 +13,11 @@ static struct crossovers simulate(const struct model *baseline, const struct mod
 {
     struct results results = {0};
     for (int i = 0; i < 2 * runs; i++) {
-        struct result *run =
-            model_add_run(&results, i % 2 ? "b" : "a", i % 2 ? candidate : baseline, random);
+        /* Repeated runs that vary do so in shape as well as in level. */
+        struct model model = i % 2 ? *candidate : *baseline;
+        if (runs > 1)
+            model.sigma *= exp(2 * model.run_variation * model_normal(random));
+        struct result *run = model_add_run(&results, i % 2 ? "b" : "a", &model, random);
         run->sweep = paired ? xstrdup("sweep") : NULL;
         run->round = 1 + i / 2;
     }
@@ -56,25 +59,27 @@ static void a_uniform_gain_has_none(void **state)
     free(found.items);
 }
 
-static void check_false_crossovers(struct model model, int runs, int most)
+static void check_false_crossovers(struct model model, int runs, bool paired)
 {
     uint64_t random = 3;
     int false_ones = 0;
     for (int trial = 0; trial < TRIALS; trial++) {
-        struct crossovers found = simulate(&model, &model, runs, false, &random);
+        struct crossovers found = simulate(&model, &model, runs, paired, &random);
         false_ones += found.count > 0;
         free(found.items);
     }
-    print_message("false crossovers, %d a side of %d s: %d of %d\n", runs, model.seconds,
+    print_message("false crossovers, %d a side%s: %d of %d\n", runs, paired ? ", paired" : "",
                   false_ones, TRIALS);
-    assert_in_range(false_ones, 0, most);
+    assert_in_range(false_ones, 0, TRIALS / 20);
 }
 
 static void identical_builds_seldom_cross(void **state)
 {
     (void)state;
-    check_false_crossovers((struct model){560, 20, 2000, 0.5, 0.05}, 1, TRIALS / 20);
-    check_false_crossovers((struct model){560, 10, 2000, 0.5, 0.05}, 3, TRIALS / 20);
+    check_false_crossovers((struct model){560, 20, 2000, 0.5, 0.05}, 1, false);
+    check_false_crossovers((struct model){560, 10, 2000, 0.5, 0.05}, 3, false);
+    check_false_crossovers((struct model){560, 10, 2000, 0.5, 0.05}, 2, true);
+    check_false_crossovers((struct model){280, 10, 2000, 0.5, 0.05}, 5, true);
 }
 
 int main(void)
