@@ -1,6 +1,7 @@
 #include "console.h"
 
 #include <math.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -13,7 +14,8 @@
 
 static const char *program = "pgtally";
 
-/* Guarded by the lock of stderr. */
+/* A lock of our own, because ThreadSanitizer cannot see that of stderr. It guards these two. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool progress_shown;
 static int64_t progress_drawn_us;
 
@@ -39,13 +41,18 @@ bool console_has_colour(FILE *stream)
     return !refused && !variable_is("PG_COLOR", "never") && is_capable_terminal(stream);
 }
 
-void console_progress_clear(void)
+static void erase_progress(void)
 {
-    flockfile(stderr);
     if (progress_shown)
         fputs("\r\033[K", stderr);
     progress_shown = false;
-    funlockfile(stderr);
+}
+
+void console_progress_clear(void)
+{
+    pthread_mutex_lock(&lock);
+    erase_progress();
+    pthread_mutex_unlock(&lock);
 }
 
 static void print_message(const char *colour, const char *tag, const char *format,
@@ -64,10 +71,10 @@ static void print_message(const char *colour, const char *tag, const char *forma
         if (((unsigned char)*c < ' ' && *c != '\n' && *c != '\t') || *c == '\x7f')
             *c = '?';
     text_add_char(&line, '\n');
-    flockfile(stderr);
-    console_progress_clear();
+    pthread_mutex_lock(&lock);
+    erase_progress();
     fputs(line.data, stderr);
-    funlockfile(stderr);
+    pthread_mutex_unlock(&lock);
     text_free(&line);
 }
 
@@ -116,11 +123,11 @@ void console_progress(const char *what, double done_share, double elapsed_s)
     if (elapsed_s < 1)
         return;
     int64_t now_us = clock_monotonic_us();
-    flockfile(stderr);
+    pthread_mutex_lock(&lock);
     if (now_us - progress_drawn_us >= REDRAW_US) {
         progress_drawn_us = now_us;
         if (is_capable_terminal(stderr))
             draw_progress(what, done_share, elapsed_s);
     }
-    funlockfile(stderr);
+    pthread_mutex_unlock(&lock);
 }

@@ -64,17 +64,16 @@ struct settings {
     char *command_line;       /* owned; for a shell, without secrets */
     struct connection_settings connection;
     struct init_settings init;
-    bool debug;
 
     struct script_choice *scripts; /* in the order given; tpcb-like if none was */
     size_t script_count;
     struct definition *definitions; /* in the order given: the last of a name wins */
     size_t definition_count;
     int scale; /* -s, for -i too; with a built-in script, main replaces it by the database's */
-    bool scale_given;
-    uint64_t seed; /* as given, or else drawn */
-    bool seed_given;
     enum protocol protocol;
+    uint64_t seed; /* as given, or else drawn */
+    bool scale_given;
+    bool seed_given;
 
     /* These three are this process's share. Its client ids start at `first_client`. */
     int clients;
@@ -99,11 +98,13 @@ struct settings {
     bool exit_on_abort;
     bool continue_on_error;
     bool verbose_errors;
+    bool debug;
 
     int64_t progress_us; /* whole seconds; 0 without -P */
     bool progress_timestamp;
     bool report_per_command;
     bool failures_detailed;
+    bool server_stats;
     bool log;                      /* -l */
     const char *log_prefix;        /* "pgbench_log" unless given */
     int64_t aggregate_interval_us; /* whole seconds; 0 for a row for each transaction */
@@ -111,7 +112,6 @@ struct settings {
     const char *output;            /* -o; NULL without */
     const char *label;             /* NULL unless given */
     int64_t slow_threshold_us;     /* --log-slower-than; negative without */
-    bool server_stats;
 };
 
 /* "simple", "extended", "prepared" */

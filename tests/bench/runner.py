@@ -12,7 +12,6 @@ from pathlib import Path
 
 from measure import ROOT, RUNNER, BenchError, Case, Row, Usage, interleave, median, peer, run
 
-SECONDS = 8
 SERVER_SH = ROOT / "scripts" / "server.sh"
 # The expressions of the built-in TPC-B script, without its SQL.
 SET_ONLY = r"""
@@ -78,9 +77,9 @@ def drive(program: Path, options: Sequence[object]) -> Outcome:
 
 
 def contest(runs: int, options: Sequence[object], figure: Callable[[Outcome], float],
-            share: float | None = None) -> tuple[float, float]:
+            share: float | None = None, seconds: int = 5) -> tuple[float, float]:
     """Our median and pgbench's. With a share, we write a run directory and it a plain log."""
-    ours = theirs = [*options, "-T", SECONDS]
+    ours = theirs = [*options, "-T", seconds]
     if share is not None:
         sampling = ["--sampling-rate", share] if share < 1 else []
         ours, theirs = [*ours, *sampling, "-o", "run"], [*theirs, *sampling, "-l"]
@@ -91,14 +90,16 @@ def contest(runs: int, options: Sequence[object], figure: Callable[[Outcome], fl
 
 
 def select_cpu(runs: int, share: float, target: float) -> Iterator[Row]:
-    figures = contest(runs, ["-S", "-M", "prepared", "-c", 16], lambda one: one.cpu_us, share)
+    """Many short runs, since the figure drifts with where the kernel puts the processes."""
+    figures = contest(3 * runs, ["-S", "-M", "prepared", "-c", 16], lambda one: one.cpu_us, share,
+                      seconds=3)
     yield Row(f"CPU a transaction, -S -M prepared -c 16, {share:.0%} logged", "us", *figures,
               at_most=target)
 
 
 def many_clients_cpu(runs: int) -> Iterator[Row]:
     figures = contest(runs, ["-S", "-M", "prepared", "-c", 500, "-R", 2000],
-                      lambda one: one.cpu_us)
+                      lambda one: one.cpu_us, seconds=10)
     yield Row("CPU a transaction, -c 500 -R 2000", "us", *figures, at_most=0.6)
 
 
