@@ -136,6 +136,7 @@ struct result {
     struct settings_list cell; /* the options that a sweep varied */
     int round;                 /* of a sweep, from 1 */
     char *sweep;               /* runs pair up by round only if this is set and the same */
+    size_t sweep_arms;         /* how many the sweep planned, even if some have no run */
     struct shard shard;
 
     int64_t clients;

@@ -81,6 +81,11 @@ static void explain_nothing_to_compare(const struct results *results, const stru
     if (sides->label_count > 1)
         error_set(error, "no side has a sweep cell in common with the baseline, %s",
                   sides->items[0].label);
+    else if (sides->items[0].runs[0]->sweep_arms > 1)
+        error_set(error,
+                  "only the arm %s has runs that can be used; put right what stopped the others, "
+                  "then run pgtally sweep --resume",
+                  sides->items[0].label);
     else
         error_set(error,
                   "a comparison needs two sides, but there is only \"%s\"; give another input, or "

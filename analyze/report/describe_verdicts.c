@@ -79,6 +79,7 @@ static void add_cautions(struct document *document, const struct comparisons *co
     } cautions[] = {
         {"mismatch", "the runs were not all set up alike"},
         {"incomplete", "some runs are incomplete"},
+        {"unmatched", "part of the sweep could not be compared"},
         {"duplicate", "a run seems to be given twice"},
         {"client-bound", "some runs were limited by the client"},
         {"overloaded", "some runs fell behind their rate"},

@@ -202,10 +202,23 @@ static void compare_in_cell(struct comparisons *all, const struct sides *sides, 
     }
 }
 
+/* Whether an arm of a sweep has no usable run, as when a patched server crashes every time. */
+static bool lacks_an_arm(const struct sides *sides)
+{
+    for (size_t i = 0; i < sides->count; i++)
+        if (sides->items[i].runs[0]->sweep_arms > sides->label_count)
+            return true;
+    return false;
+}
+
 struct comparisons comparisons_of(const struct sides *sides, const struct compare_options *options)
 {
-    struct comparisons all = {.across_cells = sides->label_count == 1, .options = *options};
+    struct comparisons all = {.options = *options};
     warnings_add_all(&all.warnings, &sides->warnings);
+    if (lacks_an_arm(sides))
+        warnings_add(&all.warnings, "unmatched", "an arm of the sweep has no run that can be used");
+    else
+        all.across_cells = sides->label_count == 1;
     for (size_t cell = 0; cell < sides->cell_count; cell++) {
         if (!all.across_cells)
             compare_in_cell(&all, sides, cell);

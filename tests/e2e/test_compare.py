@@ -8,7 +8,7 @@ from statistics import NormalDist
 import pytest
 from pytest import approx
 
-from harness import pgtally, warning_codes
+from harness import PGTALLY, pgtally, warning_codes
 from made_up import (ODD_LABEL, ODD_LABEL_REPAIRED, assert_fits_an_email, lognormal_seconds, words,
                      write_log, write_output)
 
@@ -153,3 +153,14 @@ def test_odd_and_long_labels_stay_text_within_the_page():
     assert re.search(r"^tps .* 4\.92x +\[4\.50, 5\.39\] .* better$", text, re.M)
     markdown = pgtally("compare", "--markdown", *inputs, text=False).stdout.decode()
     assert markdown.startswith(r'**\@a "b", \`c\` \$d \|e\_ \<f\> é ')
+
+
+@pytest.mark.parametrize("arms, status, message", [
+    (["a", "broken"], 1, "only the arm a has runs"),
+    (["a", "b", "broken"], 4, "an arm of the sweep has no run"),
+])
+def test_no_gate_passes_when_an_arm_always_failed(server, arms, status, message):
+    server.run(PGTALLY, "sweep", "-o", "exp", *(f"--arm={arm}=" for arm in arms), "--rounds", "2",
+               "--vary", "client=1,2", "--after", 'test "$PGTALLY_ARM" != broken',
+               "--", "-n", "-S", "-t", "50", status=None)
+    assert message in pgtally("compare", "exp", "--gate", "tps<+1e300%", status=status).stderr

@@ -36,6 +36,7 @@ static void place_in_sweep(const struct sweep_manifest *manifest, const struct s
     free(result->label);
     result->label = xstrdup(sweep_arm_label(manifest, run));
     result->sweep = xstrdup(manifest->id);
+    result->sweep_arms = json_array_size(manifest->arms);
     result->round = run->round;
     const char *option;
     json_t *value;

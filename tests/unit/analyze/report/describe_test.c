@@ -1,0 +1,122 @@
+#include "tests/unit/unit.h"
+
+#include "alloc.h"
+#include "analyze/report/describe.h"
+#include "tests/unit/analyze/stats/model.h"
+#include "text.h"
+
+/* Checks the document's words, with "|" after each cell and a line for each row or block. */
+static void assert_says(const struct document *document, const char *words)
+{
+    struct text text = {0};
+    text_add(&text, "");
+    for (size_t i = 0; i < document->count; i++) {
+        const struct block *block = &document->blocks[i];
+        if (block->text != NULL)
+            text_printf(&text, "%s\n", block->text);
+        for (size_t row = 0; row < block->table.row_count; row++) {
+            for (size_t cell = 0; cell < block->table.rows[row].count; cell++)
+                text_printf(&text, "%s|", block->table.rows[row].cells[cell].text);
+            text_add(&text, "\n");
+        }
+    }
+    assert_contains(text.data, words);
+    text_free(&text);
+}
+
+static struct distribution constant_latency(int64_t latency_us)
+{
+    struct moments moments = {0};
+    struct histogram histogram = {.precision = PRECISION_ROWS};
+    histogram_reach(&histogram, 0);
+    moments_add(&moments, latency_us);
+    histogram_add(&histogram, latency_us, 1);
+    return distribution_of(&moments, &histogram);
+}
+
+static struct result *add_run(struct results *results, const char *label, double tps,
+                              double lock_share)
+{
+    struct result *run = model_add_empty_run(results, label);
+    struct server_activity *server = &run->server;
+    run->tps = tps;
+    server->sampled = true;
+    *APPEND(server->events, server->event_count) =
+        (struct wait_event){xstrdup("Lock:tuple"), lock_share};
+    return run;
+}
+
+static void a_run_shows_what_the_server_did(void **state)
+{
+    (void)state;
+    struct results results = {0};
+    struct result *run = add_run(&results, "a", 100, 0.415);
+    *APPEND(run->server.checkpoints, run->server.checkpoint_count) = (struct span){10, 40};
+    run->server.latency_in_checkpoints = constant_latency(9000);
+    run->server.latency_outside_checkpoints = constant_latency(2000);
+    run->transactions = 900;
+    run->failed = 100;
+    run->client_user_s = 0.01;
+    run->client_system_s = 0.02;
+    struct document document = {0};
+    describe_run(&document, &results, run, &PERCENTILES_DEFAULT);
+    assert_says(&document, "Transactions|900 succeeded, 100 failed|\n");
+    assert_says(&document, "Client CPU|30.0 us a transaction");
+    assert_says(&document, "Checkpoints|1, lasting 30 s in all|\n");
+    assert_says(&document, "Lock:tuple|41.5%|\n");
+    assert_says(&document, "inside checkpoints|9.000|9.000|9.000|9.000|\n"
+                           "outside checkpoints|2.000|");
+    document_free(&document);
+    results_free(&results);
+}
+
+static void a_comparison_shows_waits_and_a_busy_client(void **state)
+{
+    (void)state;
+    struct results results = {0};
+    add_run(&results, "a", 100, 0.6);
+    warnings_add(&add_run(&results, "b", 200, 0.1)->warnings, "client-bound", "busy");
+    struct sides sides = sides_group(&results);
+    struct comparisons comparisons = comparisons_of(&sides, &COMPARE_OPTIONS_DEFAULT);
+    struct document document = {0};
+    describe_verdicts(&document, &comparisons);
+    describe_comparisons(&document, &comparisons);
+    assert_says(&document, "Caution: some runs were limited by the client.");
+    assert_says(&document, "Lock:tuple|60.0%|10.0%|-50.0|\n");
+    document_free(&document);
+    comparisons_free(&comparisons);
+    sides_free(&sides);
+    results_free(&results);
+}
+
+static void the_cell_table_marks_its_cells(void **state)
+{
+    (void)state;
+    struct results results = {0};
+    settings_list_add(&add_run(&results, "a", 200, 0)->cell, "client", "1");
+    settings_list_add(&add_run(&results, "a", 200, 0)->cell, "client", "1");
+    struct result *busy = add_run(&results, "a", 500, 0);
+    settings_list_add(&busy->cell, "client", "8");
+    warnings_add(&busy->warnings, "client-bound", "busy");
+    struct sides sides = sides_group(&results);
+    struct document document = {0};
+    describe_cells(&document, &sides);
+    assert_says(&document, "client|tps|95% interval|p99 ms|95% interval||\n"
+                           "1|200.0|[200, 200]|-|-||\n"
+                           "8|500.0|-|-|-|best client n=1|\n"
+                           "The best cell is client=8, at 500.0 tps.\n");
+    assert_says(&document, "marks a client-bound cell");
+    document_free(&document);
+    sides_free(&sides);
+    results_free(&results);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_run_shows_what_the_server_did),
+        cmocka_unit_test(a_comparison_shows_waits_and_a_busy_client),
+        cmocka_unit_test(the_cell_table_marks_its_cells),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
