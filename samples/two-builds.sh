@@ -41,6 +41,7 @@ for arm in master patched; do
     PG_BINDIR=${prefixes[$arm]}/bin setsid -w "$SERVER_SH" create "$SERVERS/live" "${settings[@]}"
     pgtally run -i -q -s "${SCALE:-100}" -h "$SERVERS/live"
     "$SERVER_SH" stop "$SERVERS/live" fast
+    rm "$SERVERS/live/server.log"
     mv "$SERVERS/live" "$SERVERS/$arm"
 done
 
