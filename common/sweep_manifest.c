@@ -11,10 +11,23 @@
 
 static const char *const state_names[] = {"pending", "running", "done", "failed", "interrupted"};
 
+static json_t *load(const char *bytes, size_t length, json_error_t *problem)
+{
+    return json_loadb(length > 0 ? bytes : "", length, JSON_REJECT_DUPLICATES, problem);
+}
+
+static bool has_our_kind(const json_t *root)
+{
+    const char *kind = json_string_value(json_object_get(root, "kind"));
+    return kind != NULL && strcmp(kind, KIND) == 0;
+}
+
 bool sweep_manifest_recognize(const char *bytes, size_t length)
 {
-    static const char mark[] = "\"" KIND "\"";
-    return length > 0 && memmem(bytes, length, mark, strlen(mark)) != NULL;
+    json_t *root = load(bytes, length, NULL);
+    bool recognized = root == NULL || has_our_kind(root);
+    json_decref(root);
+    return recognized;
 }
 
 static bool find_equal(const json_t *array, const json_t *wanted, size_t *index)
@@ -128,6 +141,8 @@ static bool parse_format_1(json_t *root, struct sweep_manifest *manifest, struct
                        &command, "plan", &manifest->plan, "arms", &manifest->arms, "cells",
                        &manifest->cells, "runs", &runs) != 0)
         return FAIL(error, "%s", problem.text);
+    manifest->unnamed =
+        json_is_true(json_object_get(root, "unnamed")) && json_array_size(manifest->arms) == 1;
     manifest->id = xstrdup(id);
     manifest->command = xstrdup(command);
     if (!json_is_object(manifest->plan))
@@ -142,14 +157,13 @@ static bool parse_format_1(json_t *root, struct sweep_manifest *manifest, struct
 
 static bool parse_root(json_t *root, struct sweep_manifest *manifest, struct error *error)
 {
-    const char *kind = json_string_value(json_object_get(root, "kind"));
     json_int_t format = json_integer_value(json_object_get(root, "format"));
     if (format > SWEEP_FORMAT)
         return FAIL(error,
                     "this sweep has format %" JSON_INTEGER_FORMAT
                     ", but pgtally %s reads only format %d; use a newer pgtally",
                     format, PGTALLY_VERSION, SWEEP_FORMAT);
-    if (format < 1 || kind == NULL || strcmp(kind, KIND) != 0)
+    if (format < 1 || !has_our_kind(root))
         return FAIL(error, "not the manifest of a pgtally sweep");
     return parse_format_1(root, manifest, error) || FAIL_IN(error, "damaged");
 }
@@ -159,7 +173,7 @@ bool sweep_manifest_parse(const char *bytes, size_t length, struct sweep_manifes
 {
     *manifest = (struct sweep_manifest){0};
     json_error_t problem;
-    json_t *root = json_loadb(length > 0 ? bytes : "", length, JSON_REJECT_DUPLICATES, &problem);
+    json_t *root = load(bytes, length, &problem);
     if (root == NULL)
         return FAIL(error, "damaged: line %d: %s", problem.line, problem.text);
     bool parsed = parse_root(root, manifest, error);
@@ -191,10 +205,11 @@ char *sweep_manifest_format(const struct sweep_manifest *manifest)
     json_t *runs = json_array();
     for (size_t i = 0; i < manifest->run_count; i++)
         json_array_append_new(runs, run_as_json(manifest, &manifest->runs[i]));
-    json_t *root = json_pack(
-        "{s:i, s:s, s:s, s:s, s:s, s:O, s:O, s:O, s:o}", "format", SWEEP_FORMAT, "kind", KIND,
-        "program", "pgtally " PGTALLY_VERSION, "id", manifest->id, "command", manifest->command,
-        "plan", manifest->plan, "arms", manifest->arms, "cells", manifest->cells, "runs", runs);
+    json_t *root =
+        json_pack("{s:i, s:s, s:s, s:s, s:s, s:O, s:O, s:b, s:O, s:o}", "format", SWEEP_FORMAT,
+                  "kind", KIND, "program", "pgtally " PGTALLY_VERSION, "id", manifest->id,
+                  "command", manifest->command, "plan", manifest->plan, "arms", manifest->arms,
+                  "unnamed", manifest->unnamed, "cells", manifest->cells, "runs", runs);
     struct text text = {0};
     json_dump_callback(root, append_to_text, &text, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
     text_add_char(&text, '\n');

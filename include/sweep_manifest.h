@@ -42,12 +42,14 @@ struct sweep_manifest {
     char *command; /* the command line that started it */
     json_t *plan;  /* an object: all that must stay the same for the sweep to be resumed */
     json_t *arms;  /* an array of labels, the baseline first */
+    bool unnamed;  /* the only arm was given no label, and took the directory's name */
     json_t *cells; /* an array of objects that give each varied option's value as a string */
     struct sweep_run *runs; /* in running order */
     size_t run_count;
 };
 
-/* Whether these bytes claim to be a sweep's manifest of some format, even if they are cut short. */
+/* False only for sound JSON that is some other program's. A manifest that is cut or garbled must
+ * still be taken for one, or its failed runs would be read like any others. */
 bool sweep_manifest_recognize(const char *bytes, size_t length);
 
 /* The caller frees the manifest either way. */

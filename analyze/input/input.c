@@ -43,9 +43,9 @@ static bool read_paths(const struct input_paths *paths, const struct input_optio
 
 static bool sweep_has_other_arms(const struct results *results, const struct result *result)
 {
-    for (size_t i = 0; result->sweep != NULL && i < results->count; i++) {
+    for (size_t i = 0; result->sweep != NULL && result->label != NULL && i < results->count; i++) {
         const struct result *other = &results->items[i];
-        if (other->input == result->input && other->sweep != NULL &&
+        if (other->input == result->input && other->sweep != NULL && other->label != NULL &&
             strcmp(other->label, result->label) != 0)
             return true;
     }

@@ -81,6 +81,17 @@ static bool run_hook(struct attempt *attempt, char *command, const char *outcome
            FAIL(error, "the --%s hook %s", outcome != NULL ? "after" : "before", error->message);
 }
 
+/* What the runner says every time would bury what it says once. */
+static bool is_routine(const char *line)
+{
+    static const char *const starts[] = {"pgtally-run: setting random seed",
+                                         "pgtally-run: vacuuming"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (strncmp(line, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return false;
+}
+
 /* Passes on the whole lines that the runner has written since the last call. */
 static void relay_errors(struct attempt *attempt)
 {
@@ -88,6 +99,8 @@ static void relay_errors(struct attempt *attempt)
     size_t capacity = 0;
     ssize_t length;
     while ((length = getline(&line, &capacity, attempt->errors)) > 0 && line[length - 1] == '\n') {
+        if (is_routine(line))
+            continue;
         console_progress_clear();
         fputs(line, stderr);
         const char *message = strstr(line, "error: ");

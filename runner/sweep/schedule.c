@@ -84,6 +84,7 @@ static void keep_cell(struct scheduler *scheduler, json_t *cell, const struct se
                                   : NAN;
     scheduler->first_seed = settings->seed;
     if (settings->label != NULL) {
+        schedule->manifest.unnamed = false;
         free(scheduler->label);
         scheduler->label = utf8_repaired(settings->label);
     }
@@ -214,6 +215,7 @@ bool sweep_schedule_make(const struct sweep_plan *plan, const char *default_labe
                          struct sweep_schedule *schedule, struct error *error)
 {
     *schedule = (struct sweep_schedule){.manifest = {.arms = json_array(), .cells = json_array()}};
+    schedule->manifest.unnamed = plan->arm_count == 0;
     struct scheduler scheduler = {plan, schedule, json_object(), 0, utf8_repaired(default_label)};
     bool made = add_cells(&scheduler, error) && add_runs(&scheduler, error);
     schedule->manifest.plan = sweep_plan_record(plan, scheduler.scripts);

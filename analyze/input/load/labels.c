@@ -31,14 +31,25 @@ static bool input_agrees(const struct results *results, const struct result *res
     return true;
 }
 
+/* A sweep's runs lie directly inside it. */
+static char *sweep_path(const struct result *result)
+{
+    char *above = xformat("%s/..", result->source);
+    char *path = absolute_path(above);
+    free(above);
+    return path;
+}
+
 /* The path to name the result after, or NULL if it keeps its label. */
 static char *naming_path(const struct results *results, const struct result *result,
                          const struct input_paths *paths)
 {
     const struct input_path *input = &paths->items[result->input];
     bool is_standard_input = strcmp(input->path, "-") == 0;
-    if (input->label != NULL || result->sweep != NULL)
+    if (input->label != NULL)
         return NULL;
+    if (result->sweep != NULL)
+        return result->label != NULL ? NULL : sweep_path(result);
     if (result->kind == KIND_RUN && (paths->count == 1 || input_agrees(results, result)))
         return result->label != NULL ? NULL : absolute_path(result->source);
     if (is_standard_input)

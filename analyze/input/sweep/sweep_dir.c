@@ -34,7 +34,7 @@ static void place_in_sweep(const struct sweep_manifest *manifest, const struct s
                            struct result *result)
 {
     free(result->label);
-    result->label = xstrdup(sweep_arm_label(manifest, run));
+    result->label = manifest->unnamed ? NULL : xstrdup(sweep_arm_label(manifest, run));
     result->sweep = xstrdup(manifest->id);
     result->sweep_arms = json_array_size(manifest->arms);
     result->round = run->round;

@@ -17,8 +17,9 @@ struct sweep_dir {
 };
 
 /* Appends the runs that are done, with label, cell, round and sweep set, arm by arm from the
- * baseline on. Runs that failed, are unfinished or cannot be read are left out with a warning in
- * `results`. Fails if the manifest is damaged or too new, or if no run is left. */
+ * baseline on. The label is NULL if the user gave none, so that the sweep's path can supply it.
+ * Runs that failed, are unfinished or cannot be read are left out with a warning in `results`.
+ * Fails if the manifest is damaged or too new, or if no run is left. */
 bool sweep_dir_read(const struct sweep_dir *dir, struct results *results, struct error *error);
 
 #endif
