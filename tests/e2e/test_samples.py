@@ -1,0 +1,67 @@
+"""Everything in samples/ works as its comments say."""
+import json
+import os
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, PG_BINDIR, ROOT, pgtally, run, summaries, summary
+
+SAMPLES = ROOT / "samples"
+ON_PATH = {"PATH": f"{BUILD}:{os.environ['PATH']}"}
+
+
+@pytest.mark.parametrize("script", sorted(SAMPLES.glob("workloads/*.sql")), ids=lambda p: p.name)
+def test_a_workload_runs_with_the_command_in_its_comment(server, script):
+    command = re.search(r"--   pgtally run (.*) bench", script.read_text())[1]
+    Path(script.name).symlink_to(script)
+    arguments = shlex.split(re.sub(r"-s \d+", "-s 1", re.sub(r"-T \d+", "-t 5", command)))
+    try:
+        done = server.runner(*arguments, "-c", 2)
+    finally:
+        server.pgbench("-i", "-q")
+    assert "actually processed: 10/10" in done.stdout
+
+
+def test_the_sample_logs_give_what_pgbench_printed_for_them():
+    for side in ("durable", "async"):
+        printed = (SAMPLES / "logs" / side / "pgbench.txt").read_text()
+        result = summary(SAMPLES / "logs" / side / "pgbench_log.*")
+        assert f"actually processed: {result['transactions']}\n" in printed
+        assert f"latency average = {result['latency_ms']['mean']:.3f} ms" in printed
+    pgtally("report", SAMPLES / "logs" / "durable", SAMPLES / "logs" / "async", "-o", "report.html")
+
+
+def test_two_builds_go_from_initdb_to_the_report_and_resume():
+    recipe = (SAMPLES / "two-builds.sh", PG_BINDIR.parent, PG_BINDIR.parent, "out",
+              "-n", "-b", "tpcb-like@0", "-f", "fresh.sql", "-t", 1)
+    env = {**ON_PATH, "ROUNDS": 2, "SCALE": 1, "SETTINGS": "work_mem=5MB", "PGPORT": 1}
+    # This fails unless each run starts from untouched tables.
+    Path("fresh.sql").write_text("INSERT INTO pgbench_branches VALUES (2, 0)")
+    run(*recipe, env=env)
+    assert "work_mem" in Path("out/report.html").read_text()
+    (comparison,) = json.loads(pgtally("compare", "--json", "out/runs").stdout)["comparisons"]
+    assert (comparison["label"], comparison["runs"], comparison["paired"]) == ("patched", 2, True)
+    assert "ready to accept" in Path("out/runs/001-master-round1/server.log").read_text()
+
+    Path("out/runs/004-master-round2").rename("removed")
+    assert "of which 3 are done" in run(*recipe, env={**env, "RESUME": 1}).stderr
+    assert len(summaries("out/runs")) == 4
+
+
+def test_generators_add_up_to_the_servers_own_row_count(server):
+    server.sql("CREATE TABLE generated (client int)")
+    try:
+        Path("an insert.sql").write_text("INSERT INTO generated VALUES (:client_id)")
+        done = run(SAMPLES / "generators.sh", ":,:", "big", "-n", "-f", "an insert.sql", "-c", 5,
+                   "-R", 200, "-T", 1, server.conninfo,
+                   env={**ON_PATH, "LEAD": 2, "HOME": Path.cwd()})
+        rows = server.sql("SELECT count(*) FROM generated")
+        clients = server.sql("SELECT count(DISTINCT client) FROM generated")
+    finally:
+        server.sql("DROP TABLE generated")
+    joined = summary("big")
+    assert (joined["label"], joined["transactions"], joined["clients"]) == ("big", int(rows), 5)
+    assert int(clients) > 3 and "big" in done.stdout
