@@ -16,7 +16,8 @@ static const struct command run_command = {
 };
 
 static const struct command *const commands[] = {
-    &run_command, &summary_command, &compare_command, &export_command, &sweep_command,
+    &run_command,    &summary_command, &compare_command, &plot_command,
+    &report_command, &export_command,  &sweep_command,
 };
 
 static const char *command_word(const struct command *command)

@@ -41,7 +41,7 @@ void result_init(struct result *result, enum result_kind kind)
         result->measures[measure] = distribution_unknown();
 }
 
-static void free_settings(struct settings_list *list)
+void settings_list_free(struct settings_list *list)
 {
     for (size_t i = 0; i < list->count; i++) {
         free(list->items[i].name);
@@ -96,8 +96,8 @@ void result_free(struct result *result)
     };
     for (size_t i = 0; i < COUNT_OF(owned); i++)
         free(owned[i]);
-    free_settings(&result->cell);
-    free_settings(&result->server_settings);
+    settings_list_free(&result->cell);
+    settings_list_free(&result->server_settings);
     free_server_activity(&result->server);
     warnings_free(&result->warnings);
     result_init(result, result->kind);

@@ -208,6 +208,7 @@ const char *result_kind_name(enum result_kind kind);
 const char *measure_name(enum measure measure);
 
 void settings_list_add(struct settings_list *list, const char *name, const char *value);
+void settings_list_free(struct settings_list *list);
 
 /* The value with this name, or NULL. */
 const char *settings_list_get(const struct settings_list *list, const char *name);

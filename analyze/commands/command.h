@@ -23,6 +23,8 @@ struct command {
 
 extern const struct command summary_command;
 extern const struct command compare_command;
+extern const struct command plot_command;
+extern const struct command report_command;
 extern const struct command export_command;
 extern const struct command sweep_command;
 

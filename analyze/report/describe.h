@@ -19,6 +19,12 @@ void describe_verdicts(struct document *document, const struct comparisons *comp
 /* The rest: figures, crossovers, wait events, differing settings and the method. */
 void describe_comparisons(struct document *document, const struct comparisons *comparisons);
 
+/* "4.0 ms (85%)" */
+struct short_text crossover_place(const struct crossover *crossover);
+
+/* What one of the comparison's crossovers means. The caller frees it. */
+char *crossover_sentence(const struct comparison *comparison, size_t index);
+
 /* A table of how each comparison fared at each gate. */
 void describe_gates(struct document *document, const struct comparisons *comparisons,
                     const struct gates *gates);

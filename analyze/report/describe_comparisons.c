@@ -1,4 +1,5 @@
 /* Words the evidence of comparisons: figures, crossovers, wait events, settings and the method. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "analyze/report/describe.h"
@@ -102,31 +103,38 @@ static void add_metrics(struct document *document, const struct comparison *comp
     }
 }
 
-static void add_crossovers(struct document *document, const struct comparison *comparison)
+struct short_text crossover_place(const struct crossover *crossover)
 {
-    const struct crossovers *crossovers = &comparison->crossovers;
+    double ms = crossover->latency_ms;
+    double percent = crossover->percent;
+    int ms_decimals = (ms < 10) + (ms < 1) + (ms < 0.1);
+    int percent_decimals = (percent >= 95) + (percent >= 99.5);
+    struct short_text place;
+    snprintf(place.text, sizeof place.text, "%.*f ms (%.*f%%)", ms_decimals, ms, percent_decimals,
+             percent);
+    return place;
+}
+
+char *crossover_sentence(const struct comparison *comparison, size_t index)
+{
+    const struct crossover *crossover = &comparison->crossovers.items[index];
     const char *names[] = {comparison->baseline_name, comparison->candidate_name};
-    const char *scope = !crossovers->within_runs ? "Across the runs"
+    const char *scope = !comparison->crossovers.within_runs ? "Across the runs"
                         : comparison->baseline_runs + comparison->candidate_runs == 2
                             ? "In these two runs"
                             : "In these runs";
-    for (size_t i = 0; i < crossovers->count; i++) {
-        const struct crossover *crossover = &crossovers->items[i];
-        double latency_ms = crossover->latency_ms;
-        double percent = crossover->percent;
-        document_add(document, BLOCK_PARAGRAPH,
-                     "%s, the curves cross at %.*f ms (%.*f%%); %s is faster below, %s above.",
-                     i == 0 ? scope : "Further up",
-                     latency_ms >= 10    ? 0
-                     : latency_ms >= 1   ? 1
-                     : latency_ms >= 0.1 ? 2
-                                         : 3,
-                     latency_ms,
-                     percent >= 99.5 ? 2
-                     : percent >= 95 ? 1
-                                     : 0,
-                     percent, names[!crossover->candidate_faster_above],
-                     names[crossover->candidate_faster_above]);
+    return xformat("%s, the curves cross at %s; %s is faster below, %s above.",
+                   index == 0 ? scope : "Further up", crossover_place(crossover).text,
+                   names[!crossover->candidate_faster_above],
+                   names[crossover->candidate_faster_above]);
+}
+
+static void add_crossovers(struct document *document, const struct comparison *comparison)
+{
+    for (size_t i = 0; i < comparison->crossovers.count; i++) {
+        char *sentence = crossover_sentence(comparison, i);
+        document_add(document, BLOCK_PARAGRAPH, "%s", sentence);
+        free(sentence);
     }
 }
 

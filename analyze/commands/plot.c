@@ -1,0 +1,181 @@
+/* pgtally plot */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "analyze/commands/command.h"
+#include "analyze/report/charts/charts.h"
+#include "analyze/stats/review.h"
+#include "console.h"
+#include "files.h"
+
+#define KINDS CHART_KIND_NAMES "|all"
+#define ALL_KINDS CHART_KIND_COUNT
+#define FORMATS "svg|png|pdf|none" /* as in enum chart_format */
+#define NO_PICTURE (CHART_PDF + 1)
+
+enum {
+    OPTION_OUTPUT,
+    OPTION_FORMAT,
+    OPTION_TITLE,
+};
+
+static const struct cli_group plot_option_group = {
+    "Options",
+    (const struct cli_option[]){
+        {OPTION_OUTPUT, 'o', "output", "DIR",
+         "write scripts, data and pictures there (default: draw in the terminal)"},
+        {OPTION_FORMAT, 0, "format", FORMATS, "the pictures' format (default: svg)"},
+        {OPTION_TITLE, 0, "title", "TEXT", "a title instead of the one that names the workload"},
+        {0},
+    },
+};
+
+struct plot_options {
+    int kind;   /* enum chart_kind or ALL_KINDS */
+    int format; /* enum chart_format or NO_PICTURE */
+    const char *directory;
+    const char *title;
+};
+
+static bool read_options(const struct cli_args *args, struct plot_options *options,
+                         struct error *error)
+{
+    const struct cli_match *output = command_option(args, OPTION_OUTPUT);
+    const struct cli_match *format = command_option(args, OPTION_FORMAT);
+    const struct cli_match *title = command_option(args, OPTION_TITLE);
+    *options = (struct plot_options){.format = CHART_SVG,
+                                     .directory = output != NULL ? output->value : NULL,
+                                     .title = title != NULL ? title->value : NULL};
+    if (args->operand_count == 0)
+        return FAIL(error, "give a kind of chart and an input, as in: pgtally plot cdf RUN");
+    if (!cli_choose(KINDS, args->operands[0], &options->kind, error))
+        return FAIL_IN(error, "the kind of chart comes first");
+    if (format != NULL && !cli_choose(FORMATS, format->value, &options->format, error))
+        return FAIL_IN(error, "--format");
+    if (format != NULL && output == NULL)
+        return FAIL(error, "--format needs -o DIR; without it, charts are drawn in the terminal");
+    if (output != NULL && output->value[0] == '\0')
+        return FAIL(error, "-o needs the name of a directory");
+    return true;
+}
+
+static struct chart_screen screen_of_stdout(void)
+{
+    struct winsize size = {0};
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0)
+        size = (struct winsize){.ws_col = 80, .ws_row = 30};
+    int64_t columns = size.ws_col;
+    struct error ignored;
+    if (getenv("COLUMNS") != NULL)
+        parse_integer(getenv("COLUMNS"), 1, INT16_MAX, &columns, &ignored);
+    return (struct chart_screen){(int)fmin(fmax((double)columns, 40), 160), size.ws_row,
+                                 console_has_colour(stdout)};
+}
+
+static int print_charts(const struct chart_set *charts, struct error *error)
+{
+    for (size_t i = 0; i < charts->count; i++) {
+        if (i > 0)
+            fputs("\n\n", stdout);
+        if (!chart_print(&charts->items[i], screen_of_stdout(), stdout, error))
+            return EXIT_BAD_INPUT;
+    }
+    return EXIT_DONE;
+}
+
+/* All scripts are written before any is run, so that they are there even if gnuplot is not. */
+static int write_charts(const struct chart_set *charts, const struct plot_options *options,
+                        struct error *error)
+{
+    bool draws = options->format != NO_PICTURE;
+    enum chart_format format = draws ? (enum chart_format)options->format : CHART_SVG;
+    if (!directory_make_path(options->directory, error))
+        return EXIT_CANNOT_WRITE;
+    for (size_t i = 0; i < charts->count; i++)
+        if (!chart_write(&charts->items[i], format, options->directory, error))
+            return EXIT_CANNOT_WRITE;
+    for (size_t i = 0; i < charts->count; i++) {
+        const char *name = charts->items[i].name;
+        if (draws && !chart_draw(&charts->items[i], options->directory, error)) {
+            error_set(error, "%s. The scripts are in %s; draw there with: gnuplot %s.gp",
+                      error->message, options->directory, name);
+            return EXIT_BAD_INPUT;
+        }
+        printf("%s/%s.%s\n", options->directory, name, draws ? chart_format_name(format) : "gp");
+    }
+    return EXIT_DONE;
+}
+
+static int plot(const struct results *results, const struct plot_options *options,
+                struct error *error)
+{
+    struct sides sides = sides_group(results);
+    struct comparisons comparisons = comparisons_of(&sides, &COMPARE_OPTIONS_DEFAULT);
+    struct chart_request request = {&sides, &comparisons, options->title,
+                                    options->directory != NULL ? CHART_WIDTH
+                                                               : screen_of_stdout().columns};
+    struct chart_set charts = {0};
+    bool all = options->kind == ALL_KINDS;
+    for (int kind = 0; kind < CHART_KIND_COUNT; kind++)
+        if (all || kind == options->kind)
+            charts_add(&charts, kind, &request);
+
+    struct warnings warnings = results_warnings(results);
+    warnings_add_all(&warnings, &sides.warnings);
+    for (size_t i = 0; i < comparisons.warnings.count; i++)
+        if (strcmp(comparisons.warnings.items[i].code, "mismatch") == 0)
+            warnings_add(&warnings, "mismatch", "%s", comparisons.warnings.items[i].message);
+    warnings_add_all(&warnings, &charts.warnings);
+    command_print_warnings(&warnings);
+    warnings_free(&warnings);
+
+    int status = EXIT_BAD_INPUT;
+    if (charts.count == 0) {
+        error_set(error, "%s%s", all ? "these inputs support no chart: " : "",
+                  charts.missing.items[0].message);
+    } else {
+        for (size_t i = 0; i < charts.missing.count; i++)
+            console_note("%s", charts.missing.items[i].message);
+        status = options->directory != NULL ? write_charts(&charts, options, error)
+                                            : print_charts(&charts, error);
+    }
+    chart_set_free(&charts);
+    comparisons_free(&comparisons);
+    sides_free(&sides);
+    return status;
+}
+
+static int run_plot(const struct cli_args *args, struct error *error)
+{
+    struct plot_options options;
+    struct results results = {0};
+    int status = EXIT_BAD_INPUT;
+    if (read_options(args, &options, error) &&
+        command_load(args, 1, INPUT_OPTIONS_DEFAULT, &results, error))
+        status = plot(&results, &options, error);
+    results_free(&results);
+    return status;
+}
+
+const struct command plot_command = {
+    .cli = {.name = "pgtally plot",
+            .usage = "KIND [OPTION]... INPUT...",
+            .purpose = "draw charts with gnuplot, as files or in the terminal",
+            .details =
+                "KIND is cdf (latency), tail (high percentiles), lag, service, tps-cdf (tps and "
+                "maximum latency of each second), timeline, heatmap, scaling (a sweep's varied "
+                "option), waits (needs --server-stats), or all that the inputs support.\n"
+                "With -o it writes KIND.gp, its data files and the picture. Edit the script if you "
+                "like; `gnuplot KIND.gp` in that directory draws it again.\n" INPUT_HELP,
+            .examples = "# Two latency distributions, in the terminal\n"
+                        "pgtally plot cdf master patched\n"
+                        "# Every chart, for an email\n"
+                        "pgtally plot all master patched -o charts --format png\n"
+                        "# Ten minutes of a long run, second by second\n"
+                        "pgtally plot timeline master --from 300m --to 310m -o charts\n",
+            .first_operands = KINDS,
+            .groups = {&plot_option_group, &input_option_group}},
+    .run = run_plot,
+};

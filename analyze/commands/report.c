@@ -1,0 +1,107 @@
+/* pgtally report */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyze/commands/command.h"
+#include "analyze/report/html/page.h"
+#include "analyze/stats/review.h"
+#include "files.h"
+#include "redact.h"
+
+enum {
+    OPTION_OUTPUT,
+    OPTION_TITLE,
+};
+
+static const struct cli_group report_option_group = {
+    "Options",
+    (const struct cli_option[]){
+        {OPTION_OUTPUT, 'o', "output", "FILE", "the page to write; - for standard output"},
+        {OPTION_TITLE, 0, "title", "TEXT", "the page's title (default: the sides' labels)"},
+        {0},
+    },
+};
+
+/* The command line, with options in their long form. The caller frees it. */
+static char *command_line(const struct cli_args *args)
+{
+    char **words = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < args->operand_count; i++)
+        *APPEND(words, count) = xstrdup(args->operands[i]);
+    for (size_t i = 0; i < args->match_count; i++) {
+        *APPEND(words, count) = xformat("--%s", args->matches[i].option->long_name);
+        if (args->matches[i].value != NULL)
+            *APPEND(words, count) = xstrdup(args->matches[i].value);
+    }
+    char *rest = redact_command_line("report", (int)count, words);
+    char *line = xformat("pgtally %s", rest);
+    free(rest);
+    for (size_t i = 0; i < count; i++)
+        free(words[i]);
+    free(words);
+    return line;
+}
+
+static bool write_page(const char *path, const char *html, struct error *error)
+{
+    if (strcmp(path, "-") == 0) {
+        fputs(html, stdout);
+        return true;
+    }
+    if (!file_write_text(path, html, error))
+        return false;
+    printf("%s\n", path);
+    return true;
+}
+
+static int report(const struct cli_args *args, struct results *results,
+                  const struct compare_options *options, struct error *error)
+{
+    results_review(results, NULL);
+    struct sides sides = sides_group(results);
+    struct comparisons comparisons = comparisons_of(&sides, options);
+    struct warnings warnings = results_warnings(results);
+    warnings_add_all(&warnings, &comparisons.warnings);
+    const struct cli_match *title = command_option(args, OPTION_TITLE);
+    char *command = command_line(args);
+    char *html = page_html(&(struct page_request){results, &sides, &comparisons,
+                                                  title != NULL ? title->value : NULL, command},
+                           &warnings);
+    command_print_warnings(&warnings);
+    bool written = write_page(command_option(args, OPTION_OUTPUT)->value, html, error);
+    free(html);
+    free(command);
+    warnings_free(&warnings);
+    comparisons_free(&comparisons);
+    sides_free(&sides);
+    return written ? EXIT_DONE : EXIT_CANNOT_WRITE;
+}
+
+static int run_report(const struct cli_args *args, struct error *error)
+{
+    struct compare_options options;
+    struct results results = {0};
+    int status = EXIT_BAD_INPUT;
+    if (command_option(args, OPTION_OUTPUT) == NULL)
+        error_set(error, "say where the page goes, as in: -o report.html");
+    else if (command_compare_options(args, &options, error) &&
+             command_load(args, 0, INPUT_OPTIONS_DEFAULT, &results, error))
+        status = report(args, &results, &options, error);
+    results_free(&results);
+    return status;
+}
+
+const struct command report_command = {
+    .cli = {.name = "pgtally report",
+            .usage = "[OPTION]... INPUT... -o FILE.html",
+            .purpose = "write one HTML page with the verdict, charts, figures and settings",
+            .details = "The page is one file that uses no network and runs no script. The first "
+                       "label is the baseline.\n" INPUT_HELP,
+            .examples = "# Two runs\n"
+                        "pgtally report master patched -o report.html\n"
+                        "# A sweep\n"
+                        "pgtally report exp -o report.html --title 'Group commit, v3'\n",
+            .groups = {&report_option_group, &compare_option_group, &input_option_group}},
+    .run = run_report,
+};

@@ -1,0 +1,153 @@
+/* Latency against time: one panel for each side, on the same axes and the same colour scale. */
+#include <stdlib.h>
+
+#include "analyze/report/charts/kinds.h"
+#include "analyze/report/charts/over_time.h"
+
+#define ROWS 72
+#define COLUMNS 240
+#define LEAST_US 0.5 /* where a latency of 0 goes on the log axis */
+
+struct grid {
+    size_t columns;
+    double start_s;
+    double column_s;
+    double low_us;
+    double rows_per_log; /* of the natural logarithm */
+    double *counts;      /* lowest row first */
+    double covered_s[COLUMNS];
+};
+
+/* Latencies are whole microseconds, so a bucket reaches half a microsecond beyond them. */
+static struct span bucket_reach_us(const struct histogram *histogram, uint32_t index)
+{
+    uint32_t bucket = histogram->first + index;
+    return (struct span){
+        fmax((double)histogram_bucket_low(histogram->precision, bucket) - 0.5, LEAST_US),
+        fmax((double)histogram_bucket_high(histogram->precision, bucket) + 0.5, LEAST_US * 1.1)};
+}
+
+static void cover_run(const struct result *run, struct chart_axis *x, struct chart_axis *y)
+{
+    for (size_t i = 0; i < run->slice_count; i++) {
+        const struct slice *slice = &run->slices[i];
+        chart_axis_cover(x, slice->start_s);
+        chart_axis_cover(x, slice->start_s + slice->length_s);
+        for (uint32_t bucket = 0; bucket < slice->latency.length; bucket++) {
+            if (slice->latency.counts[bucket] == 0)
+                continue;
+            struct span reach = bucket_reach_us(&slice->latency, bucket);
+            chart_axis_cover(y, reach.start_s / US_PER_MS / 1.1);
+            chart_axis_cover(y, reach.end_s / US_PER_MS * 1.1);
+        }
+    }
+}
+
+static double overlap(double from, double to, size_t cell)
+{
+    return fmax(fmin(to, (double)cell + 1) - fmax(from, (double)cell), 0);
+}
+
+/* Buckets and rows have different edges. Sharing a bucket by overlap avoids false stripes. */
+static void spread_over_rows(const struct grid *grid, const struct histogram *histogram,
+                             double rows[ROWS])
+{
+    for (uint32_t i = 0; i < histogram->length; i++) {
+        if (histogram->counts[i] == 0)
+            continue;
+        struct span reach = bucket_reach_us(histogram, i);
+        double from = log(reach.start_s / grid->low_us) * grid->rows_per_log;
+        double to = log(reach.end_s / grid->low_us) * grid->rows_per_log;
+        for (size_t row = (size_t)fmax(from, 0); row < ROWS && (double)row < to; row++)
+            rows[row] += (double)histogram->counts[i] * overlap(from, to, row) / (to - from);
+    }
+}
+
+static void add_slice(struct grid *grid, const struct slice *slice, double scale)
+{
+    double rows[ROWS] = {0};
+    spread_over_rows(grid, &slice->latency, rows);
+    double from = (slice->start_s - grid->start_s) / grid->column_s;
+    double to = from + slice->length_s / grid->column_s;
+    for (size_t column = (size_t)fmax(from, 0); column < grid->columns && (double)column < to;
+         column++) {
+        double share = overlap(from, to, column);
+        if (share < 1e-6)
+            continue;
+        grid->covered_s[column] += share * grid->column_s;
+        for (size_t row = 0; row < ROWS; row++)
+            grid->counts[row * grid->columns + column] += rows[row] * scale * share / (to - from);
+    }
+}
+
+static double three_digits(double value)
+{
+    if (value <= 0)
+        return 0;
+    double unit = pow(10, floor(log10(value)) - 2);
+    return round(value / unit) * unit;
+}
+
+/* Slivers of one transaction would stretch the colour scale, so it starts at a whole one. */
+static void cover_faintest(const struct grid *grid, const struct trace *trace, double scale,
+                           struct chart_axis *heat)
+{
+    const struct result *run = trace->runs[0];
+    double cell_s = fmax(grid->column_s, run->slices[run->slice_count / 2].length_s);
+    chart_axis_cover(heat, scale / cell_s / (double)trace->run_count);
+}
+
+static double scale_up(const struct result *run)
+{
+    return run->distributions_sampled && run->sampling_rate > 0 ? 1 / run->sampling_rate : 1;
+}
+
+static void draw_trace(const struct trace *trace, size_t columns, struct chart *chart,
+                       struct chart_panel *panel)
+{
+    struct grid grid = {
+        .columns = columns,
+        .start_s = panel->x->low,
+        .column_s = (panel->x->high - panel->x->low) / (double)columns,
+        .low_us = panel->y->low * US_PER_MS,
+        .rows_per_log = ROWS / log(panel->y->high / panel->y->low),
+        .counts = xcalloc(ROWS * columns, sizeof(double)),
+    };
+    for (size_t run = 0; run < trace->run_count; run++)
+        for (size_t i = 0; i < trace->runs[run]->slice_count; i++)
+            add_slice(&grid, &trace->runs[run]->slices[i], scale_up(trace->runs[run]));
+    char *heading = xformat("transactions a second; columns divide %.9g to %.9g s evenly, rows "
+                            "divide %.9g to %.9g ms into equal ratios, lowest first",
+                            panel->x->low, panel->x->high, panel->y->low, panel->y->high);
+    struct chart_table *table = scene_add_table(chart, trace->full_name, NULL, heading, columns);
+    free(heading);
+    double densest = 0;
+    for (size_t row = 0; row < ROWS; row++) {
+        double *cells = &grid.counts[row * columns];
+        for (size_t i = 0; i < columns; i++) {
+            cells[i] = cells[i] > 0 ? three_digits(cells[i] / grid.covered_s[i]) : 0;
+            densest = fmax(densest, cells[i]);
+        }
+        chart_table_add_row(table, cells);
+    }
+    chart_axis_cover(chart->heat, densest);
+    cover_faintest(&grid, trace, scale_up(trace->runs[0]), chart->heat);
+    chart_add_layer(panel, (struct chart_layer){.kind = LAYER_HEAT, .table = table});
+    free(grid.counts);
+}
+
+void heatmap_chart(const struct scene *scene, struct chart *chart)
+{
+    struct chart_axis *x = time_axis_add(chart);
+    struct chart_axis *y = chart_add_axis(chart, SCALE_LOG, "latency (ms)");
+    chart->heat = chart_add_axis(chart, SCALE_LOG, "transactions a second");
+    for (size_t i = 0; i < scene->trace_count; i++)
+        for (size_t run = 0; run < scene->traces[i].run_count; run++)
+            cover_run(scene->traces[i].runs[run], x, y);
+    scene_stack(scene, chart);
+    for (size_t i = 0; i < scene->trace_count; i++)
+        draw_trace(&scene->traces[i], COLUMNS / chart->columns, chart,
+                   scene_add_trace_panel(chart, &scene->traces[i], x, y));
+    if (scene_any_run(scene, run_is_sampled))
+        chart_add_note(chart, "Scaled up from the logged sample of the transactions.");
+}

@@ -1,0 +1,251 @@
+/* Throughput and latency against a varied option. A varied rate is only a request, so there latency
+ * is drawn against the throughput achieved: the curve turns upward where the server saturates. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyze/report/charts/kinds.h"
+#include "analyze/report/charts/varied.h"
+
+#define LOG_FROM_RATIO 8 /* of the largest value to the smallest */
+#define BAR_REACH 1.6    /* how far an error bar may stretch its axis beyond the value */
+
+/* The points of one label that agree in the other options. */
+struct line {
+    size_t label_number;
+    const char *rest;
+    const char *name;
+    const char *facet; /* NULL if there is one only */
+    int colour;
+};
+
+struct scaling {
+    struct chart *chart;
+    struct varied varied;
+    bool is_knee;
+    bool one_line; /* each label has a value of its own, so together they make one line */
+    struct line *lines;
+    size_t line_count;
+};
+
+static bool is_on(const struct scaling *scaling, const struct line *line,
+                  const struct varied_point *point)
+{
+    return scaling->one_line ||
+           (line->label_number == point->side.label_number && strcmp(line->rest, point->rest) == 0);
+}
+
+static bool labels_are_values(const struct varied *varied)
+{
+    for (size_t a = 0; a < varied->point_count; a++)
+        for (size_t b = 0; b < a; b++)
+            if (varied->points[a].position == varied->points[b].position ||
+                varied->points[a].side.label_number == varied->points[b].side.label_number)
+                return false;
+    return true;
+}
+
+/* With one label, colours tell the other options apart; with several, facets do. */
+static void find_lines(struct scaling *scaling, size_t label_count)
+{
+    scaling->one_line = labels_are_values(&scaling->varied);
+    for (size_t i = 0; i < scaling->varied.point_count; i++) {
+        const struct varied_point *point = &scaling->varied.points[i];
+        bool known = false;
+        for (size_t line = 0; line < scaling->line_count; line++)
+            known = known || is_on(scaling, &scaling->lines[line], point);
+        if (known)
+            continue;
+        bool has_rest = point->rest[0] != '\0';
+        struct line line = {point->side.label_number, point->rest, point->side.label, NULL,
+                            (int)point->side.label_number};
+        if (scaling->one_line || (has_rest && label_count == 1)) {
+            line.name = scaling->one_line ? "all runs" : point->rest;
+            line.colour = scaling->one_line ? CHART_GREY : (int)scaling->line_count;
+        } else if (has_rest) {
+            line.facet = point->rest;
+        }
+        *APPEND(scaling->lines, scaling->line_count) = line;
+        chart_add_legend(scaling->chart, LAYER_DOTTED_LINE, line.colour, line.name);
+    }
+}
+
+static struct chart_axis *add_option_axis(struct scaling *scaling)
+{
+    static const struct setting words[] = {{"client", "clients"}, {"jobs", "threads"}};
+    const struct varied *varied = &scaling->varied;
+    const char *label = varied->option;
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (strcmp(varied->option, words[i].name) == 0)
+            label = words[i].value;
+    double low = varied->points[0].position;
+    double high = varied->points[varied->point_count - 1].position;
+    enum chart_scale scale = !varied->is_numeric                       ? SCALE_CATEGORY
+                             : low > 0 && high / low >= LOG_FROM_RATIO ? SCALE_LOG
+                                                                       : SCALE_LINEAR;
+    struct chart_axis *axis = chart_add_axis(scaling->chart, scale, label);
+    for (size_t i = 0; i < varied->point_count; i++)
+        if (i == 0 || varied->points[i].position != varied->points[i - 1].position)
+            chart_axis_add_tick(axis, varied->points[i].position, varied->points[i].value);
+    return axis;
+}
+
+/* Two runs can give an interval a hundred times the value, which would flatten every line. */
+static void cover_estimate(struct scaling *scaling, struct chart_axis *y, struct estimate estimate)
+{
+    chart_axis_cover(y, estimate.value);
+    if (isnan(estimate.high))
+        return;
+    chart_axis_cover(y, fmax(estimate.low, estimate.value / BAR_REACH));
+    chart_axis_cover(y, fmin(estimate.high, estimate.value * BAR_REACH));
+    if (estimate.high > estimate.value * BAR_REACH)
+        chart_add_note(scaling->chart,
+                       "Some bars may run off the chart; more rounds shorten them.");
+}
+
+static void ring_point(struct scaling *scaling, const struct side *side, struct chart_table *rings,
+                       const double *row)
+{
+    if (!side_has_warning(side, "client-bound"))
+        return;
+    chart_table_add_row(rings, row);
+    chart_add_legend(scaling->chart, LAYER_RINGS, CHART_GREY, "client-bound");
+}
+
+static void draw_line(struct scaling *scaling, const struct line *line, struct metric metric,
+                      struct chart_panel *panel)
+{
+    struct short_text figure = metric_name(metric);
+    char *name = xformat("%s%s%s", line->name, line->facet != NULL ? ", " : "",
+                         line->facet != NULL ? line->facet : "");
+    char *heading = xformat("%s %s%s low high", scaling->is_knee ? "tps" : scaling->varied.option,
+                            figure.text, metric.statistic == STATISTIC_TPS ? "" : "_ms");
+    char *ringed = xformat("%s, client-bound", figure.text);
+    struct chart_table *table = scene_add_table(scaling->chart, name, figure.text, heading, 4);
+    struct chart_table *rings = scene_add_table(scaling->chart, name, ringed, heading, 4);
+    free(name);
+    free(heading);
+    free(ringed);
+    bool has_bars = false;
+    for (size_t i = 0; i < scaling->varied.point_count; i++) {
+        const struct varied_point *point = &scaling->varied.points[i];
+        if (!is_on(scaling, line, point))
+            continue;
+        struct estimate y = side_estimate(&point->side, metric);
+        if (isnan(y.value))
+            continue;
+        double x =
+            scaling->is_knee ? side_estimate(&point->side, METRIC_TPS).value : point->position;
+        double row[] = {x, y.value, y.low, y.high};
+        chart_table_add_row(table, row);
+        cover_estimate(scaling, panel->y, y);
+        ring_point(scaling, &point->side, rings, row);
+        if (isnan(y.high))
+            continue;
+        has_bars = true;
+        chart_add_note(scaling->chart,
+                       point->side.run_count > 1
+                           ? "A point is the geometric mean of its runs, with a 95%% interval."
+                           : "The bar of a single run is its 95%% interval within that run; a "
+                             "rerun may differ by more.");
+    }
+    if (has_bars)
+        chart_add_layer(panel, (struct chart_layer){LAYER_ERROR_BARS, table, line->colour, 0});
+    chart_add_layer(panel, (struct chart_layer){LAYER_DOTTED_LINE, table, line->colour, 0});
+    chart_add_layer(panel, (struct chart_layer){LAYER_RINGS, rings, line->colour, 0});
+}
+
+static bool same_facet(const struct line *a, const struct line *b)
+{
+    return a->facet != NULL && b->facet != NULL ? strcmp(a->facet, b->facet) == 0
+                                                : a->facet == b->facet;
+}
+
+struct column {
+    struct metric metric;
+    const char *heading;
+    struct chart_axis *y;
+};
+
+static struct column add_column(struct chart *chart, struct metric metric, const char *heading)
+{
+    bool is_tps = metric.statistic == STATISTIC_TPS;
+    struct column column = {metric, heading,
+                            chart_add_axis(chart, is_tps ? SCALE_LINEAR : SCALE_LOG, NULL)};
+    column.y->ignores_data = true;
+    return column;
+}
+
+static bool lacks_percentiles(const struct result *run)
+{
+    return isnan(metric_value(run, METRIC_PERCENTILE(MEASURE_LATENCY, 99)));
+}
+
+static bool knows_mean(const struct result *run)
+{
+    return !isnan(metric_value(run, METRIC_MEAN(MEASURE_LATENCY)));
+}
+
+/* Gives how many there are: one or two. */
+static size_t choose_columns(struct scaling *scaling, const struct scene *scene,
+                             struct column columns[2])
+{
+    struct chart *chart = scaling->chart;
+    bool has_percentiles = !scene_any_run(scene, lacks_percentiles);
+    size_t count = 0;
+    if (!scaling->is_knee)
+        columns[count++] = add_column(chart, METRIC_TPS, "Throughput (tps)");
+    else if (has_percentiles)
+        columns[count++] =
+            add_column(chart, METRIC_PERCENTILE(MEASURE_LATENCY, 50), "Median latency (ms)");
+    if (has_percentiles)
+        columns[count++] =
+            add_column(chart, METRIC_PERCENTILE(MEASURE_LATENCY, 99), "p99 latency (ms)");
+    else if (scene_any_run(scene, knows_mean))
+        columns[count++] = add_column(chart, METRIC_MEAN(MEASURE_LATENCY), "Mean latency (ms)");
+    return count;
+}
+
+static void draw_facet(struct scaling *scaling, const struct line *first, struct chart_axis *x,
+                       const struct column *column)
+{
+    struct chart_panel *panel =
+        scene_add_panel(scaling->chart, first->facet, column->heading, x, column->y);
+    for (size_t i = 0; i < scaling->line_count; i++)
+        if (same_facet(first, &scaling->lines[i]))
+            draw_line(scaling, &scaling->lines[i], column->metric, panel);
+}
+
+static void draw_facets(struct scaling *scaling, const struct scene *scene)
+{
+    struct chart *chart = scaling->chart;
+    struct column columns[2];
+    chart->columns = choose_columns(scaling, scene, columns);
+    struct chart_axis *x = scaling->is_knee
+                               ? chart_add_axis(chart, SCALE_LINEAR, "throughput achieved (tps)")
+                               : add_option_axis(scaling);
+    for (size_t i = 0; i < scaling->line_count; i++) {
+        size_t first = 0;
+        while (!same_facet(&scaling->lines[first], &scaling->lines[i]))
+            first++;
+        for (size_t column = 0; first == i && column < chart->columns; column++)
+            draw_facet(scaling, &scaling->lines[i], x, &columns[column]);
+    }
+    chart->panel_height = chart->panel_count > chart->columns ? 200 : 320;
+}
+
+void scaling_chart(const struct scene *scene, struct chart *chart)
+{
+    struct scaling scaling = {.chart = chart, .varied = varied_of(scene)};
+    if (scaling.varied.option != NULL) {
+        const struct varied *varied = &scaling.varied;
+        scaling.is_knee = strcmp(varied->option, "rate") == 0 && varied->is_numeric &&
+                          scene_any_run(scene, knows_mean);
+        if (scaling.is_knee)
+            chart_add_note(chart, "Each point is one requested rate, from %s to %s a second.",
+                           varied->points[0].value, varied->points[varied->point_count - 1].value);
+        find_lines(&scaling, scene->request->sides->label_count);
+        draw_facets(&scaling, scene);
+    }
+    free(scaling.lines);
+    varied_free(&scaling.varied);
+}

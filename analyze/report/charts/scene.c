@@ -1,0 +1,147 @@
+#include "analyze/report/charts/scene.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static size_t facet_of(struct scene *scene, const char *heading)
+{
+    for (size_t i = 0; i < scene->facet_count; i++)
+        if (heading == NULL || (scene->facets[i] != NULL && strcmp(scene->facets[i], heading) == 0))
+            return i;
+    *APPEND(scene->facets, scene->facet_count) = heading;
+    return scene->facet_count - 1;
+}
+
+/* Colours come from the sides' numbers, not the traces', so that a side missing from one chart does
+ * not shift the others' colours. The few cells of a single arm share a panel. */
+static void place_trace(struct scene *scene, struct trace *trace)
+{
+    const struct sides *sides = scene->request->sides;
+    const struct side *side = trace->side;
+    bool has_cell = side->cell_text[0] != '\0';
+    bool by_cell = sides->label_count == 1 && sides->cell_count > 1 && has_cell &&
+                   sides->cell_count <= CHART_COLOURS;
+    trace->name = by_cell ? side->cell_text : side->label;
+    trace->full_name = xformat("%s%s%s", side->label, has_cell ? ", " : "", side->cell_text);
+    trace->colour = (int)(by_cell ? side->cell_number : side->label_number);
+    trace->facet = facet_of(scene, sides->cell_count > 1 && !by_cell ? side->cell_text : NULL);
+}
+
+struct scene scene_of(const struct chart_request *request, run_test *has_data)
+{
+    struct scene scene = {.request = request};
+    const struct sides *sides = request->sides;
+    for (size_t cell = 0; cell < sides->cell_count; cell++) {
+        for (size_t label = 0; label < sides->label_count; label++) {
+            struct trace trace = {.side = sides_find(sides, label, cell)};
+            for (size_t i = 0; trace.side != NULL && i < trace.side->run_count; i++)
+                if (has_data(trace.side->runs[i]))
+                    *APPEND(trace.runs, trace.run_count) = trace.side->runs[i];
+            if (trace.run_count == 0)
+                continue;
+            place_trace(&scene, &trace);
+            *APPEND(scene.traces, scene.trace_count) = trace;
+        }
+    }
+    return scene;
+}
+
+void scene_free(struct scene *scene)
+{
+    for (size_t i = 0; i < scene->trace_count; i++) {
+        free(scene->traces[i].runs);
+        free(scene->traces[i].full_name);
+    }
+    free(scene->traces);
+    free(scene->facets);
+}
+
+bool trace_any_run(const struct trace *trace, run_test *test)
+{
+    for (size_t i = 0; i < trace->run_count; i++)
+        if (test(trace->runs[i]))
+            return true;
+    return false;
+}
+
+bool scene_any_run(const struct scene *scene, run_test *test)
+{
+    for (size_t i = 0; i < scene->trace_count; i++)
+        if (trace_any_run(&scene->traces[i], test))
+            return true;
+    return false;
+}
+
+bool scene_has_repeats(const struct scene *scene)
+{
+    for (size_t i = 0; i < scene->trace_count; i++)
+        if (scene->traces[i].run_count > 1)
+            return true;
+    return false;
+}
+
+void scene_add_legend(const struct scene *scene, struct chart *chart, enum layer_kind kind)
+{
+    for (size_t i = 0; i < scene->trace_count; i++) {
+        const struct trace *trace = &scene->traces[i];
+        bool counted = trace->run_count > 1;
+        for (size_t other = 0; other < scene->trace_count; other++)
+            if (scene->traces[other].colour == trace->colour)
+                counted = counted && scene->traces[other].run_count == trace->run_count;
+        char *text = counted ? xformat("%s (%zu runs)", trace->name, trace->run_count)
+                             : xstrdup(trace->name);
+        chart_add_legend(chart, kind, trace->colour, text);
+        free(text);
+    }
+}
+
+void scene_arrange(struct chart *chart, size_t count)
+{
+    if (count == 1)
+        return;
+    chart->columns = count == 2 || count == 4 ? 2 : 3;
+    chart->panel_height = count == 2 ? 300 : count <= 4 ? 220 : 170;
+}
+
+struct chart_panel *scene_add_panel(struct chart *chart, const char *facet, const char *what,
+                                    struct chart_axis *x, struct chart_axis *y)
+{
+    if (facet == NULL || what == NULL)
+        return chart_add_panel(chart, facet != NULL ? facet : what, x, y);
+    char *heading = xformat("%s: %s", facet, what);
+    struct chart_panel *panel = chart_add_panel(chart, heading, x, y);
+    free(heading);
+    return panel;
+}
+
+void scene_stack(const struct scene *scene, struct chart *chart)
+{
+    size_t count = scene->trace_count;
+    if (count > 3)
+        chart->columns = scene->request->sides->label_count % 3 == 0 ? 3 : 2;
+    chart->panel_height = count == 1 ? 360 : count <= 4 ? 220 : 150;
+}
+
+struct chart_panel *scene_add_trace_panel(struct chart *chart, const struct trace *trace,
+                                          struct chart_axis *x, struct chart_axis *y)
+{
+    char *runs = xformat("mean of %zu runs", trace->run_count);
+    struct chart_panel *panel =
+        scene_add_panel(chart, trace->full_name, trace->run_count > 1 ? runs : NULL, x, y);
+    free(runs);
+    return panel;
+}
+
+struct chart_table *scene_add_table(struct chart *chart, const char *name, const char *what,
+                                    const char *heading, size_t width)
+{
+    char *about = xformat("%s%s%s", name, what != NULL ? ": " : "", what != NULL ? what : "");
+    struct chart_table *table = chart_add_table(chart, about, heading, width);
+    free(about);
+    return table;
+}
+
+bool run_is_sampled(const struct result *run)
+{
+    return run->distributions_sampled;
+}

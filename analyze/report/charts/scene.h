@@ -1,0 +1,60 @@
+/* What every kind of chart starts from: the sides that have its data, each with a name, a colour
+ * and a facet. A facet is a group of panels, and stands for a cell of a sweep. */
+#ifndef PGTALLY_ANALYZE_REPORT_CHARTS_SCENE_H
+#define PGTALLY_ANALYZE_REPORT_CHARTS_SCENE_H
+
+#include "analyze/report/charts/charts.h"
+
+struct trace {
+    const struct side *side;
+    const struct result **runs; /* those of the side that have the data; at least one */
+    size_t run_count;
+    const char *name; /* for the legend */
+    char *full_name;  /* with the cell, if there is one */
+    int colour;
+    size_t facet;
+};
+
+/* Points into the request's sides, which must outlive it. */
+struct scene {
+    const struct chart_request *request;
+    struct trace *traces;
+    size_t trace_count;
+    const char **facets; /* their headings; NULL if the chart has no need of one */
+    size_t facet_count;
+};
+
+typedef bool run_test(const struct result *run);
+
+/* The scene may have no trace. */
+struct scene scene_of(const struct chart_request *request, run_test *has_data);
+void scene_free(struct scene *scene);
+
+bool trace_any_run(const struct trace *trace, run_test *test);
+bool scene_any_run(const struct scene *scene, run_test *test);
+bool scene_has_repeats(const struct scene *scene);
+
+/* Adds each trace to the legend, with its number of runs if all its facets agree on one. */
+void scene_add_legend(const struct scene *scene, struct chart *chart, enum layer_kind kind);
+
+/* Lays out `count` panels of one kind: one large, or a grid of small ones. */
+void scene_arrange(struct chart *chart, size_t count);
+
+/* Adds a panel headed "FACET: WHAT". Either may be NULL. */
+struct chart_panel *scene_add_panel(struct chart *chart, const char *facet, const char *what,
+                                    struct chart_axis *x, struct chart_axis *y);
+
+/* Lays out one panel for each trace: one above the other if few, else a row for each facet. */
+void scene_stack(const struct scene *scene, struct chart *chart);
+
+/* Adds a panel headed with the trace's name. */
+struct chart_panel *scene_add_trace_panel(struct chart *chart, const struct trace *trace,
+                                          struct chart_axis *x, struct chart_axis *y);
+
+/* Adds a table about "NAME: WHAT". */
+struct chart_table *scene_add_table(struct chart *chart, const char *name, const char *what,
+                                    const char *heading, size_t width);
+
+bool run_is_sampled(const struct result *run);
+
+#endif

@@ -1,0 +1,160 @@
+#include "analyze/report/charts/titles.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "text.h"
+
+#define BUILTIN_PREFIX "<builtin: "
+
+/* A figure's range over the runs that know it; NAN if none does. */
+struct range {
+    double low;
+    double high;
+};
+
+/* A text that all runs that know it may share. */
+struct shared_text {
+    const char *text;
+    bool differs;
+};
+
+struct facts {
+    struct shared_text workload;
+    struct shared_text protocol;
+    struct range scale;
+    struct range clients;
+    struct range threads;
+    struct range rate;
+    struct range duration_s;
+    struct range from_s;
+    struct range reconnects;
+};
+
+static void widen(struct range *range, double value)
+{
+    if (value >= 0)
+        *range = (struct range){fmin(range->low, value), fmax(range->high, value)};
+}
+
+static void share(struct shared_text *shared, const char *text)
+{
+    if (shared->text == NULL)
+        shared->text = text;
+    else if (text != NULL && strcmp(shared->text, text) != 0)
+        shared->differs = true;
+}
+
+static struct facts facts_of(const struct scene *scene)
+{
+    const struct range none = {NAN, NAN};
+    struct facts facts = {{0}, {0}, none, none, none, none, none, none, none};
+    for (size_t i = 0; i < scene->trace_count; i++) {
+        for (size_t j = 0; j < scene->traces[i].run_count; j++) {
+            const struct result *run = scene->traces[i].runs[j];
+            share(&facts.workload, run->workload.name);
+            share(&facts.protocol, run->workload.protocol);
+            widen(&facts.scale, (double)run->workload.scale);
+            widen(&facts.clients, (double)run->clients);
+            widen(&facts.threads, (double)run->threads);
+            widen(&facts.rate, run->workload.rate);
+            widen(&facts.duration_s, run->duration_s);
+            widen(&facts.from_s, run->from_s);
+            widen(&facts.reconnects, run->workload.reconnects);
+        }
+    }
+    return facts;
+}
+
+static struct short_text format_amount(double amount)
+{
+    if (amount >= 100 && amount < 1e15)
+        return format_count(llround(amount));
+    struct short_text text;
+    snprintf(text.text, sizeof text.text, "%g", amount);
+    return text;
+}
+
+/* Runs of one planned length differ by fractions of a second, which is not worth a range. */
+static struct short_text format_run_time(double seconds)
+{
+    return format_duration(seconds >= 2 ? round(seconds) : seconds);
+}
+
+static void start_fact(struct text *text)
+{
+    text_add(text, text->length > 0 ? ", " : "");
+}
+
+static void add_range(struct text *text, const char *before, struct range range,
+                      struct short_text (*format)(double), const char *after)
+{
+    if (!(range.high > 0))
+        return;
+    struct short_text low = format(range.low);
+    struct short_text high = format(range.high);
+    start_fact(text);
+    text_printf(text, "%s%s", before, low.text);
+    if (strcmp(low.text, high.text) != 0)
+        text_printf(text, " to %s", high.text);
+    text_add(text, after);
+}
+
+static void add_facts(struct text *text, const struct facts *facts)
+{
+    add_range(text, "scale ", facts->scale, format_amount, "");
+    add_range(text, "", facts->clients, format_amount,
+              facts->clients.high == 1 ? " client" : " clients");
+    add_range(text, "", facts->threads, format_amount,
+              facts->threads.high == 1 ? " thread" : " threads");
+    if (facts->rate.low == 0)
+        add_range(text, "unthrottled or rate up to ",
+                  (struct range){facts->rate.high, facts->rate.high}, format_amount, "/s");
+    else
+        add_range(text, "rate ", facts->rate, format_amount, "/s");
+    if (facts->protocol.text != NULL && !facts->protocol.differs) {
+        start_fact(text);
+        text_printf(text, "%s protocol", facts->protocol.text);
+    }
+    if (facts->reconnects.low == 1) {
+        start_fact(text);
+        text_add(text, "reconnecting");
+    }
+    add_range(text, "", facts->duration_s, format_run_time, "");
+    add_range(text, "from ", facts->from_s, format_run_time, " on");
+}
+
+static void add_workload(struct text *text, struct shared_text workload)
+{
+    if (workload.text == NULL)
+        return;
+    const char *name = workload.differs ? "different workloads" : workload.text;
+    size_t length = strlen(name);
+    if (strncmp(name, BUILTIN_PREFIX, strlen(BUILTIN_PREFIX)) == 0 && name[length - 1] == '>') {
+        name += strlen(BUILTIN_PREFIX);
+        length -= strlen(BUILTIN_PREFIX) + 1;
+    }
+    text_add(text, ": ");
+    text_add_bytes(text, name, length);
+}
+
+struct titles titles_of(const struct scene *scene, const char *subject)
+{
+    struct facts facts = facts_of(scene);
+    const char *given = scene->request->title;
+    struct text title = {0};
+    struct text subtitle = {0};
+    struct text *ours = given != NULL ? &subtitle : &title;
+    text_add(ours, subject);
+    add_workload(ours, facts.workload);
+    if (given != NULL)
+        text_add(&title, given);
+    add_facts(&subtitle, &facts);
+    return (struct titles){text_take(&title), text_take(&subtitle)};
+}
+
+void titles_free(struct titles *titles)
+{
+    free(titles->title);
+    free(titles->subtitle);
+}

@@ -1,0 +1,149 @@
+/* What the server's active backends were doing, stacked over time: one panel for each side. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyze/report/charts/kinds.h"
+#include "analyze/report/charts/over_time.h"
+#include "text.h"
+
+#define MAX_BINS 144
+
+/* The events that get a colour each, commonest first. The rest are summed as one more. */
+struct events {
+    struct wait_event *items; /* the names belong to the runs */
+    size_t count;
+    bool has_rest;
+};
+
+static size_t find_event(const struct events *events, const char *name)
+{
+    size_t i = 0;
+    while (i < events->count && strcmp(events->items[i].name, name) != 0)
+        i++;
+    return i;
+}
+
+static int by_falling_share(const void *a, const void *b)
+{
+    const struct wait_event *first = a;
+    const struct wait_event *second = b;
+    if (first->share != second->share)
+        return first->share < second->share ? 1 : -1;
+    return strcmp(first->name, second->name);
+}
+
+static void count_events(struct events *events, const struct server_activity *server, double weight)
+{
+    for (size_t i = 0; i < server->event_count; i++) {
+        size_t index = find_event(events, server->events[i].name);
+        if (index == events->count)
+            APPEND(events->items, events->count)->name = server->events[i].name;
+        events->items[index].share += server->events[i].share * weight;
+    }
+}
+
+static struct events choose_events(const struct scene *scene)
+{
+    struct events events = {0};
+    for (size_t i = 0; i < scene->trace_count; i++)
+        for (size_t run = 0; run < scene->traces[i].run_count; run++)
+            count_events(&events, &scene->traces[i].runs[run]->server,
+                         1 / (double)scene->traces[i].run_count);
+    if (events.count > 1)
+        qsort(events.items, events.count, sizeof *events.items, by_falling_share);
+    events.has_rest = events.count > CHART_FILLS;
+    if (events.has_rest)
+        events.count = CHART_FILLS;
+    return events;
+}
+
+static int fill_of(const struct events *events, size_t index)
+{
+    return index < events->count ? CHART_FILL((int)index) : CHART_GREY;
+}
+
+static struct chart_table *add_table(struct chart *chart, const struct trace *trace,
+                                     const struct events *events)
+{
+    struct text heading = {0};
+    text_add(&heading, "time_s");
+    for (size_t i = 0; i < events->count; i++)
+        text_printf(&heading, " %s", events->items[i].name);
+    text_add(&heading, events->has_rest ? " other" : "");
+    struct chart_table *table = scene_add_table(chart, trace->full_name, NULL, heading.data,
+                                                1 + events->count + events->has_rest);
+    text_free(&heading);
+    return table;
+}
+
+/* Backend-seconds in each event, and the seconds that were sampled. */
+struct wait_bin {
+    double backend_s[CHART_FILLS + 1];
+    double sampled_s;
+};
+
+static void add_samples(struct wait_bin *sums, const struct bins *bins, const struct events *events,
+                        const struct server_activity *server)
+{
+    for (size_t event = 0; event < server->event_count; event++) {
+        size_t column = find_event(events, server->events[event].name);
+        for (size_t i = 0; i < server->point_count; i++) {
+            const struct server_point *point = &server->points[i];
+            if (point->backends == NULL || isnan(point->backends[event]))
+                continue;
+            struct wait_bin *sum = &sums[bins_find(bins, point->start_s, point->length_s)];
+            sum->backend_s[column] += point->backends[event] * point->length_s;
+            sum->sampled_s += event == 0 ? point->length_s : 0;
+        }
+    }
+}
+
+/* Each bin has a row at either edge, which makes it a bar. A bin with no sample is empty. */
+static void add_rows(struct chart_table *table, const struct trace *trace,
+                     const struct events *events, size_t bin_limit, struct chart_axis *x)
+{
+    struct bins bins = {0};
+    for (size_t run = 0; run < trace->run_count; run++)
+        for (size_t i = 0; i < trace->runs[run]->server.point_count; i++)
+            bins_include(&bins, trace->runs[run]->server.points[i].start_s,
+                         trace->runs[run]->server.points[i].length_s);
+    bins_divide(&bins, bin_limit);
+    chart_axis_cover(x, bins.start_s);
+    chart_axis_cover(x, bins.end_s);
+    struct wait_bin *sums = xcalloc(bins.count, sizeof *sums);
+    for (size_t run = 0; run < trace->run_count; run++)
+        add_samples(sums, &bins, events, &trace->runs[run]->server);
+    for (size_t i = 0; i < bins.count; i++) {
+        double row[CHART_FILLS + 2] = {bins_span(&bins, i).start_s};
+        for (size_t column = 1; column < table->width && sums[i].sampled_s > 0; column++)
+            row[column] = round(sums[i].backend_s[column - 1] / sums[i].sampled_s * 1e4) / 1e4;
+        chart_table_add_row(table, row);
+        row[0] = bins_span(&bins, i).end_s;
+        chart_table_add_row(table, row);
+    }
+    free(sums);
+}
+
+void waits_chart(const struct scene *scene, struct chart *chart)
+{
+    struct events events = choose_events(scene);
+    size_t layers = events.count + events.has_rest;
+    for (size_t i = 0; i < layers; i++)
+        chart_add_legend(chart, LAYER_AREA, fill_of(&events, i),
+                         i < events.count ? events.items[i].name : "other");
+    struct chart_axis *x = time_axis_add(chart);
+    struct chart_axis *y = chart_add_axis(chart, SCALE_LINEAR, "active backends");
+    scene_stack(scene, chart);
+    for (size_t i = 0; i < scene->trace_count; i++) {
+        const struct trace *trace = &scene->traces[i];
+        struct chart_panel *panel = scene_add_trace_panel(chart, trace, x, y);
+        struct chart_table *table = add_table(chart, trace, &events);
+        add_rows(table, trace, &events, MAX_BINS / chart->columns, x);
+        for (size_t top = layers; top > 0; top--)
+            chart_add_layer(panel, (struct chart_layer){LAYER_AREA, table,
+                                                        fill_of(&events, top - 1), (int)top});
+        checkpoints_add_strip(chart, panel, checkpoints_add_table(chart, trace), CHART_GREY, 0);
+    }
+    chart_add_note(chart, "The mean number of active backends in each state; CPU is not waiting.");
+    free(events.items);
+}

@@ -1,0 +1,120 @@
+#include "analyze/report/html/markup.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const tone_classes[] = {
+    [TONE_PLAIN] = "", [TONE_GOOD] = " good", [TONE_BAD] = " bad"};
+
+void markup_text(struct text *html, const char *text)
+{
+    static const char special[] = "&<>\"'";
+    static const char *const entities[] = {"&amp;", "&lt;", "&gt;", "&quot;", "&#39;"};
+    char *valid = utf8_repaired(text);
+    for (const char *c = valid; *c != '\0'; c++) {
+        const char *found = strchr(special, *c);
+        if (found != NULL)
+            text_add(html, entities[found - special]);
+        else if (((unsigned char)*c < 0x20 && *c != '\n' && *c != '\t') || *c == 0x7f)
+            text_printf(html, "\\x%02x", (unsigned)*c);
+        else
+            text_add_char(html, *c);
+    }
+    free(valid);
+}
+
+void markup_element(struct text *html, const char *tag, const char *text)
+{
+    text_printf(html, "<%s>", tag);
+    markup_text(html, text);
+    text_printf(html, "</%s>\n", tag);
+}
+
+/* A row of one cell is a heading for the rows below it. */
+static void add_row(struct text *html, const struct table *table, size_t index)
+{
+    const struct table_row *row = &table->rows[index];
+    size_t columns = strlen(table->alignment);
+    const char *tag = (index == 0 && table->has_header) || row->count == 1 ? "th" : "td";
+    text_add(html, "<tr>");
+    for (size_t i = 0; i < columns; i++) {
+        text_printf(html, "<%s class=\"%c%s\">", tag, table->alignment[i],
+                    i < row->count ? tone_classes[row->cells[i].tone] : "");
+        markup_text(html, i < row->count ? row->cells[i].text : "");
+        text_printf(html, "</%s>", tag);
+    }
+    text_add(html, "</tr>\n");
+}
+
+void markup_document(struct text *html, const struct document *document, size_t first)
+{
+    for (size_t i = first; i < document->count; i++) {
+        const struct block *block = &document->blocks[i];
+        if (block->kind == BLOCK_HEADING) {
+            markup_element(html, "h3", block->text);
+        } else if (block->kind == BLOCK_TABLE) {
+            text_add(html, "<div class=\"table\"><table>\n");
+            for (size_t row = 0; row < block->table.row_count; row++)
+                add_row(html, &block->table, row);
+            text_add(html, "</table></div>\n");
+        } else {
+            text_printf(html, "<p class=\"%s%s\">",
+                        block->kind == BLOCK_VERDICT ? "verdict" : "text",
+                        tone_classes[block->tone]);
+            markup_text(html, block->text);
+            text_add(html, "</p>\n");
+        }
+    }
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* Copies one tag without its line breaks and namespaces, and gives what follows it. */
+static const char *copy_tag(struct text *html, const char *c, const char *id_prefix)
+{
+    static const char *const before_ids[] = {" id='", " id=\"", "href='#", "href=\"#", "url(#"};
+    while (*c != '\0' && *c != '>') {
+        if (starts_with(c, "xmlns") && strchr(c, '"') != NULL) {
+            c = strchr(c, '"') + 1;
+            c += strcspn(c, "\"");
+            c += *c != '\0';
+            continue;
+        }
+        size_t length = 0;
+        for (size_t i = 0; i < COUNT_OF(before_ids); i++)
+            if (starts_with(c, before_ids[i]))
+                length = strlen(before_ids[i]);
+        if (length > 0) {
+            text_printf(html, "%.*s%s-", (int)length, c, id_prefix);
+            c += length;
+        } else if (strchr("\n\t", *c) != NULL) {
+            text_add_char(html, ' ');
+            c += strspn(c, "\n\t ");
+        } else {
+            text_add_char(html, *c++);
+        }
+    }
+    return c;
+}
+
+/* gnuplot writes a "<" in text as an entity, so every one in the file starts a tag. */
+void markup_svg(struct text *html, const char *svg, const char *id_prefix)
+{
+    const char *c = strstr(svg, "<svg");
+    while (c != NULL && *c != '\0') {
+        if (starts_with(c, "<title>")) {
+            /* These would pop up as "gnuplot_plot_1". */
+            c = strstr(c, "</title>");
+            c = c != NULL ? c + strlen("</title>") : NULL;
+        } else if (*c == '<') {
+            c = copy_tag(html, c, id_prefix);
+        } else {
+            if (*c != '\t')
+                text_add_char(html, *c);
+            c++;
+        }
+    }
+}

@@ -1,0 +1,20 @@
+/* Text, documents and pictures as HTML. Each function appends to `html`. */
+#ifndef PGTALLY_ANALYZE_REPORT_HTML_MARKUP_H
+#define PGTALLY_ANALYZE_REPORT_HTML_MARKUP_H
+
+#include "analyze/report/document.h"
+#include "text.h"
+
+/* Any bytes, quoted for an element or an attribute. */
+void markup_text(struct text *html, const char *text);
+
+/* <TAG>text</TAG> */
+void markup_element(struct text *html, const char *tag, const char *text);
+
+/* The document's blocks from `first` on. */
+void markup_document(struct text *html, const struct document *document, size_t first);
+
+/* An SVG file from gnuplot as an element. Its ids get a prefix, which no other picture may have. */
+void markup_svg(struct text *html, const char *svg, const char *id_prefix);
+
+#endif

@@ -1,0 +1,239 @@
+#include "plot/axis.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "plot/lettering.h"
+
+#define SLACK 1e-9 /* keeps rounding errors from losing a tick at either end */
+#define MAX_CATEGORY_LETTERS 20
+
+/* The ticks of one decade, from sparse to dense. Each list ends in 10. */
+static const double decade_ticks[][7] = {
+    {1, 10}, {1, 3, 10}, {1, 2, 5, 10}, {1, 1.5, 2, 3, 5, 7, 10}};
+#define ONE_TWO_FIVE decade_ticks[2]
+
+bool axis_is_log(const struct axis_plan *plan)
+{
+    return plan->scale == SCALE_LOG || plan->scale == SCALE_NINES;
+}
+
+double axis_position(const struct axis_plan *plan, double value)
+{
+    if (plan->scale == SCALE_NINES)
+        return 100 / (100 - value);
+    return plan->zero_at > 0 && value <= 0 ? plan->zero_at : value / plan->unit;
+}
+
+double axis_share(const struct axis_plan *plan, double position)
+{
+    if (axis_is_log(plan))
+        return log(position / plan->min) / log(plan->max / plan->min);
+    return (position - plan->min) / (plan->max - plan->min);
+}
+
+static void add_tick(struct axis_plan *plan, double position, const char *text)
+{
+    if (plan->tick_count == MAX_TICKS)
+        return;
+    struct planned_tick *tick = &plan->ticks[plan->tick_count++];
+    tick->position = position;
+    snprintf(tick->text, sizeof tick->text, "%s", text);
+}
+
+static void add_number_tick(struct axis_plan *plan, double position, double number,
+                            const char *suffix)
+{
+    char text[32];
+    snprintf(text, sizeof text, "%.10g%s", number, suffix);
+    add_tick(plan, position, text);
+}
+
+static double round_up(double value, const double *ticks)
+{
+    double decade = pow(10, floor(log10(value)));
+    while (*ticks < 10 && *ticks * decade < value * (1 - SLACK))
+        ticks++;
+    return *ticks * decade;
+}
+
+static double round_down(double value, const double *ticks)
+{
+    double decade = pow(10, floor(log10(value * (1 + SLACK))));
+    while (ticks[1] < 10 && ticks[1] * decade <= value * (1 + SLACK))
+        ticks++;
+    return *ticks * decade;
+}
+
+static void add_even_ticks(struct axis_plan *plan, double step)
+{
+    double first = ceil(plan->min / step - SLACK);
+    for (int i = 0; i < MAX_TICKS && (first + i) * step <= plan->max + step * SLACK; i++) {
+        double position = fabs(first + i) * step;
+        add_number_tick(plan, position, position, plan->scale == SCALE_PERCENT ? "%" : "");
+    }
+}
+
+static void plan_linear(struct axis_plan *plan, double high, double room)
+{
+    high = high > 0 ? high * 1.04 : 1;
+    plan->step = round_up(high / room, ONE_TWO_FIVE);
+    if (plan->step > high)
+        plan->step = round_down(high, ONE_TWO_FIVE);
+    plan->max = ceil(2 * high / plan->step) * plan->step / 2;
+    add_even_ticks(plan, plan->step);
+}
+
+static void plan_close_up(struct axis_plan *plan, double low, double high, double room)
+{
+    double margin = fmax((high - low) * 0.03, high * 0.001);
+    plan->step = round_up((high - low + 2 * margin) / (room - 1), ONE_TWO_FIVE);
+    plan->min = floor((low - margin) / plan->step) * plan->step;
+    plan->max = ceil((high + margin) / plan->step) * plan->step;
+    add_even_ticks(plan, plan->step);
+}
+
+static void plan_percent(struct axis_plan *plan, double room)
+{
+    plan->max = 100;
+    plan->step = room >= 10 ? 10 : room >= 4 ? 25 : 50;
+    add_even_ticks(plan, plan->step);
+}
+
+static void plan_time(struct axis_plan *plan, double low, double high, double room)
+{
+    double span = high > low ? high - low : 1;
+    plan->unit = span > 4 * 3600 ? 3600 : span > 300 ? 60 : 1;
+    plan->unit_name = plan->unit == 3600 ? "h" : plan->unit == 60 ? "min" : "s";
+    plan->min = low / plan->unit;
+    plan->max = (low + span) / plan->unit;
+    double least = fmax(span / plan->unit / room, 1);
+    bool in_sixties = plan->unit < 3600 && least > 20 && least <= 60;
+    plan->step = in_sixties ? 30 * ceil(least / 30) : round_up(least, ONE_TWO_FIVE);
+    add_even_ticks(plan, plan->step);
+}
+
+static void plan_nines(struct axis_plan *plan, double low, double high, double room)
+{
+    plan->min = axis_position(plan, low);
+    plan->max = fmax(axis_position(plan, high), 10) * 1.1;
+    double decades = log10(plan->max / plan->min);
+    int stride = (int)ceil(decades / room / 1.25);
+    if (plan->min <= 2 && stride == 1)
+        add_tick(plan, 2, "50%");
+    for (int nines = 1; pow(10, nines) <= plan->max; nines += stride)
+        add_number_tick(plan, pow(10, nines), 100 - pow(10, 2 - nines), "%");
+}
+
+static double closest_ticks(const double *ticks)
+{
+    double decades = 1;
+    for (; *ticks < 10; ticks++)
+        decades = fmin(decades, log10(ticks[1] / ticks[0]));
+    return decades;
+}
+
+/* Under a factor of 3, ticks at even steps read better than those of a decade. */
+static void plan_narrow_log(struct axis_plan *plan, double room, bool exact)
+{
+    double step = round_up(plan->max * log(plan->max / plan->min) / room, ONE_TWO_FIVE);
+    step = fmin(step, round_down(plan->min, ONE_TWO_FIVE));
+    if (!exact) {
+        plan->min = floor(plan->min / step + SLACK) * step;
+        plan->max = ceil(plan->max / step - SLACK) * step;
+    }
+    add_even_ticks(plan, step);
+}
+
+static void plan_wide_log(struct axis_plan *plan, double room, bool exact)
+{
+    double spacing = log10(plan->max / plan->min) / room;
+    const double *ticks = decade_ticks[0];
+    for (size_t i = 1; i < COUNT_OF(decade_ticks); i++)
+        if (closest_ticks(decade_ticks[i]) >= spacing)
+            ticks = decade_ticks[i];
+    if (!exact) {
+        const double *ends = ticks == decade_ticks[0] ? ONE_TWO_FIVE : ticks;
+        if (round_up(plan->min, ticks) >= round_down(plan->max, ticks))
+            ends = ticks;
+        plan->min = round_down(plan->min, ends);
+        plan->max = round_up(plan->max, ends);
+    }
+    int stride = (int)ceil(spacing);
+    for (int power = (int)floor(log10(plan->min)); power <= log10(plan->max) + SLACK; power++) {
+        for (const double *tick = ticks; *tick < 10 && power % stride == 0; tick++) {
+            double position = *tick * pow(10, power);
+            if (position >= plan->min * (1 - SLACK) && position <= plan->max * (1 + SLACK))
+                add_number_tick(plan, position, position, "");
+        }
+    }
+}
+
+/* Puts 0 one tick's distance below the rest, and a little inside the border, to be seen. */
+static void make_room_for_zero(struct axis_plan *plan, double room)
+{
+    double gap = pow(plan->max / plan->min, 1 / room);
+    plan->zero_at = plan->min / gap;
+    plan->min = plan->zero_at / pow(gap, 0.25);
+    add_tick(plan, plan->zero_at, "0");
+}
+
+static void plan_log(struct axis_plan *plan, const struct chart_axis *axis, double room, bool exact)
+{
+    double margin = exact ? 1 : 1.02;
+    plan->min = isnan(axis->low) ? 0.001 : axis->low / margin;
+    plan->max = isnan(axis->low) ? 1 : axis->high * margin;
+    if (plan->max / plan->min < 3)
+        plan_narrow_log(plan, room, exact);
+    else
+        plan_wide_log(plan, room, exact);
+    if (axis->has_zero)
+        make_room_for_zero(plan, room);
+}
+
+/* Leaves out the caller's ticks that would touch the one before. */
+static void plan_given(struct axis_plan *plan, const struct chart_axis *axis, double room)
+{
+    if (plan->scale == SCALE_LOG) {
+        double margin = fmax(pow(axis->high / axis->low, 0.05), 1.02);
+        plan->min = axis->low / margin;
+        plan->max = axis->high * margin;
+    } else {
+        double margin = plan->scale == SCALE_CATEGORY ? 0.5 : (axis->high - axis->low) * 0.05;
+        plan->min = axis->low - (margin > 0 ? margin : 1);
+        plan->max = axis->high + (margin > 0 ? margin : 1);
+    }
+    double last_share = -1;
+    for (size_t i = 0; i < axis->tick_count; i++) {
+        double share = axis_share(plan, axis->ticks[i].value);
+        if (plan->scale != SCALE_CATEGORY && share - last_share < 0.6 / room)
+            continue;
+        last_share = share;
+        char *text = lettering_wrapped(axis->ticks[i].text, MONOSPACE, MAX_CATEGORY_LETTERS, 1);
+        add_tick(plan, axis->ticks[i].value, text);
+        free(text);
+    }
+}
+
+struct axis_plan axis_plan(const struct chart_axis *axis, double room, bool exact)
+{
+    struct axis_plan plan = {.scale = axis->scale, .unit = 1};
+    room = fmin(fmax(room, 2), 14);
+    double low = isnan(axis->low) ? 0 : axis->low;
+    double high = isnan(axis->high) ? 0 : axis->high;
+    if (axis->tick_count > 0)
+        plan_given(&plan, axis, room);
+    else if (axis->scale == SCALE_LOG)
+        plan_log(&plan, axis, room, exact);
+    else if (axis->scale == SCALE_PERCENT)
+        plan_percent(&plan, room);
+    else if (axis->scale == SCALE_NINES)
+        plan_nines(&plan, low, high, room);
+    else if (axis->scale == SCALE_TIME)
+        plan_time(&plan, low, high, room);
+    else if (axis->may_skip_zero && low > high / 2)
+        plan_close_up(&plan, low, high, room);
+    else
+        plan_linear(&plan, high, fmin(room, 9));
+    return plan;
+}

@@ -1,0 +1,267 @@
+/* Building a chart. */
+#include "chart.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "text.h"
+
+#define MAX_TABLE_NAME 60
+
+static char *copy_or_null(const char *text)
+{
+    return text != NULL ? xstrdup(text) : NULL;
+}
+
+void chart_init(struct chart *chart, const char *name, const char *title, const char *subtitle)
+{
+    *chart = (struct chart){
+        .name = xstrdup(name),
+        .title = xstrdup(title),
+        .subtitle = copy_or_null(subtitle),
+        .columns = 1,
+        .panel_height = 380,
+    };
+}
+
+static void free_axis(struct chart_axis *axis)
+{
+    for (size_t i = 0; i < axis->tick_count; i++)
+        free(axis->ticks[i].text);
+    free(axis->ticks);
+    free(axis->label);
+    free(axis);
+}
+
+static void free_table(struct chart_table *table)
+{
+    free(table->name);
+    free(table->about);
+    free(table->heading);
+    free(table->values);
+    free(table);
+}
+
+static void free_panel(struct chart_panel *panel)
+{
+    for (size_t i = 0; i < panel->mark_count; i++)
+        free(panel->marks[i].text);
+    free(panel->marks);
+    free(panel->layers);
+    free(panel->heading);
+    free(panel);
+}
+
+void chart_free(struct chart *chart)
+{
+    for (size_t i = 0; i < chart->axis_count; i++)
+        free_axis(chart->axes[i]);
+    for (size_t i = 0; i < chart->table_count; i++)
+        free_table(chart->tables[i]);
+    for (size_t i = 0; i < chart->panel_count; i++)
+        free_panel(chart->panels[i]);
+    for (size_t i = 0; i < chart->legend_count; i++)
+        free(chart->legend[i].text);
+    for (size_t i = 0; i < chart->note_count; i++)
+        free(chart->notes[i]);
+    void *owned[] = {chart->name,   chart->title,  chart->subtitle, chart->axes,
+                     chart->tables, chart->panels, chart->legend,   chart->notes};
+    for (size_t i = 0; i < COUNT_OF(owned); i++)
+        free(owned[i]);
+    *chart = (struct chart){0};
+}
+
+struct chart_axis *chart_add_axis(struct chart *chart, enum chart_scale scale, const char *label)
+{
+    struct chart_axis *axis = xcalloc(1, sizeof *axis);
+    *axis =
+        (struct chart_axis){.scale = scale, .label = copy_or_null(label), .low = NAN, .high = NAN};
+    *APPEND(chart->axes, chart->axis_count) = axis;
+    return axis;
+}
+
+void chart_axis_cover(struct chart_axis *axis, double value)
+{
+    if (!isfinite(value))
+        return;
+    if (axis->scale == SCALE_LOG && value <= 0) {
+        axis->has_zero = true;
+        return;
+    }
+    axis->low = fmin(axis->low, value);
+    axis->high = fmax(axis->high, value);
+}
+
+void chart_axis_add_tick(struct chart_axis *axis, double value, const char *text)
+{
+    *APPEND(axis->ticks, axis->tick_count) = (struct chart_tick){value, xstrdup(text)};
+    chart_axis_cover(axis, value);
+}
+
+static bool has_table_named(const struct chart *chart, const char *name)
+{
+    for (size_t i = 0; i < chart->table_count; i++)
+        if (strcmp(chart->tables[i]->name, name) == 0)
+            return true;
+    return false;
+}
+
+/* Lower-case letters, digits and single dashes: safe in any script and on any file system. */
+static char *unused_table_name(const struct chart *chart, const char *about)
+{
+    struct text name = {0};
+    bool in_word = false;
+    for (const char *c = about; *c != '\0' && name.length < MAX_TABLE_NAME; c++) {
+        int letter = *c >= 'A' && *c <= 'Z' ? *c - 'A' + 'a' : *c;
+        bool plain = (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9');
+        if (plain)
+            text_printf(&name, "%s%c", !in_word && name.length > 0 ? "-" : "", letter);
+        in_word = plain;
+    }
+    if (name.length == 0)
+        text_add(&name, "data");
+    size_t stem = name.length;
+    for (int number = 2; has_table_named(chart, name.data); number++) {
+        name.length = stem;
+        text_printf(&name, "-%d", number);
+    }
+    return text_take(&name);
+}
+
+struct chart_table *chart_add_table(struct chart *chart, const char *about, const char *heading,
+                                    size_t width)
+{
+    struct chart_table *table = xcalloc(1, sizeof *table);
+    *table = (struct chart_table){
+        .name = unused_table_name(chart, about),
+        .about = xstrdup(about),
+        .heading = xstrdup(heading),
+        .width = width,
+    };
+    *APPEND(chart->tables, chart->table_count) = table;
+    return table;
+}
+
+static double *new_row(struct chart_table *table)
+{
+    table->values = array_grow(table->values, table->row_count, table->width * sizeof(double));
+    return &table->values[table->row_count++ * table->width];
+}
+
+void chart_table_add_row(struct chart_table *table, const double *values)
+{
+    memcpy(new_row(table), values, table->width * sizeof(double));
+}
+
+void chart_table_add_gap(struct chart_table *table)
+{
+    if (table->row_count > 0)
+        new_row(table)[0] = NAN;
+}
+
+struct chart_panel *chart_add_panel(struct chart *chart, const char *heading, struct chart_axis *x,
+                                    struct chart_axis *y)
+{
+    struct chart_panel *panel = xcalloc(1, sizeof *panel);
+    *panel = (struct chart_panel){.heading = copy_or_null(heading), .x = x, .y = y};
+    *APPEND(chart->panels, chart->panel_count) = panel;
+    return panel;
+}
+
+static void cover_data(struct chart_axis *axis, double value)
+{
+    if (!axis->ignores_data)
+        chart_axis_cover(axis, value);
+}
+
+static void cover_row(struct chart_panel *panel, const struct chart_layer *layer, const double *row)
+{
+    double y = row[1];
+    switch (layer->kind) {
+    case LAYER_SHADE:
+    case LAYER_STRIP:
+    case LAYER_HEAT:
+        return;
+    case LAYER_BAND:
+    case LAYER_ERROR_BARS:
+        cover_data(panel->y, row[2]);
+        cover_data(panel->y, row[3]);
+        break;
+    case LAYER_AREA:
+        for (int column = 2; column <= layer->index; column++)
+            y += row[column];
+        break;
+    default:
+        break;
+    }
+    cover_data(panel->x, row[0]);
+    cover_data(panel->y, y);
+}
+
+void chart_add_layer(struct chart_panel *panel, struct chart_layer layer)
+{
+    const struct chart_table *table = layer.table;
+    if (table->row_count == 0)
+        return;
+    *APPEND(panel->layers, panel->layer_count) = layer;
+    for (size_t i = 0; i < table->row_count; i++) {
+        const double *row = &table->values[i * table->width];
+        if (!isnan(row[0]))
+            cover_row(panel, &layer, row);
+    }
+}
+
+void chart_add_mark(struct chart_panel *panel, double x, double y, const char *text)
+{
+    *APPEND(panel->marks, panel->mark_count) = (struct chart_mark){x, y, xstrdup(text)};
+    chart_axis_cover(panel->x, x);
+    chart_axis_cover(panel->y, y);
+}
+
+void chart_add_legend(struct chart *chart, enum layer_kind kind, int colour, const char *text)
+{
+    for (size_t i = 0; i < chart->legend_count; i++) {
+        const struct chart_legend_entry *entry = &chart->legend[i];
+        if (entry->sample.colour == colour && strcmp(entry->text, text) == 0)
+            return;
+    }
+    *APPEND(chart->legend, chart->legend_count) =
+        (struct chart_legend_entry){{.kind = kind, .colour = colour}, xstrdup(text)};
+}
+
+void chart_add_note(struct chart *chart, const char *format, ...)
+{
+    struct text note = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&note, format, arguments);
+    va_end(arguments);
+    for (size_t i = 0; i < chart->note_count; i++) {
+        if (strcmp(chart->notes[i], note.data) == 0) {
+            text_free(&note);
+            return;
+        }
+    }
+    *APPEND(chart->notes, chart->note_count) = text_take(&note);
+}
+
+const char *chart_colour_code(int colour)
+{
+    /* Okabe and Ito's colours for colour-blind readers. Their yellow vanishes on white and their
+     * black on a dark terminal, so two of Paul Tol's stand in. */
+    static const char *const codes[CHART_COLOURS] = {"#0072b2", "#d55e00", "#009e73", "#cc79a7",
+                                                     "#e69f00", "#56b4e9", "#332288", "#882255"};
+    /* From Tol's light scheme. */
+    static const char *const fills[CHART_FILLS] = {"#44bb99", "#ee8866", "#77aadd",
+                                                   "#eedd88", "#aa4499", "#99ddff"};
+    if (colour < CHART_GREY)
+        return fills[CHART_FILL(0) - colour];
+    return colour == CHART_GREY ? "#8c8c8c" : codes[colour % CHART_COLOURS];
+}
+
+const char *chart_format_name(enum chart_format format)
+{
+    static const char *const names[] = {"svg", "png", "pdf"};
+    return names[format];
+}

@@ -1,0 +1,137 @@
+/* A chart's script and data files, and the pictures made from them. */
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "chart.h"
+#include "files.h"
+#include "plot/gnuplot.h"
+#include "plot/lettering.h"
+#include "plot/script.h"
+
+/* Frees both its arguments. */
+static bool write_file(char *path, char *content, struct error *error)
+{
+    bool ok = file_write_text(path, content, error);
+    free(path);
+    free(content);
+    return ok;
+}
+
+static char *script_path(const struct chart *chart, const char *directory)
+{
+    return xformat("%s/%s.gp", directory, chart->name);
+}
+
+static char *table_path(const struct chart *chart, size_t index, const char *directory)
+{
+    return xformat("%s/%s-%s.dat", directory, chart->name, chart->tables[index]->name);
+}
+
+static char *table_text(const struct chart_table *table)
+{
+    struct text text = {0};
+    char *about = lettering_visible(table->about);
+    char *heading = lettering_visible(table->heading);
+    text_printf(&text, "# %s\n# %s\n", about, heading);
+    free(about);
+    free(heading);
+    for (size_t i = 0; i < table->row_count; i++) {
+        const double *row = &table->values[i * table->width];
+        for (size_t column = 0; column < table->width && !isnan(row[0]); column++) {
+            text_add(&text, column > 0 ? " " : "");
+            if (isfinite(row[column]))
+                text_printf(&text, "%.9g", row[column]);
+            else
+                text_add(&text, "NaN");
+        }
+        text_add_char(&text, '\n');
+    }
+    return text_take(&text);
+}
+
+/* Frees the script. */
+static bool write_all(const struct chart *chart, char *script, const char *directory,
+                      struct error *error)
+{
+    bool ok = write_file(script_path(chart, directory), script, error);
+    for (size_t i = 0; ok && i < chart->table_count; i++)
+        if (chart->tables[i]->row_count > 0)
+            ok = write_file(table_path(chart, i, directory), table_text(chart->tables[i]), error);
+    return ok;
+}
+
+static bool run_script(const struct chart *chart, const char *directory, struct text *output,
+                       struct error *error)
+{
+    char *path = script_path(chart, ".");
+    bool ok = gnuplot_run(directory, path + strlen("./"), output, error);
+    free(path);
+    return ok;
+}
+
+bool chart_write(const struct chart *chart, enum chart_format format, const char *directory,
+                 struct error *error)
+{
+    return write_all(chart, picture_script(chart, format, CHART_WIDTH, true), directory, error);
+}
+
+bool chart_draw(const struct chart *chart, const char *directory, struct error *error)
+{
+    struct text output = {0};
+    bool ok = run_script(chart, directory, &output, error);
+    text_free(&output);
+    return ok;
+}
+
+static void remove_file(char *path)
+{
+    unlink(path);
+    free(path);
+}
+
+/* Runs a script, which it frees, in a temporary directory, and gives what it printed. */
+static bool run_aside(const struct chart *chart, char *script, struct text *output,
+                      struct error *error)
+{
+    const char *parent = getenv("TMPDIR");
+    parent = parent != NULL && parent[0] != '\0' ? parent : "/tmp";
+    char *directory = xformat("%s/pgtally-chart-XXXXXX", parent);
+    if (mkdtemp(directory) == NULL) {
+        error_set(error, "cannot make a temporary directory in %s: %s; set TMPDIR to another place",
+                  parent, strerror(errno));
+        free(directory);
+        free(script);
+        return false;
+    }
+    bool ok =
+        write_all(chart, script, directory, error) && run_script(chart, directory, output, error);
+    remove_file(script_path(chart, directory));
+    for (size_t i = 0; i < chart->table_count; i++)
+        remove_file(table_path(chart, i, directory));
+    rmdir(directory);
+    free(directory);
+    return ok;
+}
+
+bool chart_to_svg(const struct chart *chart, int width, char **svg, struct error *error)
+{
+    struct text output = {0};
+    bool ok = run_aside(chart, picture_script(chart, CHART_SVG, width, false), &output, error);
+    *svg = ok ? text_take(&output) : NULL;
+    text_free(&output);
+    return ok;
+}
+
+bool chart_print(const struct chart *chart, struct chart_screen screen, FILE *out,
+                 struct error *error)
+{
+    struct text output = {0};
+    bool ok = run_aside(chart, terminal_script(chart, screen), &output, error);
+    if (ok && output.length > 0)
+        fwrite(output.data, 1, output.length, out);
+    text_free(&output);
+    return ok;
+}

@@ -1,0 +1,170 @@
+#include "plot/layout.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "plot/lettering.h"
+
+#define MARGIN 16
+#define LINE_SPACING 1.5 /* gnuplot's, in font sizes */
+#define BOLD_WIDENING 1.13
+#define SAMPLE_WIDTH 36
+#define LEGEND_GAP 18
+#define X_TICKS_HEIGHT 26
+#define X_LABEL_HEIGHT 22
+#define Y_LABEL_WIDTH 24
+#define HEADING_HEIGHT 26
+#define X_TICK_SPACING 56
+#define Y_TICK_SPACING 26
+#define MIN_PANEL_WIDTH 240
+#define MAX_TITLE_LINES 6
+#define MAX_NOTE_LINES 60
+
+/* Places text at the left margin and moves `y` below it. */
+static struct placed_text place_block(char *wrapped, double size, double *y)
+{
+    struct placed_text placed = {wrapped, MARGIN, *y + size * LINE_SPACING / 2};
+    *y += size * LINE_SPACING * (double)lettering_line_count(wrapped);
+    return placed;
+}
+
+static void place_titles(struct layout *layout, const struct chart *chart, double *y)
+{
+    double width = layout->width - 2 * MARGIN;
+    const char *subtitle = chart->subtitle != NULL ? chart->subtitle : "";
+    layout->title = place_block(
+        lettering_wrapped(chart->title, TITLE_SIZE * BOLD_WIDENING, width, MAX_TITLE_LINES),
+        TITLE_SIZE, y);
+    layout->subtitle =
+        place_block(lettering_wrapped(subtitle, TEXT_SIZE, width, MAX_TITLE_LINES), TEXT_SIZE, y);
+    *y += 6;
+}
+
+/* Entries flow like words. */
+static void place_legend(struct layout *layout, const struct chart *chart, double *y)
+{
+    double line_height = TEXT_SIZE * LINE_SPACING;
+    double room = layout->width - 2 * MARGIN - SAMPLE_WIDTH;
+    double x = MARGIN;
+    for (size_t i = 0; i < chart->legend_count; i++) {
+        char *line = lettering_visible(chart->legend[i].text);
+        char *text = lettering_wrapped(line, TEXT_SIZE, room, 1);
+        free(line);
+        double width = lettering_width(text, TEXT_SIZE);
+        if (x > MARGIN && x - MARGIN + width > room) {
+            x = MARGIN;
+            *y += line_height;
+        }
+        *APPEND(layout->legend, layout->legend_count) =
+            (struct placed_text){text, x + SAMPLE_WIDTH, *y + line_height / 2};
+        x += SAMPLE_WIDTH + width + LEGEND_GAP;
+    }
+    if (chart->legend_count > 0)
+        *y += line_height + 4;
+}
+
+static void place_heat_key(struct layout *layout, const struct chart *chart, double *y)
+{
+    if (chart->heat == NULL)
+        return;
+    layout->heat_label = place_block(lettering_visible(chart->heat->label), TEXT_SIZE, y);
+    layout->heat_key_x = MARGIN + lettering_width(layout->heat_label.text, TEXT_SIZE) + 20;
+    layout->heat_key_y = layout->heat_label.y + HEAT_KEY_HEIGHT / 2.0;
+    layout->heat_key_width = fmin(layout->width - layout->heat_key_x - 2 * MARGIN, 300);
+    *y += 16;
+}
+
+struct panel_plan layout_panel(const struct layout *layout, const struct chart *chart, size_t index)
+{
+    return panel_plan(chart, chart->panels[index], layout->panel_width / X_TICK_SPACING,
+                      layout->panel_height / Y_TICK_SPACING);
+}
+
+bool layout_labels_x(const struct layout *layout, const struct chart *chart, size_t index)
+{
+    size_t below = index + layout->columns;
+    return below >= chart->panel_count || chart->panels[below]->x != chart->panels[index]->x;
+}
+
+static double widest_y_tick(const struct layout *layout, const struct chart *chart)
+{
+    double widest = 0;
+    for (size_t i = 0; i < chart->panel_count; i++) {
+        struct panel_plan plan = layout_panel(layout, chart, i);
+        for (size_t tick = 0; tick < plan.y.tick_count; tick++)
+            widest = fmax(widest, lettering_width(plan.y.ticks[tick].text, TEXT_SIZE));
+    }
+    return widest;
+}
+
+static void place_panels(struct layout *layout, const struct chart *chart, double *y)
+{
+    size_t columns = chart->columns < chart->panel_count ? chart->columns : chart->panel_count;
+    layout->columns = layout->width >= MIN_PANEL_WIDTH * (double)columns ? columns : 1;
+    layout->rows = (chart->panel_count + layout->columns - 1) / layout->columns;
+    layout->panel_height = fmin(chart->panel_height, round(layout->width * 0.62));
+    layout->y_tick_width = widest_y_tick(layout, chart);
+
+    double heading = 0;
+    double y_label = 0;
+    double inner_x_label = 0;
+    for (size_t i = 0; i < chart->panel_count; i++) {
+        if (chart->panels[i]->heading != NULL)
+            heading = HEADING_HEIGHT;
+        if (chart->panels[i]->y->label != NULL)
+            y_label = Y_LABEL_WIDTH;
+        if (i / layout->columns + 1 < layout->rows && layout_labels_x(layout, chart, i))
+            inner_x_label = X_LABEL_HEIGHT;
+    }
+    double beside = y_label + layout->y_tick_width + 12;
+    double across = (double)layout->columns;
+    double down = (double)layout->rows;
+    layout->left = MARGIN + beside;
+    layout->right = layout->width - MARGIN - 12;
+    layout->column_gap = beside + 22;
+    layout->panel_width =
+        (layout->right - layout->left - layout->column_gap * (across - 1)) / across;
+    layout->row_gap = X_TICKS_HEIGHT + inner_x_label + heading + 4;
+    layout->top = *y + fmax(heading, 12);
+    layout->bottom = layout->top + layout->panel_height * down + layout->row_gap * (down - 1);
+    *y = layout->bottom + X_TICKS_HEIGHT + X_LABEL_HEIGHT + 6;
+}
+
+static void place_notes(struct layout *layout, const struct chart *chart, double *y)
+{
+    struct text notes = {0};
+    text_add(&notes, "");
+    for (size_t i = 0; i < chart->note_count; i++) {
+        char *line = lettering_visible(chart->notes[i]);
+        text_printf(&notes, "%s%s", i > 0 ? "\n" : "", line);
+        free(line);
+    }
+    layout->notes = place_block(
+        lettering_wrapped(notes.data, NOTE_SIZE, layout->width - 2 * MARGIN, MAX_NOTE_LINES),
+        NOTE_SIZE, y);
+    text_free(&notes);
+}
+
+struct layout layout_chart(const struct chart *chart, int width)
+{
+    struct layout layout = {.width = width};
+    double y = 10;
+    place_titles(&layout, chart, &y);
+    place_legend(&layout, chart, &y);
+    place_heat_key(&layout, chart, &y);
+    place_panels(&layout, chart, &y);
+    place_notes(&layout, chart, &y);
+    layout.height = ceil(y + 10);
+    return layout;
+}
+
+void layout_free(struct layout *layout)
+{
+    for (size_t i = 0; i < layout->legend_count; i++)
+        free(layout->legend[i].text);
+    free(layout->legend);
+    free(layout->title.text);
+    free(layout->subtitle.text);
+    free(layout->notes.text);
+    free(layout->heat_label.text);
+}

@@ -1,0 +1,158 @@
+#include "plot/panel.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "plot/lettering.h"
+
+#define GREY_STYLE 1000
+#define STRIP_HEIGHT 0.04 /* of the panel */
+
+struct panel_plan panel_plan(const struct chart *chart, const struct chart_panel *panel,
+                             double x_room, double y_room)
+{
+    bool is_heat = chart->heat != NULL;
+    return (struct panel_plan){
+        .chart = chart,
+        .panel = panel,
+        .x = axis_plan(panel->x, x_room, false),
+        .y = axis_plan(panel->y, y_room, is_heat),
+        .is_heat = is_heat,
+    };
+}
+
+/* gnuplot reads a tick's text as a format. */
+static void write_tick_text(struct text *script, const char *text)
+{
+    struct text format = {0};
+    for (const char *c = text; *c != '\0'; c++)
+        text_add_bytes(&format, *c == '%' ? "%%" : c, *c == '%' ? 2 : 1);
+    char *doubled = text_take(&format);
+    lettering_quote(script, doubled);
+    free(doubled);
+}
+
+static void write_tick_list(struct text *script, const struct axis_plan *plan, bool as_logarithm)
+{
+    text_add_char(script, '(');
+    for (size_t i = 0; i < plan->tick_count; i++) {
+        const struct planned_tick *tick = &plan->ticks[i];
+        char position[32];
+        snprintf(position, sizeof position, "%.10g",
+                 as_logarithm ? round(log10(tick->position) * 1e4) / 1e4 : tick->position);
+        text_add(script, i > 0 ? ", " : "");
+        if (strcmp(position, tick->text) != 0) {
+            write_tick_text(script, tick->text);
+            text_add_char(script, ' ');
+        }
+        text_add(script, position);
+    }
+    text_add_char(script, ')');
+}
+
+void panel_write_axis(struct text *script, const char *name, const struct axis_plan *plan,
+                      bool as_logarithm)
+{
+    /* Version 5.2 checks the old range against a new scale, so the order matters. */
+    bool is_log = axis_is_log(plan) && !as_logarithm;
+    if (!is_log)
+        text_printf(script, "unset logscale %s; ", name);
+    text_printf(script, "set %srange [%.10g:%.10g]", name,
+                as_logarithm ? log10(plan->min) : plan->min,
+                as_logarithm ? log10(plan->max) : plan->max);
+    if (is_log)
+        text_printf(script, "; set logscale %s", name);
+    text_printf(script, "\nset format %s '%%.10g%s'; set %stics ", name,
+                plan->scale == SCALE_PERCENT ? "%%" : "", name);
+    if (plan->step > 0)
+        text_printf(script, "%.10g", plan->step);
+    else
+        write_tick_list(script, plan, as_logarithm);
+    text_add_char(script, '\n');
+}
+
+char *panel_axis_label(const struct chart_axis *axis, const struct axis_plan *plan)
+{
+    if (axis->label == NULL)
+        return xstrdup("");
+    return plan->unit_name != NULL ? xformat("%s (%s)", axis->label, plan->unit_name)
+                                   : xstrdup(axis->label);
+}
+
+/* Does in gnuplot what axis_position does, so that data files hold plain values. */
+static void write_column(struct text *script, const struct axis_plan *plan, int column)
+{
+    if (plan->scale == SCALE_NINES)
+        text_printf(script, "(100/(100-$%d))", column);
+    else if (plan->zero_at > 0)
+        text_printf(script, "($%d > 0 ? $%d : %.10g)", column, column, plan->zero_at);
+    else if (plan->unit != 1)
+        text_printf(script, "($%d/%g)", column, plan->unit);
+    else
+        text_printf(script, "%d", column);
+}
+
+static void write_y_columns(struct text *script, const struct axis_plan *y, int first, int last)
+{
+    for (int column = first; column <= last; column++) {
+        text_add_char(script, ':');
+        write_column(script, y, column);
+    }
+}
+
+/* Heights are on the y2 axis, which runs from 0 to 1. */
+static void write_span(struct text *script, const struct axis_plan *x, double bottom, double top)
+{
+    text_add(script, ":(0):");
+    write_column(script, x, 1);
+    text_add_char(script, ':');
+    write_column(script, x, 2);
+    text_printf(script, ":(%g):(%g) axes x1y2", bottom, top);
+}
+
+static void write_grid(struct text *script, const struct panel_plan *plan,
+                       const struct chart_table *table)
+{
+    double width = (plan->x.max - plan->x.min) / (double)table->width;
+    double height = log10(plan->y.max / plan->y.min) / (double)table->row_count;
+    text_printf(script, "matrix using (%.10g+($1+0.5)*%.6g):(%.6g+($2+0.5)*%.6g)", plan->x.min,
+                width, log10(plan->y.min), height);
+}
+
+void panel_write_source(struct text *script, const struct panel_plan *plan,
+                        const struct chart_layer *layer)
+{
+    text_printf(script, "'%s-%s.dat' ", plan->chart->name, layer->table->name);
+    if (layer->kind == LAYER_HEAT) {
+        write_grid(script, plan, layer->table);
+        return;
+    }
+    text_add(script, "using ");
+    write_column(script, &plan->x, 1);
+    switch (layer->kind) {
+    case LAYER_BAND:
+        write_y_columns(script, &plan->y, 3, 4);
+        break;
+    case LAYER_ERROR_BARS:
+        write_y_columns(script, &plan->y, 2, 4);
+        break;
+    case LAYER_SHADE:
+        write_span(script, &plan->x, 0, 1);
+        break;
+    case LAYER_STRIP:
+        write_span(script, &plan->x, 1 - STRIP_HEIGHT * (layer->index + 0.8),
+                   1 - STRIP_HEIGHT * layer->index);
+        break;
+    case LAYER_AREA:
+        text_printf(script, ":(sum [i=2:%d] column(i))", layer->index + 1);
+        break;
+    default:
+        write_y_columns(script, &plan->y, 2, 2);
+    }
+}
+
+int panel_line_style(int colour)
+{
+    return colour <= CHART_GREY ? GREY_STYLE + CHART_GREY - colour : colour + 1;
+}

@@ -1,0 +1,331 @@
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "plot/layout.h"
+#include "plot/lettering.h"
+#include "plot/script.h"
+
+#define PNG_ZOOM 2 /* sharp on dense screens */
+#define PIXELS_PER_INCH 96
+#define MAX_PNG_HEIGHT 32000 /* cairo's limit */
+#define INK "#222222"
+#define SOFT_INK "#595959"
+
+struct picture {
+    const struct chart *chart;
+    struct layout layout;
+    struct text script;
+    /* What the script has set so far, so that each panel sets only what differs. */
+    const struct chart_axis *x_axis;
+    const struct chart_axis *y_axis;
+    char *x_label;
+    char *y_label;
+    bool has_labels;
+};
+
+static double screen_x(const struct picture *picture, double x)
+{
+    return x / picture->layout.width;
+}
+
+static double screen_y(const struct picture *picture, double y)
+{
+    return 1 - y / picture->layout.height;
+}
+
+/* The scales make letters, lines and points come out equally large in all three formats. */
+static void write_terminal(struct picture *picture, enum chart_format format)
+{
+    struct text *script = &picture->script;
+    double width = picture->layout.width;
+    double height = picture->layout.height;
+    double zoom = fmin(PNG_ZOOM, MAX_PNG_HEIGHT / height);
+    if (format == CHART_SVG)
+        text_printf(script, "set terminal svg size %g,%g", width, height);
+    else if (format == CHART_PNG)
+        text_printf(script,
+                    "set terminal pngcairo size %.0f,%.0f fontscale %g linewidth %g "
+                    "pointscale %g",
+                    width * zoom, height * zoom, 0.75 * zoom, zoom, 1.5 * zoom);
+    else
+        text_printf(script,
+                    "set terminal pdfcairo size %.3fin,%.3fin fontscale 0.5625 "
+                    "linewidth 1.5 pointscale 1.1",
+                    width / PIXELS_PER_INCH, height / PIXELS_PER_INCH);
+    text_printf(script, " \\\n    font 'sans-serif,%d' background 'white' rounded noenhanced\n",
+                TEXT_SIZE);
+    text_printf(script, "bold = 'sans-serif%sBold'\n", format == CHART_SVG ? " " : ":");
+}
+
+static bool any_layer(const struct chart *chart, bool (*test)(const struct chart_layer *, int),
+                      int wanted)
+{
+    for (size_t i = 0; i < chart->legend_count; i++)
+        if (test(&chart->legend[i].sample, wanted))
+            return true;
+    for (size_t i = 0; i < chart->panel_count; i++)
+        for (size_t layer = 0; layer < chart->panels[i]->layer_count; layer++)
+            if (test(&chart->panels[i]->layers[layer], wanted))
+                return true;
+    return false;
+}
+
+static bool has_colour(const struct chart_layer *layer, int colour)
+{
+    return layer->kind != LAYER_HEAT && layer->colour == colour;
+}
+
+static bool has_colour_from(const struct chart_layer *layer, int colour)
+{
+    return layer->colour >= colour;
+}
+
+static bool has_kind(const struct chart_layer *layer, int kind)
+{
+    return (int)layer->kind == kind;
+}
+
+static void write_styles(struct picture *picture)
+{
+    struct text *script = &picture->script;
+    const struct chart *chart = picture->chart;
+    text_add(script, "\nset border 3 back lc rgb '#808080'\n"
+                     "set tics nomirror out scale 0.5 textcolor rgb '" INK "'\n"
+                     "set grid back lt 1 lc rgb '#e6e6e6'\n"
+                     "set key Left reverse samplen 2 textcolor rgb '" INK "'\n"
+                     "set clip two\n");
+    if (any_layer(chart, has_kind, LAYER_SHADE) || any_layer(chart, has_kind, LAYER_STRIP))
+        text_add(script, "set y2range [0:1]; unset y2tics\n");
+    for (int colour = CHART_FILL(CHART_FILLS - 1); any_layer(chart, has_colour_from, colour);
+         colour++) {
+        if (!any_layer(chart, has_colour, colour))
+            continue;
+        text_printf(script, "set style line %d lc rgb '%s' pt 7", panel_line_style(colour),
+                    chart_colour_code(colour));
+        if (colour >= CHART_COLOURS)
+            text_printf(script, " dt %d", 2 + (colour / CHART_COLOURS - 1) % 4);
+        text_add_char(script, '\n');
+    }
+}
+
+static void write_label(struct picture *picture, const struct placed_text *placed, const char *font,
+                        int size, const char *colour)
+{
+    if (placed->text[0] == '\0')
+        return;
+    text_add(&picture->script, "set label ");
+    lettering_quote(&picture->script, placed->text);
+    text_printf(&picture->script, " \\\n    at screen %.4f,%.4f font %s',%d' textcolor rgb '%s'\n",
+                screen_x(picture, placed->x), screen_y(picture, placed->y), font, size, colour);
+    picture->has_labels = true;
+}
+
+static void write_heat_key(struct picture *picture)
+{
+    const struct layout *layout = &picture->layout;
+    struct text *script = &picture->script;
+    struct axis_plan plan = axis_plan(picture->chart->heat, layout->heat_key_width / 50, false);
+    write_label(picture, &layout->heat_label, "", TEXT_SIZE, INK);
+    /* Lightness falls steadily, so the order survives colour blindness and grey print. */
+    text_add(script, "set palette defined (0 '#f6d571', 1 '#f0913a', 2 '#d44842', 3 '#8c2981', "
+                     "4 '#1b0c41')\n");
+    text_printf(script, "set colorbox horizontal user origin %.4f,%.4f size %.4f,%.4f noborder\n",
+                screen_x(picture, layout->heat_key_x), screen_y(picture, layout->heat_key_y),
+                layout->heat_key_width / layout->width, HEAT_KEY_HEIGHT / layout->height);
+    panel_write_axis(script, "cb", &plan, true);
+    text_printf(script, "set cbtics scale 0 offset 0,0.5 font ',%d'\n", NOTE_SIZE);
+}
+
+static void write_frame(struct picture *picture)
+{
+    const struct layout *layout = &picture->layout;
+    text_add_char(&picture->script, '\n');
+    write_label(picture, &layout->title, "bold.", TITLE_SIZE, INK);
+    write_label(picture, &layout->subtitle, "", TEXT_SIZE, SOFT_INK);
+    write_label(picture, &layout->notes, "", NOTE_SIZE, SOFT_INK);
+    if (picture->chart->heat != NULL)
+        write_heat_key(picture);
+    text_printf(&picture->script,
+                "set multiplot layout %zu,%zu margins %.4f,%.4f,%.5f,%.5f spacing %.4f,%.5f\n",
+                layout->rows, layout->columns, screen_x(picture, layout->left),
+                screen_x(picture, layout->right), screen_y(picture, layout->bottom),
+                screen_y(picture, layout->top), layout->column_gap / layout->width,
+                layout->row_gap / layout->height);
+}
+
+/* Sets "xlabel" or "ylabel" to `label`, which it frees, unless the script has done so already. */
+static void write_axis_label(struct text *script, const char *command, char *label, double room,
+                             char **current)
+{
+    char *fitted = lettering_wrapped(label, TEXT_SIZE, room, 1);
+    free(label);
+    if (strcmp(fitted, *current != NULL ? *current : "") != 0) {
+        text_printf(script, "set %s ", command);
+        lettering_quote(script, fitted);
+        text_add(script, " textcolor rgb '" INK "'\n");
+    }
+    free(*current);
+    *current = fitted;
+}
+
+static void write_axes(struct picture *picture, const struct panel_plan *plan, bool labels_x)
+{
+    const struct chart_panel *panel = plan->panel;
+    const struct layout *layout = &picture->layout;
+    if (panel->x != picture->x_axis)
+        panel_write_axis(&picture->script, "x", &plan->x, false);
+    write_axis_label(&picture->script, "xlabel",
+                     labels_x ? panel_axis_label(panel->x, &plan->x) : xstrdup(""),
+                     layout->panel_width + 50, &picture->x_label);
+    if (panel->y != picture->y_axis)
+        panel_write_axis(&picture->script, "y", &plan->y, plan->is_heat);
+    write_axis_label(&picture->script, "ylabel", panel_axis_label(panel->y, &plan->y),
+                     layout->panel_height + 50, &picture->y_label);
+    picture->x_axis = panel->x;
+    picture->y_axis = panel->y;
+}
+
+static void write_heading(struct picture *picture, const char *heading)
+{
+    char *line = lettering_visible(heading);
+    char *fitted = lettering_wrapped(line, TEXT_SIZE * 1.1, picture->layout.panel_width + 24, 1);
+    text_add(&picture->script, "set label ");
+    lettering_quote(&picture->script, fitted);
+    text_add(&picture->script, " at graph 0,1 offset 0,0.7 font bold textcolor rgb '" INK "'\n");
+    picture->has_labels = true;
+    free(fitted);
+    free(line);
+}
+
+/* The words go below and to the right, which a rising curve leaves free, or else to the left. Each
+ * further mark's words go a line lower than they would, in case the marks are close together. */
+static void write_marks(struct picture *picture, const struct panel_plan *plan)
+{
+    for (size_t i = 0; i < plan->panel->mark_count; i++) {
+        const struct chart_mark *mark = &plan->panel->marks[i];
+        double x = axis_position(&plan->x, mark->x);
+        double y = axis_position(&plan->y, mark->y);
+        char *text = lettering_visible(mark->text);
+        double room = (1 - axis_share(&plan->x, x)) * picture->layout.panel_width;
+        bool fits_right = lettering_width(text, TEXT_SIZE) < room;
+        double lines_down = 0.9;
+        for (size_t other = i + 1; other < plan->panel->mark_count; other++) {
+            double other_y = axis_position(&plan->y, plan->panel->marks[other].y);
+            double apart = fabs(axis_share(&plan->y, other_y) - axis_share(&plan->y, y));
+            lines_down += apart * picture->layout.panel_height < TEXT_SIZE * 1.5;
+        }
+        text_add(&picture->script, "set label ");
+        lettering_quote(&picture->script, text);
+        text_printf(&picture->script,
+                    " at %.6g,%.6g %s offset %s,%g front point pt 6 ps 1.3 lw 1.5 lc rgb '" INK
+                    "'\n",
+                    x, y, fits_right ? "left" : "right", fits_right ? "0.8" : "0",
+                    axis_share(&plan->y, y) < 0.1 ? 0 : -lines_down);
+        picture->has_labels = true;
+        free(text);
+    }
+}
+
+static void write_style(struct text *script, const struct chart_layer *layer)
+{
+    static const struct {
+        const char *with;
+        const char *options;
+    } styles[] = {
+        [LAYER_LINE] = {"lines", "lw 2.2"},
+        [LAYER_FINE_LINE] = {"lines", "lw 1.2"},
+        [LAYER_FAINT_LINE] = {"lines", "lw 0.5"},
+        [LAYER_DOTTED_LINE] = {"linespoints", "lw 1.8 ps 0.6"},
+        [LAYER_BAND] = {"filledcurves", "fs transparent solid 0.25 noborder"},
+        [LAYER_ERROR_BARS] = {"yerrorbars", "lw 1.2 ps 0"},
+        [LAYER_FLAGS] = {"points", "pt 9 ps 1.1"},
+        [LAYER_RINGS] = {"points", "pt 6 ps 1.6 lw 1.2"},
+        [LAYER_SHADE] = {"boxxyerror", "fs transparent solid 0.14 noborder"},
+        [LAYER_STRIP] = {"boxxyerror", "fs transparent solid 0.7 noborder"},
+        [LAYER_AREA] = {"filledcurves x1", "fs solid noborder"},
+    };
+    if (layer->kind == LAYER_HEAT)
+        text_add(script, ":($3 > 0 ? log10($3) : NaN) with image");
+    else
+        text_printf(script, " with %s ls %d %s", styles[layer->kind].with,
+                    panel_line_style(layer->colour), styles[layer->kind].options);
+}
+
+/* A sample plots nothing, so it cannot take a style that needs columns of data. */
+static void write_legend_entry(struct picture *picture, size_t index)
+{
+    struct text *script = &picture->script;
+    const struct chart_layer *sample = &picture->chart->legend[index].sample;
+    const struct placed_text *placed = &picture->layout.legend[index];
+    text_add(script, "NaN");
+    if (sample->kind == LAYER_SHADE || sample->kind == LAYER_AREA)
+        text_printf(script, " with boxes ls %d fs transparent solid %g noborder",
+                    panel_line_style(sample->colour), sample->kind == LAYER_AREA ? 1 : 0.3);
+    else
+        write_style(script, sample);
+    text_add(script, " title ");
+    lettering_quote(script, placed->text);
+    text_printf(script, " at %.4f,%.4f", screen_x(picture, placed->x - 5),
+                screen_y(picture, placed->y));
+}
+
+static void write_plot(struct picture *picture, const struct panel_plan *plan, bool with_legend)
+{
+    struct text *script = &picture->script;
+    const char *separator = "plot ";
+    for (size_t i = 0; i < plan->panel->layer_count; i++) {
+        text_add(script, separator);
+        panel_write_source(script, plan, &plan->panel->layers[i]);
+        write_style(script, &plan->panel->layers[i]);
+        text_add(script, " notitle");
+        separator = ", \\\n     ";
+    }
+    if (plan->panel->layer_count == 0) {
+        text_add(script, "plot NaN notitle");
+        separator = ", \\\n     ";
+    }
+    for (size_t i = 0; with_legend && i < picture->chart->legend_count; i++) {
+        text_add(script, separator);
+        write_legend_entry(picture, i);
+    }
+    text_add_char(script, '\n');
+}
+
+static void write_panel(struct picture *picture, size_t index)
+{
+    struct panel_plan plan = layout_panel(&picture->layout, picture->chart, index);
+    text_add_char(&picture->script, '\n');
+    if (index > 0 && picture->has_labels) {
+        text_add(&picture->script,
+                 index == 1 && plan.is_heat ? "unset label; unset colorbox\n" : "unset label\n");
+        picture->has_labels = false;
+    }
+    if (plan.panel->heading != NULL)
+        write_heading(picture, plan.panel->heading);
+    write_axes(picture, &plan, layout_labels_x(&picture->layout, picture->chart, index));
+    write_marks(picture, &plan);
+    write_plot(picture, &plan, index == 0);
+}
+
+char *picture_script(const struct chart *chart, enum chart_format format, int width, bool to_file)
+{
+    struct picture picture = {.chart = chart, .layout = layout_chart(chart, width)};
+    text_printf(&picture.script,
+                "# Edit freely, then draw it again from this directory: gnuplot %s.gp\n"
+                "set encoding utf8\n",
+                chart->name);
+    write_terminal(&picture, format);
+    if (to_file)
+        text_printf(&picture.script, "set output '%s.%s'\n", chart->name,
+                    chart_format_name(format));
+    write_styles(&picture);
+    write_frame(&picture);
+    for (size_t i = 0; i < chart->panel_count; i++)
+        write_panel(&picture, i);
+    text_add(&picture.script, "\nunset multiplot\nunset output\n");
+    layout_free(&picture.layout);
+    free(picture.x_label);
+    free(picture.y_label);
+    return text_take(&picture.script);
+}

@@ -1,0 +1,215 @@
+/* Characters have no shades or widths, so only main curves, areas and pointers are drawn. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "plot/lettering.h"
+#include "plot/panel.h"
+#include "plot/script.h"
+
+#define PENS "*#$%@&=" /* what gnuplot's "dumb" terminal draws line types 1 to 7 with */
+#define HEAT_LEVELS ".:+*#"
+#define MAX_LINES 20
+
+struct terminal {
+    const struct chart *chart;
+    struct chart_screen screen;
+    struct text script;
+};
+
+static int line_type(int colour)
+{
+    int count = (int)strlen(PENS);
+    if (colour < CHART_GREY)
+        return CHART_FILL(0) - colour + 1;
+    return colour == CHART_GREY ? count : colour % count + 1;
+}
+
+/* The character that draws a layer; 0 for one that is left out. */
+static int pen_of(const struct chart_layer *layer)
+{
+    switch (layer->kind) {
+    case LAYER_FLAGS:
+        return '!';
+    case LAYER_RINGS:
+        return 'O';
+    case LAYER_STRIP:
+        return '~';
+    case LAYER_SHADE:
+        return layer->table == NULL ? '~' : 0;
+    case LAYER_FAINT_LINE:
+    case LAYER_BAND:
+    case LAYER_ERROR_BARS:
+        return 0;
+    default:
+        return PENS[line_type(layer->colour) - 1];
+    }
+}
+
+static void write_wrapped(struct terminal *terminal, const char *text, int indent)
+{
+    char *wrapped =
+        lettering_wrapped(text, MONOSPACE, terminal->screen.columns - indent, MAX_LINES);
+    lettering_quote(&terminal->script, wrapped);
+    text_add_char(&terminal->script, '\n');
+    free(wrapped);
+}
+
+static void print_lines(struct terminal *terminal, const char *text)
+{
+    text_add(&terminal->script, "print ");
+    write_wrapped(terminal, text, 0);
+}
+
+static void print_line(struct terminal *terminal, const char *text)
+{
+    char *line = lettering_visible(text);
+    print_lines(terminal, line);
+    free(line);
+}
+
+static void print_legend_entry(struct terminal *terminal, const struct chart_legend_entry *entry)
+{
+    int pen = pen_of(&entry->sample);
+    if (pen == 0)
+        return;
+    long rgb = strtol(chart_colour_code(entry->sample.colour) + 1, NULL, 16);
+    text_add(&terminal->script, "print '  ");
+    if (terminal->screen.colour)
+        text_printf(&terminal->script, "'.\"\\033[38;2;%ld;%ld;%ldm%c%c%c\\033[0m\".'", rgb >> 16,
+                    rgb >> 8 & 0xff, rgb & 0xff, pen, pen, pen);
+    else
+        text_printf(&terminal->script, "%c%c%c", pen, pen, pen);
+    text_add(&terminal->script, " '.");
+    char *line = lettering_visible(entry->text);
+    write_wrapped(terminal, line, 6);
+    free(line);
+}
+
+/* Heat levels divide the chart's heat axis into equal ratios. */
+static double heat_threshold(const struct chart_axis *heat, size_t level)
+{
+    return heat->low * pow(heat->high / heat->low, (double)level / (double)strlen(HEAT_LEVELS));
+}
+
+static void print_heat_key(struct terminal *terminal)
+{
+    const struct chart_axis *heat = terminal->chart->heat;
+    struct text key = {0};
+    text_printf(&key, "%s, from:", heat->label);
+    for (size_t level = 0; level < strlen(HEAT_LEVELS); level++) {
+        double threshold = heat_threshold(heat, level);
+        text_printf(&key, threshold < 10 ? "  %c %.2g" : "  %c %.0f", HEAT_LEVELS[level],
+                    threshold);
+    }
+    print_line(terminal, key.data);
+    text_free(&key);
+}
+
+/* Denser levels are drawn later, so a character shows the densest cell it covers. */
+static void write_heat(struct terminal *terminal, const struct panel_plan *plan,
+                       const struct chart_layer *layer)
+{
+    for (size_t level = 0; level < strlen(HEAT_LEVELS); level++) {
+        text_add(&terminal->script, ", ");
+        panel_write_source(&terminal->script, plan, layer);
+        text_printf(&terminal->script, ":($3 > %g ? '%c' : '') with labels",
+                    level > 0 ? heat_threshold(plan->chart->heat, level) : 0, HEAT_LEVELS[level]);
+    }
+}
+
+/* Samples each span at evenly spread points, as there is no filling. */
+static void write_strip(struct terminal *terminal, const struct panel_plan *plan,
+                        const struct chart_layer *layer)
+{
+    text_printf(&terminal->script,
+                ", for [i=0:%d] '%s-%s.dat' using (($1+($2-$1)*i/%d)/%g):(1) axes x1y2 "
+                "with points pt '~'",
+                terminal->screen.columns, plan->chart->name, layer->table->name,
+                terminal->screen.columns, plan->x.unit);
+}
+
+static void write_layer(struct terminal *terminal, const struct panel_plan *plan,
+                        const struct chart_layer *layer)
+{
+    struct text *script = &terminal->script;
+    if (layer->kind == LAYER_HEAT) {
+        write_heat(terminal, plan, layer);
+        return;
+    }
+    if (layer->kind == LAYER_STRIP) {
+        write_strip(terminal, plan, layer);
+    } else {
+        text_add(script, ", ");
+        panel_write_source(script, plan, layer);
+        bool is_point = layer->kind == LAYER_FLAGS || layer->kind == LAYER_RINGS ||
+                        layer->table->row_count == 1;
+        if (is_point)
+            text_printf(script, " with points pt '%c'", pen_of(layer));
+        else
+            text_printf(script, " with %s lt %d", layer->kind == LAYER_AREA ? "impulses" : "lines",
+                        line_type(layer->colour));
+    }
+    if (terminal->screen.colour)
+        text_printf(script, " lc rgb '%s'", chart_colour_code(layer->colour));
+}
+
+static void print_heading(struct terminal *terminal, const struct panel_plan *plan)
+{
+    const char *heading = plan->panel->heading;
+    const char *label = plan->panel->y->label;
+    char *line = xformat("%s%s%s", heading != NULL ? heading : "",
+                         heading != NULL && label != NULL ? ": " : "", label != NULL ? label : "");
+    text_add(&terminal->script, "print ''\n");
+    print_line(terminal, line);
+    free(line);
+}
+
+static void write_panel(struct terminal *terminal, const struct chart_panel *panel, int rows)
+{
+    struct text *script = &terminal->script;
+    struct panel_plan plan =
+        panel_plan(terminal->chart, panel, (terminal->screen.columns - 12) / 9.0, (rows - 4) / 2.5);
+    print_heading(terminal, &plan);
+    panel_write_axis(script, "x", &plan.x, false);
+    panel_write_axis(script, "y", &plan.y, plan.is_heat);
+    char *label = panel_axis_label(panel->x, &plan.x);
+    text_add(script, "unset label\nset xlabel ");
+    write_wrapped(terminal, label, 12);
+    free(label);
+    for (size_t i = 0; i < panel->mark_count; i++)
+        text_printf(script, "set label 'X' at %g,%g center front\n",
+                    axis_position(&plan.x, panel->marks[i].x),
+                    axis_position(&plan.y, panel->marks[i].y));
+    text_add(script, "plot NaN");
+    for (size_t i = 0; i < panel->layer_count; i++)
+        if (pen_of(&panel->layers[i]) != 0)
+            write_layer(terminal, &plan, &panel->layers[i]);
+    text_add_char(script, '\n');
+}
+
+char *terminal_script(const struct chart *chart, struct chart_screen screen)
+{
+    struct terminal terminal = {.chart = chart, .screen = screen};
+    int rows = (int)fmin(fmax(screen.rows - 6, 14), fmax(chart->panel_height / 14.0, 12));
+    text_printf(&terminal.script,
+                "set encoding utf8\n"
+                "set terminal dumb size %d,%d nofeed noenhanced %s\n"
+                "set print '-'\n"
+                "unset key; set border 3; set tics nomirror scale 0; set clip two\n"
+                "set y2range [0:1]; unset y2tics\n"
+                "set lmargin 9; set rmargin 4; set tmargin 0.5\n",
+                screen.columns - 1, rows, screen.colour ? "ansirgb" : "mono");
+    print_lines(&terminal, chart->title);
+    if (chart->subtitle != NULL)
+        print_lines(&terminal, chart->subtitle);
+    for (size_t i = 0; i < chart->legend_count; i++)
+        print_legend_entry(&terminal, &chart->legend[i]);
+    if (chart->heat != NULL)
+        print_heat_key(&terminal);
+    for (size_t i = 0; i < chart->panel_count; i++)
+        write_panel(&terminal, chart->panels[i], rows);
+    for (size_t i = 0; i < chart->note_count; i++)
+        print_line(&terminal, chart->notes[i]);
+    return text_take(&terminal.script);
+}
