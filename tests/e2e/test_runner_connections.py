@@ -30,7 +30,8 @@ def free_port():
 def guarded():
     """A server that lets alice in only over TLS on the loopback address, with SCRAM."""
     with Server(f"archive_command=upload --auth {SECRET}", "work_mem=5MB",
-                f"primary_conninfo=host=primary password={SECRET}") as server:
+                f"primary_conninfo=host=primary password={SECRET}",
+                "password_encryption=scram-sha-256") as server:
         server.sql(f"CREATE ROLE alice LOGIN PASSWORD '{SECRET}' IN ROLE pg_monitor")
         server.stop("fast")
         key, certificate = server.data / "server.key", server.data / "server.crt"

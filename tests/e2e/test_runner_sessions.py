@@ -220,17 +220,14 @@ def test_debug_shows_each_command(server):
 
 
 def test_vacuum_before_the_run(server):
-    def vacuums():
-        return [int(count) for count in server.sql(
-            "SELECT vacuum_count FROM pg_stat_user_tables WHERE relname IN "
-            "('pgbench_accounts', 'pgbench_tellers') ORDER BY relname").split()]
-
     server.runner("-t", 3)
-    accounts, tellers = vacuums()
+    before = server.sql("SELECT now()")
     server.runner("-n", "-v", "-t", 2)
     assert server.sql("SELECT count(*) FROM pgbench_history") == "5"
     server.runner("-v", "-S")
     assert server.sql("SELECT count(*) FROM pgbench_history") == "0"
-    wait_until(lambda: vacuums() == [accounts + 1, tellers + 1])
+    wait_until(lambda: server.sql(
+        f"SELECT relname FROM pg_stat_user_tables WHERE last_vacuum > '{before}' ORDER BY 1"
+    ).split() == ["pgbench_accounts", "pgbench_branches", "pgbench_tellers"])
     done = server.runner(*script("SELECT 1;")[1:], "template1")
     assert "going on without" in done.stderr and processed(done) == 10
