@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "clock.h"
-#include "console.h"
 #include "runner/output/thread.h"
 
 /* How long a second stays open after its end, for a worker that has read the clock but has not yet
@@ -93,18 +92,6 @@ static void collect(struct collector *collector)
     }
 }
 
-/* The summary gives the exact figure; this lets the user act before the run is over. */
-static void warn_of_long_waits(struct collector *collector)
-{
-    for (int worker = 0; !collector->has_warned && worker < collector->channel_count; worker++) {
-        if (collector->channels[worker].waited_us < US_PER_S)
-            continue;
-        collector->has_warned = true;
-        console_warning("slow-output", "clients are waiting for their transactions to be recorded, "
-                                       "which lowers tps and raises latencies");
-    }
-}
-
 static void sleep_up_to(struct collector *collector, int64_t sleep_us)
 {
     struct pollfd wake = {.fd = collector->wake_fd, .events = POLLIN};
@@ -131,7 +118,6 @@ static void *run_collector(void *argument)
     wait_for_warmup(collector);
     while (!collector->stopping) {
         collect(collector);
-        warn_of_long_waits(collector);
         sleep_up_to(collector, time_to_close_us(collector));
     }
     return NULL;

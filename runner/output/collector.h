@@ -15,7 +15,6 @@ struct collector {
     int64_t start_monotonic_us;
     pthread_t thread;
     atomic_bool stopping;
-    bool has_warned;
 };
 
 bool collector_init(struct collector *collector, int workers, size_t command_count,

@@ -97,7 +97,8 @@ static void judge_load(struct totals *totals, const struct settings *settings)
 
 void totals_judge(struct totals *totals, const struct settings *settings)
 {
-    if (settings->rate > 0)
+    /* Clients that aborted leave a backlog too, which says nothing about the rate. */
+    if (settings->rate > 0 && !warnings_have(&totals->warnings, "aborted"))
         judge_load(totals, settings);
     if (totals->longest_wait_us >= NOTABLE_WAIT_US)
         warnings_add(&totals->warnings, "slow-output",

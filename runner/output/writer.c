@@ -37,7 +37,10 @@ struct writer {
     const struct settings *settings;
     struct files *files;
     pthread_t thread;
-    struct batch *filling; /* the caller's */
+
+    /* The caller's. */
+    struct batch *filling;
+    bool has_warned;
 
     pthread_mutex_t lock; /* guards the next four */
     struct batch *first;
@@ -152,6 +155,25 @@ static void *write_batches(void *argument)
     return NULL;
 }
 
+/* Holds the lock, but for the waiting. The summary will say what the waits cost; a stall is also
+ * announced while the user can still act. */
+static void wait_for_room(struct writer *writer)
+{
+    while (writer->queued_bytes >= MAX_QUEUED_BYTES) {
+        struct timespec deadline;
+        clock_gettime(CLOCK_REALTIME, &deadline);
+        deadline.tv_sec++;
+        if (pthread_cond_timedwait(&writer->changed, &writer->lock, &deadline) == 0 ||
+            writer->has_warned)
+            continue;
+        writer->has_warned = true;
+        pthread_mutex_unlock(&writer->lock);
+        console_warning("slow-output", "the disk has stalled and the queue of rows is full; "
+                                       "clients wait for it rather than lose rows");
+        pthread_mutex_lock(&writer->lock);
+    }
+}
+
 static void queue_batch(struct writer *writer)
 {
     struct batch *batch = writer->filling;
@@ -159,8 +181,7 @@ static void queue_batch(struct writer *writer)
     batch->rows = xrealloc(batch->rows, batch->row_count, sizeof *batch->rows);
     batch->queued_bytes += sizeof *batch + batch->row_count * sizeof *batch->rows;
     pthread_mutex_lock(&writer->lock);
-    while (writer->queued_bytes >= MAX_QUEUED_BYTES)
-        pthread_cond_wait(&writer->changed, &writer->lock);
+    wait_for_room(writer);
     *(writer->first != NULL ? &writer->last->next : &writer->first) = batch;
     writer->last = batch;
     writer->queued_bytes += batch->queued_bytes;

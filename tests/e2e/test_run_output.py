@@ -6,6 +6,7 @@ import os
 import pty
 import re
 import resource
+import select
 import signal
 import subprocess
 import time
@@ -44,6 +45,13 @@ def running(process):
             yield process
         finally:
             process.kill()
+
+
+def next_output(stream):
+    assert select.select([stream], [], [], 60)[0], "the awaited output never came"
+    output = os.read(stream if isinstance(stream, int) else stream.fileno(), 4096)
+    assert output
+    return output.decode()
 
 
 def recorded_s(directory):
@@ -118,9 +126,10 @@ def test_the_summary_starts_with_pgbenchs_lines(server, options):
     arguments = ["-n", "--random-seed", 2, *options.split()]
     theirs, ours = (shape(server.run(program, *arguments).stdout) for program in (PGBENCH, RUNNER))
     if int(re.search(r"\d+", run(PGBENCH, "--version").stdout)[0]) < 18:
-        # Version 18 changed how it counts each script's transactions.
-        theirs, ours = ([line for line in lines if not re.match(r" - (\d+ trans|number|total|lat)",
-                                                                line)] for lines in (theirs, ours))
+        # Version 18 has other lines for each script's counts, and other spacing under -r.
+        changed = re.compile(r" - (\d+ trans|number|total|lat)")
+        theirs, ours = ([line.split() for line in lines if not changed.match(line)]
+                        for lines in (theirs, ours))
     assert ours == theirs
 
 
@@ -145,11 +154,11 @@ def test_a_terminal_shows_the_time_left(server):
     with running(server.start_runner("-n", "-S", "-T", 600, "-R", 20, stderr=terminal,
                                      env={"TERM": "xterm"})):
         os.close(terminal)
-        shown = b""
-        while b"left" not in shown:
-            shown += os.read(master, 1000)
+        shown = ""
+        while "left" not in shown:
+            shown += next_output(master)
     os.close(master)
-    assert re.search(rb"\rrunning at \d+ tps: \d+%, \d+ min.* left", shown)
+    assert re.search(r"\rrunning at \d+ tps: \d+%, \d+ min.* left", shown)
 
 
 def test_aggregated_logs_have_every_interval_and_every_failure(server):
@@ -221,11 +230,11 @@ def test_a_crashed_server_leaves_an_incomplete_run():
 def test_a_full_disk_is_reported_at_once_and_spoils_no_figure(server):
     with running(start_with_log(server, "ln -s /dev/full", "-n", "-S", "-T", 600, "-R", 500,
                                 "-o", "run")) as process:
-        assert "No space left on device" in process.stderr.readline()
+        assert "No space left on device" in next_output(process.stderr)
         failed_s = recorded_s("run")
         wait_until(lambda: recorded_s("run") >= failed_s + 1)
         process.terminate()
-        assert processed(process.stdout.read()) == len(rows("run"))
+        assert processed(process.communicate(timeout=60)[0]) == len(rows("run"))
     assert "write-failed" in warning_codes(summary("run"))
 
 
@@ -245,7 +254,7 @@ def test_a_stalled_disk_drops_no_row_and_is_reported(server):
     with running(start_with_log(server, "mkfifo", *script(NO_SQL), "-t", 400000)) as process:
         wait_until(lambda: glob.glob("pgbench_log.*"))
         with open(f"pgbench_log.{process.pid}", "rb") as log:
-            assert "slow-output" in process.stderr.readline()
+            assert "slow-output" in next_output(process.stderr)
             assert log.read().count(b"\n") == 400000
         _, stderr = process.communicate(timeout=60)
     assert process.returncode == 0 and "warning [slow-output]: a thread waited" in stderr
