@@ -67,7 +67,8 @@ static la_int64_t skip_input(struct archive *archive, void *context, la_int64_t 
 static bool says_cut(const char *message)
 {
     return strcasestr(message, "truncated") != NULL || strstr(message, "Premature") != NULL ||
-           strstr(message, "No progress is possible") != NULL;
+           strstr(message, "No progress is possible") != NULL ||
+           strstr(message, "ZIP decompression failed (-5)") != NULL;
 }
 
 static void end_on_error(struct archive_stream *reader, int status)

@@ -50,6 +50,7 @@ static bool join_stretch(struct clients *clients, struct stretch *into, const st
     clients->repeats += into->high.number == from->low.number;
     into->low = low;
     into->high = high;
+    into->rows += from->rows;
     into->executed += from->executed;
     return true;
 }
@@ -91,14 +92,13 @@ static void start_stretch(struct clients *clients, uint32_t client, struct mark 
                (limit - clients->id_limit) * sizeof *clients->current);
         clients->id_limit = limit;
     }
-    append_stretch(clients, &(struct stretch){mark, mark, !mark.skipped, place, client});
+    append_stretch(clients, &(struct stretch){mark, mark, 1, !mark.skipped, place, client});
     clients->current[client] = (uint32_t)clients->stretch_count;
 }
 
 void clients_add(struct clients *clients, const struct row *rows, size_t count, struct place first,
                  bool weigh_seventh)
 {
-    struct seventh_evidence evidence = {0};
     int64_t skipped = 0;
     for (const struct row *row = rows; row < rows + count; row++) {
         struct mark mark = {row->number, row->end_us, row->outcome == OUTCOME_SKIPPED};
@@ -107,7 +107,7 @@ void clients_add(struct clients *clients, const struct row *rows, size_t count, 
         bool goes_on = stretch != NULL && mark.number > stretch->high.number;
         skipped += mark.skipped;
         if (weigh_seventh)
-            seventh_observe(&evidence, row,
+            seventh_observe(&clients->seventh, row,
                             goes_on ? stretch->high.end_us : -MAX_SPAN_S * US_PER_S);
         if (!goes_on) {
             if (stretch == NULL || mark.number < stretch->high.number ||
@@ -121,11 +121,11 @@ void clients_add(struct clients *clients, const struct row *rows, size_t count, 
         if (mark.end_us < stretch->high.end_us - CLOCK_STEP_US && clients->clock_step.path == NULL)
             clients->clock_step = (struct place){first.path, first.line + row->line};
         stretch->high = mark;
+        stretch->rows++;
         stretch->executed += !mark.skipped;
     }
     clients->rows += (int64_t)count;
     clients->skipped += skipped;
-    seventh_merge(&clients->seventh, &evidence);
 }
 
 void clients_seal(struct clients *clients)

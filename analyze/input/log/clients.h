@@ -20,6 +20,7 @@ struct mark {
 struct stretch {
     struct mark low;
     struct mark high;
+    int64_t rows;
     int64_t executed; /* rows that are not skips */
     struct place start;
     uint32_t client;

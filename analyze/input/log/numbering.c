@@ -49,6 +49,32 @@ static bool lacks_head(const struct numbers *sums, double gaps)
     return sums->unseen_before / sums->stretches > sums->steps / gaps * (2 + deviations);
 }
 
+/* The highest of k numbers drawn from 1 to n is on average k / (k + 1) of n + 1. */
+static double total_of_seen_clients(const struct clients *clients, bool from_zero, bool skips_count)
+{
+    double total = 0;
+    for (size_t i = 0; i < clients->stretch_count; i++) {
+        const struct stretch *stretch = &clients->stretches[i];
+        double highest = (double)(stretch->high.number + from_zero);
+        double drawn = (double)(skips_count ? stretch->rows : stretch->executed);
+        total += drawn > 0 ? highest * (drawn + 1) / drawn - 1 : highest;
+    }
+    return total;
+}
+
+/* A thin sample of many clients misses some. Rows a client are Poisson, which tells how many; holes
+ * among the ids bound that, but can also be due to a missing file. */
+static double all_to_seen_clients(const struct clients *clients)
+{
+    double seen = (double)numbering_client_count(clients);
+    double rows_each = (double)clients->rows / seen;
+    double mean = rows_each;
+    for (int round = 0; round < 100; round++)
+        mean = rows_each * -expm1(-mean);
+    return fmin(rows_each / mean,
+                (clients->stretches[clients->stretch_count - 1].client + 1) / seen);
+}
+
 double numbering_sampling_rate(const struct clients *clients, int64_t bad_rows,
                                struct warnings *warnings)
 {
@@ -66,14 +92,13 @@ double numbering_sampling_rate(const struct clients *clients, int64_t bad_rows,
     if (counted <= 0 || (has_no_holes && (gaps > 0 || sums.unseen_before == 0)))
         return 1;
 
-    double rate;
-    if (gaps > 0 && lacks_head(&sums, gaps)) {
-        rate = gaps / sums.steps;
-    } else {
-        /* Each client also ran on after its last row, for one gap on average. */
-        double seen = sums.unseen_before + sums.steps + sums.stretches - uncounted_ends;
-        rate = fmin(counted / (seen + sums.stretches * (seen / counted - 1)), 1);
-    }
+    /* Without a head, each client also ran for about a gap before its first row and after its last.
+     */
+    double total =
+        gaps > 0 && lacks_head(&sums, gaps)
+            ? sums.steps + sums.stretches * (2 * sums.steps / gaps - 1)
+            : total_of_seen_clients(clients, from_zero, skips_count) * all_to_seen_clients(clients);
+    double rate = fmin(counted / total, 1);
     if (skips_count && clients->skipped > 0 && (double)clients->skipped * rate < 5)
         warnings_add(warnings, "assumed",
                      "skipped transactions were taken to advance the transaction numbers, as they "

@@ -91,7 +91,8 @@ void parse_block(const char *block, size_t length, const struct log_head *head, 
             batch->capacity = batch->capacity > 0 ? batch->capacity * 2 : FIRST_CAPACITY;
             batch->rows = xrealloc(batch->rows, batch->capacity, sizeof *batch->rows);
         }
-        at = quick(at, end, &head->format, batch);
+        if (at - block >= LOOK_BEHIND)
+            at = quick(at, end, &head->format, batch);
         if (at == end || batch->row_count == batch->capacity)
             continue;
         const char *line_end = memchr(at, '\n', (size_t)(end - at));

@@ -6,6 +6,7 @@
 
 /* Parsers may read, but not use, this many bytes after a block. */
 #define BLOCK_PADDING 80
+#define LOOK_BEHIND 8
 
 /* Zero is the empty batch. */
 struct batch {
@@ -19,7 +20,8 @@ struct batch {
 };
 
 /* Adds rows for as long as lines are spelled plainly and the batch has room, and returns where it
- * stopped. Whatever it takes, row_from_fields would take the same way. */
+ * stopped. Whatever it takes, row_from_fields would take the same way. At least LOOK_BEHIND bytes
+ * of earlier lines must precede `at`. */
 typedef const char *quick_parser(const char *at, const char *end, const struct row_format *format,
                                  struct batch *batch);
 

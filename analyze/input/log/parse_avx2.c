@@ -28,55 +28,66 @@ AVX2_INLINE __m256i digits_in(__m256i bytes)
     return _mm256_cmpgt_epi8(_mm256_set1_epi8(-128 + 10), moved);
 }
 
-/* A field's digits at the top of a word, with zeros below them. */
-AVX2_INLINE int64_t aligned_digits(const char *field, uint64_t length)
+/* The eight bytes before `end`, in every quarter of the vector. */
+AVX2_INLINE __m256i bytes_before(const char *end)
 {
-    uint64_t word;
-    memcpy(&word, field, sizeof word);
-    return (int64_t)(word << (-(length * 8) & 63));
+    int64_t word;
+    memcpy(&word, end - sizeof word, sizeof word);
+    return _mm256_set1_epi64x(word);
 }
 
-/* Four words of eight digits become eight numbers of four digits. */
-AVX2_INLINE __m256i join_digits(int64_t a, int64_t b, int64_t c, int64_t d)
+/* Four fields, given by their ends, become eight numbers of four digits, the low one first. */
+AVX2_INLINE __m256i join_digits(const char *a, const char *b, const char *c, const char *d)
 {
-    __m256i digits = _mm256_and_si256(_mm256_setr_epi64x(a, b, c, d), _mm256_set1_epi8(0x0f));
-    __m256i pairs = _mm256_maddubs_epi16(digits, _mm256_set1_epi16(1 << 8 | 10));
-    return _mm256_madd_epi16(pairs, _mm256_set1_epi32(1 << 16 | 100));
+    const __m256i reversal = _mm256_setr_epi64x(0x0001020304050607, 0x08090a0b0c0d0e0f,
+                                                0x0001020304050607, 0x08090a0b0c0d0e0f);
+    __m256i words =
+        _mm256_blend_epi32(_mm256_blend_epi32(bytes_before(a), bytes_before(b), 0x0c),
+                           _mm256_blend_epi32(bytes_before(c), bytes_before(d), 0xc0), 0xf0);
+    words = _mm256_shuffle_epi8(words, reversal);
+    /* Adding 1 carries through the field's digits and no further. */
+    __m256i digits = digits_in(words);
+    __m256i field = _mm256_andnot_si256(_mm256_add_epi64(digits, _mm256_set1_epi64x(1)), digits);
+    words = _mm256_and_si256(_mm256_and_si256(words, _mm256_set1_epi8(0x0f)), field);
+    __m256i pairs = _mm256_maddubs_epi16(words, _mm256_set1_epi16(10 << 8 | 1));
+    return _mm256_madd_epi16(pairs, _mm256_set1_epi32(100 << 16 | 1));
 }
 
-/* `ends` has a bit for the byte after each field. */
-AVX2_INLINE bool convert_fields(const char *line, uint64_t ends, int width, int64_t *columns)
+/* Where nine digits in a row start. */
+AVX2_INLINE uint64_t long_runs(uint64_t digits)
 {
-    int64_t words[COLUMN_COUNT] = {0};
-    int64_t hundred_millions = 0;
-    uint64_t misfit = 0;
-    uint64_t start = 0;
+    uint64_t runs = digits & digits >> 1;
+    runs &= runs >> 2;
+    runs &= runs >> 4;
+    return runs & digits >> 8;
+}
+
+/* `ends` has a bit for the byte after each field, and `digits` for all other bytes of the line. */
+AVX2_INLINE bool convert_fields(const char *line, uint64_t ends, uint64_t digits, int width,
+                                int64_t *columns)
+{
+    bool has_empty_field = (ends & (ends << 1 | 1)) != 0;
+    const char *end[COLUMN_COUNT];
 #pragma GCC unroll 8
-    for (int column = 0; column < width; column++) {
-        uint64_t end = _tzcnt_u64(ends);
-        uint64_t length = end - start;
-        if (column == COLUMN_EPOCH_S) {
-            hundred_millions = (line[start] & 0x0f) * 10 + (line[start + 1] & 0x0f);
-            words[column] = aligned_digits(line + start + 2, 8);
-            misfit |= (length ^ 10) << 3;
-        } else {
-            words[column] = aligned_digits(line + start, length);
-            misfit |= length - 1;
-        }
+    for (int column = 0; column < COLUMN_COUNT; column++) {
+        end[column] = column < width ? line + _tzcnt_u64(ends) : line;
         ends = _blsr_u64(ends);
-        start = end + 1;
     }
+    const char *timestamp = end[COLUMN_SCRIPT] + 1;
+    if (has_empty_field || long_runs(digits) != UINT64_C(3) << (timestamp - line))
+        return false;
     /* Packing works within halves of the vector, hence the order. */
-    __m256i halves = _mm256_packus_epi32(join_digits(words[0], words[1], words[4], words[5]),
-                                         join_digits(words[2], words[3], words[6], words[7]));
+    __m256i halves = _mm256_packus_epi32(join_digits(end[0], end[1], end[4], end[5]),
+                                         join_digits(end[2], end[3], end[6], end[7]));
     uint32_t values[COLUMN_COUNT];
     _mm256_storeu_si256((__m256i *)values,
-                        _mm256_madd_epi16(halves, _mm256_set1_epi32(1 << 16 | 10000)));
+                        _mm256_madd_epi16(halves, _mm256_set1_epi32(10000 << 16 | 1)));
 #pragma GCC unroll 8
     for (int column = 0; column < COLUMN_COUNT; column++)
-        columns[column] = values[column];
-    columns[COLUMN_EPOCH_S] += hundred_millions * 100000000;
-    return misfit < 8;
+        columns[column] = column < width ? values[column] : 0;
+    columns[COLUMN_EPOCH_S] +=
+        ((timestamp[0] - '0') * 10 + timestamp[1] - '0') * INT64_C(100000000);
+    return true;
 }
 
 AVX2_INLINE const char *parse_width(const char *at, const char *end, struct row_format format,
@@ -92,12 +103,15 @@ AVX2_INLINE const char *parse_width(const char *at, const char *end, struct row_
         uint64_t line_length = _tzcnt_u64(where_equal(low, high, '\n'));
         if (line_length == 0 || line_length == 64)
             break;
-        uint64_t length = line_length - (at[line_length - 1] == '\r');
+        uint64_t length = line_length;
+        if (__builtin_expect(at[length - 1] == '\r', 0))
+            length--;
         uint64_t separators = _bzhi_u64(where_equal(low, high, format.separator), length);
-        uint64_t others = _bzhi_u64(~mask_of(digits_in(low), digits_in(high)), length);
+        uint64_t digits = _bzhi_u64(mask_of(digits_in(low), digits_in(high)), length);
+        uint64_t after_line = UINT64_C(1) << length;
         int64_t columns[COLUMN_COUNT];
-        if (others != separators || _mm_popcnt_u64(separators) != width - 1 ||
-            !convert_fields(at, separators | UINT64_C(1) << length, width, columns) ||
+        if ((digits | separators) != after_line - 1 || _mm_popcnt_u64(separators) != width - 1 ||
+            !convert_fields(at, separators | after_line, digits, width, columns) ||
             !row_from_columns(columns, width, &format, row))
             break;
         row->line = line++;

@@ -65,7 +65,6 @@ static enum seventh_column choose_seventh(const struct pass *pass, enum seventh_
         return pass->options->seventh_column;
     struct seventh_facts facts = {
         .evidence = pass->clients.seventh,
-        .rows = pass->clients.rows,
         .has_skips = pass->clients.skipped > 0,
         .counts_from_zero = numbering_starts_at_zero(&pass->clients),
         .by_summary = by_summary,

@@ -2,6 +2,7 @@
 
 void seventh_merge(struct seventh_evidence *into, const struct seventh_evidence *from)
 {
+    into->weighed += from->weighed;
     into->not_zero += from->not_zero;
     into->capped_sum += from->capped_sum;
     into->never_lag += from->never_lag;
@@ -9,15 +10,14 @@ void seventh_merge(struct seventh_evidence *into, const struct seventh_evidence 
 }
 
 /* Lag is seldom 0 and runs to many microseconds; retries are mostly 0 and otherwise few. */
-static bool looks_like_lag(const struct seventh_facts *facts)
+static bool looks_like_lag(const struct seventh_evidence *evidence)
 {
-    const struct seventh_evidence *evidence = &facts->evidence;
     if (evidence->not_zero == 0)
         return false;
-    double share = (double)evidence->not_zero / (double)facts->rows;
+    double share = (double)evidence->not_zero / (double)evidence->weighed;
     double typical = (double)evidence->capped_sum / (double)evidence->not_zero;
     return evidence->seem_lag * 100 >= evidence->not_zero || typical >= 100 ||
-           (share >= 0.5 && typical >= 20) || (share >= 0.98 && facts->rows >= 50);
+           (share >= 0.5 && typical >= 20) || (share >= 0.98 && evidence->weighed >= 50);
 }
 
 enum seventh_column seventh_decide(const struct seventh_facts *facts, struct warnings *warnings)
@@ -27,7 +27,7 @@ enum seventh_column seventh_decide(const struct seventh_facts *facts, struct war
         return never_lag ? SEVENTH_RETRIES : SEVENTH_LAG;
     if (facts->by_summary != SEVENTH_INFER)
         return facts->by_summary;
-    if (!facts->has_skips && !looks_like_lag(facts)) {
+    if (!facts->has_skips && !looks_like_lag(&facts->evidence)) {
         warnings_add(warnings, "assumed",
                      "the seventh column was taken for retries, because its values are small or 0; "
                      "if the run had --rate, add --seventh-column lag");

@@ -13,8 +13,12 @@
 
 #define LARGE_SEVENTH 1000
 
+/* Any row can bring proof, but hints need only so many from each file. */
+#define WEIGHED_ROWS 100000
+
 /* Counts of rows. Zero is no evidence. */
 struct seventh_evidence {
+    int64_t weighed;
     int64_t not_zero;
     int64_t capped_sum; /* of values up to LARGE_SEVENTH */
     int64_t never_lag;  /* a failure with a value, or a value above the latency */
@@ -26,10 +30,14 @@ static inline void seventh_observe(struct seventh_evidence *evidence, const stru
                                    int64_t previous_end_us)
 {
     int64_t value = row->lag_us;
+    if (value > row->latency_us && row->outcome != OUTCOME_SKIPPED)
+        evidence->never_lag++;
+    if (evidence->weighed == WEIGHED_ROWS)
+        return;
+    evidence->weighed++;
     int64_t overlap_us = previous_end_us - CLOCK_SLACK_US - (row->end_us - row->latency_us);
     evidence->not_zero += value > 0;
     evidence->capped_sum += value < LARGE_SEVENTH ? value : LARGE_SEVENTH;
-    evidence->never_lag += (value > row->latency_us) & (row->outcome != OUTCOME_SKIPPED);
     evidence->seem_lag +=
         ((overlap_us > 0) & (value >= overlap_us)) | (value * SHORTEST_TRY_US > row->latency_us);
 }
@@ -38,7 +46,6 @@ void seventh_merge(struct seventh_evidence *into, const struct seventh_evidence 
 
 struct seventh_facts {
     struct seventh_evidence evidence;
-    int64_t rows;
     bool has_skips;
     bool counts_from_zero;
     enum seventh_column by_summary; /* what the run's saved summary shows, if there is one */
