@@ -8,8 +8,6 @@
 #include "analyze/input/saved/saved.h"
 #include "analyze/input/sweep/sweep_dir.h"
 
-#define MAX_MANIFEST_BYTES (64 << 20)
-
 typedef bool line_taker(void *reader, const struct line *line, struct error *error);
 
 static bool feed_lines(const struct source *file, line_taker *take, void *reader,
@@ -157,7 +155,7 @@ static bool read_if_sweep(const struct source *folder, const struct input_option
         return true;
     struct text manifest = {0};
     struct stream *stream = source_open(file);
-    bool ok = stream_read_all(stream, MAX_MANIFEST_BYTES, &manifest, error) ||
+    bool ok = stream_read_all(stream, SWEEP_MAX_MANIFEST_BYTES, &manifest, error) ||
               FAIL_IN(error, "%s", file->path);
     stream_close(stream);
     *recognised = !ok || sweep_manifest_recognize(manifest.data, manifest.length);
