@@ -1,4 +1,4 @@
-"""Analysing run directories: simulated ones, so that minutes take no time and every row is known."""
+"""Analysing run directories. Simulated, minutes take no time and all rows are known."""
 import csv
 import gzip
 import json
@@ -97,7 +97,8 @@ def test_a_thin_sample_changes_no_figure(original):
         assert "damaged" not in warning_codes(thin)
 
 
-@pytest.mark.parametrize("first, end", [(0, 1), (7, 59), (59, 61), (60, 120), (31, 187), (150, 999)])
+@pytest.mark.parametrize("first, end",
+                         [(0, 1), (7, 59), (59, 61), (60, 120), (31, 187), (150, 999)])
 @pytest.mark.parametrize("script", [None, 1])
 def test_windows_and_scripts_are_within_a_hundredth(original, every_row, first, end, script):
     chosen = ["--script", script] if script else []
@@ -170,12 +171,29 @@ def test_any_one_damaged_file_costs_only_a_warning(copy, every_row, name, fault)
     assert any(name in warning["message"] for warning in result["warnings"])
 
 
+def test_a_killed_runs_tallies_may_be_cut_at_any_byte():
+    simulate("killed", "-T", 3, "-R", 2)
+    edit_description("killed", lambda run: run.pop("totals"))
+    os.truncate("killed/minutes.tally", 0)
+    Path("killed/recent.tally").touch()
+    path = Path("killed/seconds.tally")
+    ends = [block.offset + block.size for block in blocks(path)]
+    for size in reversed(range(ends[0], ends[2] + 1)):
+        os.truncate(path, size)
+        whole = sum(end <= size for end in ends)
+        result = summary("killed")
+        assert (result["duration_s"], result["transactions"]) == (
+            whole, sum(row.second < whole for row in rows("killed")))
+        assert "damaged" not in warning_codes(result)
+
+
 def test_time_lost_from_both_tally_files_is_left_out(copy, every_row):
     spoil(copy / "minutes.tally", list(blocks(copy / "minutes.tally"))[1].offset + 30)
     spoil(copy / "seconds.tally", list(blocks(copy / "seconds.tally"))[70].offset + 5)
     result = summary(copy)
     assert_figures(result, [row for row in every_row if row.second != 70], 0.01)
-    assert result["duration_s"] == pytest.approx(description(copy)["totals"]["duration_us"] / 1e6 - 1)
+    whole_s = description(copy)["totals"]["duration_us"] / 1e6
+    assert result["duration_s"] == pytest.approx(whole_s - 1)
     assert not result["complete"] and "truncated" in warning_codes(result)
 
 

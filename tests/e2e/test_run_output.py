@@ -189,8 +189,8 @@ def test_a_killed_run_keeps_all_but_its_last_moments(server):
     assert not result["complete"] and "truncated" in warning_codes(result)
     assert "damaged" not in warning_codes(result)
     assert before - 2 <= result["transactions"]
-    Path("whole.log.gz").write_bytes(gzip.compress(
-        run("zcat", "run/transactions.log.gz", status=None, text=False).stdout.rpartition(b"\n")[0]))
+    written = run("zcat", "run/transactions.log.gz", status=None, text=False).stdout
+    Path("whole.log.gz").write_bytes(gzip.compress(written.rpartition(b"\n")[0]))
     kept = [row.latency for row in rows("run", "../whole.log.gz")
             if row.second < result["duration_s"]]
     assert result["transactions"] == len(kept)
