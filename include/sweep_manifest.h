@@ -29,8 +29,8 @@ struct sweep_run {
     char *directory; /* one name, directly inside the sweep directory */
     size_t arm;      /* an index into the manifest's arms */
     size_t cell;     /* and into its cells */
-    int round;       /* from 1 */
     uint64_t seed;
+    int round; /* from 1 */
     enum sweep_state state;
     char *reason;     /* why it failed; NULL if it has not */
     double elapsed_s; /* of a run that is done, hooks included */

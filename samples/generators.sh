@@ -5,7 +5,7 @@
 #   generators.sh gen1,gen2,gen3 big -S -c 600 -j 8 -T 10m --sampling-rate 1% -h db1 bench
 #
 # A LOGIN is as for ssh, or ":" for this machine; name one twice to run two generators there. -c and
-# -R are totals, while -j is for each generator. Needs GNU parallel here, and on each generator Perl,
+# -R are totals, while -j is for each generator. Needs GNU parallel and rsync here; there, Perl,
 # rsync, pgtally-run on the PATH, any script files, and a clock kept right by NTP. Keep passwords
 # in each generator's ~/.pgpass. OUTPUT-DIR is also left on each, below its home if it is relative.
 #
@@ -22,12 +22,16 @@ start=$(($(date +%s) + ${LEAD:-15}))
 # "2/gen1" gives gen1 two job slots. With as many slots as shards, all run at the same time.
 slots=$(printf '%s\n' "${logins[@]}" | sort | uniq -c | sed -E 's,^ *([0-9]+) ,\1/,' | paste -sd ,)
 
+[[ ! -e $out ]] || { echo "generators.sh: $out exists; choose another folder" >&2; exit 1; }
+mkdir -p "$out"
+# The start is in the name, so that what an earlier run left on a generator is never fetched.
+shard="$out/shard-{}-$start"
+
 # If a shard fails, the summary of the others is still worth having.
 status=0
-mkdir -p "$out"
-seq "$count" | parallel --plain --sshlogin "$slots" --jobs 100% --line-buffer --tagstring 'shard {}:' \
-    --return "$out/shard-{}" --quote \
+seq "$count" | parallel --plain --sshlogin "$slots" --jobs 100% --line-buffer \
+    --tagstring 'shard {}:' --return "$shard" --quote \
     pgtally-run "$@" --shard "{}/$count" --start-at "$start" --label "$(basename "$out")" \
-    -o "$out/shard-{}" >/dev/null || status=$?
+    -o "$shard" >/dev/null || status=$?
 pgtally summary "$out"
 exit "$status"
