@@ -1,5 +1,6 @@
 /* pgtally-run */
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "console.h"
@@ -51,6 +52,7 @@ int main(int argc, char **argv)
     /* A closed pipe or a file size limit must fail one write, not end the run. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL); /* if our parent ignored it, \shell's status would be lost */
 
     struct settings settings;
     struct error error;
@@ -58,6 +60,9 @@ int main(int argc, char **argv)
     if (parsed != CLI_RUN)
         return parsed == CLI_ANSWERED ? EXIT_DONE : report_failure(&error);
 
+    char *default_dbname = db_default_name();
+    if (settings.connection.dbname == NULL)
+        settings.connection.dbname = default_dbname;
     bool threads_left = false;
     int status = carry_out(&settings, &threads_left);
     if (threads_left) {
@@ -66,5 +71,6 @@ int main(int argc, char **argv)
         _exit(status);
     }
     settings_free(&settings);
+    free(default_dbname);
     return status;
 }

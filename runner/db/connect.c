@@ -1,8 +1,10 @@
 #include "runner/db/connect.h"
 
 #include <libpq-fe.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "redact.h"
 #include "runner/db/password.h"
@@ -16,6 +18,18 @@ struct db_parameters db_parameters_of(const struct db_target *target)
         {settings->host, settings->port, settings->user, "pgtally-run", settings->dbname,
          target->password, NULL},
     };
+}
+
+char *db_default_name(void)
+{
+    static const char *const variables[] = {"PGDATABASE", "PGUSER"};
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *name = getenv(variables[i]);
+        if (name != NULL && name[0] != '\0')
+            return xstrdup(name);
+    }
+    const struct passwd *user = getpwuid(geteuid());
+    return user != NULL ? xstrdup(user->pw_name) : NULL;
 }
 
 static void set_trimmed(struct error *error, const char *message)

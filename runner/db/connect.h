@@ -22,6 +22,11 @@ struct db_parameters {
 
 struct db_parameters db_parameters_of(const struct db_target *target);
 
+/* pgbench's choice when no database is named: PGDATABASE, PGUSER, then the system's user. It is not
+ * libpq's, which would follow -U, and -i must not drop another database's tables. NULL if there is
+ * none. The caller frees it. */
+char *db_default_name(void);
+
 /* The program's first connection: asks at the terminal if the server wants a password, and keeps
  * it in `target`. Call it before other threads connect. NULL after filling the error. */
 struct pg_conn *db_connect_first(struct db_target *target, struct error *error);

@@ -12,7 +12,7 @@ struct job {
     const struct workload *workload;
     const struct run_streams *streams;
     const struct db_target *target;
-    struct output *output;
+    struct output *output; /* not used before the run: a signal may close it during set-up */
 };
 
 /* On the monotonic clock. A transaction counts if it was due from `measure_us` on and before

@@ -14,11 +14,11 @@ bool worker_init(struct worker *worker, const struct job *job, struct control *c
     struct share share = share_of(settings->clients, settings->threads, index);
     *worker = (struct worker){
         .crew = {.job = *job,
-                 .channel = output_channel(job->output, index),
                  .streams = job->streams->threads[index],
                  .sleepers = timers_create((size_t)share.count),
                  .remaining = share.count},
         .control = control,
+        .index = index,
         .first_client = (uint32_t)(settings->first_client + share.first),
         .throttled = settings->rate > 0,
         .oldest_due_us = NEVER,
@@ -178,6 +178,7 @@ void worker_run(struct worker *worker, const struct window *window)
     struct crew *crew = &worker->crew;
     const struct settings *settings = crew->job.settings;
     crew->window = *window;
+    crew->channel = output_channel(crew->job.output, worker->index);
     crew->errands = errands_create(&crew->loop, crew->client_count);
     crew->closings = errands_create(&crew->loop, 1);
     /* Should this thread be late, slots from before it was there would blame the server for it. */

@@ -20,6 +20,7 @@ struct control {
 struct worker {
     struct crew crew;
     struct control *control;
+    int index;
     uint32_t first_client;
     bool throttled;
     struct schedule schedule;

@@ -89,6 +89,15 @@ def test_connection_options_override_the_environment(server):
         assert processed(run(RUNNER, *where, *check, *database, env=wrong)) == 10
 
 
+@pytest.mark.parametrize("env", [{}, {"PGUSER": "z"}, {"PGUSER": "z", "PGDATABASE": "dbname=x"}])
+def test_the_default_database_is_pgbenchs_whatever_the_user(server, env):
+    def attempt(program):
+        done = run(program, "-h", server.directory, "-U", "postgres", "-nS", env=env, status=None)
+        return done.returncode, re.findall(r'database "(.*)" does not exist', done.stderr)
+
+    assert attempt(RUNNER) == attempt(PGBENCH)
+
+
 def test_unreachable_server_and_missing_tables_say_what_to_do(server, tmp_path):
     done = run(RUNNER, "-h", tmp_path, "-o", "out", status=1)
     assert "could not connect" in done.stderr and "PGHOST" in done.stderr
