@@ -110,6 +110,10 @@ static void plan_time(struct axis_plan *plan, double low, double high, double ro
     double least = fmax(span / plan->unit / room, 1);
     bool in_sixties = plan->unit < 3600 && least > 20 && least <= 60;
     plan->step = in_sixties ? 30 * ceil(least / 30) : round_up(least, ONE_TWO_FIVE);
+    /* A log's last row comes just before the hour, which should still get its tick. */
+    double next_tick = ceil(plan->max / plan->step) * plan->step;
+    if (next_tick - plan->max < 0.001 * span / plan->unit)
+        plan->max = next_tick;
     add_even_ticks(plan, plan->step);
 }
 
@@ -181,7 +185,7 @@ static void make_room_for_zero(struct axis_plan *plan, double room)
 static void plan_log(struct axis_plan *plan, const struct chart_axis *axis, double room, bool exact)
 {
     double margin = exact ? 1 : 1.02;
-    plan->min = isnan(axis->low) ? 0.001 : axis->low / margin;
+    plan->min = isnan(axis->low) ? 0.001 : axis->low / (axis->has_zero ? 1 : margin);
     plan->max = isnan(axis->low) ? 1 : axis->high * margin;
     if (plan->max / plan->min < 3)
         plan_narrow_log(plan, room, exact);

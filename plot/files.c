@@ -125,13 +125,29 @@ bool chart_to_svg(const struct chart *chart, int width, char **svg, struct error
     return ok;
 }
 
+/* gnuplot pads each line with spaces, and leaves blank lines around each panel. */
+static void print_tidily(const char *text, FILE *out)
+{
+    bool after_blank = false;
+    while (*text != '\0') {
+        size_t length = strcspn(text, "\n");
+        size_t kept = length;
+        while (kept > 0 && text[kept - 1] == ' ')
+            kept--;
+        if (kept > 0)
+            fprintf(out, "%s%.*s\n", after_blank ? "\n" : "", (int)kept, text);
+        after_blank = kept == 0;
+        text += length + (text[length] == '\n');
+    }
+}
+
 bool chart_print(const struct chart *chart, struct chart_screen screen, FILE *out,
                  struct error *error)
 {
     struct text output = {0};
     bool ok = run_aside(chart, terminal_script(chart, screen), &output, error);
     if (ok && output.length > 0)
-        fwrite(output.data, 1, output.length, out);
+        print_tidily(output.data, out);
     text_free(&output);
     return ok;
 }

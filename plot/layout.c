@@ -8,7 +8,7 @@
 #define MARGIN 16
 #define LINE_SPACING 1.5 /* gnuplot's, in font sizes */
 #define BOLD_WIDENING 1.13
-#define SAMPLE_WIDTH 36
+#define SAMPLE_WIDTH 38
 #define LEGEND_GAP 18
 #define X_TICKS_HEIGHT 26
 #define X_LABEL_HEIGHT 22
@@ -68,7 +68,7 @@ static void place_heat_key(struct layout *layout, const struct chart *chart, dou
     if (chart->heat == NULL)
         return;
     layout->heat_label = place_block(lettering_visible(chart->heat->label), TEXT_SIZE, y);
-    layout->heat_key_x = MARGIN + lettering_width(layout->heat_label.text, TEXT_SIZE) + 20;
+    layout->heat_key_x = MARGIN + lettering_width(layout->heat_label.text, TEXT_SIZE) + 24;
     layout->heat_key_y = layout->heat_label.y + HEAT_KEY_HEIGHT / 2.0;
     layout->heat_key_width = fmin(layout->width - layout->heat_key_x - 2 * MARGIN, 300);
     *y += 16;
@@ -84,6 +84,11 @@ bool layout_labels_x(const struct layout *layout, const struct chart *chart, siz
 {
     size_t below = index + layout->columns;
     return below >= chart->panel_count || chart->panels[below]->x != chart->panels[index]->x;
+}
+
+bool layout_labels_y(const struct layout *layout, const struct chart *chart, size_t index)
+{
+    return index % layout->columns == 0 || chart->panels[index - 1]->y != chart->panels[index]->y;
 }
 
 static double widest_y_tick(const struct layout *layout, const struct chart *chart)
@@ -106,22 +111,22 @@ static void place_panels(struct layout *layout, const struct chart *chart, doubl
     layout->y_tick_width = widest_y_tick(layout, chart);
 
     double heading = 0;
-    double y_label = 0;
+    double y_labels[2] = {0}; /* of the first column, and of the others */
     double inner_x_label = 0;
     for (size_t i = 0; i < chart->panel_count; i++) {
         if (chart->panels[i]->heading != NULL)
             heading = HEADING_HEIGHT;
-        if (chart->panels[i]->y->label != NULL)
-            y_label = Y_LABEL_WIDTH;
+        if (chart->panels[i]->y->label != NULL && layout_labels_y(layout, chart, i))
+            y_labels[i % layout->columns > 0] = Y_LABEL_WIDTH;
         if (i / layout->columns + 1 < layout->rows && layout_labels_x(layout, chart, i))
             inner_x_label = X_LABEL_HEIGHT;
     }
-    double beside = y_label + layout->y_tick_width + 12;
+    double beside = layout->y_tick_width + 12;
     double across = (double)layout->columns;
     double down = (double)layout->rows;
-    layout->left = MARGIN + beside;
+    layout->left = MARGIN + y_labels[0] + beside;
     layout->right = layout->width - MARGIN - 12;
-    layout->column_gap = beside + 22;
+    layout->column_gap = y_labels[1] + beside + 22;
     layout->panel_width =
         (layout->right - layout->left - layout->column_gap * (across - 1)) / across;
     layout->row_gap = X_TICKS_HEIGHT + inner_x_label + heading + 4;

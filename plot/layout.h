@@ -52,4 +52,7 @@ struct panel_plan layout_panel(const struct layout *layout, const struct chart *
 /* False where the panel below has the same x axis, and so labels both. */
 bool layout_labels_x(const struct layout *layout, const struct chart *chart, size_t index);
 
+/* False where the panel to the left has the same y axis. */
+bool layout_labels_y(const struct layout *layout, const struct chart *chart, size_t index);
+
 #endif

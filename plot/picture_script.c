@@ -128,7 +128,7 @@ static void write_heat_key(struct picture *picture)
     struct axis_plan plan = axis_plan(picture->chart->heat, layout->heat_key_width / 50, false);
     write_label(picture, &layout->heat_label, "", TEXT_SIZE, INK);
     /* Lightness falls steadily, so the order survives colour blindness and grey print. */
-    text_add(script, "set palette defined (0 '#f6d571', 1 '#f0913a', 2 '#d44842', 3 '#8c2981', "
+    text_add(script, "set palette defined (0 '#f5c755', 1 '#f0913a', 2 '#d44842', 3 '#8c2981', "
                      "4 '#1b0c41')\n");
     text_printf(script, "set colorbox horizontal user origin %.4f,%.4f size %.4f,%.4f noborder\n",
                 screen_x(picture, layout->heat_key_x), screen_y(picture, layout->heat_key_y),
@@ -169,8 +169,10 @@ static void write_axis_label(struct text *script, const char *command, char *lab
     *current = fitted;
 }
 
-static void write_axes(struct picture *picture, const struct panel_plan *plan, bool labels_x)
+static void write_axes(struct picture *picture, const struct panel_plan *plan, size_t index)
 {
+    bool labels_x = layout_labels_x(&picture->layout, picture->chart, index);
+    bool labels_y = layout_labels_y(&picture->layout, picture->chart, index);
     const struct chart_panel *panel = plan->panel;
     const struct layout *layout = &picture->layout;
     if (panel->x != picture->x_axis)
@@ -180,7 +182,8 @@ static void write_axes(struct picture *picture, const struct panel_plan *plan, b
                      layout->panel_width + 50, &picture->x_label);
     if (panel->y != picture->y_axis)
         panel_write_axis(&picture->script, "y", &plan->y, plan->is_heat);
-    write_axis_label(&picture->script, "ylabel", panel_axis_label(panel->y, &plan->y),
+    write_axis_label(&picture->script, "ylabel",
+                     labels_y ? panel_axis_label(panel->y, &plan->y) : xstrdup(""),
                      layout->panel_height + 50, &picture->y_label);
     picture->x_axis = panel->x;
     picture->y_axis = panel->y;
@@ -241,7 +244,7 @@ static void write_style(struct text *script, const struct chart_layer *layer)
         [LAYER_ERROR_BARS] = {"yerrorbars", "lw 1.2 ps 0"},
         [LAYER_FLAGS] = {"points", "pt 9 ps 1.1"},
         [LAYER_RINGS] = {"points", "pt 6 ps 1.6 lw 1.2"},
-        [LAYER_SHADE] = {"boxxyerror", "fs transparent solid 0.14 noborder"},
+        [LAYER_SHADE] = {"boxxyerror", "fs transparent solid 0.09 noborder"},
         [LAYER_STRIP] = {"boxxyerror", "fs transparent solid 0.7 noborder"},
         [LAYER_AREA] = {"filledcurves x1", "fs solid noborder"},
     };
@@ -261,7 +264,7 @@ static void write_legend_entry(struct picture *picture, size_t index)
     text_add(script, "NaN");
     if (sample->kind == LAYER_SHADE || sample->kind == LAYER_AREA)
         text_printf(script, " with boxes ls %d fs transparent solid %g noborder",
-                    panel_line_style(sample->colour), sample->kind == LAYER_AREA ? 1 : 0.3);
+                    panel_line_style(sample->colour), sample->kind == LAYER_AREA ? 1 : 0.45);
     else
         write_style(script, sample);
     text_add(script, " title ");
@@ -303,7 +306,7 @@ static void write_panel(struct picture *picture, size_t index)
     }
     if (plan.panel->heading != NULL)
         write_heading(picture, plan.panel->heading);
-    write_axes(picture, &plan, layout_labels_x(&picture->layout, picture->chart, index));
+    write_axes(picture, &plan, index);
     write_marks(picture, &plan);
     write_plot(picture, &plan, index == 0);
 }

@@ -160,7 +160,7 @@ static void print_heading(struct terminal *terminal, const struct panel_plan *pl
     const char *label = plan->panel->y->label;
     char *line = xformat("%s%s%s", heading != NULL ? heading : "",
                          heading != NULL && label != NULL ? ": " : "", label != NULL ? label : "");
-    text_add(&terminal->script, "print ''\n");
+    text_add(&terminal->script, plan->panel == plan->chart->panels[0] ? "print ''\n" : "");
     print_line(terminal, line);
     free(line);
 }
@@ -185,7 +185,7 @@ static void write_panel(struct terminal *terminal, const struct chart_panel *pan
     for (size_t i = 0; i < panel->layer_count; i++)
         if (pen_of(&panel->layers[i]) != 0)
             write_layer(terminal, &plan, &panel->layers[i]);
-    text_add_char(script, '\n');
+    text_add(script, "\nprint ''\nprint ''\n");
 }
 
 char *terminal_script(const struct chart *chart, struct chart_screen screen)
@@ -196,7 +196,7 @@ char *terminal_script(const struct chart *chart, struct chart_screen screen)
                 "set encoding utf8\n"
                 "set terminal dumb size %d,%d nofeed noenhanced %s\n"
                 "set print '-'\n"
-                "unset key; set border 3; set tics nomirror scale 0; set clip two\n"
+                "unset key; set border 3 back; set tics nomirror scale 0; set clip two\n"
                 "set y2range [0:1]; unset y2tics\n"
                 "set lmargin 9; set rmargin 4; set tmargin 0.5\n",
                 screen.columns - 1, rows, screen.colour ? "ansirgb" : "mono");

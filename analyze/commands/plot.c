@@ -115,7 +115,8 @@ static int plot(const struct results *results, const struct plot_options *option
     struct comparisons comparisons = comparisons_of(&sides, &COMPARE_OPTIONS_DEFAULT);
     struct chart_request request = {&sides, &comparisons, options->title,
                                     options->directory != NULL ? CHART_WIDTH
-                                                               : screen_of_stdout().columns};
+                                                               : screen_of_stdout().columns,
+                                    options->directory == NULL};
     struct chart_set charts = {0};
     bool all = options->kind == ALL_KINDS;
     for (int kind = 0; kind < CHART_KIND_COUNT; kind++)

@@ -26,6 +26,7 @@ struct chart_request {
     const struct comparisons *comparisons; /* of those sides, for their crossovers */
     const char *title;                     /* NULL for one that names the chart and the workload */
     int width;                             /* how many dots across the chart will have */
+    bool in_terminal;                      /* which shows no thin lines, bands or bars */
 };
 
 /* Zero is the empty set. */

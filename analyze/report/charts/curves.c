@@ -130,7 +130,7 @@ void curves_draw(const struct scene *scene, size_t facet, const struct curve_kin
                  struct chart *chart, struct chart_panel *panel)
 {
     panel->x->ignores_data = kind->hidden_percent > 0;
-    for (size_t i = 0; i < scene->trace_count; i++)
+    for (size_t i = 0; i < scene->trace_count && !scene->request->in_terminal; i++)
         if (scene->traces[i].facet == facet && scene->traces[i].run_count > 1)
             draw_each_run(&scene->traces[i], kind, chart, panel);
     for (size_t i = 0; i < scene->trace_count; i++) {

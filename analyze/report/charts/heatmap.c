@@ -38,7 +38,7 @@ static void cover_run(const struct result *run, struct chart_axis *x, struct cha
                 continue;
             struct span reach = bucket_reach_us(&slice->latency, bucket);
             chart_axis_cover(y, reach.start_s / US_PER_MS / 1.1);
-            chart_axis_cover(y, reach.end_s / US_PER_MS * 1.1);
+            chart_axis_cover(y, reach.end_s / US_PER_MS * 1.25);
         }
     }
 }
@@ -63,20 +63,22 @@ static void spread_over_rows(const struct grid *grid, const struct histogram *hi
     }
 }
 
-static void add_slice(struct grid *grid, const struct slice *slice, double scale)
+/* A short last slice is spread back over `least_s`: alone, its few transactions would look dense.
+ */
+static void add_slice(struct grid *grid, const struct slice *slice, double least_s, double scale)
 {
     double rows[ROWS] = {0};
     spread_over_rows(grid, &slice->latency, rows);
-    double from = (slice->start_s - grid->start_s) / grid->column_s;
-    double to = from + slice->length_s / grid->column_s;
+    double to = (slice->start_s + slice->length_s - grid->start_s) / grid->column_s;
+    double from = to - fmax(slice->length_s, least_s) / grid->column_s;
     for (size_t column = (size_t)fmax(from, 0); column < grid->columns && (double)column < to;
          column++) {
-        double share = overlap(from, to, column);
-        if (share < 1e-6)
+        double share = overlap(from, to, column) / (to - from);
+        if (!(share > 1e-6))
             continue;
-        grid->covered_s[column] += share * grid->column_s;
+        grid->covered_s[column] += share * slice->length_s;
         for (size_t row = 0; row < ROWS; row++)
-            grid->counts[row * grid->columns + column] += rows[row] * scale * share / (to - from);
+            grid->counts[row * grid->columns + column] += rows[row] * scale * share;
     }
 }
 
@@ -102,6 +104,14 @@ static double scale_up(const struct result *run)
     return run->distributions_sampled && run->sampling_rate > 0 ? 1 / run->sampling_rate : 1;
 }
 
+static void add_run(struct grid *grid, const struct result *run)
+{
+    for (size_t i = 0; i < run->slice_count; i++) {
+        bool ends_run = i > 0 && i + 1 == run->slice_count;
+        add_slice(grid, &run->slices[i], ends_run ? run->slices[i - 1].length_s : 0, scale_up(run));
+    }
+}
+
 static void draw_trace(const struct trace *trace, size_t columns, struct chart *chart,
                        struct chart_panel *panel)
 {
@@ -114,8 +124,7 @@ static void draw_trace(const struct trace *trace, size_t columns, struct chart *
         .counts = xcalloc(ROWS * columns, sizeof(double)),
     };
     for (size_t run = 0; run < trace->run_count; run++)
-        for (size_t i = 0; i < trace->runs[run]->slice_count; i++)
-            add_slice(&grid, &trace->runs[run]->slices[i], scale_up(trace->runs[run]));
+        add_run(&grid, trace->runs[run]);
     char *heading = xformat("transactions a second; columns divide %.9g to %.9g s evenly, rows "
                             "divide %.9g to %.9g ms into equal ratios, lowest first",
                             panel->x->low, panel->x->high, panel->y->low, panel->y->high);
@@ -125,7 +134,7 @@ static void draw_trace(const struct trace *trace, size_t columns, struct chart *
     for (size_t row = 0; row < ROWS; row++) {
         double *cells = &grid.counts[row * columns];
         for (size_t i = 0; i < columns; i++) {
-            cells[i] = cells[i] > 0 ? three_digits(cells[i] / grid.covered_s[i]) : 0;
+            cells[i] = grid.covered_s[i] > 0 ? three_digits(cells[i] / grid.covered_s[i]) : 0;
             densest = fmax(densest, cells[i]);
         }
         chart_table_add_row(table, cells);

@@ -16,7 +16,8 @@ void bins_divide(struct bins *bins, size_t limit)
     double unit_s = bins->length_s > 0.5 ? round(bins->length_s) : 1;
     double whole_s = bins->end_s - bins->start_s;
     bins->length_s = unit_s * fmax(ceil(whole_s / unit_s / (double)limit - 0.01), 1);
-    bins->count = (size_t)fmin(fmax(ceil(whole_s / bins->length_s), 1), (double)limit);
+    /* A run ends with a sliver of a second and a few transactions, which join the bin before. */
+    bins->count = (size_t)fmin(fmax(round(whole_s / bins->length_s), 1), (double)limit);
 }
 
 size_t bins_find(const struct bins *bins, double start_s, double length_s)

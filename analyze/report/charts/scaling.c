@@ -22,6 +22,7 @@ struct scaling {
     struct chart *chart;
     struct varied varied;
     bool is_knee;
+    bool with_bars;
     bool one_line; /* each label has a value of its own, so together they make one line */
     struct line *lines;
     size_t line_count;
@@ -99,7 +100,7 @@ static void cover_estimate(struct scaling *scaling, struct chart_axis *y, struct
     chart_axis_cover(y, fmin(estimate.high, estimate.value * BAR_REACH));
     if (estimate.high > estimate.value * BAR_REACH)
         chart_add_note(scaling->chart,
-                       "Some bars may run off the chart; more rounds shorten them.");
+                       "Very long bars are cut off at the edge; more rounds shorten them.");
 }
 
 static void ring_point(struct scaling *scaling, const struct side *side, struct chart_table *rings,
@@ -137,6 +138,8 @@ static void draw_line(struct scaling *scaling, const struct line *line, struct m
             scaling->is_knee ? side_estimate(&point->side, METRIC_TPS).value : point->position;
         double row[] = {x, y.value, y.low, y.high};
         chart_table_add_row(table, row);
+        if (!scaling->with_bars)
+            y = estimate_without_interval(y.value);
         cover_estimate(scaling, panel->y, y);
         ring_point(scaling, &point->side, rings, row);
         if (isnan(y.high))
@@ -235,7 +238,8 @@ static void draw_facets(struct scaling *scaling, const struct scene *scene)
 
 void scaling_chart(const struct scene *scene, struct chart *chart)
 {
-    struct scaling scaling = {.chart = chart, .varied = varied_of(scene)};
+    struct scaling scaling = {
+        .chart = chart, .varied = varied_of(scene), .with_bars = !scene->request->in_terminal};
     if (scaling.varied.option != NULL) {
         const struct varied *varied = &scaling.varied;
         scaling.is_knee = strcmp(varied->option, "rate") == 0 && varied->is_numeric &&

@@ -243,7 +243,7 @@ static void draw_figure(struct timeline *timeline, size_t facet, enum figure fig
         if (trace->facet != facet)
             continue;
         struct chart_table *table = figure_table(timeline, trace, figure);
-        if (has_spread(table)) {
+        if (has_spread(table) && !scene->request->in_terminal) {
             chart_add_layer(panel, (struct chart_layer){LAYER_BAND, table, trace->colour, 0});
             chart_add_note(timeline->chart,
                            scene_has_repeats(scene)

@@ -78,7 +78,7 @@ static struct short_text format_amount(double amount)
 /* Runs of one planned length differ by fractions of a second, which is not worth a range. */
 static struct short_text format_run_time(double seconds)
 {
-    return format_duration(seconds >= 2 ? round(seconds) : seconds);
+    return format_duration(seconds >= 0.9 ? round(seconds) : seconds);
 }
 
 static void start_fact(struct text *text)

@@ -98,9 +98,11 @@ static void add_samples(struct wait_bin *sums, const struct bins *bins, const st
     }
 }
 
-/* Each bin has a row at either edge, which makes it a bar. A bin with no sample is empty. */
+/* Each bin has a row at either edge, which makes it a bar. A bin with no sample is empty.
+ * A terminal cannot fill between rows, so it gets `least_rows`: one for each character. */
 static void add_rows(struct chart_table *table, const struct trace *trace,
-                     const struct events *events, size_t bin_limit, struct chart_axis *x)
+                     const struct events *events, size_t bin_limit, size_t least_rows,
+                     struct chart_axis *x)
 {
     struct bins bins = {0};
     for (size_t run = 0; run < trace->run_count; run++)
@@ -114,12 +116,15 @@ static void add_rows(struct chart_table *table, const struct trace *trace,
     for (size_t run = 0; run < trace->run_count; run++)
         add_samples(sums, &bins, events, &trace->runs[run]->server);
     for (size_t i = 0; i < bins.count; i++) {
-        double row[CHART_FILLS + 2] = {bins_span(&bins, i).start_s};
+        struct span span = bins_span(&bins, i);
+        size_t steps = least_rows / bins.count + 1;
+        double row[CHART_FILLS + 2] = {0};
         for (size_t column = 1; column < table->width && sums[i].sampled_s > 0; column++)
             row[column] = round(sums[i].backend_s[column - 1] / sums[i].sampled_s * 1e4) / 1e4;
-        chart_table_add_row(table, row);
-        row[0] = bins_span(&bins, i).end_s;
-        chart_table_add_row(table, row);
+        for (size_t step = 0; step <= steps; step++) {
+            row[0] = span.start_s + (span.end_s - span.start_s) * (double)step / (double)steps;
+            chart_table_add_row(table, row);
+        }
     }
     free(sums);
 }
@@ -138,12 +143,14 @@ void waits_chart(const struct scene *scene, struct chart *chart)
         const struct trace *trace = &scene->traces[i];
         struct chart_panel *panel = scene_add_trace_panel(chart, trace, x, y);
         struct chart_table *table = add_table(chart, trace, &events);
-        add_rows(table, trace, &events, MAX_BINS / chart->columns, x);
+        add_rows(table, trace, &events, MAX_BINS / chart->columns,
+                 scene->request->in_terminal ? (size_t)scene->request->width : 0, x);
         for (size_t top = layers; top > 0; top--)
             chart_add_layer(panel, (struct chart_layer){LAYER_AREA, table,
                                                         fill_of(&events, top - 1), (int)top});
         checkpoints_add_strip(chart, panel, checkpoints_add_table(chart, trace), CHART_GREY, 0);
     }
-    chart_add_note(chart, "The mean number of active backends in each state; CPU is not waiting.");
+    chart_add_note(chart,
+                   "Heights are mean numbers of backends. CPU means active and not waiting.");
     free(events.items);
 }

@@ -67,7 +67,7 @@ static void add_missing(struct text *html, const struct warnings *missing)
 void figures_add(struct text *html, const struct sides *sides,
                  const struct comparisons *comparisons, struct warnings *warnings)
 {
-    struct chart_request request = {sides, comparisons, NULL, CHART_WIDTH};
+    struct chart_request request = {sides, comparisons, NULL, CHART_WIDTH, false};
     struct chart_set charts = {0};
     for (int kind = 0; kind < CHART_KIND_COUNT; kind++)
         charts_add(&charts, kind, &request);

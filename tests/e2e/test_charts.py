@@ -1,0 +1,250 @@
+"""`plot` and `report` with the gnuplot on PATH. Data files are checked against the rows."""
+import bisect
+import math
+import os
+import random
+import re
+import shutil
+import statistics
+from html.parser import HTMLParser
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from harness import FIXTURES, PGTALLY, pgtally, run
+
+LOG_KINDS = ["cdf", "tail", "lag", "service", "tps-cdf", "timeline", "heatmap"]
+PGBENCH_RUNS = FIXTURES / "pgbench"
+AWKWARD = ["it's ''so'' \"1\"", "`touch ran` $(touch ran)", "@x $y a_b^c {d} 5% %s %n",
+           "back\\slash \\n \\140 \\U+221E end\\", "<script>a()</script> &amp; &#x41; &#xZ",
+           "Zürich Ελλάς"]
+
+
+def write_log(path, seconds=60, tps=100, median_us=2000, sigma=0.5, stall=(), seed=1):
+    """Writes a throttled log with evenly spaced rows, and gives (second, latency, lag) for each."""
+    draw = random.Random(seed)
+    rows = []
+    with open(path, "w") as log:
+        for tick in range(seconds * tps):
+            second, part = divmod(tick, tps)
+            if second in stall:
+                continue
+            lag = 0 if tick % 4 == 0 else draw.randrange(1, 90)
+            latency = lag + round(draw.lognormvariate(math.log(median_us), sigma))
+            end_us = part * 10**6 // tps + 500_000 // tps
+            log.write(f"0 {len(rows) + 1} {latency} 0 {1700000000 + second} {end_us} {lag}\n")
+            rows.append((second, latency, lag))
+    return rows
+
+
+def table(path):
+    lines = Path(path).read_text().splitlines()
+    return [[float(word) for word in line.split()] for line in lines if line and line[0] != "#"]
+
+
+def texts(svg):
+    """The picture's lines of text, without the invisible joiner that keeps &#x literal."""
+    found = ElementTree.parse(svg).iter("{http://www.w3.org/2000/svg}text")
+    return ["".join(text.itertext()).strip().replace("\u2060", "") for text in found]
+
+
+def assert_is_cdf_of(path, values_us):
+    """Each row is on the true step function, and no step of 1% is skipped over."""
+    values = sorted(values_us)
+    rows = table(path)
+    for ms, percent in rows:
+        us = round(ms * 1000)
+        assert any(percent == pytest.approx(100 * count(values, us) / len(values))
+                   for count in (bisect.bisect_left, bisect.bisect_right))
+    assert rows[0] == [values[0] / 1000, 0] and rows[-1] == [values[-1] / 1000, 100]
+    assert all(b[1] - a[1] < 1 or a[0] == b[0] for a, b in zip(rows, rows[1:]))
+
+
+def test_distributions_match_the_rows():
+    rows = write_log("a")
+    pgtally("plot", "all", "a", "-o", "out", "--format", "none")
+    assert_is_cdf_of("out/cdf-a.dat", [latency for _, latency, _ in rows])
+    assert_is_cdf_of("out/lag-a.dat", [lag for _, _, lag in rows])
+    assert_is_cdf_of("out/service-a.dat", [latency - lag for _, latency, lag in rows])
+    latencies = sorted(latency for _, latency, _ in rows)
+    tail = table("out/tail-a.dat")
+    for percent, ms in tail:
+        assert ms == latencies[math.ceil(round(percent * len(rows) / 100, 6)) - 1] / 1000
+    assert 10 <= len(rows) * (100 - tail[-1][0]) / 100 < 12
+    assert {tps for tps, _ in table("out/tps-cdf-a-tps.dat")} <= {99, 100, 101}
+    assert not list(Path("out").glob("*.svg"))
+
+
+def test_heatmap_keeps_the_rate_and_the_median():
+    rows = write_log("a")
+    pgtally("plot", "heatmap", "a", "-o", "out", "--format", "none")
+    grid = table("out/heatmap-a.dat")
+    assert statistics.median(map(sum, zip(*grid))) == pytest.approx(100, rel=0.02)
+    heading = Path("out/heatmap-a.dat").read_text()
+    low, high = map(float, re.search(r"divide (\S+) to (\S+) ms", heading).groups())
+    mean_row = sum((i + 0.5) * sum(row) for i, row in enumerate(grid)) / sum(map(sum, grid))
+    assert low * (high / low) ** (mean_row / len(grid)) == pytest.approx(
+        statistics.geometric_mean(latency for _, latency, _ in rows) / 1000, rel=0.02)
+
+
+def test_repeated_runs_are_drawn_apart_and_together():
+    rows = write_log("a1") + write_log("a2", median_us=3000, seed=2)
+    pgtally("plot", "cdf", "a=a1", "a=a2", "-o", "out")
+    assert_is_cdf_of("out/cdf-a.dat", [latency for _, latency, _ in rows])
+    assert [percent for _, percent in table("out/cdf-a-runs.dat")].count(100) == 2
+    assert "a (2 runs)" in texts("out/cdf.svg")
+
+
+def test_crossover_is_marked():
+    write_log("a", median_us=2000, sigma=0.8, tps=400)
+    write_log("b", median_us=3000, sigma=0.4, tps=400, seed=2)
+    pgtally("plot", "cdf", "a", "b", "-o", "out")
+    (mark,) = [text for text in texts("out/cdf.svg") if re.fullmatch(r"\S+ ms \(\S+%\)", text)]
+    assert float(mark.split()[0]) == pytest.approx(4.5, rel=0.1)  # 2 * 1.5 ** (0.8 / 0.4)
+
+
+def test_short_stall_shows_in_twelve_hours_and_files_stay_small():
+    rows = write_log("a", seconds=43200, tps=12, stall=(20000, 20001, 20002))
+    pgtally("plot", "all", "a", "-o", "out")
+    tps = table("out/timeline-a-tps.dat")
+    assert [time for time, _, lowest, _ in tps if lowest == 0] == [pytest.approx(20001, abs=90)]
+    assert [row[0] for row in table("out/timeline-a-stalls.dat")] == [pytest.approx(20001, abs=2)]
+    assert max(row[1] for row in table("out/timeline-a-max.dat")) == pytest.approx(
+        max(latency for _, latency, _ in rows) / 1000)
+    assert max(path.stat().st_size for path in Path("out").glob("*.dat")) < 150_000
+    pgtally("report", "x=a", "y=a", "-o", "page.html")
+    assert Path("page.html").stat().st_size < 2_000_000
+
+
+@pytest.mark.parametrize("form, magic", [("svg", b"<?xml"), ("png", b"\x89PNG"), ("pdf", b"%PDF")])
+def test_scripts_draw_again_after_a_move_without_complaint(form, magic):
+    write_log("a", seconds=3)
+    write_log("b", seconds=5, median_us=900_000, sigma=0.001)
+    pgtally("plot", "all", "a", "b", "-o", "deep/out", "--format", form)
+    shutil.move("deep/out", "it's moved")
+    for kind in LOG_KINDS:
+        picture = Path("it's moved", f"{kind}.{form}")
+        picture.unlink()
+        complaints = run("gnuplot", f"{kind}.gp", cwd="it's moved").stderr
+        assert ".gp" not in complaints and "arning" not in complaints.replace("Fontconfig warn", "")
+        assert picture.read_bytes().startswith(magic)
+
+
+@pytest.mark.parametrize("text", AWKWARD)
+def test_text_stays_text(text):
+    name = text.replace("/", "|")
+    write_log(name, seconds=3)
+    pgtally("plot", "all", f"./{name}", "--title", text, "-o", name + ".out")
+    for kind in LOG_KINDS:
+        assert {text, name} <= set(texts(Path(name + ".out", f"{kind}.svg")))
+    screen = pgtally("plot", "cdf", f"./{name}", "--title", text).stdout.replace("\u2060", "")
+    assert screen.startswith(text + "\n") and f"*** {name}\n" in screen
+    pgtally("report", f"./{name}", "--title", text, "-o", "page.html")
+    page = Page("page.html")
+    assert text in page.texts and "script" not in page.tags
+    assert not list(Path().rglob("ran"))
+
+
+def test_line_breaks_and_bad_bytes_keep_files_valid():
+    write_log("a", seconds=3)
+    label = os.fsdecode(b"x\nprint 1\x1b\xff")
+    pgtally("plot", "cdf", f"{label}=a", "--title", "one\ntwo", "-o", "out")
+    assert {"one", "two", "x\\nprint 1\\x1b\ufffd"} <= set(texts("out/cdf.svg"))
+    assert "\x1b" not in pgtally("plot", "cdf", f"{label}=a").stdout
+
+
+def test_terminal_fits_its_width_and_leaves_no_file():
+    write_log("a", seconds=10)
+    Path("tmp").mkdir()
+    screen = pgtally("plot", "all", "a", env={"COLUMNS": 60, "TMPDIR": Path("tmp").resolve()})
+    assert max(map(len, screen.stdout.splitlines())) <= 60
+    assert screen.stdout.count("*") > 200 and "latency (ms)" in screen.stdout
+    assert not list(Path("tmp").iterdir())
+
+
+def test_a_label_keeps_its_colour_when_another_is_left_out():
+    write_log("b", seconds=3)
+    inputs = [f"a={PGBENCH_RUNS / '15-agg'}", "b", "-o", "out"]
+    assert "leaves out a" in pgtally("plot", "cdf", *inputs).stderr
+    pgtally("plot", "timeline", *inputs)
+    for kind in "cdf", "timeline":
+        assert re.search(r'ls 2 [^\n]*title "b"', Path(f"out/{kind}.gp").read_text())
+
+
+def test_says_what_is_missing():
+    aggregated = PGBENCH_RUNS / "15-agg"
+    assert "per-transaction log" in pgtally("plot", "cdf", aggregated, status=1).stderr
+    assert "--server-stats" in pgtally("plot", "waits", aggregated, status=1).stderr
+    assert "--vary" in pgtally("plot", "scaling", aggregated, status=1).stderr
+    assert "timeline" in pgtally("plot", "timelin", aggregated, status=1).stderr
+    pgtally("plot", "all", aggregated, "-o", "out")
+    assert sorted(path.name for path in Path("out").glob("*.svg")) == ["timeline.svg",
+                                                                       "tps-cdf.svg"]
+
+
+def test_without_gnuplot_scripts_and_page_are_still_written():
+    write_log("a", seconds=3)
+    no_gnuplot = {"PATH": "/nonexistent"}
+    failed = pgtally("plot", "all", "a", "-o", "out", env=no_gnuplot, status=1)
+    assert failed.stderr.count("gnuplot-nox") == 1
+    assert {path.stem for path in Path("out").glob("*.gp")} == set(LOG_KINDS)
+    assert "gnuplot-nox" in pgtally("report", "a", "-o", "page.html", env=no_gnuplot).stderr
+    assert "Charts are missing" in Path("page.html").read_text()
+
+
+def saved_run(clients, tps):
+    return (f"transaction type: <builtin: select only>\nscaling factor: 10\nquery mode: simple\n"
+            f"number of clients: {clients}\nnumber of threads: 1\nduration: 10 s\n"
+            f"number of transactions actually processed: {tps * 10}\n"
+            f"latency average = {clients / tps * 1000:.3f} ms\ninitial connection time = 2 ms\n"
+            f"tps = {tps}.000000 (without initial connection time)\n")
+
+
+def test_scaling_has_the_interval_across_runs():
+    rates = {1: [100, 110, 90], 16: [800, 900, 1000]}
+    Path("a").write_text("".join(saved_run(c, tps) for c in rates for tps in rates[c]))
+    pgtally("plot", "scaling", "a", "-o", "out")
+    rows = table("out/scaling-a-tps.dat")
+    assert [row[0] for row in rows] == [1, 16]
+    for clients, *estimate in rows:
+        logs = [math.log(tps) for tps in rates[clients]]
+        half = 4.302653 * statistics.stdev(logs) / math.sqrt(3)
+        assert estimate == pytest.approx(
+            [math.exp(statistics.mean(logs) + step) for step in (0, -half, half)], rel=1e-5)
+    assert "Scaling: select only" in texts("out/scaling.svg")
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.texts, self.links, self.ids = [], [], [], []
+        self.feed(Path(path).read_text())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.links += [value for name, value in attributes if name.endswith(("href", "src"))]
+        self.ids += [value for name, value in attributes if name == "id"]
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+def test_sweep_gets_every_chart_and_a_self_contained_report(server):
+    Path("nap.sql").write_text("SELECT pg_sleep(0.004);\n")
+    server.run(PGTALLY, "sweep", "-o", "exp", "--arm", f"a={server.conninfo} password=hush",
+               "--arm", f"b={server.conninfo}", "--vary", "rate=50,150", "--rounds", 1, "--",
+               "-n", "-f", "nap.sql", "-c", 2, "-T", 2, "--server-stats")
+    pgtally("plot", "all", "exp", "-o", "out")
+    assert "throughput achieved (tps)" in texts("out/scaling.svg")
+    assert {"rate=50", "rate=150", "Latency distribution: nap.sql"} <= set(texts("out/cdf.svg"))
+    assert "Timeout:PgSleep" in texts("out/waits.svg")
+    pgtally("report", "exp", "-o", "page.html")
+    html = Path("page.html").read_text()
+    page = Page("page.html")
+    assert page.tags.count("figure") == 9 and len(set(page.ids)) == len(page.ids)
+    assert all(link.startswith("data:") or link[1:] in page.ids for link in page.links)
+    parts = ['class="verdict', "<svg", 'id="figures"', 'id="warnings"', 'id="settings"',
+             "pgtally report exp"]
+    assert sorted(parts, key=html.index) == parts
+    assert "hush" not in html

@@ -1,0 +1,66 @@
+#include "tests/unit/unit.h"
+
+#include "plot/axis.h"
+#include "text.h"
+
+static struct axis_plan plan_of(enum chart_scale scale, double low, double high, double room)
+{
+    struct chart_axis axis = {.scale = scale, .low = NAN, .high = NAN};
+    chart_axis_cover(&axis, low);
+    chart_axis_cover(&axis, high);
+    return axis_plan(&axis, room, false);
+}
+
+static void assert_ticks(struct axis_plan plan, const char *expected)
+{
+    struct text ticks = {0};
+    for (size_t i = 0; i < plan.tick_count; i++)
+        text_printf(&ticks, "%s%s", i > 0 ? " " : "", plan.ticks[i].text);
+    assert_string_equal(ticks.data, expected);
+    text_free(&ticks);
+}
+
+static void ticks_are_round_numbers(void **state)
+{
+    (void)state;
+    assert_ticks(plan_of(SCALE_LOG, 0.12, 80, 14), "0.1 0.2 0.5 1 2 5 10 20 50 100");
+    assert_ticks(plan_of(SCALE_LOG, 0.12, 80, 4), "0.1 1 10 100");
+    assert_ticks(plan_of(SCALE_LOG, 10.3, 11.2, 8), "10 10.2 10.4 10.6 10.8 11 11.2 11.4 11.6");
+    assert_ticks(plan_of(SCALE_NINES, 50, 99.99, 14), "50% 90% 99% 99.9% 99.99%");
+    assert_ticks(plan_of(SCALE_TIME, 0, 43199, 6), "0 2 4 6 8 10 12");
+    assert_ticks(plan_of(SCALE_TIME, 0, 3, 14), "0 1 2 3");
+}
+
+static void zero_has_a_place_on_a_log_axis(void **state)
+{
+    (void)state;
+    struct axis_plan plan = plan_of(SCALE_LOG, 0, 5, 10);
+    double share = axis_share(&plan, axis_position(&plan, 0));
+    assert_true(share > 0 && share < axis_share(&plan, plan.ticks[0].position));
+    assert_string_equal(plan.ticks[plan.tick_count - 1].text, "0");
+}
+
+static void any_range_is_covered_and_has_two_ticks(void **state)
+{
+    (void)state;
+    uint64_t random = 7;
+    for (int i = 0; i < 20000; i++) {
+        double low = pow(10, 8 * test_uniform(&random) - 3);
+        double high = low * pow(10, 8 * pow(test_uniform(&random), 4));
+        enum chart_scale scale = i % 2 == 0 ? SCALE_LOG : SCALE_LINEAR;
+        struct axis_plan plan = plan_of(scale, low, high, 4 + 10 * test_uniform(&random));
+        if (plan.min > low || plan.max < high || plan.tick_count < 2 || plan.tick_count > 18)
+            fail_msg("%g to %g: %g to %g with %zu ticks", low, high, plan.min, plan.max,
+                     plan.tick_count);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(ticks_are_round_numbers),
+        cmocka_unit_test(zero_has_a_place_on_a_log_axis),
+        cmocka_unit_test(any_range_is_covered_and_has_two_ticks),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
