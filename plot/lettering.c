@@ -132,14 +132,16 @@ char *lettering_wrapped(const char *text, double size, double width, size_t max_
 }
 
 /* Single quotes would be plainer, but gnuplot misreads two doubled quotes in a row. In double
- * quotes, octal escapes hide what its first passes look for: commands, macros and other quotes. */
+ * quotes, octal escapes hide what its first passes look for: commands, macros and escapes. */
 void lettering_quote(struct text *script, const char *text)
 {
     text_add_char(script, '"');
     for (const char *c = text; *c != '\0'; c++) {
         if (*c == '\n')
             text_add(script, "\\n");
-        else if (strchr("\"\\`@", *c) != NULL)
+        else if (*c == '"')
+            text_add(script, "\\\""); /* version 5 would read \042 and a next digit as one code */
+        else if (strchr("\\`@", *c) != NULL)
             text_printf(script, "\\%03o", (unsigned)*c);
         else
             text_add_char(script, *c);

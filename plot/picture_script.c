@@ -56,6 +56,8 @@ static void write_terminal(struct picture *picture, enum chart_format format)
     text_printf(script, " \\\n    font 'sans-serif,%d' background 'white' rounded noenhanced\n",
                 TEXT_SIZE);
     text_printf(script, "bold = 'sans-serif%sBold'\n", format == CHART_SVG ? " " : ":");
+    if (format == CHART_SVG)
+        text_add(script, "set xtics offset 0,0.3; set xlabel offset 0,0.85\n");
 }
 
 static bool any_layer(const struct chart *chart, bool (*test)(const struct chart_layer *, int),

@@ -32,7 +32,9 @@ static void cover_run(const struct result *run, struct chart_axis *x, struct cha
     for (size_t i = 0; i < run->slice_count; i++) {
         const struct slice *slice = &run->slices[i];
         chart_axis_cover(x, slice->start_s);
-        chart_axis_cover(x, slice->start_s + slice->length_s);
+        bool is_sliver = i > 0 && slice->length_s < run->slices[i - 1].length_s / 2;
+        if (!is_sliver)
+            chart_axis_cover(x, slice->start_s + slice->length_s);
         for (uint32_t bucket = 0; bucket < slice->latency.length; bucket++) {
             if (slice->latency.counts[bucket] == 0)
                 continue;

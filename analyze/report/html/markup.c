@@ -35,7 +35,13 @@ static void add_row(struct text *html, const struct table *table, size_t index)
 {
     const struct table_row *row = &table->rows[index];
     size_t columns = strlen(table->alignment);
-    const char *tag = (index == 0 && table->has_header) || row->count == 1 ? "th" : "td";
+    if (row->count == 1) {
+        text_printf(html, "<tr><th class=\"l\" colspan=\"%zu\">", columns);
+        markup_text(html, row->cells[0].text);
+        text_add(html, "</th></tr>\n");
+        return;
+    }
+    const char *tag = index == 0 && table->has_header ? "th" : "td";
     text_add(html, "<tr>");
     for (size_t i = 0; i < columns; i++) {
         text_printf(html, "<%s class=\"%c%s\">", tag, table->alignment[i],

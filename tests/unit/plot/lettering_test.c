@@ -31,7 +31,7 @@ static void quoting_leaves_nothing_for_gnuplot_to_run(void **state)
     (void)state;
     struct text script = {0};
     lettering_quote(&script, "`a`@b\"1\\\n");
-    assert_owned_equal(text_take(&script), "\"\\140a\\140\\100b\\0421\\134\\n\"");
+    assert_owned_equal(text_take(&script), "\"\\140a\\140\\100b\\\"1\\134\\n\"");
 }
 
 int main(void)
