@@ -52,11 +52,17 @@ static const char *take_field(const char *at, const char *end, char delimiter, s
     return at;
 }
 
-/* Where semicolons or bars part the fields, a comma belongs to a number. */
+/* Where semicolons, tabs or bars part the fields, a comma belongs to a number. */
 static char delimiter_of(const char *line, size_t length)
 {
     if (memchr(line, ';', length) != NULL)
         return ';';
+    const char *end = line + length;
+    const char *at = skip_spaces(line, end);
+    while (at < end && is_digit(*at))
+        at++;
+    if (at < end && *at == '\t' && memmem(line, length, "\t,", 2) == NULL)
+        return '\t';
     return memchr(line, '|', length) != NULL ? '|' : ',';
 }
 
@@ -83,7 +89,7 @@ void fields_split(const char *line, size_t length, struct fields *fields)
 
 bool fields_are_heading(const struct fields *fields)
 {
-    if (fields->count > 0 && fields->items[0].text[0] == '#')
+    if (fields->count > 0 && field_is(fields->items[0], "#"))
         return true;
     size_t kept = fields->count < MAX_FIELDS ? fields->count : MAX_FIELDS;
     size_t numbers = 0;

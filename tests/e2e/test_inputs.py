@@ -57,6 +57,8 @@ SPELLINGS = {
     "powershell": TEXT.replace("\n", "\r\n").encode("utf-16"),
     "utf-16-be": TEXT.encode("utf-16-be"),
     "tabs": TEXT.replace(" ", "\t").encode(),
+    "grouped": TEXT.replace("1700000", "1,700,000,").replace(" ", "\t").encode(),
+    "fenced": f"```\n# master\n{TEXT}# end\n```\n".encode(),
     "commas": (HEADER + TEXT).replace(" ", ", ").encode(),
     "semicolons": ("Results;;;;;\n" + TEXT + ";;;;;\n").replace(" ", ";").encode(),
     "quotes": "".join('"' + '","'.join(line.split()) + '"\n'
@@ -248,9 +250,9 @@ def test_merge_joins_each_side():
 @pytest.mark.parametrize("inputs, cause", [
     (["absent"], "no such file"), (["a=absent*"], "no file matches"), (["empty"], "is empty"),
     (["words"], "is not a pgbench log"), (["."], "found no pgbench log"), (["-"], "is empty"),
-    (["-", "a=-"], "only once")])
+    (["-", "a=-"], "only once"), (["rounded"], 'line 2: the timestamp "1.7E+09"')])
 def test_unusable_inputs(inputs, cause):
-    write(".", {"empty": b"", "words": b"some words\n"})
+    write(".", {"empty": b"", "words": b"some words\n", "rounded": b"\n0 1 900 0 1.7E+09 5\n"})
     assert cause in pgtally("summary", *inputs, status=1).stderr
 
 

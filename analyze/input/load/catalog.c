@@ -36,7 +36,7 @@ static size_t count_aggregate_rows(const char *text, size_t length)
 
 /* Any table of numbers can pass for a log without timestamps, so that needs the user to have named
  * the file, or pgbench. */
-static enum content sniff(const struct source *file, const char *text, size_t length)
+static enum content sniff(const struct source *file, const char *text, size_t length, char **doubt)
 {
     struct log_head head;
     log_head_read(text, length, &head);
@@ -53,6 +53,8 @@ static enum content sniff(const struct source *file, const char *text, size_t le
         return CONTENT_AGGREGATE_LOG;
     if (is_expected && head.rows > 0 && head.has_unix_time)
         return CONTENT_TRANSACTION_LOG;
+    if (head.first_problem.message[0] != '\0')
+        *doubt = xstrdup(head.first_problem.message);
     return length == 0 ? CONTENT_EMPTY : CONTENT_OTHER;
 }
 
@@ -104,7 +106,7 @@ void catalog_visit(void *context, const struct source *file, struct stream *stre
     size_t length = stream_peek(text, HEAD_BYTES, &head);
     struct entry *entry = APPEND(catalog->entries, catalog->count);
     entry->file = file;
-    entry->content = sniff(file, head, length);
+    entry->content = sniff(file, head, length, &entry->doubt);
     if (entry->content == CONTENT_OTHER || entry->content == CONTENT_EMPTY)
         explain(entry, text, head, length);
     if (entry->content == CONTENT_TRANSACTION_LOG && is_worth_reading_now(file)) {
@@ -144,8 +146,10 @@ struct log_reader *catalog_take_reader(struct catalog *catalog, const struct sou
 
 void catalog_free(struct catalog *catalog)
 {
-    for (size_t i = 0; i < catalog->count; i++)
+    for (size_t i = 0; i < catalog->count; i++) {
         free(catalog->entries[i].problem);
+        free(catalog->entries[i].doubt);
+    }
     for (size_t i = 0; i < catalog->reader_count; i++)
         log_reader_free(catalog->readers[i].reader);
     free(catalog->entries);

@@ -17,6 +17,7 @@ struct entry {
     const struct source *file;
     enum content content;
     char *problem; /* why it is none of ours, if there is more to say than that */
+    char *doubt;   /* why it is no log, if it starts with a line of numbers */
 };
 
 /* Ready with only `options` set. */

@@ -220,7 +220,8 @@ bool search_matches(struct search *search, const struct found *found, size_t cou
 static bool read_named_file(struct search *search, const struct group *group)
 {
     const struct source *file = group->files[0];
-    const char *problem = catalog_find(search->catalog, file)->problem;
+    const struct entry *entry = catalog_find(search->catalog, file);
+    const char *problem = entry->problem;
     size_t first = search->results->count;
     if (group->content == CONTENT_SAVED_OUTPUT ||
         (problem == NULL && source_opens_quickly(file) && holds_summary(file))) {
@@ -233,6 +234,8 @@ static bool read_named_file(struct search *search, const struct group *group)
         return FAIL(search->error, "%s: %s", file->path, problem);
     if (group->content == CONTENT_EMPTY)
         return FAIL(search->error, "%s is empty; did the run log any transaction?", file->path);
+    if (entry->doubt != NULL)
+        return FAIL(search->error, "%s is not a pgbench log: %s", file->path, entry->doubt);
     return FAIL(search->error, "%s is not a " KINDS_OF_INPUT, file->path);
 }
 

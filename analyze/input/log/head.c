@@ -26,7 +26,8 @@ static uint64_t hash_of(const struct fields *fields)
 
 bool log_head_excuses(const struct log_head *head, const struct fields *fields)
 {
-    if (fields->count == 0 || fields->items[0].text[0] == '#')
+    if (fields->count == 0 || field_is(fields->items[0], "```") ||
+        (fields->items[0].text[0] == '#' && fields_are_heading(fields)))
         return true;
     uint64_t hash = hash_of(fields);
     for (size_t i = 0; i < head->heading_count; i++)
@@ -71,6 +72,7 @@ void log_head_read(const char *text, size_t length, struct log_head *head)
     *head = (struct log_head){.format = ANY_ROW_FORMAT};
     struct sample samples[COLUMN_COUNT + 1] = {0};
     size_t lines = 0;
+    int line_number = 0;
     size_t commonest = 0;
     const char *end = text + length;
     for (const char *line_end; lines < SAMPLED_LINES && text < end &&
@@ -78,6 +80,7 @@ void log_head_read(const char *text, size_t length, struct log_head *head)
          text = line_end + 1) {
         struct fields fields;
         struct row row;
+        line_number++;
         fields_split(text, (size_t)(line_end - text), &fields);
         if (log_head_excuses(head, &fields))
             continue;
@@ -89,6 +92,9 @@ void log_head_read(const char *text, size_t length, struct log_head *head)
                    fields_are_heading(&fields)) {
             head->headings[head->heading_count++] = hash_of(&fields);
             continue;
+        } else if (lines == 0 && fields.count >= 3 && !fields_are_heading(&fields)) {
+            row_from_fields(&fields, &head->format, &row, &head->first_problem);
+            error_add_context(&head->first_problem, "line %d", line_number);
         }
         lines++;
     }

@@ -11,8 +11,9 @@ struct log_head {
     struct row_format format; /* that of most rows; ANY_ROW_FORMAT if there are none */
     bool has_time;
     bool has_unix_time;
-    size_t rows;        /* of the lines looked at, those that fit the format */
-    size_t other_lines; /* and those that are not blank or a heading either */
+    size_t rows;                /* of the lines looked at, those that fit the format */
+    size_t other_lines;         /* and those that are not blank or a heading either */
+    struct error first_problem; /* if the first line of numbers is no row; else empty */
     size_t heading_count;
     uint64_t headings[MAX_HEADINGS]; /* hashes of the title and header lines on top */
 };
