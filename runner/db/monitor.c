@@ -60,6 +60,7 @@ static void release(struct monitor *monitor)
 static void *run_thread(void *argument)
 {
     struct monitor *monitor = argument;
+    pthread_setname_np(pthread_self(), "server-stats");
     monitor_loop_run(&monitor->target, monitor->directory, monitor->start_monotonic_us,
                      monitor->stop_descriptor);
     release(monitor);

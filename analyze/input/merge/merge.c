@@ -9,6 +9,7 @@
 #include "analyze/input/intervals.h"
 #include "analyze/input/merge/measures.h"
 #include "analyze/input/merge/series.h"
+#include "analyze/input/slowest.h"
 
 /* Inferred sampling rates that are this close are taken to be the same. */
 #define SAME_RATE_RATIO 0.95
@@ -192,25 +193,15 @@ static void merge_scripts(struct merging *merging, struct result *merged)
         qsort(merged->scripts, merged->script_count, sizeof *merged->scripts, compare_scripts);
 }
 
-static int slowest_first(const void *left, const void *right)
+static void merge_slowest(const struct placement *placement, size_t wanted, struct result *merged)
 {
-    const struct record *a = left;
-    const struct record *b = right;
-    if (a->latency_us != b->latency_us)
-        return a->latency_us > b->latency_us ? -1 : 1;
-    return (a->end_unix_us > b->end_unix_us) - (a->end_unix_us < b->end_unix_us);
-}
-
-static void merge_slowest(const struct placement *placement, size_t most, struct result *merged)
-{
+    struct slowest slowest = {.wanted = wanted};
     for (size_t i = 0; i < placement->count; i++) {
         const struct result *part = placement->parts[i].result;
         for (size_t j = 0; j < part->slowest_count; j++)
-            *APPEND(merged->slowest, merged->slowest_count) = part->slowest[j];
+            slowest_add(&slowest, &part->slowest[j]);
     }
-    if (merged->slowest_count > 0)
-        qsort(merged->slowest, merged->slowest_count, sizeof *merged->slowest, slowest_first);
-    merged->slowest_count = merged->slowest_count < most ? merged->slowest_count : most;
+    slowest_finish(&slowest, merged);
 }
 
 static struct distribution merge_server_latency(struct merging *merging, bool in_checkpoints)

@@ -1,0 +1,80 @@
+#include "tests/unit/unit.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "runner/db/monitor_file.h"
+#include "tests/unit/analyze/input/feed.h"
+#include "units.h"
+
+/* Writes `count` seconds of samples under a limit on the file's size, and reads them back. */
+static struct result round_trip(int count, rlim_t most_bytes)
+{
+    char directory[] = "/tmp/pgtally-monitor-XXXXXX";
+    assert_non_null(mkdtemp(directory));
+    struct monitor_file file;
+    monitor_file_open(&file, directory);
+
+    struct rlimit before;
+    getrlimit(RLIMIT_FSIZE, &before);
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){most_bytes, before.rlim_max});
+    for (int second = -1; second < count; second++) {
+        struct monitor_sample sample = {
+            second * US_PER_S, (second + 1) * US_PER_S, 10, 8192, FIGURE_UNKNOWN, 5, {0}};
+        sample.backends[monitor_file_event(&file, "Extension:two\nlines")] = 30;
+        monitor_file_sample(&file, &sample);
+    }
+    monitor_file_checkpoint(&file, 1, -US_PER_S, US_PER_S);
+    setrlimit(RLIMIT_FSIZE, &before);
+
+    char text[4096] = "";
+    FILE *stream = fopen(file.path, "r");
+    assert_non_null(stream);
+    assert_true(fread(text, 1, sizeof text - 1, stream) > 0);
+    fclose(stream);
+    unlink(file.path);
+    rmdir(directory);
+    monitor_file_close(&file);
+
+    struct result result;
+    result_init(&result, KIND_RUN);
+    feed_server(feed_of(text), &INPUT_OPTIONS_DEFAULT, &result);
+    return result;
+}
+
+static void what_is_written_is_read_back_without_the_warm_up(void **state)
+{
+    (void)state;
+    struct result result = round_trip(3, 4000);
+    assert_int_equal(result.warnings.count, 0);
+    assert_int_equal(result.server.point_count, 3);
+    assert_string_equal(result.server.events[0].name, "Extension:two lines");
+    assert_near(result.server.points[2].backends[0], 3, 0);
+    assert_near(result.server.points[2].autovacuum_workers, 0.5, 0);
+    assert_true(isnan(result.server.points[2].buffers_written));
+    assert_near(result.server.checkpoints[0].start_s, 0, 0);
+    result_free(&result);
+}
+
+static void a_failed_write_keeps_what_came_before(void **state)
+{
+    (void)state;
+    /* The event takes 28 bytes, the first sample 31 and the next ones 34. */
+    struct result result = round_trip(9, 100);
+    assert_int_equal(result.server.point_count, 2);
+    assert_true(warnings_have(&result.warnings, "truncated"));
+    result_free(&result);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(what_is_written_is_read_back_without_the_warm_up),
+        cmocka_unit_test(a_failed_write_keeps_what_came_before),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
