@@ -195,9 +195,10 @@ static bool match_at(const char *text, const char *start, struct saved_line *lin
 {
     const char *mark = last_mark(text, start);
     bool in_sentence = follows_word(text, mark);
+    int first = isdigit((unsigned char)*start) ? '@' : tolower((unsigned char)*start);
     for (const struct form *form = forms; form < forms + COUNT_OF(forms); form++) {
         struct pattern_match match;
-        if (in_sentence && !is_unmistakable(form))
+        if (form->pattern[0] != first || (in_sentence && !is_unmistakable(form)))
             continue;
         if (!pattern_match(form->pattern, start, &match)) {
             if (match.reached_number && shows_damage(form, start))
