@@ -7,102 +7,10 @@
 #include <string.h>
 
 #include "alloc.h"
+#include "analyze/input/combine_check.h"
 #include "analyze/input/corrections.h"
 #include "analyze/input/intervals.h"
-#include "units.h"
-
-/* A sample this many standard errors from the summary is of another run. */
-#define STANDARD_ERRORS 5
-
-static double known(int64_t count)
-{
-    return count == UNKNOWN ? NAN : (double)count;
-}
-
-static double all_outcomes(const struct result *result)
-{
-    return known(result->transactions) + fmax(known(result->skipped), 0) +
-           fmax(known(result->failed), 0);
-}
-
-/* The share of the run's clients, or threads, that the logs come from. */
-static double logged_share(const struct result *logs, const struct result *summary)
-{
-    double share = logs->kind == KIND_AGGREGATE_LOG
-                       ? known(logs->threads) / known(summary->threads)
-                       : known(logs->clients) / known(summary->clients);
-    return share > 0 ? share : 1;
-}
-
-static double longest_duration_s(const struct result *summary)
-{
-    return fmax(summary->duration_s,
-                known(summary->transactions) / summary->tps_including_connections);
-}
-
-/* The least and the most that logs of this run can add up to. */
-static struct span expected_count(const struct result *logs, const struct result *summary,
-                                  double total)
-{
-    double slack = logs->counts_estimated
-                       ? total * (0.005 + STANDARD_ERRORS / sqrt(fmax(known(logs->rows), 1)))
-                       : 0;
-    double least = total - slack;
-    if (logs->kind == KIND_AGGREGATE_LOG) {
-        double interval_s = logs->point_count > 0 ? logs->points[0].length_s : INFINITY;
-        least = total * (1 - 3 * interval_s / summary->duration_s) - STANDARD_ERRORS * sqrt(total);
-    }
-    /* Clients do not get equal shares of the work. */
-    if (logged_share(logs, summary) < 1)
-        least *= logged_share(logs, summary) / 2;
-    if (!logs->complete || !summary->complete || warnings_have(&logs->warnings, "truncated") ||
-        warnings_have(&logs->warnings, "bad-rows"))
-        least = 0;
-    return (struct span){least, total + slack};
-}
-
-static bool means_differ(const struct result *logs, const struct result *summary)
-{
-    const struct distribution *printed = &summary->measures[MEASURE_LATENCY];
-    const struct distribution *logged = &logs->measures[MEASURE_LATENCY];
-    if (logged->histogram.total == 0 || !logs->complete || logged_share(logs, summary) < 1)
-        return false;
-    double sampling_error_us = printed->stddev_us / sqrt((double)logged->histogram.total);
-    double slack_us = 1 + printed->mean_us / 100 +
-                      (logs->distributions_sampled ? 2 * STANDARD_ERRORS : 0) * sampling_error_us;
-    return fabs(logged->mean_us - printed->mean_us) > slack_us;
-}
-
-/* Why the two cannot be of one run, or NULL. The caller frees it. */
-static char *find_contradiction(const struct result *logs, const struct result *summary,
-                                bool is_part)
-{
-    if (logged_share(logs, summary) > 1) {
-        bool threads = logs->kind == KIND_AGGREGATE_LOG;
-        return xformat("it has %" PRId64 " %s and they have %" PRId64,
-                       threads ? summary->threads : summary->clients,
-                       threads ? "threads" : "clients", threads ? logs->threads : logs->clients);
-    }
-    double logged_s = logs->from_s + logs->duration_s;
-    if (logged_s > longest_duration_s(summary) * 1.02 + 2)
-        return xformat("it covers %s and they cover %s", format_duration(summary->duration_s).text,
-                       format_duration(logged_s).text);
-    /* Aggregated logs may leave out failures, and a sample splits the outcomes only roughly. */
-    bool by_successes = logs->kind == KIND_AGGREGATE_LOG;
-    double total = by_successes ? known(summary->transactions) : all_outcomes(summary);
-    double logged = by_successes ? known(logs->transactions) : all_outcomes(logs);
-    struct span expected = expected_count(logs, summary, total);
-    if (logged > expected.end_s || (!is_part && logged < expected.start_s))
-        return xformat("it has %s transactions and they have %s%s",
-                       format_count(count_from_double(total)).text,
-                       logs->counts_estimated ? "about " : "",
-                       format_count(count_from_double(logged)).text);
-    if (!is_part && means_differ(logs, summary))
-        return xformat("its mean latency is %.3f ms and theirs is %.3f ms",
-                       summary->measures[MEASURE_LATENCY].mean_us / 1000,
-                       logs->measures[MEASURE_LATENCY].mean_us / 1000);
-    return NULL;
-}
+#include "analyze/input/saved/saved.h"
 
 static void copy_text(char **into, const char *from)
 {
@@ -146,8 +54,7 @@ static void take_scripts(struct result *logs, const struct result *summary, bool
                                      summary->skipped,
                                      summary->failed,
                                      distribution_unknown()};
-        if (printed == NULL && summary->script_count == 0 && logs->script_count == 1 &&
-            script->number == 0 && only.name != NULL && strcmp(only.name, "Custom query") != 0)
+        if (printed == NULL && script->number == 0 && summary_has_one_script(summary))
             printed = &only;
         if (printed == NULL)
             continue;
@@ -165,7 +72,7 @@ static void take_scripts(struct result *logs, const struct result *summary, bool
  * time that is left after connecting. Under -R they can, as the schedule starts first. */
 static bool logs_show_reconnecting(const struct result *logs, const struct result *summary)
 {
-    double wall_s = longest_duration_s(summary);
+    double wall_s = summary_wall_time_s(summary);
     return summary->workload.reconnects == UNKNOWN && summary->workload.rate == 0 &&
            logs->kind == KIND_TRANSACTION_LOG && wall_s > summary->duration_s * 1.01 &&
            logs->duration_s > (summary->duration_s + wall_s) / 2;
@@ -183,7 +90,7 @@ static void take_rates(struct result *logs, const struct result *summary, double
     logs->tps_including_connections = summary->tps_including_connections * share;
     logs->tps_excluding_connections = summary->tps_excluding_connections * share;
     if (!isnan(summary->duration_s))
-        logs->duration_s = reconnects ? longest_duration_s(summary) : summary->duration_s;
+        logs->duration_s = reconnects ? summary_wall_time_s(summary) : summary->duration_s;
 }
 
 static void take_totals(struct result *logs, const struct result *summary)
@@ -207,7 +114,8 @@ static void take_script_totals(struct result *logs, const struct result *summary
     const struct script_result *script = result_find_script(summary, number);
     if (script == NULL || script->transactions == UNKNOWN)
         return;
-    take_rates(logs, summary, known(script->transactions) / known(summary->transactions));
+    take_rates(logs, summary,
+               count_to_double(script->transactions) / count_to_double(summary->transactions));
     logs->transactions = script->transactions;
     take_count(&logs->skipped, script->skipped);
     take_count(&logs->failed, script->failed);
@@ -242,13 +150,37 @@ static void take_warnings(struct result *logs, const struct result *summary, boo
     warnings_free(&kept);
 }
 
+/* With the exact total at hand, neither the sampling rate nor missing rows are in doubt. */
+static void settle_doubts(struct result *logs, const struct result *summary,
+                          const struct input_options *options)
+{
+    if (summary->transactions == UNKNOWN)
+        return;
+    warnings_remove(&logs->warnings, "assumed", DOUBT_ABOUT_LAST_INTERVAL);
+    if (combine_logged_share(logs, summary) < 1) {
+        warnings_remove(&logs->warnings, "incomplete", "");
+        return;
+    }
+    double rate = count_to_double(logs->rows) / result_outcomes(summary);
+    if (!logs->counts_estimated || !logs->complete || options->sampling_rate > 0 ||
+        !(rate > 0 && rate <= 1))
+        return;
+    double factor = logs->sampling_rate / rate;
+    logs->sampling_rate = rate;
+    for (size_t i = 0; i < logs->point_count; i++) {
+        logs->points[i].transactions *= factor;
+        logs->points[i].skipped *= factor;
+        logs->points[i].failed *= factor;
+    }
+}
+
 static void warn_about_logs(struct result *logs, const struct result *summary)
 {
     bool threads = logs->kind == KIND_AGGREGATE_LOG;
     /* A thin sample can miss a client by chance. */
-    bool enough_rows =
-        !logs->distributions_sampled || known(logs->rows) > 20 * known(summary->clients);
-    if (logged_share(logs, summary) < 1 && enough_rows)
+    bool enough_rows = !logs->distributions_sampled ||
+                       count_to_double(logs->rows) > 20 * count_to_double(summary->clients);
+    if (combine_logged_share(logs, summary) < 1 && enough_rows)
         warnings_add(&logs->warnings, "incomplete",
                      "the logs cover %" PRId64 " of the run's %" PRId64 " %s; is a file missing?",
                      threads ? logs->threads : logs->clients,
@@ -264,23 +196,23 @@ bool combine_logs_with_summary(struct result *logs, const struct result *summary
                                const struct input_options *options)
 {
     bool windowed = options_have_window(options);
-    bool is_part = windowed || options->script != UNKNOWN;
-    char *contradiction = find_contradiction(logs, summary, is_part);
+    char *contradiction = combine_find_contradiction(logs, summary, options);
     if (contradiction != NULL) {
         warnings_add(&logs->warnings, "mismatch", "%s is not the summary of these logs: %s",
                      summary->source, contradiction);
         free(contradiction);
         return false;
     }
+    bool takes_totals =
+        !windowed && (options->script == UNKNOWN || summary_has_one_script(summary));
+    if (takes_totals)
+        settle_doubts(logs, summary, options);
     warn_about_logs(logs, summary);
     take_description(logs, summary);
     take_scripts(logs, summary, !windowed);
-    bool has_one_script = summary->script_count == 0 && summary->workload.name != NULL &&
-                          strcmp(summary->workload.name, "Custom query") != 0;
-    if (!windowed && (options->script == UNKNOWN || has_one_script)) {
+    if (takes_totals) {
         take_totals(logs, summary);
         take_corrections(logs, summary);
-        warnings_remove(&logs->warnings, "assumed", DOUBT_ABOUT_LAST_INTERVAL);
     } else if (!windowed) {
         take_script_totals(logs, summary, options->script);
     }

@@ -81,6 +81,11 @@ int64_t count_from_double(double count)
     return count >= 0 && count < 1e17 ? llround(count) : UNKNOWN;
 }
 
+double count_to_double(int64_t count)
+{
+    return count == UNKNOWN ? NAN : (double)count;
+}
+
 static struct distribution distribution_from(const struct sums *sums, double count)
 {
     struct distribution distribution = distribution_unknown();

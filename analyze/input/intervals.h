@@ -56,4 +56,7 @@ void intervals_report_points(const struct interval *intervals, size_t count, str
 /* A count for a result: rounded, and UNKNOWN for NAN or beyond any real count. */
 int64_t count_from_double(double count);
 
+/* NAN for UNKNOWN. */
+double count_to_double(int64_t count);
+
 #endif

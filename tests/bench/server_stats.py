@@ -26,7 +26,7 @@ def shares_of_a_core(clients: int) -> list[float]:
     with tempfile.TemporaryDirectory() as folder, subprocess.Popen(
             [str(RUNNER), "-n", "-S", "-R", "1000", "-c", str(clients), "-T", str(SECONDS + 3),
              "--server-stats", "-o", f"{folder}/run", *target, "postgres"],
-            stdout=subprocess.DEVNULL, env={}) as process:
+            stdout=subprocess.DEVNULL, env={"LC_ALL": "C"}) as process:
         samples = Path(folder, "run", "server-stats.txt")
         while not (samples.exists() and "sample" in samples.read_text()):
             if process.poll() is not None:

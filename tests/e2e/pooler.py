@@ -1,38 +1,28 @@
 """A throwaway PgBouncer in front of a throwaway server."""
 import os
+import resource
 import shutil
-import subprocess
+from contextlib import contextmanager
 
+from driving import running
 from harness import start, wait_until
 
 PORT = 6432
 
 
-class Pooler:
-    """`with Pooler(server, pool_mode="transaction") as pooler`; pass `pooler.env` to a command."""
-
-    def __init__(self, server, **settings):
-        folder = server.directory
-        self.env = {"PGPORT": PORT}
-        self.socket = folder / f".s.PGSQL.{PORT}"
-        settings = dict(unix_socket_dir=folder, listen_addr="", listen_port=PORT, auth_type="any",
-                        **settings)
-        if os.geteuid() == 0:
-            settings["user"] = "nobody"
-        configuration = folder / "pgbouncer.ini"
-        configuration.write_text(
-            f"[databases]\npostgres = host={folder} port=5432 user=postgres\n[pgbouncer]\n"
-            + "".join(f"{name} = {value}\n" for name, value in settings.items()))
-        configuration.chmod(0o644)
-        program = shutil.which("pgbouncer") or "/usr/sbin/pgbouncer"
-        self.process = start(program, configuration, stderr=subprocess.DEVNULL)
-
-    def __enter__(self):
-        wait_until(lambda: self.socket.exists() or self.process.poll() is not None)
-        assert self.process.poll() is None, "pgbouncer did not start"
-        return self
-
-    def __exit__(self, *_):
-        self.process.kill()
-        self.process.communicate()
-        self.socket.unlink(missing_ok=True)
+@contextmanager
+def pgbouncer(server, **settings):
+    """Gives the port of a PgBouncer whose socket is beside the server's."""
+    program = shutil.which("pgbouncer", path=os.environ["PATH"] + ":/usr/sbin")
+    assert program, "install pgbouncer"
+    configuration = server.directory / "pgbouncer.ini"
+    configuration.write_text(
+        f"[databases]\npostgres = host={server.directory} port=5432 user=postgres\n"
+        f"[pgbouncer]\nunix_socket_dir = {server.directory}\nlisten_port = {PORT}\n"
+        "auth_type = any\n" + "".join(f"{name} = {value}\n" for name, value in settings.items()))
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    process = start(program, "-q", *(["-u", "nobody"] if os.geteuid() == 0 else []), configuration,
+                    preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard)))
+    with running(process):
+        wait_until(lambda: server.sql("SELECT 1", env={"PGPORT": PORT}, status=None) == "1")
+        yield PORT

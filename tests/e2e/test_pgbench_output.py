@@ -48,7 +48,8 @@ def test_corrected_output_agrees_with_the_log(case):
     if run["latency_ms"]["stddev"] is not None:
         assert run["latency_ms"]["mean"] == approx(mean_ms, abs=0.001)
     elif run["clients"] == 1 and run["failed"] == 0:
-        assert run["latency_ms"]["mean"] == approx(mean_ms, rel=0.05)
+        # A derived mean still holds pgbench's own overhead, of some milliseconds a run.
+        assert 0 < (run["latency_ms"]["mean"] - mean_ms) * len(successes) < 10
     if "-R" in (RUNS / case / "cmd").read_text():
         lag_ms = fmean(int(row[6]) for row in successes) / 1000
         assert run["lag_ms"]["mean"] == approx(lag_ms, abs=0.002)
@@ -128,6 +129,19 @@ def test_a_summary_of_another_run_is_kept_apart(logs, output):
     assert len(runs) == 2
     (logged,) = [run for run in runs if run["kind"] != "pgbench-output"]
     assert "mismatch" in warning_codes(logged)
+
+
+def test_a_sample_gets_its_exact_rate_from_the_summary():
+    Path("run").mkdir()
+    Path("run/log").write_text("".join(
+        f"0 {number} 900 0 {1700000000 + number // 1000} {number % 1000 * 1000}\n"
+        for number in range(50, 10000, 100)))
+    for processed, runs in ((20000, 2), (10000, 1)):
+        Path("run/out").write_text(f"number of transactions actually processed: {processed}\n"
+                                   "tps = 1000.000000 (without initial connection time)\n")
+        assert len(summaries("run")) == runs
+    run = summary("run")
+    assert (run["transactions"], run["sampling_rate"], run["tps"]) == approx((10000, 0.01, 1000))
 
 
 def test_a_missing_thread_file_is_noticed():

@@ -1,4 +1,4 @@
-"""--server-stats against a real server: what it finds, and that its troubles leave the run alone."""
+"""--server-stats against a real server: what it finds, and that its troubles harm no run."""
 import signal
 import subprocess
 import time
@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import PG_BINDIR, Server, pgtally, start, summary, wait_until
-from pooler import Pooler
+from pooler import pgbouncer
 
 SAMPLES = Path("run/server-stats.txt")
 MONITOR = "pg_stat_activity where query like '%pg_catalog.pg_%' and pid <> pg_backend_pid()"
@@ -39,10 +39,9 @@ def await_samples(more=1):
 
 
 @contextmanager
-def running(server, *options, env=None):
+def running(server, *options):
     """Runs until the block ends, and checks that no client came to harm."""
-    process = server.start_runner("-n", "-T", "10m", "--server-stats", "-o", "run", *options,
-                                  env=env)
+    process = server.start_runner("-n", "-T", "10m", "--server-stats", "-o", "run", *options)
     try:
         yield process
         process.send_signal(signal.SIGINT)
@@ -162,10 +161,10 @@ def test_a_hung_connection_does_not_hold_up_the_end(server):
 
 
 def test_a_pooler_lends_its_last_connection_only_briefly(server):
-    with Pooler(server, pool_mode="session", default_pool_size=2) as pooler:
-        with running(server, "-S", "-R", "50", env=pooler.env) as process:
+    with pgbouncer(server, pool_mode="session", default_pool_size=2) as port:
+        with running(server, "-S", "-R", "50", "-p", port) as process:
             await_samples(2)
-            assert server.sql("select 1", env=pooler.env, timeout=30) == "1"
+            assert server.sql("select 1", env={"PGPORT": port}, timeout=30) == "1"
     assert "pooler" in process.messages and "pooler" in complaints()
 
 

@@ -164,8 +164,7 @@ static void merge_script(struct merging *merging, int number, struct result *mer
         add_count(&sum->skipped, script->skipped);
         add_count(&sum->failed, script->failed);
         merging->scratch[count++] = (struct weighted_distribution){
-            &script->latency, script->transactions != UNKNOWN ? (double)script->transactions : NAN,
-            merging->thinnings[i]};
+            &script->latency, count_to_double(script->transactions), merging->thinnings[i]};
     }
     sum->latency = distributions_merged(merging->scratch, count);
 }

@@ -139,7 +139,7 @@ static void take_figures(const struct form *form, const struct pattern_match *ma
         if (form->figures[i] != FIGURE_NONE)
             line->figures.of[form->figures[i]] = match->numbers[i];
     line->era = era_narrowed(line->era, form->era);
-    line->maybe_cut = match->open_number;
+    line->maybe_cut = match->final_decimals < (form->kind == LINE_PROGRESS ? 3 : 6);
 }
 
 static void take_progress_fields(const char *rest, struct saved_line *line)
@@ -151,7 +151,6 @@ static void take_progress_fields(const char *rest, struct saved_line *line)
             rest = match.rest;
         }
     }
-    line->maybe_cut = true; /* more fields may have followed */
     if (isnan(line->figures.of[FIGURE_TIME_S] + line->figures.of[FIGURE_TPS]))
         line->kind = LINE_DAMAGED;
 }

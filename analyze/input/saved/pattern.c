@@ -1,12 +1,12 @@
 #include "analyze/input/saved/pattern.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
 
 #define LARGEST_NUMBER 1e15
-#define TPS_DECIMALS 6
 
 static size_t count_digits(const char *text)
 {
@@ -62,17 +62,20 @@ static const char *match_number(const char *text, bool is_count, struct pattern_
     text = read_number(text, is_count, &match->numbers[match->count++], &decimals);
     if (text == NULL)
         return NULL;
-    match->open_number = text[*text == '.'] == '\0' && decimals < TPS_DECIMALS;
+    if (text[*text == '.'] == '\0')
+        match->final_decimals = (int)decimals;
     /* A count has no unit after it that would show damage such as "12x45". */
     return is_count && isalpha((unsigned char)*text) ? NULL : text;
 }
 
 bool pattern_match(const char *pattern, const char *text, struct pattern_match *match)
 {
-    *match = (struct pattern_match){0};
+    *match = (struct pattern_match){.final_decimals = INT_MAX};
     for (; *pattern != '\0' && text != NULL; pattern++) {
         if (*pattern == ' ')
             text += strspn(text, " ");
+        else if (*pattern == ',')
+            text += strspn(text, " ,;\"");
         else if (*pattern == '#' || *pattern == '@')
             text = match_number(text, *pattern == '@', match);
         else if (*pattern == '$')

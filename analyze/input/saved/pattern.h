@@ -1,5 +1,6 @@
 /* Matches text against the patterns that describe pgbench's lines. In a pattern:
  *   a space   stands for any number of spaces, or none
+ *   a comma   for that, or whatever a spreadsheet puts between cells
  *   #         for a number with or without a fraction, or "nan"
  *   @         for a count
  *   $         for the end of the text
@@ -16,7 +17,7 @@ struct pattern_match {
     int count;
     const char *rest;
     bool reached_number; /* also after a failure: all before the first number matched */
-    bool open_number;    /* the text ends in a number with fewer than six decimals */
+    int final_decimals;  /* of the number that ends the text; INT_MAX if none does */
 };
 
 bool pattern_match(const char *pattern, const char *text, struct pattern_match *match);

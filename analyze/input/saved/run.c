@@ -2,11 +2,11 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "analyze/input/corrections.h"
 #include "analyze/input/saved/misprints.h"
 #include "analyze/input/saved/progress.h"
+#include "analyze/input/saved/saved.h"
 #include "analyze/input/saved/summary.h"
 #include "units.h"
 
@@ -31,14 +31,6 @@ static void keep_scripts(struct result *result, int number)
             free(result->scripts[i].name);
     }
     result->script_count = kept;
-}
-
-static bool is_single_script(const struct result *result)
-{
-    /* Up to 9.5, "Custom query" stands for any number of files. */
-    const char *name = result->workload.name;
-    return result->script_count == 0 && name != NULL && strcmp(name, "multiple scripts") != 0 &&
-           strcmp(name, "Custom query") != 0;
 }
 
 static bool narrow_to_script(int number, struct result *result, struct error *error)
@@ -134,7 +126,7 @@ bool saved_run_report(const struct printed_summary *summary,
                      "there are -P lines but no summary, so the figures cover only those lines");
     }
     bool whole_run = window_holds_run(options, result);
-    if (options->script != UNKNOWN && !(options->script == 0 && is_single_script(result))) {
+    if (options->script != UNKNOWN && !(options->script == 0 && summary_has_one_script(result))) {
         if (!whole_run)
             return FAIL(error, "-P lines do not tell scripts apart; use --script or --from and "
                                "--to, but not both");

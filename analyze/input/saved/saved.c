@@ -27,6 +27,7 @@ struct saved_reader {
     const struct input_options *options;
     int64_t line_number;
     size_t report_count;
+    int last_report_figures; /* how many the last -P line had */
     enum block block;
     bool summary_begun;    /* the last summary has more than its banner */
     bool run_started;      /* a command or banner came since the summary before it */
@@ -167,6 +168,14 @@ static void open_block(struct saved_reader *reader, const struct saved_line *lin
     }
 }
 
+static int count_figures(const struct figures *figures)
+{
+    int count = 0;
+    for (int figure = 0; figure < FIGURE_COUNT; figure++)
+        count += !isnan(figures->of[figure]);
+    return count;
+}
+
 static void take_progress(struct saved_reader *reader, const struct saved_line *line)
 {
     end_summary(reader);
@@ -183,6 +192,7 @@ static void take_progress(struct saved_reader *reader, const struct saved_line *
         printed_progress_add(progress, line, false);
     }
     reader->report_count++;
+    reader->last_report_figures = count_figures(&line->figures);
     reader->series_open = true;
     reader->after_other_text = false;
 }
@@ -260,6 +270,14 @@ static void take_line(struct saved_reader *reader, const struct saved_line *line
     }
 }
 
+/* A -P line can end after any field, so only the one before it shows whether some are missing. */
+static bool may_be_cut(const struct saved_reader *reader, const struct saved_line *line)
+{
+    if (line->maybe_cut || line->kind != LINE_PROGRESS)
+        return line->maybe_cut || line->kind == LINE_DAMAGED;
+    return !reader->series_open || count_figures(&line->figures) < reader->last_report_figures;
+}
+
 static bool ends_in_word(const struct saved_line *line)
 {
     size_t length = strlen(line->text);
@@ -272,7 +290,7 @@ bool saved_reader_add_line(struct saved_reader *reader, const char *line, size_t
     reader->line_number++;
     struct saved_line parsed;
     saved_line_parse(line, length, &parsed);
-    if (!terminated && (parsed.maybe_cut || parsed.kind == LINE_DAMAGED))
+    if (!terminated && may_be_cut(reader, &parsed))
         warnings_add(current_warnings(reader), "truncated",
                      "%s, line %" PRId64
                      ": left out, since it has no line end and may be cut short",

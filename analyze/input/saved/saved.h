@@ -26,4 +26,7 @@ bool saved_reader_add_line(struct saved_reader *reader, const char *line, size_t
 bool saved_reader_finish(struct saved_reader *reader, bool has_logs, struct results *results,
                          struct error *error);
 
+/* Whether such a result is surely of a single script, which then has no block of its own. */
+bool summary_has_one_script(const struct result *summary);
+
 #endif

@@ -7,6 +7,7 @@
 #include "alloc.h"
 #include "analyze/input/saved/command.h"
 #include "analyze/input/saved/misprints.h"
+#include "analyze/input/saved/saved.h"
 
 #define OWN_BANNER "pgtally-run"
 
@@ -222,6 +223,14 @@ void printed_summary_report(const struct printed_summary *summary, struct result
         own_lines_report(&summary->own, result);
     for (size_t i = 0; i < summary->script_count; i++)
         report_script(&summary->scripts[i], era, result);
+}
+
+bool summary_has_one_script(const struct result *summary)
+{
+    /* Up to 9.5, "Custom query" stands for any number of files. */
+    const char *name = summary->workload.name;
+    return summary->script_count == 0 && name != NULL && strcmp(name, "multiple scripts") != 0 &&
+           strcmp(name, "Custom query") != 0;
 }
 
 void printed_summary_free(struct printed_summary *summary)

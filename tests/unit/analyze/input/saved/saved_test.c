@@ -266,6 +266,18 @@ static void a_cut_never_gives_a_wrong_figure(void **state)
     }
 }
 
+static void a_cut_progress_line_is_left_out(void **state)
+{
+    (void)state;
+    char text[] = "progress: 1.0 s; 10.0 tps; lat 2.000 ms stddev 1.000\n"
+                  "\"progress: 2.0 s\",\"30.0 tps\",\"lat 2.000 ms stddev 1.125";
+    assert_int_equal(runs(text, 1)->transactions, 40);
+    for (size_t length = strlen(text) - 1; text[length] != '\n'; length--) {
+        text[length] = '\0';
+        assert_int_equal(runs(text, 1)->transactions, 10);
+    }
+}
+
 static void damage_and_repeats_are_named(void **state)
 {
     (void)state;
@@ -288,6 +300,7 @@ int main(void)
         cmocka_unit_test(scripts_have_their_own_figures),
         cmocka_unit_test(aborted_runs_are_incomplete),
         cmocka_unit_test(a_cut_never_gives_a_wrong_figure),
+        cmocka_unit_test(a_cut_progress_line_is_left_out),
         cmocka_unit_test(damage_and_repeats_are_named),
     };
     return cmocka_run_group_tests(tests, NULL, free_results);
