@@ -49,9 +49,11 @@ struct point *model_add_second(struct result *run, double transactions, double l
 static struct slice *slice_for(struct result *run, int second, int seconds)
 {
     int length_s = (seconds + MAX_SLICES - 1) / MAX_SLICES;
-    if (second % length_s == 0)
+    if (second % length_s == 0) {
         *APPEND(run->slices, run->slice_count) =
             (struct slice){second, length_s, {.precision = PRECISION_SLICE}};
+        histogram_reach(&run->slices[run->slice_count - 1].latency, 0);
+    }
     return &run->slices[run->slice_count - 1];
 }
 
