@@ -33,7 +33,7 @@ struct span extent_clip(const struct extent *extent, int64_t first, int64_t end)
 /* A bit for each of the seconds from `first` up to `end`, which must share a minute. */
 static inline uint64_t seconds_mask(int64_t first, int64_t end)
 {
-    return ((UINT64_C(1) << (end - first)) - 1) << (first % SECONDS_PER_MINUTE);
+    return ((UINT64_C(1) << (end - first)) - 1) << ((uint64_t)first % SECONDS_PER_MINUTE);
 }
 
 #endif
