@@ -4,14 +4,17 @@ import gzip
 import io
 import lzma
 import os
+import pty
+import select
 import shutil
+import subprocess
 import zipfile
 from pathlib import Path
 
 import pytest
 
-from harness import (FIXTURES, HAVE_LIBARCHIVE, PGTALLY, pgtally, run, summaries, summary,
-                     warning_codes)
+from harness import (FIXTURES, HAVE_LIBARCHIVE, PGTALLY, pgtally, run, start, summaries, summary,
+                     wait_until, warning_codes)
 from logs import assert_figures, figures_of, joined, simulate, tar_of, text_of, thread_files, write
 
 FILES = simulate(threads=3)
@@ -123,6 +126,26 @@ def test_run_directory_in_an_archive(server):
 def test_process_substitution():
     Path("log").write_text(TEXT)
     assert "1,800" in run("bash", "-c", '"$0" summary <(cat log)', PGTALLY).stdout
+
+
+def test_progress_shows_on_a_terminal():
+    screen, terminal = pty.openpty()
+    reader = start(PGTALLY, "summary", "-", stdin=subprocess.PIPE, stderr=terminal,
+                   env={"TERM": "xterm"})
+
+    def feed_and_look():
+        reader.stdin.write((" " * 999 + "\n") * 600)
+        return select.select([screen], [], [], 0.1)[0]
+
+    try:
+        reader.stdin.write(TEXT)
+        wait_until(feed_and_look)
+        assert b"reading logs" in os.read(screen, 100)
+    finally:
+        reader.communicate()
+        os.close(screen)
+        os.close(terminal)
+    assert reader.returncode == 0
 
 
 def test_torn_last_line_is_left_out():

@@ -2,10 +2,15 @@
 
 #include <stdlib.h>
 
+#include "clock.h"
+
 void pass_init(struct pass *pass, const struct input_options *options, struct pass_plan plan)
 {
-    *pass =
-        (struct pass){.options = options, .plan = plan, .start_us = INT64_MAX, .end_us = INT64_MIN};
+    *pass = (struct pass){.options = options,
+                          .plan = plan,
+                          .began_us = clock_monotonic_us(),
+                          .start_us = INT64_MAX,
+                          .end_us = INT64_MIN};
 }
 
 void pass_free(struct pass *pass)

@@ -31,6 +31,7 @@ struct file_report {
 struct pass {
     const struct input_options *options;
     struct pass_plan plan;
+    int64_t began_us; /* on the monotonic clock, for showing progress */
     struct file_report *reports;
     size_t report_count;
     struct clients clients;

@@ -29,7 +29,6 @@ struct pool {
     struct pass *pass;
     pthread_mutex_t pass_lock;
     quick_parser *parser;
-    int64_t started_us;
 
     pthread_mutex_t lock; /* guards what follows, and each job but for its feed */
     pthread_cond_t changed;
@@ -92,7 +91,7 @@ static struct job *claim_job(struct pool *pool, struct job *last)
 
 static void show_progress(const struct pool *pool)
 {
-    double elapsed_s = (double)(clock_monotonic_us() - pool->started_us) / US_PER_S;
+    double elapsed_s = (double)(clock_monotonic_us() - pool->pass->began_us) / US_PER_S;
     if (elapsed_s < 1)
         return;
     double done = 0;
@@ -186,7 +185,6 @@ void pool_read(struct pass *pass, const struct source *const *files, size_t coun
     struct pool pool = {
         .pass = pass,
         .parser = avx2_parser() != NULL ? avx2_parser() : parse_portably,
-        .started_us = clock_monotonic_us(),
         .jobs = xcalloc(count, sizeof *pool.jobs),
         .job_count = count,
         .most_open = threads,

@@ -155,10 +155,10 @@ static void finish_scripts(struct log_tally *tally, double scale, struct result 
         failed += script->failed;
         struct script_result *made = APPEND(result->scripts, result->script_count);
         made->number = number;
-        made->transactions = scaled((int64_t)script->latency.histogram.total, scale);
         made->skipped = scaled(script->skipped, scale);
         made->failed = scaled(script->failed, scale);
         made->latency = script_latency(&script->latency, number);
+        made->transactions = scaled((int64_t)made->latency.histogram.total, scale);
     }
     result->skipped = scaled(skipped, scale);
     result->failed = scaled(failed, scale);
@@ -179,7 +179,6 @@ bool log_tally_finish(struct log_tally *tally, const struct timeline_frame *fram
                       struct result *result, struct error *error)
 {
     result->rows = tally->rows;
-    result->transactions = scaled((int64_t)tally->latency.histogram.total, frame->scale);
     finish_scripts(tally, frame->scale, result);
     finish_slowest(tally, frame->has_lag, has_retries, result);
     if (has_retries) {
@@ -187,6 +186,8 @@ bool log_tally_finish(struct log_tally *tally, const struct timeline_frame *fram
         result->retries = scaled(tally->retries, frame->scale);
     }
     result->measures[MEASURE_LATENCY] = durations_finish(&tally->latency);
+    result->transactions =
+        scaled((int64_t)result->measures[MEASURE_LATENCY].histogram.total, frame->scale);
     if (frame->has_lag) {
         result->measures[MEASURE_LAG] = durations_finish(&tally->lag);
         result->measures[MEASURE_SERVICE] = durations_finish(&tally->service);

@@ -171,8 +171,8 @@ static const struct row *add_neighbours(struct timeline *timeline, const struct 
     struct histogram *latencies = cell_at(&timeline->slices, slice);
     latencies->precision = PRECISION_SLICE;
     struct point_sums sums = {0};
-    for (; row < end && row->end_us >= from_us && row->end_us < to_us; row++) {
-        if (row->outcome != OUTCOME_SUCCESS) {
+    for (; row < end && (uint64_t)(row->end_us - from_us) < (uint64_t)(to_us - from_us); row++) {
+        if (__builtin_expect(row->outcome != OUTCOME_SUCCESS, 0)) {
             sums.skipped += row->outcome == OUTCOME_SKIPPED;
             sums.failed += row->outcome != OUTCOME_SKIPPED;
             continue;
