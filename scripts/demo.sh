@@ -69,7 +69,7 @@ step "Running 500 transactions a second against each, in turns"
 PSQL=$("$server" bindir)/psql SERVERS=$scratch "$pgtally" sweep -o "$out/runs" \
     --arm durable="host=$scratch/durable" --arm async="host=$scratch/async" \
     --rounds "${DEMO_ROUNDS:-4}" --before '"$PSQL" -Xq -h "$SERVERS/$PGTALLY_ARM" -c CHECKPOINT' \
-    -- -N -n -M prepared -c 16 -R 500 -T "${DEMO_SECONDS:-6}" --sampling-rate 5% --server-stats \
+    -- -N -n -M prepared -c 16 -R 500 -T "${DEMO_SECONDS:-5}" --sampling-rate 5% --server-stats \
     >"$out/comparison.txt" &
 sweep=$!
 wait "$sweep"

@@ -82,7 +82,7 @@ def test_arms_are_compared_cell_by_cell_and_every_command_takes_the_directory(se
         ({"protocol": "simple"}, "b", True), ({"protocol": "prepared"}, "b", True)]
     pgtally("plot", "all", "exp", "-o", "charts")
     pgtally("report", "exp", "-o", "report.html")
-    assert "prepared" in Path("report.html").read_text()
+    assert Path("report.html").read_text().count("pgtally sweep --output exp --arm a") == 1
 
 
 def test_sweeps_without_labels_are_told_apart_by_their_paths(server):

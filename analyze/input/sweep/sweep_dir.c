@@ -37,6 +37,9 @@ static void place_in_sweep(const struct sweep_manifest *manifest, const struct s
     result->label = manifest->unnamed ? NULL : xstrdup(sweep_arm_label(manifest, run));
     result->sweep = xstrdup(manifest->id);
     result->sweep_arms = json_array_size(manifest->arms);
+    /* To repeat the run, one repeats the sweep, with its hooks and its order. */
+    free(result->command);
+    result->command = xstrdup(manifest->command);
     result->round = run->round;
     const char *option;
     json_t *value;
