@@ -125,11 +125,12 @@ bool chart_to_svg(const struct chart *chart, int width, char **svg, struct error
     return ok;
 }
 
-/* gnuplot pads each line with spaces, and leaves blank lines around each panel. */
+/* gnuplot pads each line with spaces, and leaves blank lines and form feeds around each panel. */
 static void print_tidily(const char *text, FILE *out)
 {
     bool after_blank = false;
     while (*text != '\0') {
+        text += strspn(text, "\f");
         size_t length = strcspn(text, "\n");
         size_t kept = length;
         while (kept > 0 && text[kept - 1] == ' ')

@@ -90,6 +90,7 @@ static bool has_kind(const struct chart_layer *layer, int kind)
 
 static void write_styles(struct picture *picture)
 {
+    static const char *const dashes[] = {"4,4", "1,4", "6,4,1,4"};
     struct text *script = &picture->script;
     const struct chart *chart = picture->chart;
     text_add(script, "\nset border 3 back lc rgb '#808080'\n"
@@ -106,7 +107,8 @@ static void write_styles(struct picture *picture)
         text_printf(script, "set style line %d lc rgb '%s' pt 7", panel_line_style(colour),
                     chart_colour_code(colour));
         if (colour >= CHART_COLOURS)
-            text_printf(script, " dt %d", 2 + (colour / CHART_COLOURS - 1) % 4);
+            text_printf(script, " dt (%s)",
+                        dashes[(size_t)(colour / CHART_COLOURS - 1) % COUNT_OF(dashes)]);
         text_add_char(script, '\n');
     }
 }

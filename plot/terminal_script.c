@@ -73,6 +73,9 @@ static void print_legend_entry(struct terminal *terminal, const struct chart_leg
     int pen = pen_of(&entry->sample);
     if (pen == 0)
         return;
+    /* Given a colour, gnuplot draws with strokes instead of its pens. */
+    if (terminal->screen.colour && strchr(PENS, pen) != NULL)
+        pen = entry->sample.kind == LAYER_AREA ? '|' : '-';
     long rgb = strtol(chart_colour_code(entry->sample.colour) + 1, NULL, 16);
     text_add(&terminal->script, "print '  ");
     if (terminal->screen.colour)

@@ -134,8 +134,10 @@ static int plot(const struct results *results, const struct plot_options *option
 
     int status = EXIT_BAD_INPUT;
     if (charts.count == 0) {
-        error_set(error, "%s%s", all ? "these inputs support no chart: " : "",
-                  charts.missing.items[0].message);
+        error_set(error, "%s",
+                  all ? "these inputs hold only totals; charts need a run directory, a log "
+                        "(pgbench -l), progress lines (pgbench -P) or runs that differ in an option"
+                      : charts.missing.items[0].message);
     } else {
         for (size_t i = 0; i < charts.missing.count; i++)
             console_note("%s", charts.missing.items[i].message);

@@ -222,7 +222,8 @@ static void draw_facets(struct scaling *scaling, const struct scene *scene)
 {
     struct chart *chart = scaling->chart;
     struct column columns[2];
-    chart->columns = choose_columns(scaling, scene, columns);
+    size_t column_count = choose_columns(scaling, scene, columns);
+    chart->columns = column_count;
     struct chart_axis *x = scaling->is_knee
                                ? chart_add_axis(chart, SCALE_LINEAR, "throughput achieved (tps)")
                                : add_option_axis(scaling);
@@ -230,7 +231,7 @@ static void draw_facets(struct scaling *scaling, const struct scene *scene)
         size_t first = 0;
         while (!same_facet(&scaling->lines[first], &scaling->lines[i]))
             first++;
-        for (size_t column = 0; first == i && column < chart->columns; column++)
+        for (size_t column = 0; first == i && column < column_count; column++)
             draw_facet(scaling, &scaling->lines[i], x, &columns[column]);
     }
     chart->panel_height = chart->panel_count > chart->columns ? 200 : 320;
