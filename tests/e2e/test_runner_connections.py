@@ -14,7 +14,8 @@ from pathlib import Path
 import pytest
 
 from driving import described, finished, processed, running, script
-from harness import RUNNER, Server, run, start, wait_until
+from harness import RUNNER, Server, run
+from pooler import pgbouncer
 
 SECRET = "hunter2x"
 QUERY = "SELECT 1 AS one FROM pg_stat_ssl WHERE pid = pg_backend_pid() AND ssl \\gset"
@@ -168,19 +169,9 @@ def test_without_a_terminal_the_password_comes_from_standard_input(guarded):
 @pytest.fixture(scope="module")
 def pooler(server):
     """The port of a PgBouncer in transaction mode, whose socket is beside the server's."""
-    program = shutil.which("pgbouncer", path=os.environ["PATH"] + ":/usr/sbin")
-    assert program, "install pgbouncer"
-    configuration = server.directory / "pgbouncer.ini"
-    configuration.write_text(
-        f"[databases]\npostgres = host={server.directory} port=5432 user=postgres\n"
-        f"[pgbouncer]\nunix_socket_dir = {server.directory}\nlisten_port = 6432\nauth_type = any\n"
-        "pool_mode = transaction\ndefault_pool_size = 3\nmax_client_conn = 5100\n")
-    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    process = start(program, "-q", *(["-u", "nobody"] if os.geteuid() == 0 else []), configuration,
-                    preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard)))
-    with running(process):
-        wait_until(lambda: server.sql("SELECT 1", env={"PGPORT": 6432}, status=None) == "1")
-        yield 6432
+    with pgbouncer(server, pool_mode="transaction", default_pool_size=3,
+                   max_client_conn=5100) as port:
+        yield port
 
 
 @pytest.mark.parametrize("options", [["-Msimple"], ["-Mextended"], ["-C"]])
