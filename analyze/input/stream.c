@@ -68,7 +68,7 @@ size_t stream_peek(struct stream *stream, size_t size, const char **bytes)
 {
     size_t held = stream->peeked_end - stream->peeked_at;
     if (held < size || stream->peeked == NULL) {
-        if (held > 0)
+        if (stream->peeked != NULL)
             memmove(stream->peeked, stream->peeked + stream->peeked_at, held);
         stream->peeked = xrealloc(stream->peeked, size, 1);
         held += read_layer(stream, stream->peeked + held, size - held);

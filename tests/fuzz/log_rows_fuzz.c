@@ -54,6 +54,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     if (avx2_parser() != NULL)
         compare_parsers(data + 1, size - 1);
+    /* Histograms make the rest a hundred times slower than the parsers. */
+    if (data[0] & 128)
+        return 0;
     struct input_options options = options_from(data[0]);
     struct source *folder = source_new_folder("fuzz");
     const struct source *file = source_add_bytes(folder, "log", data + 1, size - 1);
