@@ -17,6 +17,9 @@ struct row {
     bool slow;
 };
 
+/* Room for a full queue, the batch that passes its limit, and one each being written and filled. */
+#define RING_ROWS (MAX_QUEUED_BYTES / sizeof(struct row) + 3 * BATCH_ROWS)
+
 struct piece {
     size_t file;
     struct text bytes;
@@ -24,7 +27,7 @@ struct piece {
 
 /* Written in the order of its fields, so the tallies never count rows that the sample lacks. */
 struct batch {
-    struct row *rows;
+    struct row *rows; /* in the writer's ring */
     size_t row_count;
     bool flush;
     struct piece *pieces;
@@ -37,6 +40,7 @@ struct writer {
     const struct settings *settings;
     struct files *files;
     pthread_t thread;
+    struct row *ring;
 
     /* The caller's. */
     struct batch *filling;
@@ -127,7 +131,6 @@ static void free_batch(struct batch *batch)
     for (size_t i = 0; i < batch->piece_count; i++)
         text_free(&batch->pieces[i].bytes);
     free(batch->pieces);
-    free(batch->rows);
     free(batch);
 }
 
@@ -178,7 +181,8 @@ static void queue_batch(struct writer *writer)
 {
     struct batch *batch = writer->filling;
     writer->filling = xcalloc(1, sizeof *writer->filling);
-    batch->rows = xrealloc(batch->rows, batch->row_count, sizeof *batch->rows);
+    struct row *end = batch->rows + batch->row_count;
+    writer->filling->rows = end < writer->ring + RING_ROWS ? end : writer->ring;
     batch->queued_bytes += sizeof *batch + batch->row_count * sizeof *batch->rows;
     pthread_mutex_lock(&writer->lock);
     wait_for_room(writer);
@@ -194,6 +198,7 @@ static void free_writer(struct writer *writer)
     pthread_cond_destroy(&writer->changed);
     pthread_mutex_destroy(&writer->lock);
     free_batch(writer->filling);
+    free(writer->ring);
     free(writer);
 }
 
@@ -204,6 +209,10 @@ struct writer *writer_start(const struct settings *settings, struct files *files
     writer->settings = settings;
     writer->files = files;
     writer->filling = xcalloc(1, sizeof *writer->filling);
+    writer->filling->rows = writer->ring = xrealloc(NULL, RING_ROWS, sizeof *writer->ring);
+    /* Touched now, so that a long run takes no more memory than a short one. */
+    if (settings->output != NULL || settings->log)
+        memset(writer->ring, 0, RING_ROWS * sizeof *writer->ring);
     pthread_mutex_init(&writer->lock, NULL);
     pthread_cond_init(&writer->changed, NULL);
     if (thread_start_without_signals(&writer->thread, write_batches, writer, error))
@@ -216,10 +225,9 @@ void writer_add_row(struct writer *writer, const struct record *record, int work
                     bool slow)
 {
     struct batch *batch = writer->filling;
-    if (batch->rows == NULL)
-        batch->rows = xrealloc(NULL, BATCH_ROWS, sizeof *batch->rows);
     batch->rows[batch->row_count++] = (struct row){*record, worker, sampled, slow};
-    if (batch->row_count == BATCH_ROWS)
+    if (batch->row_count == BATCH_ROWS ||
+        batch->rows + batch->row_count == writer->ring + RING_ROWS)
         queue_batch(writer);
 }
 

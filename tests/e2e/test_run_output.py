@@ -255,7 +255,7 @@ def test_a_stalled_disk_drops_no_row_and_is_reported(server):
         wait_until(lambda: glob.glob("pgbench_log.*"))
         with open(f"pgbench_log.{process.pid}", "rb") as log:
             assert "slow-output" in next_output(process.stderr)
-            assert log.read().count(b"\n") == 400000
+            assert [int(line.split()[1]) for line in log] == list(range(1, 400001))
         _, stderr = process.communicate(timeout=60)
     assert process.returncode == 0 and "warning [slow-output]: a thread waited" in stderr
 

@@ -77,7 +77,7 @@ static void *report_many(void *argument)
                                 .latency_us = number,
                                 .number = number,
                                 .client = (uint32_t)worker};
-        channel_transaction(&rig->collector.channels[worker], &record, number % 10 == 0);
+        channel_transaction(&rig->collector.channels[worker], &record, number % 2 == 0);
     }
     return NULL;
 }
@@ -100,7 +100,7 @@ static void racing_workers_lose_nothing_and_keep_their_order(void **state)
     for (char row[200], *rest; gzgets(sample, row, sizeof row) != NULL;) {
         long client = strtol(row, &rest, 10);
         assert_in_range(client, 0, WORKERS - 1);
-        last[client] += 10;
+        last[client] += 2;
         assert_int_equal(strtol(rest, NULL, 10), last[client]);
     }
     assert_int_equal(gzclose(sample), Z_OK);
