@@ -14,7 +14,7 @@ packages_for() {
     demo) echo "$(packages_for build)" postgresql gnuplot-nox fonts-dejavu-core ;;
     test)
         echo "$(packages_for demo)" libcmocka-dev python3-pytest parallel pgbouncer openssl \
-            xz-utils zstd bzip2 git man-db dpkg-dev
+            xz-utils zstd bzip2 git groff-base dpkg-dev
         ;;
     check) echo "$(packages_for fuzz)" libcmocka-dev clang-format clang-tidy shellcheck flake8 mypy ;;
     fuzz) echo "$(packages_for build)" clang libclang-rt-dev ;;
