@@ -19,6 +19,7 @@ struct attempt {
     struct sweep_run *run;
     char *path; /* the run's directory; absolute, so that hooks may change folder */
     int64_t start_us;
+    int64_t runner_start_us;
     double left_s;
     /* The runner's standard error goes to a file, and from there to ours, so that it is kept and
      * so that the runner never blocks on a terminal. */
@@ -26,6 +27,11 @@ struct attempt {
     char *runner_error; /* the first line there that reports an error */
     char *runner_path;
 };
+
+static double seconds_since(int64_t start_us)
+{
+    return (double)(clock_monotonic_us() - start_us) / US_PER_S;
+}
 
 static json_t *cell_of(const struct sweep_session *session, const struct sweep_run *run)
 {
@@ -120,12 +126,13 @@ static void watch_runner(void *context)
     /* Until the runner has made its folder, it may be asking for a password on the terminal. */
     if (access(attempt->runner_path, F_OK) != 0)
         return;
-    double elapsed_s = (double)(clock_monotonic_us() - attempt->start_us) / US_PER_S;
+    double left_s = attempt->left_s - seconds_since(attempt->start_us);
+    double elapsed_s = seconds_since(attempt->runner_start_us);
     double planned_s = attempt->session->schedule.planned_s[attempt->run->cell];
     char what[128] = "this run";
-    if (attempt->left_s > elapsed_s)
+    if (left_s > 0)
         snprintf(what, sizeof what, "about %s left in all; this run",
-                 format_duration(ceil(attempt->left_s - elapsed_s)).text);
+                 format_duration(ceil(left_s)).text);
     console_progress(what, isnan(planned_s) ? -1 : elapsed_s / planned_s, elapsed_s);
 }
 
@@ -151,6 +158,7 @@ static bool supervise_runner(struct attempt *attempt, FILE *output, FILE *errors
         .tick = watch_runner,
         .context = attempt,
     };
+    attempt->runner_start_us = clock_monotonic_us();
     bool ok = supervisor_run(&session->supervisor, &runner, error);
     words_free(&command);
     relay_errors(attempt);
@@ -216,7 +224,7 @@ void sweep_attempt(struct sweep_session *session, struct sweep_run *run, double 
     struct error error;
     run->state =
         make_run_directory(&attempt, &error) ? run_with_hooks(&attempt, &error) : SWEEP_FAILED;
-    run->elapsed_s = (double)(clock_monotonic_us() - attempt.start_us) / US_PER_S;
+    run->elapsed_s = seconds_since(attempt.start_us);
     if (run->state == SWEEP_FAILED) {
         char *redacted = redact_secrets(error.message);
         run->reason = utf8_repaired(redacted);
