@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +14,7 @@
 #include "clock.h"
 #include "console.h"
 #include "runner/db/monitor_loop.h"
+#include "runner/output/thread.h"
 #include "server_stats.h"
 
 #define STOP_WAIT_NS (450 * NS_PER_S / 1000)
@@ -67,19 +67,12 @@ static void *run_thread(void *argument)
     return NULL;
 }
 
-/* Gives 0 or an errno. */
-static int start_thread(struct monitor *monitor)
+static bool start_thread(struct monitor *monitor, struct error *error)
 {
     monitor->stop_descriptor = eventfd(0, EFD_CLOEXEC);
     if (monitor->stop_descriptor < 0)
-        return errno;
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(&monitor->thread, NULL, run_thread, monitor);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return failure;
+        return FAIL(error, "%s", strerror(errno));
+    return thread_start_without_signals(&monitor->thread, run_thread, monitor, error);
 }
 
 struct monitor *monitor_start(const struct db_target *target, const char *directory,
@@ -96,12 +89,10 @@ struct monitor *monitor_start(const struct db_target *target, const char *direct
     };
     monitor->target =
         (struct db_target){.settings = &monitor->settings, .password = copy_of(target->password)};
-    int failure = start_thread(monitor);
-    if (failure == 0)
+    struct error error;
+    if (start_thread(monitor, &error))
         return monitor;
-    char reason[128];
-    console_warning(SERVER_STATS_WARNING, "cannot start sampling the server: %s",
-                    strerror_r(failure, reason, sizeof reason));
+    console_warning(SERVER_STATS_WARNING, "cannot sample the server: %s", error.message);
     monitor_free(monitor);
     return NULL;
 }

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "alloc.h"
+
 void histogram_merge_thinned(struct histogram *into, const struct histogram *from, double thinning)
 {
     if (thinning >= 1) {
@@ -9,16 +11,17 @@ void histogram_merge_thinned(struct histogram *into, const struct histogram *fro
         return;
     }
     /* Rounding the running total, not each count, keeps the sparse tail. */
+    struct histogram thinned = *from;
+    thinned.counts = xcalloc(from->length + 1, sizeof *thinned.counts);
+    thinned.total = 0;
     uint64_t seen = 0;
-    uint64_t added = 0;
     for (uint32_t i = 0; i < from->length; i++) {
         seen += from->counts[i];
-        uint64_t due = (uint64_t)round((double)seen * thinning);
-        if (due > added)
-            histogram_add(into, histogram_bucket_middle(from->precision, from->first + i),
-                          due - added);
-        added = due;
+        thinned.counts[i] = (uint64_t)round((double)seen * thinning) - thinned.total;
+        thinned.total += thinned.counts[i];
     }
+    histogram_merge(into, &thinned);
+    histogram_free(&thinned);
 }
 
 static struct histogram histograms_merged(const struct weighted_distribution *parts, size_t count)

@@ -84,15 +84,15 @@ static struct pairs pair_up(const struct printed_file *file)
     return pairs;
 }
 
-static bool report_run(const struct printed_file *file, const struct printed_summary *summary,
+static bool report_run(const struct printed_file *file, int64_t line_number,
+                       const struct printed_summary *summary,
                        const struct printed_progress *progress, const struct input_options *options,
                        struct results *results, struct error *error)
 {
     struct result *result = results_add(results, KIND_PGBENCH_OUTPUT);
     result->source = xstrdup(file->source);
     return saved_run_report(summary, progress, options, result, error) ||
-           FAIL_IN(error, "%s, line %" PRId64, file->source,
-                   summary != NULL ? summary->line_number : progress->line_number);
+           FAIL_IN(error, "%s, line %" PRId64, file->source, line_number);
 }
 
 static void warn_about_fragment(const struct printed_file *file,
@@ -140,7 +140,8 @@ static bool report_runs(const struct printed_file *file, const struct pairs *pai
     for (size_t i = 0; i < file->summary_count; i++) {
         for (; series < file->series_count && file->series[series].next_summary == i; series++)
             if (pairs->summary_of_series[series] == NO_PARTNER &&
-                !report_run(file, NULL, &file->series[series], options, results, error))
+                !report_run(file, file->series[series].line_number, NULL, &file->series[series],
+                            options, results, error))
                 return false;
         const struct printed_summary *summary = &file->summaries[i];
         if (!printed_summary_has_outcome(summary)) {
@@ -151,8 +152,9 @@ static bool report_runs(const struct printed_file *file, const struct pairs *pai
             continue;
         }
         size_t partner = pairs->series_of_summary[i];
-        if (!report_run(file, summary, partner != NO_PARTNER ? &file->series[partner] : NULL,
-                        options, results, error))
+        if (!report_run(file, summary->line_number, summary,
+                        partner != NO_PARTNER ? &file->series[partner] : NULL, options, results,
+                        error))
             return false;
         warn_if_repeated(file, i, &results->items[results->count - 1]);
     }

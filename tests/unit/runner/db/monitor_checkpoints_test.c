@@ -59,7 +59,7 @@ static void checkpoints_are_timed_to_a_poll(void **state)
     const struct truth truths[] = {{1210, 1230, 1240}, {3020, 7450, 7980}, {9330, 99999, 99999}};
     struct found found = watch(truths, COUNT_OF(truths), 12000, false);
     assert_int_equal(found.count, 3);
-    for (size_t i = 0; i < found.count; i++) {
+    for (size_t i = 0; i < COUNT_OF(truths); i++) {
         assert_near(found.spans[i].start_us, truths[i].start * US_PER_MS, POLL_MS * US_PER_MS);
         assert_near(found.spans[i].end_us, fmin((double)truths[i].idle, 12000) * US_PER_MS,
                     POLL_MS * US_PER_MS);
@@ -72,7 +72,7 @@ static void without_privileges_they_are_timed_to_a_second(void **state)
     const struct truth truths[] = {{1210, 1230, 1240}, {5020, 7450, 7980}, {12330, 99999, 99999}};
     struct found found = watch(truths, COUNT_OF(truths), 15000, true);
     assert_int_equal(found.count, 3);
-    for (size_t i = 0; i < found.count; i++) {
+    for (size_t i = 0; i < COUNT_OF(truths); i++) {
         assert_near(found.spans[i].start_us, truths[i].start * US_PER_MS, US_PER_S);
         assert_near(found.spans[i].end_us, fmin((double)truths[i].idle, 15000) * US_PER_MS,
                     US_PER_S);
