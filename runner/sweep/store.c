@@ -6,11 +6,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "clock.h"
 #include "console.h"
+#include "files.h"
 #include "text.h"
 
 #define LOCK_NAME ".lock"
@@ -53,18 +53,6 @@ static bool check_unused(const char *path, struct error *error)
     return unused || FAIL(error, "%s is not empty and holds no sweep; choose another -o", path);
 }
 
-static bool make_folders(const char *path, struct error *error)
-{
-    char *part = xstrdup(path);
-    for (char *slash = part; (slash = strchr(slash + 1, '/')) != NULL; *slash = '/') {
-        *slash = '\0';
-        mkdir(part, 0777); /* a failure shows below */
-    }
-    free(part);
-    return mkdir(path, 0777) == 0 || errno == EEXIST ||
-           FAIL(error, "cannot create %s: %s", path, strerror(errno));
-}
-
 /* The kernel drops such a lock when its last holder ends, however that happens. On a file system
  * without locks, going on unguarded is better than refusing to work. */
 static bool try_lock(int descriptor, off_t byte)
@@ -105,7 +93,7 @@ static bool take_locks(struct sweep_store *store, struct error *error)
 
 bool sweep_store_open(struct sweep_store *store, struct error *error)
 {
-    return make_folders(store->path, error) &&
+    return directory_make_path(store->path, error) &&
            (sweep_store_exists(store->path) || check_unused(store->path, error)) &&
            take_locks(store, error);
 }
@@ -226,7 +214,7 @@ bool sweep_store_discard(const struct sweep_store *store, const struct sweep_run
     if (ok && rmdir(path) != 0 && errno != ENOENT) {
         *new_path = unused_discard_path(store, run);
         /* rename replaces the empty directory. */
-        ok = make_folders(*new_path, error) &&
+        ok = directory_make_path(*new_path, error) &&
              (rename(path, *new_path) == 0 ||
               FAIL(error, "cannot move %s to %s: %s", path, *new_path, strerror(errno)));
     }
