@@ -151,8 +151,10 @@ static bool scan_folder(struct scan *scan, struct source *folder, int depth)
     folder->is_folder = true;
     bool ok = true;
     /* Links last, so that a folder goes by its own name rather than by "latest". */
-    for (int i = 0; ok && i < 2 * count; i++)
-        ok = scan_entry(scan, folder, entries[i % count]->d_name, i >= count, depth);
+    for (int i = 0; ok && i < count; i++)
+        ok = scan_entry(scan, folder, entries[i]->d_name, false, depth);
+    for (int i = 0; ok && i < count; i++)
+        ok = scan_entry(scan, folder, entries[i]->d_name, true, depth);
     for (int i = 0; i < count; i++)
         free(entries[i]);
     free(entries);

@@ -66,7 +66,7 @@ static size_t find_side(struct sides *sides, size_t input, char *path)
         }
     }
     const char *name = strrchr(path, '/') + 1;
-    *APPEND(sides->items, sides->count) = (struct side){
+    sides->items[sides->count++] = (struct side){
         .input = input, .path = path, .label = *name != '\0' ? name : path, .copy = 1};
     return sides->count - 1;
 }
@@ -105,7 +105,7 @@ static void lengthen_labels(struct sides *sides, const struct results *results)
 
 void labels_complete(struct results *results, const struct input_paths *paths)
 {
-    struct sides sides = {0};
+    struct sides sides = {xcalloc(results->count, sizeof *sides.items), 0};
     size_t *side_of = xcalloc(results->count, sizeof *side_of);
     for (size_t i = 0; i < results->count; i++) {
         char *path = naming_path(results, &results->items[i], paths);
@@ -117,8 +117,7 @@ void labels_complete(struct results *results, const struct input_paths *paths)
             results->items[i].label = NULL;
         }
     }
-    if (sides.count > 0)
-        lengthen_labels(&sides, results);
+    lengthen_labels(&sides, results);
     for (size_t i = 0; i < results->count; i++) {
         const struct side *side = side_of[i] < sides.count ? &sides.items[side_of[i]] : NULL;
         if (side != NULL)

@@ -63,7 +63,9 @@ static void adopt_format(struct log_head *head, struct sample *sample, int width
 static void add_to_sample(struct sample *sample, const struct fields *fields, const struct row *row)
 {
     char after_first = fields->items[0].text[fields->items[0].length];
-    sample->separator = strchr("\t,;", after_first) != NULL ? after_first : (char)' ';
+    sample->separator = ' ';
+    if (after_first == '\t' || after_first == ',' || after_first == ';')
+        sample->separator = after_first;
     sample->seconds[sample->count++] = row->end_us / US_PER_S;
 }
 
