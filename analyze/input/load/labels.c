@@ -22,12 +22,13 @@ struct sides {
 /* Whether the runs of this result's input bring one label between them. */
 static bool input_agrees(const struct results *results, const struct result *result)
 {
-    for (const struct result *other = results->items; other < results->items + results->count;
-         other++)
+    for (size_t i = 0; i < results->count; i++) {
+        const struct result *other = &results->items[i];
         if (other != result && other->input == result->input && other->sweep == NULL &&
             (other->label == NULL || result->label == NULL ||
              strcmp(other->label, result->label) != 0))
             return false;
+    }
     return true;
 }
 
@@ -77,9 +78,8 @@ static bool collides(const struct side *side, const struct sides *sides,
     for (const struct side *other = sides->items; other < sides->items + sides->count; other++)
         if (strcmp(other->label, side->label) == 0 && strcmp(other->path, side->path) != 0)
             return true;
-    for (const struct result *result = results->items; result < results->items + results->count;
-         result++)
-        if (result->label != NULL && strcmp(result->label, side->label) == 0)
+    for (size_t i = 0; i < results->count; i++)
+        if (results->items[i].label != NULL && strcmp(results->items[i].label, side->label) == 0)
             return true;
     return false;
 }
@@ -112,17 +112,18 @@ void labels_complete(struct results *results, const struct input_paths *paths)
         side_of[i] = path != NULL ? find_side(&sides, results->items[i].input, path) : SIZE_MAX;
     }
     for (size_t i = 0; i < results->count; i++) {
-        if (side_of[i] < sides.count) {
+        if (side_of[i] != SIZE_MAX) {
             free(results->items[i].label);
             results->items[i].label = NULL;
         }
     }
     lengthen_labels(&sides, results);
     for (size_t i = 0; i < results->count; i++) {
-        const struct side *side = side_of[i] < sides.count ? &sides.items[side_of[i]] : NULL;
-        if (side != NULL)
-            results->items[i].label =
-                side->copy > 1 ? xformat("%s (%d)", side->label, side->copy) : xstrdup(side->label);
+        if (side_of[i] == SIZE_MAX)
+            continue;
+        const struct side *side = &sides.items[side_of[i]];
+        results->items[i].label =
+            side->copy > 1 ? xformat("%s (%d)", side->label, side->copy) : xstrdup(side->label);
     }
     for (size_t i = 0; i < sides.count; i++)
         free(sides.items[i].path);
