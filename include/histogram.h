@@ -29,14 +29,19 @@ struct histogram {
 
 static inline uint32_t histogram_bucket(struct precision precision, int64_t value)
 {
-    uint64_t bits = (uint64_t)value;
-    if (bits >> precision.exact_bits == 0)
-        return (uint32_t)bits;
-    int top = 63 - __builtin_clzll(bits);
-    uint32_t split = (uint32_t)(bits >> (top - precision.split_bits));
-    uint32_t doublings = (uint32_t)(top - precision.exact_bits);
-    return (1U << precision.exact_bits) + (doublings << precision.split_bits) + split -
-           (1U << precision.split_bits);
+    if ((uint64_t)value >> precision.exact_bits == 0)
+        return (uint32_t)value;
+    /* A double's exponent and top bits are the doubling and the place within it, and come quicker
+     * than counting zeros. Huge values first lose the bits that could round them up. */
+    if (__builtin_expect(value >> 53 != 0, 0))
+        value &= ~INT64_C(0x7ff);
+    union {
+        double number;
+        uint64_t bits;
+    } real = {(double)value};
+    uint32_t first_split = (1023U + precision.exact_bits) << precision.split_bits;
+    return (1U << precision.exact_bits) + (uint32_t)(real.bits >> (52 - precision.split_bits)) -
+           first_split;
 }
 
 /* The lowest, highest and middle value of a bucket. */

@@ -96,36 +96,65 @@ static void start_stretch(struct clients *clients, uint32_t client, struct mark 
     clients->current[client] = (uint32_t)clients->stretch_count;
 }
 
+static void add_any_row(struct clients *clients, const struct row *row, struct place first,
+                        bool weigh_seventh)
+{
+    struct mark mark = {row->number, row->end_us, row->outcome == OUTCOME_SKIPPED};
+    struct place place = {first.path, first.line + row->line};
+    uint32_t slot = row->client < clients->id_limit ? clients->current[row->client] : 0;
+    struct stretch *stretch = slot > 0 ? &clients->stretches[slot - 1] : NULL;
+    bool goes_on = stretch != NULL && mark.number > stretch->high.number;
+    clients->skipped += mark.skipped;
+    if (weigh_seventh)
+        seventh_observe(&clients->seventh, row,
+                        goes_on ? stretch->high.end_us : -MAX_SPAN_S * US_PER_S);
+    if (!goes_on) {
+        if (stretch == NULL || mark.number < stretch->high.number ||
+            !marks_agree(mark, stretch->high)) {
+            start_stretch(clients, row->client, mark, place);
+            return;
+        }
+        clients->repeats++;
+    }
+    if (mark.end_us < stretch->high.end_us - CLOCK_STEP_US && clients->clock_step.path == NULL)
+        clients->clock_step = place;
+    stretch->high = mark;
+    stretch->rows++;
+    stretch->executed += !mark.skipped;
+}
+
+/* Does what add_any_row would for nearly all rows, in fewer steps: those that only extend their
+ * client's stretch and prove nothing about the seventh column. Returns the first other row. */
+__attribute__((noinline)) static const struct row *
+add_plain_rows(const struct clients *clients, const struct row *row, const struct row *end)
+{
+    const uint32_t *current = clients->current;
+    struct stretch *stretches = clients->stretches;
+    size_t id_limit = clients->id_limit;
+    for (; row < end && row->client < id_limit && current[row->client] > 0; row++) {
+        struct stretch *stretch = &stretches[current[row->client] - 1];
+        struct mark mark = {row->number, row->end_us, false};
+        if (row->outcome == OUTCOME_SKIPPED || row->lag_us > row->latency_us ||
+            mark.number <= stretch->high.number || mark.end_us < stretch->high.end_us)
+            break;
+        stretch->high = mark;
+        stretch->rows++;
+        stretch->executed++;
+    }
+    return row;
+}
+
 void clients_add(struct clients *clients, const struct row *rows, size_t count, struct place first,
                  bool weigh_seventh)
 {
-    int64_t skipped = 0;
-    for (const struct row *row = rows; row < rows + count; row++) {
-        struct mark mark = {row->number, row->end_us, row->outcome == OUTCOME_SKIPPED};
-        uint32_t slot = row->client < clients->id_limit ? clients->current[row->client] : 0;
-        struct stretch *stretch = slot > 0 ? &clients->stretches[slot - 1] : NULL;
-        bool goes_on = stretch != NULL && mark.number > stretch->high.number;
-        skipped += mark.skipped;
-        if (weigh_seventh)
-            seventh_observe(&clients->seventh, row,
-                            goes_on ? stretch->high.end_us : -MAX_SPAN_S * US_PER_S);
-        if (!goes_on) {
-            if (stretch == NULL || mark.number < stretch->high.number ||
-                !marks_agree(mark, stretch->high)) {
-                start_stretch(clients, row->client, mark,
-                              (struct place){first.path, first.line + row->line});
-                continue;
-            }
-            clients->repeats++;
-        }
-        if (mark.end_us < stretch->high.end_us - CLOCK_STEP_US && clients->clock_step.path == NULL)
-            clients->clock_step = (struct place){first.path, first.line + row->line};
-        stretch->high = mark;
-        stretch->rows++;
-        stretch->executed += !mark.skipped;
+    const struct row *end = rows + count;
+    for (const struct row *row = rows; row < end;) {
+        if (!weigh_seventh || clients->seventh.weighed == WEIGHED_ROWS)
+            row = add_plain_rows(clients, row, end);
+        if (row < end)
+            add_any_row(clients, row++, first, weigh_seventh);
     }
     clients->rows += (int64_t)count;
-    clients->skipped += skipped;
 }
 
 void clients_seal(struct clients *clients)

@@ -17,11 +17,25 @@ struct durations {
 
 void durations_add_slowly(struct durations *durations, int64_t value_us);
 
+/* The buckets that hold one value each, until durations_add_slowly moves them. */
+struct counters {
+    uint64_t *counts;
+    uint64_t first_us;
+    uint64_t length;
+};
+
+static inline struct counters durations_counters(struct durations *durations)
+{
+    return (struct counters){durations->histogram.counts, durations->histogram.first,
+                             durations->exact_length};
+}
+
 static inline void durations_add(struct durations *durations, int64_t value_us)
 {
-    uint64_t index = (uint64_t)value_us - durations->histogram.first;
-    if (__builtin_expect(index < durations->exact_length, 1))
-        durations->histogram.counts[index]++;
+    struct counters counters = durations_counters(durations);
+    uint64_t index = (uint64_t)value_us - counters.first_us;
+    if (__builtin_expect(index < counters.length, 1))
+        counters.counts[index]++;
     else
         durations_add_slowly(durations, value_us);
 }

@@ -88,35 +88,67 @@ static void meet_script(struct log_tally *tally, int script)
         tally->scripts[tally->first_script].latency = durations_copy(&tally->latency);
 }
 
-void log_tally_add(struct log_tally *tally, const struct row *rows, size_t count)
+static void add_any_row(struct log_tally *tally, const struct row *row)
 {
+    struct script_tally *script = &tally->scripts[row->script];
+    if (!script->seen)
+        meet_script(tally, row->script);
+    tally->retried += row->retries > 0;
+    tally->retries += row->retries;
+    if (row->outcome != OUTCOME_SUCCESS) {
+        script->skipped += row->outcome == OUTCOME_SKIPPED;
+        script->failed += row->outcome != OUTCOME_SKIPPED;
+        return;
+    }
+    int64_t latency_us = row->latency_us;
+    int64_t lag_us = row->lag_us;
+    durations_add(&tally->latency, latency_us);
+    if (tally->script_count > 1)
+        durations_add(&script->latency, latency_us);
+    if (tally->may_have_lag) {
+        durations_add(&tally->lag, lag_us);
+        durations_add(&tally->service, latency_us > lag_us ? latency_us - lag_us : 0);
+    }
+}
+
+/* Does what add_any_row would, in fewer steps, for the rows that fill most logs with lag: the one
+ * script's successes whose durations each have a counter. Returns the first other row. */
+__attribute__((noinline)) static const struct row *
+add_plain_rows(struct log_tally *tally, const struct row *row, const struct row *end)
+{
+    const struct counters latency = durations_counters(&tally->latency);
+    const struct counters lag = durations_counters(&tally->lag);
+    const struct counters service = durations_counters(&tally->service);
     int64_t retried = 0;
     int64_t retries = 0;
-    bool may_have_lag = tally->may_have_lag;
-    for (const struct row *row = rows; row < rows + count; row++) {
-        struct script_tally *script = &tally->scripts[row->script];
-        if (!script->seen)
-            meet_script(tally, row->script);
+    for (; row < end && row->script == tally->first_script && row->outcome == OUTCOME_SUCCESS;
+         row++) {
+        uint64_t at_latency = (uint64_t)row->latency_us - latency.first_us;
+        uint64_t at_lag = (uint64_t)row->lag_us - lag.first_us;
+        uint64_t at_service = (uint64_t)(row->latency_us - row->lag_us) - service.first_us;
+        if (at_latency >= latency.length || at_lag >= lag.length || at_service >= service.length)
+            break;
         retried += row->retries > 0;
         retries += row->retries;
-        if (row->outcome != OUTCOME_SUCCESS) {
-            script->skipped += row->outcome == OUTCOME_SKIPPED;
-            script->failed += row->outcome != OUTCOME_SKIPPED;
-            continue;
-        }
-        int64_t latency_us = row->latency_us;
-        int64_t lag_us = row->lag_us;
-        durations_add(&tally->latency, latency_us);
-        if (tally->script_count > 1)
-            durations_add(&script->latency, latency_us);
-        if (may_have_lag) {
-            durations_add(&tally->lag, lag_us);
-            durations_add(&tally->service, latency_us > lag_us ? latency_us - lag_us : 0);
-        }
+        latency.counts[at_latency]++;
+        lag.counts[at_lag]++;
+        service.counts[at_service]++;
     }
-    tally->rows += (int64_t)count;
     tally->retried += retried;
     tally->retries += retries;
+    return row;
+}
+
+void log_tally_add(struct log_tally *tally, const struct row *rows, size_t count)
+{
+    const struct row *end = rows + count;
+    for (const struct row *row = rows; row < end;) {
+        if (tally->may_have_lag && tally->script_count == 1)
+            row = add_plain_rows(tally, row, end);
+        if (row < end)
+            add_any_row(tally, row++);
+    }
+    tally->rows += (int64_t)count;
     if (tally->timeline != NULL)
         timeline_add(tally->timeline, rows, count);
     if (tally->slowest.wanted > 0)

@@ -106,7 +106,8 @@ static int64_t smaller(int64_t a, int64_t b)
     return a < b ? a : b;
 }
 
-static void move_point(void *into_cell, void *from_cell)
+/* Inline, so that the sums of add_neighbours can stay in registers. */
+__attribute__((always_inline)) static inline void move_point(void *into_cell, void *from_cell)
 {
     struct point_sums *into = into_cell;
     const struct point_sums *from = from_cell;
