@@ -139,6 +139,17 @@ static void print_man_heading(const struct cli_command *command, FILE *out)
     text_free(&title);
 }
 
+static void print_man_references(const struct cli_command *command, FILE *out)
+{
+    fputs(".SH SEE ALSO\n", out);
+    if (command->commands == NULL)
+        fputs(".BR pgtally (1),\n", out);
+    for (const struct cli_topic *topic = command->commands; topic && topic->name; topic++)
+        if (strcmp(topic->name, "help") != 0)
+            fprintf(out, ".BR %s\\-%s (1),\n", command->name, topic->name);
+    fputs(".BR pgbench (1),\nand the manual in share/doc/pgtally.\n", out);
+}
+
 void cli_print_man(const struct cli_command *command, FILE *out)
 {
     print_man_heading(command, out);
@@ -166,9 +177,8 @@ void cli_print_man(const struct cli_command *command, FILE *out)
         print_troff(out, line);
         fputc('\n', out);
     }
-    fputs(".fi\n.SH SEE ALSO\n.BR pgtally (1),\n.BR pgbench (1),\n"
-          "and the manual in share/doc/pgtally.\n",
-          out);
+    fputs(".fi\n", out);
+    print_man_references(command, out);
 }
 
 void cli_print_words(const struct cli_command *command, FILE *out)

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "clock.h"
+#include "redact.h"
 #include "text.h"
 
 #define REDRAW_US (200 * US_PER_MS)
@@ -55,8 +56,7 @@ void console_progress_clear(void)
     pthread_mutex_unlock(&lock);
 }
 
-static void print_message(const char *colour, const char *tag, const char *format,
-                          va_list arguments)
+static void print_message(const char *colour, const char *tag, const char *message)
 {
     struct text line = {0};
     text_printf(&line, "%s: ", program);
@@ -65,7 +65,7 @@ static void print_message(const char *colour, const char *tag, const char *forma
     else if (tag != NULL)
         text_printf(&line, "%s: ", tag);
     size_t start = line.length;
-    text_vprintf(&line, format, arguments);
+    text_add(&line, message);
     /* Messages quote users' files, whose bytes must not steer the terminal. */
     for (char *c = line.data + start; *c != '\0'; c++)
         if (((unsigned char)*c < ' ' && *c != '\n' && *c != '\t') || *c == '\x7f')
@@ -80,28 +80,40 @@ static void print_message(const char *colour, const char *tag, const char *forma
 
 void console_error(const char *format, ...)
 {
+    struct text message = {0};
     va_list arguments;
     va_start(arguments, format);
-    print_message("1;31", "error", format, arguments);
+    text_vprintf(&message, format, arguments);
     va_end(arguments);
+    /* A connection string typed in the wrong place comes back in the complaint about it. */
+    char *redacted = redact_message(message.data);
+    print_message("1;31", "error", redacted);
+    free(redacted);
+    text_free(&message);
 }
 
 void console_warning(const char *code, const char *format, ...)
 {
     char tag[64];
     snprintf(tag, sizeof tag, "warning [%s]", code);
+    struct text message = {0};
     va_list arguments;
     va_start(arguments, format);
-    print_message("1;35", tag, format, arguments);
+    text_vprintf(&message, format, arguments);
     va_end(arguments);
+    print_message("1;35", tag, message.data);
+    text_free(&message);
 }
 
 void console_note(const char *format, ...)
 {
+    struct text message = {0};
     va_list arguments;
     va_start(arguments, format);
-    print_message(NULL, NULL, format, arguments);
+    text_vprintf(&message, format, arguments);
     va_end(arguments);
+    print_message(NULL, NULL, message.data);
+    text_free(&message);
 }
 
 static void draw_progress(const char *what, double done_share, double elapsed_s)

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "text.h"
-
 static const char *skip_spaces(const char *c)
 {
     while (isspace((unsigned char)*c))
@@ -79,16 +77,27 @@ static void mark_uri_password(const char *text, bool *secret)
         memset(secret + (colon + 1 - text), true, (size_t)(at - colon - 1));
 }
 
-char *redact_secrets(const char *argument)
+/* Lets `mark` see each stretch between separators as a string of its own. */
+static void mark_each(const char *text, const char *separators, bool *secret,
+                      void (*mark)(const char *, bool *))
 {
-    size_t length = strlen(argument);
+    char *copy = xstrdup(text);
+    for (char *rest = copy, *piece; (piece = strsep(&rest, separators)) != NULL;)
+        mark(piece, secret + (piece - copy));
+    free(copy);
+}
+
+/* A keyword's value stops at any of `value_ends`, and a URI at any of `uri_ends`. */
+static char *redact(const char *original, const char *value_ends, const char *uri_ends)
+{
+    size_t length = strlen(original);
     bool *secret = xcalloc(length, sizeof *secret);
-    mark_keyword_values(argument, secret);
-    mark_uri_password(argument, secret);
+    mark_each(original, value_ends, secret, mark_keyword_values);
+    mark_each(original, uri_ends, secret, mark_uri_password);
     struct text text = {0};
     for (size_t i = 0; i < length; i++) {
         if (!secret[i])
-            text_add_char(&text, argument[i]);
+            text_add_char(&text, original[i]);
         else if (i == 0 || !secret[i - 1])
             text_add(&text, "***");
     }
@@ -96,15 +105,29 @@ char *redact_secrets(const char *argument)
     return text_take(&text);
 }
 
+char *redact_secrets(const char *argument)
+{
+    return redact(argument, "", "");
+}
+
+char *redact_message(const char *message)
+{
+    return redact(message, "\n", " \t\n");
+}
+
+void redact_add_argument(struct text *line, const char *argument)
+{
+    char *word = redact_secrets(argument);
+    text_add_char(line, ' ');
+    text_add_shell_word(line, word);
+    free(word);
+}
+
 char *redact_command_line(const char *program, int count, char *const *arguments)
 {
     struct text line = {0};
     text_add(&line, program);
-    for (int i = 0; i < count; i++) {
-        char *word = redact_secrets(arguments[i]);
-        text_add_char(&line, ' ');
-        text_add_shell_word(&line, word);
-        free(word);
-    }
+    for (int i = 0; i < count; i++)
+        redact_add_argument(&line, arguments[i]);
     return text_take(&line);
 }

@@ -19,6 +19,7 @@ def test_help_lists_every_command():
     for command in COMMANDS:
         assert f"\n  {command} " in text
         assert f"\n.B {command}\n" in pgtally("--help=man").stdout
+        assert f"\n.BR pgtally\\-{command} (1)" in pgtally("--help=man").stdout
         assert command in pgtally("--help=words").stdout.splitlines()
 
 
@@ -66,6 +67,16 @@ def test_a_mistake_gets_one_message(arguments, message):
     assert done.stdout == ""
     (line,) = done.stderr.splitlines()
     assert line.startswith("pgtally: error: ") and message in line
+
+
+@pytest.mark.parametrize("secret", ["postgresql://ann:hunter2@/b", "port=1 password=hunter2"])
+@pytest.mark.parametrize("before", [
+    "", "summary", "plot", "run -c", "run -M", "run -p", "sweep -o exp --rounds",
+    "sweep -o exp -- -T",
+])
+def test_a_misplaced_connection_string_is_quoted_without_its_password(before, secret):
+    errors = pgtally(*before.split(), secret, status=1).stderr
+    assert "***" in errors and "hunter2" not in errors
 
 
 def test_the_runner_is_found_beside_pgtally_and_then_on_path():

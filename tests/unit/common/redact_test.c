@@ -32,6 +32,22 @@ static void secrets_are_hidden_and_the_rest_kept(void **state)
     }
 }
 
+static void a_message_keeps_all_but_its_secrets(void **state)
+{
+    (void)state;
+    const char *const cases[][2] = {
+        {"\"postgres://a:x@h\" is no number", "\"postgres://a:***@h\" is no number"},
+        {"was postgres://a@h:1, is postgres://a@h:2", "was postgres://a@h:1, is postgres://a@h:2"},
+        {"no host=h password='x y' here\nand more", "no host=h password=*** here\nand more"},
+        {"a: postgres:///?password=x\nb: port=1", "a: postgres:///?password=***\nb: port=1"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *hidden = redact_message(cases[i][0]);
+        assert_string_equal(hidden, cases[i][1]);
+        free(hidden);
+    }
+}
+
 static void a_command_line_is_quoted_for_the_shell(void **state)
 {
     (void)state;
@@ -45,6 +61,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(secrets_are_hidden_and_the_rest_kept),
+        cmocka_unit_test(a_message_keeps_all_but_its_secrets),
         cmocka_unit_test(a_command_line_is_quoted_for_the_shell),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
