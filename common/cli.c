@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "redact.h"
 #include "text.h"
 
 struct parser {
@@ -42,20 +43,28 @@ static const struct cli_option *find_short(const struct cli_command *command, ch
     return option;
 }
 
-static void report_unknown(const struct parser *parser, const char *name)
+const char *cli_nearest_option(const struct cli_command *command, const char *name)
 {
     const char **names = NULL;
     size_t count = 0;
-    for (const struct cli_option *option; (option = option_at(parser->command, count)) != NULL;)
+    for (const struct cli_option *option; (option = option_at(command, count)) != NULL;)
         *APPEND(names, count) = option->long_name;
-    *APPEND(names, count) = "help";
-    *APPEND(names, count) = "version";
-    const char *nearest = cli_nearest(name, names, count);
+    const struct cli_option *by_letter = strlen(name) == 1 ? find_short(command, name[0]) : NULL;
+    const char *nearest = by_letter ? by_letter->long_name : cli_nearest(name, names, count);
+    free(names);
+    return nearest;
+}
+
+static void report_unknown(const struct parser *parser, const char *name)
+{
+    static const char *const general[] = {"help", "version"};
+    const char *nearest = cli_nearest(name, general, COUNT_OF(general));
+    if (nearest == NULL)
+        nearest = cli_nearest_option(parser->command, name);
     if (nearest != NULL)
         error_set(parser->error, "unknown option --%s; did you mean --%s?", name, nearest);
     else
         error_set(parser->error, "unknown option --%s; see %s --help", name, parser->command->name);
-    free(names);
 }
 
 /* The option that `name` spells or abbreviates; NULL after filling the error. */
@@ -165,6 +174,24 @@ enum cli_status cli_parse(const struct cli_command *command, int argc, char *con
     if (status != CLI_RUN)
         cli_args_free(args);
     return status;
+}
+
+char *cli_command_line(const struct cli_command *command, const struct cli_args *args)
+{
+    struct text line = {0};
+    text_add(&line, command->name);
+    for (size_t i = 0; i < args->operands_before_dashes; i++)
+        redact_add_argument(&line, args->operands[i]);
+    for (size_t i = 0; i < args->match_count; i++) {
+        text_printf(&line, " --%s", args->matches[i].option->long_name);
+        if (args->matches[i].value != NULL)
+            redact_add_argument(&line, args->matches[i].value);
+    }
+    if (args->operand_count > args->operands_before_dashes)
+        text_add(&line, " --");
+    for (size_t i = args->operands_before_dashes; i < args->operand_count; i++)
+        redact_add_argument(&line, args->operands[i]);
+    return text_take(&line);
 }
 
 void cli_args_free(struct cli_args *args)

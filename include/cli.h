@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "error.h"
+#include "alloc.h"
 
 struct cli_option {
     int id;                 /* the command's own; unique across its groups */
@@ -62,6 +62,10 @@ enum cli_status cli_parse(const struct cli_command *command, int argc, char *con
                           struct cli_args *args, struct error *error);
 void cli_args_free(struct cli_args *args);
 
+/* The command line again, for a shell: with options in their long form, and without secrets. The
+ * caller frees it. */
+char *cli_command_line(const struct cli_command *command, const struct cli_args *args) NEVER_NULL;
+
 /* The option with exactly this long name, or NULL. */
 const struct cli_option *cli_find(const struct cli_command *command, const char *long_name);
 
@@ -70,6 +74,9 @@ bool cli_choose(const char *choices, const char *value, int *index, struct error
 
 /* The candidate that `word` is probably a slip for, or NULL. */
 const char *cli_nearest(const char *word, const char *const *candidates, size_t count);
+
+/* The long name of the option that `name` is a slip or the letter for, or NULL. */
+const char *cli_nearest_option(const struct cli_command *command, const char *name);
 
 void cli_print_help(const struct cli_command *command, FILE *out);
 void cli_print_man(const struct cli_command *command, FILE *out);

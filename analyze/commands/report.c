@@ -6,7 +6,6 @@
 #include "analyze/report/html/page.h"
 #include "analyze/stats/review.h"
 #include "files.h"
-#include "redact.h"
 
 enum {
     OPTION_OUTPUT,
@@ -21,27 +20,6 @@ static const struct cli_group report_option_group = {
         {0},
     },
 };
-
-/* The command line, with options in their long form. The caller frees it. */
-static char *command_line(const struct cli_args *args)
-{
-    char **words = NULL;
-    size_t count = 0;
-    for (size_t i = 0; i < args->operand_count; i++)
-        *APPEND(words, count) = xstrdup(args->operands[i]);
-    for (size_t i = 0; i < args->match_count; i++) {
-        *APPEND(words, count) = xformat("--%s", args->matches[i].option->long_name);
-        if (args->matches[i].value != NULL)
-            *APPEND(words, count) = xstrdup(args->matches[i].value);
-    }
-    char *rest = redact_command_line("report", (int)count, words);
-    char *line = xformat("pgtally %s", rest);
-    free(rest);
-    for (size_t i = 0; i < count; i++)
-        free(words[i]);
-    free(words);
-    return line;
-}
 
 static bool write_page(const char *path, const char *html, struct error *error)
 {
@@ -64,7 +42,7 @@ static int report(const struct cli_args *args, struct results *results,
     struct warnings warnings = results_warnings(results);
     warnings_add_all(&warnings, &comparisons.warnings);
     const struct cli_match *title = command_option(args, OPTION_TITLE);
-    char *command = command_line(args);
+    char *command = cli_command_line(&report_command.cli, args);
     char *html = page_html(&(struct page_request){results, &sides, &comparisons,
                                                   title != NULL ? title->value : NULL, command},
                            &warnings);

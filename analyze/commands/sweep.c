@@ -5,7 +5,6 @@
 #include "analyze/report/describe.h"
 #include "analyze/stats/review.h"
 #include "console.h"
-#include "redact.h"
 #include "runner/sweep/sweep.h"
 #include "sweep_manifest.h"
 
@@ -94,24 +93,6 @@ static bool describes_a_plan(const struct cli_args *args)
     return args->operand_count > 0;
 }
 
-static char *command_line_of(const struct cli_args *args)
-{
-    struct words words = {0};
-    for (size_t i = 0; i < args->match_count; i++) {
-        words_add(&words, "--%s", args->matches[i].option->long_name);
-        if (args->matches[i].value != NULL)
-            words_add(&words, "%s", args->matches[i].value);
-    }
-    for (size_t i = 0; i < args->operand_count; i++) {
-        if (i == 0)
-            words_add(&words, "--");
-        words_add(&words, "%s", args->operands[i]);
-    }
-    char *line = redact_command_line(sweep_command.cli.name, (int)words.count, words.items);
-    words_free(&words);
-    return line;
-}
-
 /* One cell gets the whole comparison; several get their table and a verdict each. */
 static void describe_findings(struct document *document, const struct sides *sides,
                               struct warnings *warnings)
@@ -175,7 +156,7 @@ static int run_sweep(const struct cli_args *args, struct error *error)
         return EXIT_BAD_INPUT;
     }
     struct sweep_plan plan = {.rounds = DEFAULT_ROUNDS};
-    char *command = command_line_of(args);
+    char *command = cli_command_line(&sweep_command.cli, args);
     char *runner = read_plan(args, &plan, error) ? command_find_runner(error) : NULL;
     bool resume = command_option(args, OPTION_RESUME) != NULL;
     const struct sweep_request request = {

@@ -47,24 +47,13 @@ bool sweep_plan_add_arm(struct sweep_plan *plan, const char *argument, struct er
 
 static void report_unknown_option(const char *name, struct error *error)
 {
-    const char **names = NULL;
-    size_t count = 0;
-    const char *meant = NULL;
-    for (const struct cli_group *const *group = runner_command.groups; *group != NULL; group++) {
-        for (const struct cli_option *option = (*group)->options; option->long_name; option++) {
-            *APPEND(names, count) = option->long_name;
-            if (strlen(name) == 1 && option->short_name == name[0])
-                meant = option->long_name;
-        }
-    }
-    if (meant == NULL)
-        meant = strcmp(name, "threads") == 0 ? "jobs" : cli_nearest(name, names, count);
+    const char *meant =
+        strcmp(name, "threads") == 0 ? "jobs" : cli_nearest_option(&runner_command, name);
     if (meant != NULL)
         error_set(error, "\"%s\" is not a long option of the runner; did you mean %s?", name,
                   meant);
     else
         error_set(error, "\"%s\" is not a long option of the runner; see pgtally run --help", name);
-    free(names);
 }
 
 static const struct cli_option *find_option(const char *argument, struct error *error)

@@ -63,6 +63,20 @@ static void slips_get_advice_without_the_value(void **state)
     assert_parsed("-c", "option --client needs a value: N");
 }
 
+static void a_command_line_is_given_back_in_full_words(void **state)
+{
+    (void)state;
+    char *argv[] = {"tool", "-lc4", "a b", "--samp=5%", "--", "-x", "password=y"};
+    struct cli_args args;
+    struct error error;
+    assert_int_equal(cli_parse(&command, COUNT_OF(argv), argv, &args, &error), CLI_RUN);
+    char *line = cli_command_line(&command, &args);
+    assert_string_equal(line,
+                        "tool 'a b' --log --client 4 --sampling-rate 5% -- -x 'password=***'");
+    free(line);
+    cli_args_free(&args);
+}
+
 static void choices_are_matched_or_listed(void **state)
 {
     (void)state;
@@ -79,6 +93,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(options_parse_as_with_getopt),
         cmocka_unit_test(slips_get_advice_without_the_value),
+        cmocka_unit_test(a_command_line_is_given_back_in_full_words),
         cmocka_unit_test(choices_are_matched_or_listed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
