@@ -17,8 +17,8 @@ set -euo pipefail
 (($# >= 3)) || { sed -n '2,/^set/s/^# \?//p' "$0" >&2; exit 1; }
 declare -A prefixes=([master]=$1 [patched]=$2)
 out=$3
-shift 3
-(($# > 0)) || set -- -M prepared -c 16 -j 4 --warmup 10s -T 1m --sampling-rate 5%
+options=("${@:4}")
+(($# > 3)) || options=(-M prepared -c 16 -j 4 --warmup 10s -T 1m --sampling-rate 5%)
 read -ra settings <<<"${SETTINGS-shared_buffers=2GB max_wal_size=16GB}"
 
 for name in "${!PG@}"; do
@@ -34,29 +34,39 @@ trap 'exit 129' HUP
 trap 'exit 130' INT
 trap 'exit 143' TERM
 
-# Each build makes its own data, since a patch may change the catalogs. Both then serve from one
-# place, so that they share a disk and a connection string.
+# Both builds serve from one place, so that they share a disk and a connection string. That place
+# differs each time this script runs. Behind a service name, it does not change the sweep's plan.
+export PGSERVICE=live PGSERVICEFILE=$SERVERS/pg_service.conf
+printf '[live]\nhost=%s\n' "$SERVERS/live" >"$PGSERVICEFILE"
+
+# shellcheck disable=SC2016  # the hooks' own shell expands these
+sweep() {
+    pgtally sweep "$@" ${RESUME:+--resume} -o "$out/runs" --arm master --arm patched \
+        --rounds "${ROUNDS:-6}" \
+        --before 'cp -a "$SERVERS/$PGTALLY_ARM" "$SERVERS/live" && sync -f "$SERVERS" &&
+            "$SERVER_SH" start "$SERVERS/live"' \
+        --after '"$SERVER_SH" stop "$SERVERS/live" &&
+            cp "$SERVERS/live/server.log" "$PGTALLY_RUN_DIR"
+            status=$?; rm -rf "$SERVERS/live"; exit $status' \
+        -- --server-stats "${options[@]}"
+}
+
+# A slip should show now, not after the tables have been made.
+for prefix in "${prefixes[@]}"; do
+    PG_BINDIR=$prefix/bin "$SERVER_SH" bindir >/dev/null
+done
+complaint=$(sweep --dry-run 2>&1 >/dev/null) || { echo "$complaint" >&2; exit 1; }
+
+# Each build makes its own data, since a patch may change the catalogs.
 for arm in master patched; do
     echo "Making the tables with ${prefixes[$arm]}"
     PG_BINDIR=${prefixes[$arm]}/bin setsid -w "$SERVER_SH" create "$SERVERS/live" "${settings[@]}"
-    pgtally run -i -q -s "${SCALE:-100}" -h "$SERVERS/live"
+    pgtally run -i -q -s "${SCALE:-100}"
     "$SERVER_SH" stop "$SERVERS/live" fast
     rm "$SERVERS/live/server.log"
     mv "$SERVERS/live" "$SERVERS/$arm"
 done
 
-# That place differs each time this script runs. Behind a service name, it does not change the plan.
-export PGSERVICE=live PGSERVICEFILE=$SERVERS/pg_service.conf
-printf '[live]\nhost=%s\n' "$SERVERS/live" >"$PGSERVICEFILE"
-
-# shellcheck disable=SC2016  # the hooks' own shell expands these
-pgtally sweep ${RESUME:+--resume} -o "$out/runs" --arm master --arm patched \
-    --rounds "${ROUNDS:-6}" \
-    --before 'cp -a "$SERVERS/$PGTALLY_ARM" "$SERVERS/live" && sync -f "$SERVERS" &&
-        "$SERVER_SH" start "$SERVERS/live"' \
-    --after '"$SERVER_SH" stop "$SERVERS/live" && cp "$SERVERS/live/server.log" "$PGTALLY_RUN_DIR";
-        status=$?; rm -rf "$SERVERS/live"; exit $status' \
-    -- --server-stats "$@"
-
+sweep
 pgtally report "$out/runs" -o "$out/report.html"
 echo "The report is $out/report.html"

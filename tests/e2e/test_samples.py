@@ -51,6 +51,16 @@ def test_two_builds_go_from_initdb_to_the_report_and_resume():
     assert len(summaries("out/runs")) == 4
 
 
+@pytest.mark.parametrize("patched, option, message", [
+    ("/nonexistent", "-S", "no initdb in /nonexistent/bin"),
+    (PG_BINDIR.parent, "--clinet", "did you mean --client?"),
+])
+def test_two_builds_finds_a_slip_before_it_makes_tables(patched, option, message):
+    done = run(SAMPLES / "two-builds.sh", PG_BINDIR.parent, patched, "out", option, env=ON_PATH,
+               status=1)
+    assert message in done.stderr and done.stdout == ""
+
+
 def test_generators_add_up_to_the_servers_own_row_count(server):
     server.sql("CREATE TABLE generated (client int)")
     try:
