@@ -29,7 +29,10 @@ _pgtally() {
         fi
     done < <("${program[@]}" --help=words 2>/dev/null)
 
-    if [[ -z $wants_value && $current == -* ]]; then
+    if [[ $previous == --vary && ${program[1]:-} == sweep ]]; then
+        mapfile -t choices < <("${program[0]}" run --help=words | sed -n 's/^--\([^ ]*\).*/\1=/p')
+        compopt -o nospace 2>/dev/null
+    elif [[ -z $wants_value && $current == -* ]]; then
         choices=("${options[@]}")
     elif [[ -z $wants_value ]] && [[ $COMP_CWORD == "$first" || $previous == help ]]; then
         choices=("${operands[@]}")

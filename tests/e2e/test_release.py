@@ -99,6 +99,7 @@ def complete(*words):
     (["pgtally", "summary", "--seventh-column", "=", "l"], ["lag"]),
     (["pgtally", "compare", "--ga"], ["--gate"]),
     (["pgtally", "sweep", "--", "--warm"], ["--warmup"]),
+    (["pgtally", "sweep", "--vary", "cl"], ["client="]),
     (["pgtally-run", "-M", "p"], ["prepared"]),
 ])
 def test_bash_completion(words, expected):
