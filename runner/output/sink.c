@@ -15,19 +15,17 @@
 #define GZIP_WINDOW_BITS (16 + 15)
 #define GZIP_MEMORY_LEVEL 8
 
-static void *allocate_for_zlib(void *opaque, unsigned count, unsigned size)
+static bool start_gzip(struct sink *sink, struct error *error)
 {
-    (void)opaque;
-    return xcalloc(count, size);
-}
-
-static z_stream *start_gzip(void)
-{
-    z_stream *gzip = xcalloc(1, sizeof *gzip);
-    gzip->zalloc = allocate_for_zlib;
-    deflateInit2(gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL,
-                 Z_DEFAULT_STRATEGY);
-    return gzip;
+    sink->gzip = xcalloc(1, sizeof *sink->gzip);
+    int status = deflateInit2(sink->gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS,
+                              GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY);
+    if (status == Z_OK)
+        return true;
+    error_set(error, "cannot compress %s: zlib says \"%s\"", sink->path, zError(status));
+    sink_remove(sink);
+    errno = EIO;
+    return false;
 }
 
 bool sink_open(struct sink *sink, const char *path, int flags, struct error *error)
@@ -40,8 +38,8 @@ bool sink_open(struct sink *sink, const char *path, int flags, struct error *err
         errno = cause;
         return false;
     }
-    *sink = (struct sink){xstrdup(path), fd, flags & SINK_GZIP ? start_gzip() : NULL, 0, 0};
-    return true;
+    *sink = (struct sink){xstrdup(path), fd, NULL, 0, 0};
+    return !(flags & SINK_GZIP) || start_gzip(sink, error);
 }
 
 bool sink_is_open(const struct sink *sink)
@@ -80,8 +78,10 @@ static bool compress_all(struct sink *sink, const void *bytes, size_t length, in
     do {
         gzip->next_out = (Bytef *)packed;
         gzip->avail_out = sizeof packed;
-        deflate(gzip, flush);
-        written = write_all(sink, packed, sizeof packed - gzip->avail_out);
+        errno = EIO;
+        written = deflate(gzip, flush) == Z_STREAM_ERROR
+                      ? fail_with_errno(sink)
+                      : write_all(sink, packed, sizeof packed - gzip->avail_out);
     } while (written && gzip->avail_out == 0);
     gzip->next_out = NULL;
     return written;
