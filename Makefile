@@ -13,7 +13,7 @@ PKG_CONFIG ?= pkg-config
 PYTEST ?= $(shell command -v pytest-3 || echo pytest)
 
 found = $(shell $(PKG_CONFIG) --exists $(1) 2>/dev/null && echo $(1))
-libs_of = $(shell $(PKG_CONFIG) --libs $(1)) -lm -pthread
+libs_of = $(shell $(PKG_CONFIG) --libs $(1)) -lm -ldl -pthread
 OPTIONAL := $(if $(filter 1,$(MINIMAL)),,$(call found,libisal) $(call found,libarchive))
 RUNNER_PACKAGES := libpq zlib jansson
 ANALYSIS_PACKAGES := zlib jansson $(OPTIONAL)
