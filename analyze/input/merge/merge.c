@@ -293,6 +293,7 @@ void combine_merge(struct result *parts, size_t count, const struct input_option
         return;
     struct result merged;
     result_init(&merged, parts[0].kind);
+    merged.input = parts[0].input;
     merged.round = parts[0].round;
     merged.workload.scale = parts[0].workload.scale;
     merged.workload.latency_limit_us = parts[0].workload.latency_limit_us;

@@ -173,12 +173,15 @@ static char *common_source(const struct group *group)
     }
     const char *word = "shard";
     for (int round = 0; round < 2; round++) {
-        while (length > 0 && strchr("0123456789-_./", path[length - 1]) != NULL)
+        while (length > 0 && strchr("0123456789-_.", path[length - 1]) != NULL)
             length--;
         if (round == 0 && length > strlen(word) + 1 &&
             strncmp(path + length - strlen(word), word, strlen(word)) == 0)
             length -= strlen(word);
     }
+    /* A folder's name keeps its digits: pg17/1 and pg17/2 are "pg17". */
+    while (length > 0 && path[length - 1] == '/')
+        length--;
     return length > 0 ? xstrndup(path, length) : NULL;
 }
 
