@@ -4,6 +4,9 @@
 
 #include "analyze/result.h"
 
+/* Smaller times count from boot, as in the betas of pgbench 14, or from the run's start. */
+#define FIRST_UNIX_S 100000000
+
 enum seventh_column {
     SEVENTH_INFER,
     SEVENTH_LAG,

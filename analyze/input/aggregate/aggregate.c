@@ -6,6 +6,7 @@
 
 #include "alloc.h"
 #include "analyze/input/aggregate/run.h"
+#include "analyze/input/headings.h"
 
 #define MAX_INTERVALS 3000000
 #define MAX_STEP_S 86400
@@ -22,6 +23,7 @@ struct aggregate_reader {
     char **sources;
     size_t source_count;
     struct place place;
+    struct headings headings; /* of the current file */
     struct buckets buckets;
 
     /* A row is held back until the next one shows whether its time is in line. */
@@ -58,9 +60,9 @@ void aggregate_reader_free(struct aggregate_reader *reader)
 /* `error` holds what is wrong with the row. Fails unless bad rows are to be skipped. */
 static bool reject_row(struct aggregate_reader *reader, struct place place, struct error *error)
 {
-    error_add_context(error, "%s, line %" PRId64, place.source, place.line_number);
+    error_add_context(error, "%s, line %" PRId64, place.path, place.line);
     if (!reader->options->skip_bad_rows)
-        return FAIL(error, "%s; --skip-bad-rows leaves such rows out", error->message);
+        return FAIL(error, BAD_ROW, error->message);
     if (reader->bad_rows++ == 0)
         reader->first_bad_row = *error;
     return true;
@@ -142,7 +144,7 @@ static bool take_row(struct aggregate_reader *reader, const struct aggregate_row
     reader->holding = true;
     return reader->buckets.count <= MAX_INTERVALS ||
            FAIL(error, "%s, line %" PRId64 ": a log may have at most %d intervals; split it",
-                reader->place.source, reader->place.line_number, MAX_INTERVALS);
+                reader->place.path, reader->place.line, MAX_INTERVALS);
 }
 
 static void end_file(struct aggregate_reader *reader)
@@ -158,26 +160,25 @@ void aggregate_reader_begin_file(struct aggregate_reader *reader, const char *so
     char *copy = xstrdup(source);
     *APPEND(reader->sources, reader->source_count) = copy;
     reader->place = (struct place){copy, 0};
+    reader->headings.count = 0;
 }
 
 bool aggregate_reader_add_line(struct aggregate_reader *reader, const char *line, size_t length,
                                bool terminated, struct error *error)
 {
-    reader->place.line_number++;
+    reader->place.line++;
     struct fields fields;
     fields_split(line, length, &fields);
-    if (fields.count == 0 || fields_are_heading(&fields))
+    if (headings_excuse(&reader->headings, &fields) ||
+        (!reader->holding && headings_add(&reader->headings, &fields)))
         return true;
     struct aggregate_row row;
     bool sound = aggregate_row_parse(&fields, &row, error);
-    /* A cut can only have shortened the last field, and no number goes on after a first 0. */
     bool surely_whole = sound && reader->holding && row.width == reader->held.row.width &&
-                        field_is(fields.items[fields.count - 1], "0");
+                        aggregate_row_is_surely_whole(&row);
     if (!terminated && !surely_whole) {
-        warnings_add(&reader->torn_lines, "truncated",
-                     "%s, line %" PRId64
-                     ": left out, since it has no line end and may be cut short",
-                     reader->place.source, reader->place.line_number);
+        warnings_add(&reader->torn_lines, "truncated", TORN_LINE, reader->place.path,
+                     reader->place.line);
         return true;
     }
     if (sound)
@@ -220,7 +221,7 @@ static bool report_runs(struct aggregate_reader *reader, struct results *results
             return FAIL(error, "%s: its times fall into more than %d runs; are rows missing?",
                         reader->sources[0], MAX_RUNS);
         struct result *result = results_add(results, KIND_AGGREGATE_LOG);
-        result->source = xstrdup(run->first_place.source);
+        result->source = xstrdup(run->first_place.path);
         if (!aggregate_run_report(run, length, reader->options, result, error))
             return FAIL_IN(error, "%s", result->source);
     }
@@ -240,10 +241,7 @@ static void add_file_warnings(const struct aggregate_reader *reader, struct resu
     warnings_add_all(&runs[count - 1].warnings, &reader->torn_lines);
     runs[count - 1].complete = reader->torn_lines.count == 0;
     for (size_t i = 0; i < count; i++) {
-        if (reader->bad_rows > 0)
-            warnings_add(&runs[i].warnings, "bad-rows",
-                         "left out %" PRId64 " bad row%s; the first: %s", reader->bad_rows,
-                         reader->bad_rows == 1 ? "" : "s", reader->first_bad_row.message);
+        warn_of_bad_rows(&runs[i].warnings, reader->bad_rows, reader->first_bad_row.message);
         if (count > 1)
             warnings_add(&runs[i].warnings, "split",
                          "%s holds %zu runs, going by gaps in time and changes of layout; this is "

@@ -4,14 +4,9 @@
 #define PGTALLY_ANALYZE_INPUT_AGGREGATE_BUCKETS_H
 
 #include "analyze/input/aggregate/row.h"
+#include "analyze/input/faults.h"
 
 #define STEP_UNKNOWN INT32_MAX
-
-/* Where a row was read. The name is not owned. */
-struct place {
-    const char *source;
-    int64_t line_number;
-};
 
 struct bucket {
     struct aggregate_row sum;

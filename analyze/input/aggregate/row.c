@@ -75,6 +75,7 @@ bool aggregate_row_parse(const struct fields *fields, struct aggregate_row *row,
     *row = (struct aggregate_row){
         .start_s = (int64_t)columns[COLUMN_START],
         .width = (int)fields->count,
+        .ends_in_zero = columns[fields->count - 1] == 0,
         .tally =
             {
                 .successes = columns[COLUMN_COUNT],
@@ -96,6 +97,26 @@ bool aggregate_row_parse(const struct fields *fields, struct aggregate_row *row,
            FAIL(error, "its count and sum give a mean latency outside its minimum and maximum");
 }
 
+/* The largest value that `count` values with these sums can have (Samuelson's inequality). */
+static double highest_possible_us(const struct sums *sums, double count)
+{
+    double mean_us = sums->sum_us / count;
+    double spread = sums->sum_squares * (1 + SUM_TOLERANCE) - mean_us * sums->sum_us;
+    return mean_us + sqrt(spread);
+}
+
+bool aggregate_row_is_surely_whole(const struct aggregate_row *row)
+{
+    const struct interval_tally *tally = &row->tally;
+    /* No number goes on after a first 0. */
+    if (row->ends_in_zero)
+        return true;
+    if (row->width == 11)
+        return 10 * tally->skipped > tally->successes + tally->skipped;
+    const struct sums *last = row->width == 6 ? &tally->latency : &tally->lag;
+    return row->width <= 10 && 10 * last->max_us > highest_possible_us(last, tally->successes);
+}
+
 bool aggregate_row_recognise(const char *line, size_t length)
 {
     struct fields fields;
@@ -104,7 +125,7 @@ bool aggregate_row_recognise(const char *line, size_t length)
     fields_split(line, length, &fields);
     if (!aggregate_row_parse(&fields, &row, &ignored))
         return false;
-    if (row.width > 6 || row.start_s >= FIRST_UNIX_TIME_S)
+    if (row.width > 6 || row.start_s >= FIRST_UNIX_S)
         return true;
     /* A per-transaction row has its script's number where this has the sum of squares. */
     const struct sums *latency = &row.tally.latency;

@@ -5,17 +5,18 @@
 #include "analyze/input/fields.h"
 #include "analyze/input/intervals.h"
 
-/* Smaller times are not Unix times: the betas of 14 logged the monotonic clock. */
-#define FIRST_UNIX_TIME_S INT64_C(100000000)
-
 struct aggregate_row {
     int64_t start_s;
     int width;
+    bool ends_in_zero;
     struct interval_tally tally; /* what the layout lacks is 0 */
 };
 
 /* Fails unless the fields are such a row and its figures agree with each other. */
 bool aggregate_row_parse(const struct fields *fields, struct aggregate_row *row,
                          struct error *error);
+
+/* Whether its last field cannot have lost a digit, because one more would contradict the others. */
+bool aggregate_row_is_surely_whole(const struct aggregate_row *row);
 
 #endif

@@ -178,7 +178,7 @@ bool aggregate_run_report(const struct bucket *buckets, size_t count,
     forget_unused_columns(&run);
     result->threads = run.threads = count_threads(&run);
     result->sampling_rate = 1;
-    if (buckets[0].sum.start_s >= FIRST_UNIX_TIME_S)
+    if (buckets[0].sum.start_s >= FIRST_UNIX_S)
         result->start_unix_us = buckets[0].sum.start_s * US_PER_S;
     bool ok = report_intervals(&run, options, result, error);
     free(run.intervals);

@@ -3,12 +3,8 @@
 #ifndef PGTALLY_ANALYZE_INPUT_LOG_CLIENTS_H
 #define PGTALLY_ANALYZE_INPUT_LOG_CLIENTS_H
 
+#include "analyze/input/faults.h"
 #include "analyze/input/log/seventh.h"
-
-struct place {
-    const char *path; /* borrowed; NULL for nowhere */
-    int64_t line;
-};
 
 struct mark {
     int64_t number;

@@ -73,7 +73,7 @@ static bool has_torn_line(const struct feed *feed)
 {
     struct fields fields;
     fields_split(feed->blocks->rest, feed->blocks->rest_length, &fields);
-    return !log_head_excuses(&feed->head, &fields);
+    return !headings_excuse(&feed->head.headings, &fields);
 }
 
 static void report_ending(struct feed *feed)
@@ -86,17 +86,14 @@ static void report_ending(struct feed *feed)
     if (stream_state(feed->text) == STREAM_DAMAGED)
         report->failure = xformat("%s: %s", path, stream_problem(feed->text));
     else if (has_bad_row)
-        report->failure =
-            xformat("%s; --skip-bad-rows leaves such rows out", report->first_bad_row);
+        report->failure = xformat(BAD_ROW, report->first_bad_row);
     else if (feed->blocks->line_too_long)
         report->failure = xformat("%s, line %" PRId64 ": " LINE_TOO_LONG, path, feed->lines + 1);
     else if (stream_state(feed->text) == STREAM_CUT)
         report->cut = xformat("%s: %s; its %s whole lines were read", path,
                               stream_problem(feed->text), format_count(feed->lines).text);
     else if (feed->blocks->ended && has_torn_line(feed))
-        report->cut =
-            xformat("%s, line %" PRId64 ": left out, since it has no line end and may be cut short",
-                    path, feed->lines + 1);
+        report->cut = xformat(TORN_LINE, path, feed->lines + 1);
 }
 
 void feed_close(struct feed *feed)

@@ -3,38 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SAMPLED_LINES 64
+#include "analyze/input/input.h"
 
-/* Timestamps below this come from a clock that starts at boot. */
-#define FIRST_UNIX_S 100000000
+#define SAMPLED_LINES 64
 
 struct sample {
     size_t count;
     int64_t seconds[SAMPLED_LINES];
     char separator;
 };
-
-/* FNV-1a. */
-static uint64_t hash_of(const struct fields *fields)
-{
-    uint64_t hash = UINT64_C(0xcbf29ce484222325) + fields->count;
-    for (size_t i = 0; i < fields->count && i < MAX_FIELDS; i++)
-        for (size_t at = 0; at < fields->items[i].length; at++)
-            hash = (hash ^ (unsigned char)fields->items[i].text[at]) * UINT64_C(0x100000001b3);
-    return hash;
-}
-
-bool log_head_excuses(const struct log_head *head, const struct fields *fields)
-{
-    if (fields->count == 0 || field_is(fields->items[0], "```") ||
-        (fields->items[0].text[0] == '#' && fields_are_heading(fields)))
-        return true;
-    uint64_t hash = hash_of(fields);
-    for (size_t i = 0; i < head->heading_count; i++)
-        if (head->headings[i] == hash)
-            return true;
-    return false;
-}
 
 static int compare_seconds(const void *left, const void *right)
 {
@@ -84,15 +61,13 @@ void log_head_read(const char *text, size_t length, struct log_head *head)
         struct row row;
         line_number++;
         fields_split(text, (size_t)(line_end - text), &fields);
-        if (log_head_excuses(head, &fields))
+        if (headings_excuse(&head->headings, &fields))
             continue;
         if (row_from_fields(&fields, &head->format, &row, NULL)) {
             add_to_sample(&samples[fields.count], &fields, &row);
             if (samples[fields.count].count > samples[commonest].count)
                 commonest = fields.count;
-        } else if (lines == 0 && head->heading_count < MAX_HEADINGS &&
-                   fields_are_heading(&fields)) {
-            head->headings[head->heading_count++] = hash_of(&fields);
+        } else if (lines == 0 && headings_add(&head->headings, &fields)) {
             continue;
         } else if (lines == 0 && fields.count >= 3 && !fields_are_heading(&fields)) {
             row_from_fields(&fields, &head->format, &row, &head->first_problem);

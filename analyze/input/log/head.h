@@ -2,10 +2,10 @@
 #ifndef PGTALLY_ANALYZE_INPUT_LOG_HEAD_H
 #define PGTALLY_ANALYZE_INPUT_LOG_HEAD_H
 
+#include "analyze/input/headings.h"
 #include "analyze/input/log/row.h"
 
 #define HEAD_BYTES 131072
-#define MAX_HEADINGS 100
 
 struct log_head {
     struct row_format format; /* that of most rows; ANY_ROW_FORMAT if there are none */
@@ -14,15 +14,10 @@ struct log_head {
     size_t rows;                /* of the lines looked at, those that fit the format */
     size_t other_lines;         /* and those that are not blank or a heading either */
     struct error first_problem; /* if the first line of numbers is no row; else empty */
-    size_t heading_count;
-    uint64_t headings[MAX_HEADINGS]; /* hashes of the title and header lines on top */
+    struct headings headings;
 };
 
 /* `text` is up to HEAD_BYTES from the start of the file. */
 void log_head_read(const char *text, size_t length, struct log_head *head);
-
-/* Whether a line that is no row may be passed over: it is blank, a comment, or one of the headings
- * on top, which come again where files were joined. */
-bool log_head_excuses(const struct log_head *head, const struct fields *fields);
 
 #endif

@@ -58,6 +58,11 @@ const char *parse_portably(const char *at, const char *end, const struct row_for
     return at;
 }
 
+quick_parser *quickest_parser(void)
+{
+    return avx2_parser() != NULL ? avx2_parser() : parse_portably;
+}
+
 static void parse_any_line(const char *line, size_t length, const struct log_head *head,
                            struct batch *batch)
 {
@@ -72,7 +77,7 @@ static void parse_any_line(const char *line, size_t length, const struct log_hea
     } else if (row_from_fields(&fields, &head->format, row, problem)) {
         batch->row_count++;
         return;
-    } else if (log_head_excuses(head, &fields)) {
+    } else if (headings_excuse(&head->headings, &fields)) {
         return;
     }
     if (batch->bad_count++ == 0)

@@ -31,6 +31,8 @@ const char *parse_portably(const char *at, const char *end, const struct row_for
 /* NULL if this processor lacks AVX2. */
 quick_parser *avx2_parser(void);
 
+quick_parser *quickest_parser(void);
+
 /* Replaces the batch's content. Lines that `quick` leaves go to the slower parsers. Unless
  * `skip_bad_rows`, it stops at the first bad row. */
 void parse_block(const char *block, size_t length, const struct log_head *head, quick_parser *quick,

@@ -184,7 +184,7 @@ void pool_read(struct pass *pass, const struct source *const *files, size_t coun
     size_t threads = thread_count(pass->options);
     struct pool pool = {
         .pass = pass,
-        .parser = avx2_parser() != NULL ? avx2_parser() : parse_portably,
+        .parser = quickest_parser(),
         .jobs = xcalloc(count, sizeof *pool.jobs),
         .job_count = count,
         .most_open = threads,

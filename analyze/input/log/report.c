@@ -29,9 +29,7 @@ static int64_t warn_about_files(const struct pass *pass, struct result *result)
         if (first_bad_row == NULL)
             first_bad_row = report->first_bad_row;
     }
-    if (bad_rows > 0)
-        warnings_add(&result->warnings, "bad-rows", "left out %" PRId64 " bad row%s; the first: %s",
-                     bad_rows, bad_rows == 1 ? "" : "s", first_bad_row);
+    warn_of_bad_rows(&result->warnings, bad_rows, first_bad_row);
     struct place step = pass->clients.clock_step;
     if (step.path != NULL)
         warnings_add(&result->warnings, "clock",

@@ -51,7 +51,7 @@ static void read_blocks(struct reading *reading, const char *path)
     const char *head;
     size_t head_length = stream_peek(stream, HEAD_BYTES, &head);
     log_head_read(head, head_length, &reading->head);
-    quick_parser *quick = avx2_parser() != NULL ? avx2_parser() : parse_portably;
+    quick_parser *quick = quickest_parser();
     int64_t began_us = clock_monotonic_us();
     while (!reading->blocks.ended) {
         size_t length = blocks_next(&reading->blocks, reading->block, BLOCK_BYTES);

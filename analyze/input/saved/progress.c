@@ -8,8 +8,6 @@
 #include "analyze/input/saved/summary.h"
 #include "units.h"
 
-/* Times from here on are Unix times, from --progress-timestamp. */
-#define FIRST_UNIX_S 1e8
 #define LAST_UNIX_S 1e11
 
 /* Reports this far apart are not of one run. */

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "alloc.h"
+#include "analyze/input/faults.h"
 #include "analyze/input/saved/pairing.h"
 #include "analyze/input/saved/progress.h"
 #include "analyze/input/saved/summary.h"
@@ -291,10 +292,8 @@ bool saved_reader_add_line(struct saved_reader *reader, const char *line, size_t
     struct saved_line parsed;
     saved_line_parse(line, length, &parsed);
     if (!terminated && may_be_cut(reader, &parsed))
-        warnings_add(current_warnings(reader), "truncated",
-                     "%s, line %" PRId64
-                     ": left out, since it has no line end and may be cut short",
-                     reader->file.source, reader->line_number);
+        warnings_add(current_warnings(reader), "truncated", TORN_LINE, reader->file.source,
+                     reader->line_number);
     else if (terminated || parsed.kind != LINE_OTHER || ends_in_word(&parsed))
         take_line(reader, &parsed);
     if (reader->file.summary_count > MAX_RUNS + 1 || reader->file.series_count > MAX_RUNS ||

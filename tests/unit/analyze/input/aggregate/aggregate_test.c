@@ -1,5 +1,7 @@
 #include "tests/unit/unit.h"
 
+#include <stdlib.h>
+
 #include "tests/unit/analyze/input/feed.h"
 #include "text.h"
 #include "units.h"
@@ -144,10 +146,15 @@ static void a_bad_row_is_named_or_left_out(void **state)
 {
     (void)state;
     const char *const bad[] = {
-        "1700000002 2 4000 10000000 1000\n",       "1700000002 2 4x00 10000000 1000 3000\n",
-        "1700000002 2 -4000 10000000 1000 3000\n", "1700000002 9 4000 10000000 1000 3000\n",
-        "9700000002 2 4000 10000000 1000 3000\n",  "170000000200000 2 4000 10000000 1000 3000\n",
-        "17 2 4000 10000000 1000 3000\n",          "1700000002 2 4000 10000000 1000 3000 0 0 0 0\n",
+        "1700000002 2 4000 10000000 1000\n",
+        "1700000002 2 4x00 10000000 1000 3000\n",
+        "1700000002 2 -4000 10000000 1000 3000\n",
+        "1700000002 9 4000 10000000 1000 3000\n",
+        "9700000002 2 4000 10000000 1000 3000\n",
+        "170000000200000 2 4000 10000000 1000 3000\n",
+        "17 2 4000 10000000 1000 3000\n",
+        "1700000002 2 4000 10000000 1000 3000 0 0 0 0\n",
+        "No space left on device\n",
     };
     struct input_options skipping = INPUT_OPTIONS_DEFAULT;
     skipping.skip_bad_rows = true;
@@ -175,8 +182,28 @@ static void a_cut_at_any_byte_keeps_the_whole_rows(void **state)
     for (size_t length = strlen(text); length >= row_length; length--) {
         text[length] = '\0';
         const struct result *run = runs(text, 1);
-        assert_int_equal(run->transactions, 2 * (length / row_length));
-        assert_int_equal(warnings_have(&run->warnings, "truncated"), length % row_length != 0);
+        assert_int_equal(run->transactions, 2 * ((length + 1) / row_length));
+        assert_int_equal(warnings_have(&run->warnings, "truncated"), (length + 1) % row_length > 1);
+    }
+}
+
+static void a_last_row_without_line_end_counts_if_it_cannot_be_cut(void **state)
+{
+    (void)state;
+    /* 99 of 1 ms and one of 20 ms. Cut to 2000, the maximum is still above the mean. */
+    const char *const rows[] = {
+        " 100 119000 499000000 1000 20000",
+        " 100 119000 499000000 1000 20000 11900 4990000 100 2000",
+        " 350 119000 499000000 1000 20000 11900 4990000 100 2000 250",
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        char *text = xformat("1700000000%s\n1700000001%s", rows[i], rows[i]);
+        assert_int_equal(runs(text, 1)->transactions, 200);
+        assert_true(results.items->complete);
+        text[strlen(text) - 1] = '\0';
+        assert_int_equal(runs(text, 1)->transactions, 100);
+        assert_false(results.items->complete);
+        free(text);
     }
 }
 
@@ -207,6 +234,7 @@ int main(void)
         cmocka_unit_test(a_window_takes_whole_intervals),
         cmocka_unit_test(a_bad_row_is_named_or_left_out),
         cmocka_unit_test(a_cut_at_any_byte_keeps_the_whole_rows),
+        cmocka_unit_test(a_last_row_without_line_end_counts_if_it_cannot_be_cut),
         cmocka_unit_test(two_runs_are_split_or_named),
     };
     return cmocka_run_group_tests(tests, NULL, free_results);
