@@ -1,5 +1,6 @@
 """How inputs are found, unpacked, grouped into runs and labelled."""
 import bz2
+import csv
 import gzip
 import io
 import lzma
@@ -9,13 +10,15 @@ import select
 import shutil
 import subprocess
 import zipfile
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from harness import (FIXTURES, HAVE_LIBARCHIVE, PGTALLY, pgtally, run, start, summaries, summary,
                      wait_until, warning_codes)
-from logs import assert_figures, figures_of, joined, simulate, tar_of, text_of, thread_files, write
+from logs import (START_US, assert_figures, figures_of, joined, simulate, tar_of, text_of,
+                  thread_files, write)
 
 FILES = simulate(threads=3)
 ROWS = joined(FILES)
@@ -268,6 +271,25 @@ def test_merge_joins_each_side():
     assert merged["transactions"] == len(ROWS)
     sides = summaries("--merge", "a=part0", "b=part1", "a=part2")
     assert [(one["label"], one["transactions"]) for one in sides] == [("a", 1200), ("b", 600)]
+
+
+def write_two_generators(apart_us):
+    first, second = (simulate(threads=1, count=2000, seed=seed, start_us=start_us)[0]
+                     for seed, start_us in ((1, START_US), (2, START_US + apart_us)))
+    write(".", {"a": text_of(first).encode(), "b": text_of(second).encode()})
+    return first + second
+
+
+def test_merged_logs_keep_their_seconds_together():
+    seconds = Counter(row.end_us // 10**6 for row in write_two_generators(200_000))
+    lines = csv.DictReader(pgtally("export", "series", "--merge", "a", "b").stdout.splitlines())
+    assert [int(line["transactions"]) for line in lines] == [seconds[s] for s in sorted(seconds)]
+
+
+@pytest.mark.parametrize("apart_us, warns", [(200_000, False), (2_000_000, True)])
+def test_a_window_on_merged_logs_says_where_it_starts(apart_us, warns):
+    write_two_generators(apart_us)
+    assert ("own start" in pgtally("summary", "--merge", "--from", 1, "a", "b").stderr) == warns
 
 
 @pytest.mark.parametrize("inputs, cause", [

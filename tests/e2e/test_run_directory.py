@@ -261,6 +261,19 @@ def test_shards_join_exactly():
                    [row for row in expected if 10 <= row.second < 20], 0.01)
 
 
+@pytest.mark.parametrize("count", [1, 2])
+def test_intervals_count_from_the_windows_start(count):
+    every = [row for part in shards("all", 2)[:count] for row in rows(part)]
+    lines = export("series", *(f"all/{n + 1}" for n in range(count)), "--from", 7, "--to", 67,
+                   "--interval", 20)
+    assert [float(line["time_s"]) for line in lines] == [7, 27, 47]
+    for first, line in zip((7, 27, 47), lines):
+        values = sorted(row.latency for row in every if first <= row.second < first + 20)
+        assert float(line["transactions"]) == len(values)
+        assert float(line["p50_ms"]) * 1000 == pytest.approx(
+            values[(len(values) - 1) // 2], rel=0.01)
+
+
 def test_missing_repeated_and_late_shards_are_named():
     first, second, third = shards("all", 3)
     result = summary(first, third)

@@ -287,6 +287,15 @@ static void take_description(struct result *part, struct result *merged)
     part->correction_count = 0;
 }
 
+/* Each part was cut to the window when it was read, before the others' starts were known. */
+static void warn_about_window(const struct placement *placement, struct result *merged)
+{
+    if (placement->parts[placement->count - 1].shift_s >= 1 || !placement->side_by_side)
+        warnings_add(&merged->warnings, "assumed",
+                     "the merged inputs started at different times, and --from and --to count "
+                     "from each one's own start");
+}
+
 void combine_merge(struct result *parts, size_t count, const struct input_options *options)
 {
     if (count < 2)
@@ -303,6 +312,8 @@ void combine_merge(struct result *parts, size_t count, const struct input_option
                               xcalloc(count, sizeof *merging.scratch)};
     if (merging.placement.side_by_side)
         merged.workload.planned_s = parts[0].workload.planned_s;
+    if (options_have_window(options))
+        warn_about_window(&merging.placement, &merged);
     merge_counts(&merging.placement, &merged);
     merge_rates(&merging.placement, &merged);
     merge_load(&merging.placement, &merged);

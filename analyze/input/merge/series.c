@@ -19,12 +19,18 @@ struct grid {
 
 #define EMPTY_GRID ((struct grid){INFINITY, -INFINITY, 1})
 
+/* Times are whole microseconds, so the nudge only makes all halves round the same way. */
+static double nearest_second(double time_s)
+{
+    return round(time_s + 1e-7);
+}
+
 /* The whole seconds that a stretch of a part stands for: one at least. */
 static struct span snapped(const struct placed_part *part, double start_s, double length_s)
 {
-    double first_s = round(start_s) + round(part->shift_s);
+    double first_s = nearest_second(part->shift_s + start_s);
     return (struct span){first_s,
-                         fmax(round(start_s + length_s) + round(part->shift_s), first_s + 1)};
+                         fmax(nearest_second(part->shift_s + start_s + length_s), first_s + 1)};
 }
 
 static size_t cell_count(const struct grid *grid)

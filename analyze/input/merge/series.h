@@ -5,7 +5,7 @@
 #include "analyze/input/input.h"
 #include "analyze/input/merge/placement.h"
 
-/* Each part moves by whole seconds, so its own seconds stay in one piece. The merged points are as
+/* Each of a part's seconds goes to the nearest merged one, in one piece. The merged points are as
  * long as the longest that parts have. There are none if a part with transactions has none. */
 void merge_points(const struct placement *placement, struct result *merged);
 

@@ -49,8 +49,8 @@ static void mark_checkpoints(struct gather *gather)
 
 static void lay_out_slices(const struct extent *extent, struct result *result)
 {
-    int64_t first = extent->first_second / extent->slice_s * extent->slice_s;
-    for (; first < extent->end_second; first += extent->slice_s) {
+    for (int64_t first = extent->first_second; first < extent->end_second;
+         first += extent->slice_s) {
         struct span span = extent_clip(extent, first, first + extent->slice_s);
         *APPEND(result->slices, result->slice_count) =
             (struct slice){span.start_s, span.end_s - span.start_s, {.precision = PRECISION_SLICE}};
@@ -146,6 +146,12 @@ static void add_to_checkpoint_split(struct gather *gather, const struct block *b
     add_latencies(gather, block, &side->histograms[MEASURE_LATENCY]);
 }
 
+static struct slice *slice_at(const struct gather *gather, int64_t second)
+{
+    const struct extent *extent = gather->extent;
+    return &gather->result->slices[(second - extent->first_second) / extent->slice_s];
+}
+
 bool gather_block(void *context, const struct block *block)
 {
     struct gather *gather = context;
@@ -167,14 +173,12 @@ bool gather_block(void *context, const struct block *block)
 
     struct minute_marks *marks = &gather->marks[extent_minute_index(extent, first)];
     uint64_t seconds = seconds_mask(first, end);
-    int64_t slice = first / extent->slice_s;
-    struct slice *slices = gather->result->slices;
     gather->met_bad_histogram = false;
     if (claim(&marks->in_totals, seconds))
         add_to_totals(gather, block);
-    if (slice == (end - 1) / extent->slice_s && claim(&marks->in_slices, seconds))
-        add_latencies(gather, block,
-                      &slices[slice - extent->first_second / extent->slice_s].latency);
+    struct slice *slice = slice_at(gather, first);
+    if (slice == slice_at(gather, end - 1) && claim(&marks->in_slices, seconds))
+        add_latencies(gather, block, &slice->latency);
     if (gather->result->server.sampled)
         add_to_checkpoint_split(gather, block, &sums, marks, seconds);
     return !gather->met_bad_histogram;
