@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "alloc.h"
+#include "analyze/slice.h"
 
 void result_init(struct result *result, enum result_kind kind)
 {
@@ -68,7 +69,7 @@ void result_free(struct result *result)
     for (int measure = 0; measure < MEASURE_COUNT; measure++)
         histogram_free(&result->measures[measure].histogram);
     for (size_t i = 0; i < result->slice_count; i++)
-        histogram_free(&result->slices[i].latency);
+        slice_free(&result->slices[i]);
     for (size_t i = 0; i < result->script_count; i++) {
         free(result->scripts[i].name);
         histogram_free(&result->scripts[i].latency.histogram);

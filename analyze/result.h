@@ -35,11 +35,13 @@ struct point {
     double lag_max_us;
 };
 
-/* The latencies of one stretch of time, at PRECISION_SLICE, not scaled up. */
+/* The latencies of one stretch of time, at PRECISION_SLICE, not scaled up. Slices of a length that
+ * was asked for can be very many, so they are packed: read those through analyze/slice.h. */
 struct slice {
     double start_s;
     double length_s;
     struct histogram latency;
+    uint8_t *packed; /* more latencies, or NULL */
 };
 
 /* Unless a length is asked for, a result has slices of one second, or from half this many to this

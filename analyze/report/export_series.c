@@ -4,6 +4,7 @@
 
 #include "analyze/report/csv.h"
 #include "analyze/report/export.h"
+#include "analyze/slice.h"
 #include "analyze/stats/series.h"
 
 static double middle_s(const struct point *point)
@@ -47,9 +48,10 @@ static void print_row(struct series series, const struct slice *slice,
     struct distribution latency = distribution_unknown();
     latency.max_us = row.latency_max_us;
     if (slice != NULL)
-        latency.histogram = slice->latency;
+        latency.histogram = slice_latencies(slice);
     for (size_t i = 0; i < percentiles->count; i++)
         csv_print_ms(distribution_percentile_us(&latency, percentiles->percents[i]), out);
+    histogram_free(&latency.histogram);
     csv_print_ms(row.latency_max_us, out);
     csv_print_ms(row.lag_mean_us, out);
     csv_print_ms(row.lag_max_us, out);

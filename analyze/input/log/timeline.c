@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "alloc.h"
-
-#define MAX_ASKED_SLICES 1000000
+#include "analyze/input/input.h"
+#include "analyze/slice.h"
 
 /* Sums of whole microseconds are exact in a double, and so the same in any order. */
 struct point_sums {
@@ -122,14 +122,15 @@ __attribute__((always_inline)) static inline void move_point(void *into_cell, vo
 
 static void move_slice(void *into_cell, void *from_cell)
 {
-    struct histogram *into = into_cell;
-    struct histogram *from = from_cell;
-    if (into->total == 0) {
-        *into = *from;
-    } else {
-        histogram_merge(into, from);
-        histogram_free(from);
+    struct slice *into = into_cell;
+    if (into->latency.total == 0 && into->packed == NULL) {
+        *into = *(struct slice *)from_cell;
+        return;
     }
+    struct histogram latencies = slice_latencies(from_cell);
+    histogram_merge(&into->latency, &latencies);
+    histogram_free(&latencies);
+    slice_free(from_cell);
 }
 
 struct timeline *timeline_new(int64_t slice_us, int64_t origin_us)
@@ -143,7 +144,7 @@ struct timeline *timeline_new(int64_t slice_us, int64_t origin_us)
     timeline->slices = (struct axis){.origin_us = slice_us > 0 ? origin_us : 0,
                                      .step_us = slice_us > 0 ? slice_us : US_PER_S,
                                      .max_count = slice_us > 0 ? MAX_ASKED_SLICES : MAX_SLICES,
-                                     .cell_size = sizeof(struct histogram),
+                                     .cell_size = sizeof(struct slice),
                                      .move = move_slice};
     return timeline;
 }
@@ -153,7 +154,7 @@ void timeline_free(struct timeline *timeline)
     if (timeline == NULL)
         return;
     for (int64_t number = timeline->slices.first; number < timeline->slices.end; number++)
-        histogram_free(cell_at(&timeline->slices, number));
+        slice_free(cell_at(&timeline->slices, number));
     free(timeline->slices.cells);
     free(timeline->points.cells);
     free(timeline);
@@ -169,7 +170,7 @@ static const struct row *add_neighbours(struct timeline *timeline, const struct 
         larger(cell_start_us(&timeline->points, point), cell_start_us(&timeline->slices, slice));
     int64_t to_us = smaller(cell_start_us(&timeline->points, point + 1),
                             cell_start_us(&timeline->slices, slice + 1));
-    struct histogram *latencies = cell_at(&timeline->slices, slice);
+    struct histogram *latencies = &((struct slice *)cell_at(&timeline->slices, slice))->latency;
     latencies->precision = PRECISION_SLICE;
     struct point_sums sums = {0};
     for (; row < end && (uint64_t)(row->end_us - from_us) < (uint64_t)(to_us - from_us); row++) {
@@ -193,6 +194,10 @@ void timeline_add(struct timeline *timeline, const struct row *rows, size_t coun
 {
     for (const struct row *row = rows; row < rows + count;)
         row = add_neighbours(timeline, row, rows + count);
+    /* Not before now, since rows out of order come back to a slice. */
+    struct axis *slices = &timeline->slices;
+    for (size_t i = 0; timeline->asked_slice_us > 0 && i < count; i++)
+        slice_pack(cell_at(slices, cell_number(slices, rows[i].end_us)));
 }
 
 /* The part of a cell that lies in the frame. Returns whether that is less than the cell. */
@@ -230,8 +235,7 @@ bool timeline_finish(struct timeline *timeline, const struct timeline_frame *fra
     reach(slices, frame->from_us);
     reach(slices, frame->last_us);
     if (timeline->asked_slice_us > 0 && slices->step_us != timeline->asked_slice_us)
-        return FAIL(error, "the run has more intervals than the limit of %s; ask for longer ones",
-                    format_count(MAX_ASKED_SLICES).text);
+        return FAIL(error, TOO_MANY_SLICES);
     for (int64_t number = points->first; number < points->end; number++) {
         struct point *point = APPEND(result->points, result->point_count);
         point->partial = clip(points, number, frame, &point->start_s, &point->length_s);
@@ -239,8 +243,8 @@ bool timeline_finish(struct timeline *timeline, const struct timeline_frame *fra
     }
     for (int64_t number = slices->first; number < slices->end; number++) {
         struct slice *slice = APPEND(result->slices, result->slice_count);
+        *slice = *(struct slice *)cell_at(slices, number);
         clip(slices, number, frame, &slice->start_s, &slice->length_s);
-        slice->latency = *(struct histogram *)cell_at(slices, number);
         slice->latency.precision = PRECISION_SLICE;
     }
     slices->end = slices->first;

@@ -5,6 +5,7 @@
 
 #include "alloc.h"
 #include "analyze/input/merge/measures.h"
+#include "analyze/slice.h"
 #include "units.h"
 
 /* Parts whose times lie wildly apart get longer points rather than more. */
@@ -161,7 +162,7 @@ void merge_slices(const struct placement *placement, const double *thinnings,
     for (size_t cell = 0; cell < cell_count(&grid); cell++) {
         struct span span = span_of_cell(&grid, cell);
         *APPEND(merged->slices, merged->slice_count) =
-            (struct slice){span.start_s, span.end_s - span.start_s, {.precision = PRECISION_SLICE}};
+            slice_empty(span.start_s, span.end_s - span.start_s);
     }
     for (size_t i = 0; i < placement->count; i++) {
         const struct placed_part *part = &placement->parts[i];
@@ -169,7 +170,11 @@ void merge_slices(const struct placement *placement, const double *thinnings,
             const struct slice *slice = &part->result->slices[j];
             struct span span = snapped(part, slice->start_s, slice->length_s);
             size_t cell = cell_at(&grid, (span.start_s + span.end_s) / 2 - 0.25);
-            histogram_merge_thinned(&merged->slices[cell].latency, &slice->latency, thinnings[i]);
+            struct histogram latencies = slice_latencies(slice);
+            histogram_merge_thinned(&merged->slices[cell].latency, &latencies, thinnings[i]);
+            histogram_free(&latencies);
+            if (options->slice_us > 0)
+                slice_pack(&merged->slices[cell]);
         }
     }
 }

@@ -5,9 +5,6 @@
 
 #include "units.h"
 
-/* Each takes a few kilobytes. */
-#define MAX_CHOSEN_SLICES 500000
-
 static int64_t divide_up(int64_t number, int64_t divisor)
 {
     return number / divisor + (number % divisor != 0);
@@ -35,6 +32,7 @@ bool extent_choose(struct extent *extent, int64_t run_end_us, const struct input
         .first_second = options->from_us / US_PER_S,
         .end_second = divide_up(to_us, US_PER_S),
         .run_end_us = run_end_us,
+        .packs_slices = options->slice_us > 0,
         .script = options->script,
     };
     extent->end_us = extent->end_second * US_PER_S;
@@ -48,10 +46,7 @@ bool extent_choose(struct extent *extent, int64_t run_end_us, const struct input
     int64_t seconds = extent->end_second - extent->first_second;
     extent->slice_s =
         options->slice_us > 0 ? divide_up(options->slice_us, US_PER_S) : default_slice_s(seconds);
-    if (seconds / extent->slice_s > MAX_CHOSEN_SLICES)
-        return FAIL(error, "that makes over %s intervals; choose longer ones, or a window",
-                    format_count(MAX_CHOSEN_SLICES).text);
-    return true;
+    return seconds / extent->slice_s <= MAX_ASKED_SLICES || FAIL(error, TOO_MANY_SLICES);
 }
 
 bool extent_has_all_time(const struct extent *extent)

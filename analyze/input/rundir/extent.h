@@ -12,6 +12,7 @@ struct extent {
     int64_t end_us;
     int64_t run_end_us;
     int64_t slice_s;
+    bool packs_slices;
     int script; /* UNKNOWN for all */
 };
 

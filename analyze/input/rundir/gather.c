@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analyze/input/rundir/series.h"
+#include "analyze/slice.h"
 #include "units.h"
 
 /* Sets of seconds, as from seconds_mask. */
@@ -53,7 +54,7 @@ static void lay_out_slices(const struct extent *extent, struct result *result)
          first += extent->slice_s) {
         struct span span = extent_clip(extent, first, first + extent->slice_s);
         *APPEND(result->slices, result->slice_count) =
-            (struct slice){span.start_s, span.end_s - span.start_s, {.precision = PRECISION_SLICE}};
+            slice_empty(span.start_s, span.end_s - span.start_s);
     }
 }
 
@@ -177,8 +178,11 @@ bool gather_block(void *context, const struct block *block)
     if (claim(&marks->in_totals, seconds))
         add_to_totals(gather, block);
     struct slice *slice = slice_at(gather, first);
-    if (slice == slice_at(gather, end - 1) && claim(&marks->in_slices, seconds))
+    if (slice == slice_at(gather, end - 1) && claim(&marks->in_slices, seconds)) {
         add_latencies(gather, block, &slice->latency);
+        if (extent->packs_slices)
+            slice_pack(slice);
+    }
     if (gather->result->server.sampled)
         add_to_checkpoint_split(gather, block, &sums, marks, seconds);
     return !gather->met_bad_histogram;
@@ -251,7 +255,7 @@ static void drop_unfilled_slices(const struct gather *gather)
         if (filled)
             result->slices[kept++] = *slice;
         else
-            histogram_free(&slice->latency);
+            slice_free(slice);
     }
     result->slice_count = kept;
 }

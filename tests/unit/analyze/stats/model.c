@@ -51,7 +51,7 @@ static struct slice *slice_for(struct result *run, int second, int seconds)
     int length_s = (seconds + MAX_SLICES - 1) / MAX_SLICES;
     if (second % length_s == 0) {
         *APPEND(run->slices, run->slice_count) =
-            (struct slice){second, length_s, {.precision = PRECISION_SLICE}};
+            (struct slice){second, length_s, {.precision = PRECISION_SLICE}, NULL};
         histogram_reach(&run->slices[run->slice_count - 1].latency, 0);
     }
     return &run->slices[run->slice_count - 1];

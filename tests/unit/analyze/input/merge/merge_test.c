@@ -15,7 +15,7 @@ static struct result run_of(double start_s, int seconds, int tps, int64_t least_
     struct histogram histogram = {.precision = PRECISION_RUN};
     for (int second = 0; second < seconds; second++) {
         struct slice *slice = APPEND(run.slices, run.slice_count);
-        *slice = (struct slice){second, 1, {.precision = PRECISION_SLICE}};
+        *slice = (struct slice){second, 1, {.precision = PRECISION_SLICE}, NULL};
         for (int i = 0; i < tps; i++) {
             moments_add(&moments, least_us + i);
             histogram_add(&histogram, least_us + i, 1);
