@@ -131,6 +131,16 @@ def test_a_summary_of_another_run_is_kept_apart(logs, output):
     assert "mismatch" in warning_codes(logged)
 
 
+def test_several_runs_beside_their_summaries_may_count_twice():
+    for case in ("18-plain", "18-skip"):
+        shutil.copytree(RUNS / case, "all", dirs_exist_ok=True)
+        Path("all/stdout").rename(f"all/{case}.out")
+    Path("all/stderr").unlink()
+    shutil.copy(RUNS / "18-sleep/stdout", "all/other.out")
+    assert ["duplicate" in warning_codes(run) for run in summaries("all")] == [
+        False, False, True, True, False]
+
+
 def test_a_sample_gets_its_exact_rate_from_the_summary():
     Path("run").mkdir()
     Path("run/log").write_text("".join(

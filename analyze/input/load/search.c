@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyze/input/combine.h"
+#include "analyze/input/combine_check.h"
 #include "analyze/input/load/readers.h"
 
 #define KINDS_OF_INPUT "pgbench log, saved pgbench output, run directory or sweep directory"
@@ -142,14 +143,17 @@ static enum seventh_column seventh_column_of(const struct result *summary)
     return summary->measures[MEASURE_LAG].mean_us >= 0 ? SEVENTH_LAG : SEVENTH_INFER;
 }
 
+static bool lacks_summary(const struct result *result)
+{
+    bool is_logs = result->kind == KIND_TRANSACTION_LOG || result->kind == KIND_AGGREGATE_LOG;
+    return is_logs && result->workload.name == NULL;
+}
+
 /* The one result from `first` on, if it is of logs that have no summary yet. */
 static struct result *only_logs(struct results *results, size_t first)
 {
-    if (results->count != first + 1)
-        return NULL;
-    struct result *result = &results->items[first];
-    bool is_logs = result->kind == KIND_TRANSACTION_LOG || result->kind == KIND_AGGREGATE_LOG;
-    return is_logs && result->workload.name == NULL ? result : NULL;
+    bool found = results->count == first + 1 && lacks_summary(&results->items[first]);
+    return found ? &results->items[first] : NULL;
 }
 
 /* -P lines beside one run's logs tell nothing that the logs do not. */
@@ -166,6 +170,31 @@ static bool read_outputs(struct search *search, const struct outputs *outputs, b
         mark_input(search, first, output->group->input);
     }
     return true;
+}
+
+/* Among several runs, nothing says for sure which summary is of which logs. But a run that counts
+ * twice would pass for a repetition. The results from `first_output` on are of saved output. */
+static void warn_if_counted_twice(struct search *search, size_t first, size_t first_output)
+{
+    struct results *results = search->results;
+    for (size_t i = first_output; i < results->count; i++) {
+        struct result *summary = &results->items[i];
+        for (size_t j = first; summary->transactions != UNKNOWN && j < first_output; j++) {
+            const struct result *logs = &results->items[j];
+            if (!lacks_summary(logs) || combine_logged_share(logs, summary) != 1)
+                continue;
+            char *difference = combine_find_contradiction(logs, summary, search->catalog->options);
+            bool fits = difference == NULL;
+            free(difference);
+            if (fits) {
+                warnings_add(&summary->warnings, "duplicate",
+                             "%s may be of the same run as %s, which then counts twice; give each "
+                             "run a directory of its own, or name only the logs",
+                             summary->source, logs->source);
+                break;
+            }
+        }
+    }
 }
 
 static bool search_place(struct search *search, const struct found *found, size_t count,
@@ -188,9 +217,12 @@ static bool search_place(struct search *search, const struct found *found, size_
         ok =
             search_group(search, &groups.items[i], possible_runs == 1 ? by_summary : SEVENTH_INFER);
     struct result *logs = ok ? only_logs(search->results, first) : NULL;
+    size_t first_output = search->results->count;
     if (logs == NULL || summary.count != 1 ||
         !combine_logs_with_summary(logs, &summary.items[0], options))
         ok = ok && read_outputs(search, &outputs, logs != NULL);
+    if (ok && (logs == NULL || summary.count != 1))
+        warn_if_counted_twice(search, first, first_output);
     results_free(&summary);
     free(outputs.items);
     groups_free(&groups);
