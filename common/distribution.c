@@ -31,7 +31,7 @@ double moments_stddev_us(const struct moments *moments)
 
 struct distribution distribution_unknown(void)
 {
-    return (struct distribution){NAN, NAN, NAN, NAN, {.precision = PRECISION_RUN}};
+    return (struct distribution){NAN, NAN, NAN, NAN, {.precision = PRECISION_RUN}, {0}};
 }
 
 struct distribution distribution_of(const struct moments *moments, struct histogram *histogram)
@@ -50,14 +50,28 @@ struct distribution distribution_of(const struct moments *moments, struct histog
     return distribution;
 }
 
+static double stated_us(const struct stated_percentiles *stated, double percent)
+{
+    for (size_t i = 0; i < stated->count; i++)
+        if (fabs(stated->percents[i] - percent) < 1e-9)
+            return stated->values_us[i];
+    return NAN;
+}
+
 double distribution_percentile_us(const struct distribution *distribution, double percent)
 {
     const struct histogram *histogram = &distribution->histogram;
     if (histogram->total == 0)
-        return NAN;
+        return stated_us(&distribution->stated, percent);
     bool is_last = histogram_rank(histogram->total, percent) == histogram->total;
     if (is_last && !isnan(distribution->max_us))
         return distribution->max_us;
     double value_us = (double)histogram_percentile(histogram, percent);
     return fmin(fmax(value_us, distribution->min_us), distribution->max_us);
+}
+
+uint64_t distribution_ranked_count(const struct distribution *distribution)
+{
+    uint64_t total = distribution->histogram.total;
+    return total > 0 ? total : distribution->stated.total;
 }

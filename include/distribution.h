@@ -38,6 +38,16 @@ void moments_merge(struct moments *into, const struct moments *from);
 double moments_mean_us(const struct moments *moments);
 double moments_stddev_us(const struct moments *moments);
 
+#define MAX_STATED_PERCENTILES 8
+
+/* Percentiles that were printed, where there is no histogram to take others from. Zero is none. */
+struct stated_percentiles {
+    uint64_t total; /* of the values that they are of; 0 if not known */
+    size_t count;
+    double percents[MAX_STATED_PERCENTILES];
+    double values_us[MAX_STATED_PERCENTILES];
+};
+
 /* A figure that the input cannot tell is NAN; without percentiles, the histogram is empty. */
 struct distribution {
     double mean_us;
@@ -45,6 +55,7 @@ struct distribution {
     double min_us;
     double max_us;
     struct histogram histogram; /* owned; counts what was seen, never scaled up for sampling */
+    struct stated_percentiles stated;
 };
 
 struct distribution distribution_unknown(void);
@@ -52,7 +63,10 @@ struct distribution distribution_unknown(void);
 /* Takes over the histogram's memory and leaves it empty. `histogram` may be NULL. */
 struct distribution distribution_of(const struct moments *moments, struct histogram *histogram);
 
-/* The nearest-rank percentile, never outside min and max; NAN without a histogram. */
+/* The nearest-rank percentile, never outside min and max; NAN if it is not known. */
 double distribution_percentile_us(const struct distribution *distribution, double percent);
+
+/* How many values the percentiles are of; 0 if there are none. */
+uint64_t distribution_ranked_count(const struct distribution *distribution);
 
 #endif

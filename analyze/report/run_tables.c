@@ -74,7 +74,7 @@ static void add_distribution_notes(struct document *document, const struct resul
     struct text notes = {0};
     if (run->distributions_sampled)
         text_add(&notes, " These come from the sample, which may lack the true maximum.");
-    if (run->measures[MEASURE_LATENCY].histogram.total == 0)
+    if (distribution_ranked_count(&run->measures[MEASURE_LATENCY]) == 0)
         text_add(&notes, " This input holds no percentiles.");
     if (with_interval)
         text_add(&notes, " Intervals are for this run alone; a rerun can differ by more.");

@@ -16,7 +16,8 @@ static double *values_of(const struct result **runs, size_t count, struct metric
 static bool any_small_sample(const struct result **runs, size_t count, struct metric metric)
 {
     for (size_t i = 0; i < count && metric.statistic == STATISTIC_PERCENTILE; i++)
-        if (!percentile_is_supported(&runs[i]->measures[metric.measure].histogram, metric.percent))
+        if (!count_supports_percentile(
+                distribution_ranked_count(&runs[i]->measures[metric.measure]), metric.percent))
             return true;
     return false;
 }

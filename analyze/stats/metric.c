@@ -54,9 +54,14 @@ bool percentiles_parse(const char *list, struct percentiles *percentiles, struct
     return ok;
 }
 
+bool count_supports_percentile(uint64_t count, double percent)
+{
+    return count >= histogram_rank(count, percent) + SUPPORTING_VALUES;
+}
+
 bool percentile_is_supported(const struct histogram *histogram, double percent)
 {
-    return histogram->total >= histogram_rank(histogram->total, percent) + SUPPORTING_VALUES;
+    return count_supports_percentile(histogram->total, percent);
 }
 
 double metric_value(const struct result *result, struct metric metric)

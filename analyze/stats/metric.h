@@ -26,6 +26,7 @@ bool percentiles_add(struct percentiles *percentiles, double percent, struct err
 
 /* Whether at least ten of the values seen lie beyond a percentile; with fewer it is mostly luck. */
 bool percentile_is_supported(const struct histogram *histogram, double percent);
+bool count_supports_percentile(uint64_t count, double percent);
 
 enum statistic {
     STATISTIC_TPS,

@@ -11,17 +11,17 @@
 
 static void review_sample(struct result *run, const struct percentiles *percentiles)
 {
-    const struct histogram *latencies = &run->measures[MEASURE_LATENCY].histogram;
+    uint64_t latencies = distribution_ranked_count(&run->measures[MEASURE_LATENCY]);
     struct text names = {0};
-    for (size_t i = 0; latencies->total > 0 && i < percentiles->count; i++) {
+    for (size_t i = 0; latencies > 0 && i < percentiles->count; i++) {
         struct metric metric = METRIC_PERCENTILE(MEASURE_LATENCY, percentiles->percents[i]);
-        if (!percentile_is_supported(latencies, metric.percent))
+        if (!count_supports_percentile(latencies, metric.percent))
             text_printf(&names, "%s%s", names.length > 0 ? ", " : "", metric_name(metric).text);
     }
     if (names.length > 0)
         warnings_add(&run->warnings, "small-sample",
                      "fewer than 10 of the %s latencies lie beyond %s; %s to trust that far out",
-                     format_count((int64_t)latencies->total).text, names.data,
+                     format_count((int64_t)latencies).text, names.data,
                      run->distributions_sampled ? "run longer or sample more" : "run longer");
     text_free(&names);
 }

@@ -199,9 +199,10 @@ def test_our_own_output_needs_no_correcting(server, options):
     assert saved["corrections"] == []
     for key in ("transactions", "tps", "tps_excluding_connections", "never_started"):
         assert saved[key] == approx(exact[key], rel=1e-4), key
-    for figure in ("mean", "stddev", "min", "max"):
-        assert saved["latency_ms"][figure] == approx(exact["latency_ms"][figure], abs=0.001)
-        assert saved["lag_ms"][figure] == approx(exact["lag_ms"][figure], abs=0.001)
+    for measure in ("latency_ms", "lag_ms", "service_ms"):
+        assert saved[measure] == approx(exact[measure], abs=0.001), measure
+    assert "small-sample" in warning_codes(saved)
+    assert summary("out", "--percentiles", "75")["latency_ms"]["p75"] is None
 
 
 def test_merged_thread_files_equal_the_run():

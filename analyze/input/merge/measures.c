@@ -51,7 +51,9 @@ struct distribution distributions_merged(const struct weighted_distribution *par
     }
     if (!(total > 0))
         return distribution_unknown();
-    struct distribution merged = {sum_us / total, 0, INFINITY, 0, histograms_merged(parts, count)};
+    struct distribution merged = {.mean_us = sum_us / total,
+                                  .min_us = INFINITY,
+                                  .histogram = histograms_merged(parts, count)};
     double variance = 0;
     for (size_t i = 0; i < count; i++) {
         const struct distribution *part = parts[i].distribution;

@@ -40,6 +40,18 @@ static void take_row(struct own_lines *own, const char *line)
     }
 }
 
+static void take_percentile(struct own_lines *own, struct pattern_match match)
+{
+    double percent = match.numbers[0];
+    for (int column = 0; column < own->column_count; column++) {
+        struct stated_percentiles *stated = &own->measures[own->columns[column]].stated;
+        if (stated->count == MAX_STATED_PERCENTILES || !pattern_match(" #", match.rest, &match))
+            return;
+        stated->percents[stated->count] = percent;
+        stated->values_us[stated->count++] = match.numbers[0] * 1000;
+    }
+}
+
 void own_lines_take(struct own_lines *own, const char *line)
 {
     struct pattern_match match;
@@ -56,6 +68,8 @@ void own_lines_take(struct own_lines *own, const char *line)
     } else if (pattern_match("measured for: # s", line, &match)) {
         own->incomplete = strstr(match.rest, "incomplete") != NULL;
         own->column_count = 0;
+    } else if (pattern_match("p#", line, &match)) {
+        take_percentile(own, match);
     } else {
         take_row(own, line);
     }
@@ -75,6 +89,9 @@ void own_lines_report(const struct own_lines *own, struct result *result)
         take_known(&into->stddev_us, own->measures[measure].stddev_us);
         take_known(&into->min_us, own->measures[measure].min_us);
         take_known(&into->max_us, own->measures[measure].max_us);
+        into->stated = own->measures[measure].stated;
+        if (into->stated.count > 0 && result->transactions > 0 && measure != MEASURE_CONNECT)
+            into->stated.total = (uint64_t)result->transactions;
     }
     take_known(&result->tps_excluding_connections, own->tps_excluding_connections);
     result->never_started = result->workload.rate == 0 ? 0 : count_from_double(own->never_started);
