@@ -195,6 +195,21 @@ def test_wrong_checksum_in_an_archive_is_an_error():
 
 
 @needs_libarchive
+@needs_libarchive
+def test_a_hole_in_a_sparse_member_is_damage_as_on_disk():
+    """What a log can look like after a power cut."""
+    size = TEXT.index("\n", 20000) + 1
+    head = TEXT[:size].encode().ljust(32768, b"\n")
+    with open("pgbench_log.1", "wb") as log:
+        log.write(head)
+        log.seek(32768, os.SEEK_CUR)
+        log.write(TEXT[size:].encode())
+    run("tar", "--sparse", "-cf", "logs.tar", "pgbench_log.1")
+    line = head.count(b"\n") + 1
+    for path in ("pgbench_log.1", "logs.tar"):
+        assert f"pgbench_log.1, line {line}: " in pgtally("summary", path, status=1).stderr
+
+
 def test_nesting_has_a_limit():
     data = TEXT.encode()
     for _ in range(8):

@@ -33,6 +33,8 @@ struct archive_stream {
     locale_t utf8;      /* libarchive drops names that the locale cannot hold; may be 0 */
     const char *block;  /* what is left of the block that libarchive gave last */
     size_t block_length;
+    int64_t block_offset; /* where in the member it began; a sparse file has zeros before it */
+    int64_t offset;
     char input[INPUT_BYTES];
 };
 
@@ -95,7 +97,7 @@ static size_t read_member(struct stream *stream, char *buffer, size_t size)
     while (reader->block_length == 0) {
         const void *block = NULL;
         size_t length = 0;
-        la_int64_t offset;
+        la_int64_t offset = 0;
         int status = archive_read_data_block(reader->archive, &block, &length, &offset);
         if (status == ARCHIVE_EOF)
             stream->state = STREAM_WHOLE;
@@ -105,9 +107,18 @@ static size_t read_member(struct stream *stream, char *buffer, size_t size)
             return 0;
         reader->block = block;
         reader->block_length = length;
+        reader->block_offset = offset;
+    }
+    if (reader->offset < reader->block_offset) {
+        uint64_t hole = (uint64_t)(reader->block_offset - reader->offset);
+        size_t zeros = size < hole ? size : (size_t)hole;
+        memset(buffer, 0, zeros);
+        reader->offset += (int64_t)zeros;
+        return zeros;
     }
     size_t length = size < reader->block_length ? size : reader->block_length;
     memcpy(buffer, reader->block, length);
+    reader->offset += (int64_t)length;
     reader->block += length;
     reader->block_length -= length;
     return length;
@@ -182,6 +193,7 @@ bool archive_next(struct stream *archive, struct member *member)
         return false;
     archive->state = STREAM_OPEN;
     reader->block_length = 0;
+    reader->offset = 0;
     locale_t before = uselocale(reader->utf8);
     int status = next_entry(reader, member);
     uselocale(before);
