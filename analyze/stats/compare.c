@@ -22,14 +22,6 @@ static bool any_small_sample(const struct result **runs, size_t count, struct me
     return false;
 }
 
-static bool is_rounded(const struct pairing *runs, struct metric metric)
-{
-    return metric.statistic == STATISTIC_PERCENTILE ||
-           (metric.statistic == STATISTIC_MEAN &&
-            (runs->baseline[0]->kind == KIND_PGBENCH_OUTPUT ||
-             runs->candidate[0]->kind == KIND_PGBENCH_OUTPUT));
-}
-
 static struct metric_comparison compare_metric(const struct pairing *runs, struct metric metric,
                                                const struct compare_options *options)
 {
@@ -48,7 +40,9 @@ static struct metric_comparison compare_metric(const struct pairing *runs, struc
             .candidate_count = runs->candidate_count,
             .paired = runs->paired,
             .higher_is_better = metric.statistic == STATISTIC_TPS,
-            .resolution = is_rounded(runs, metric) ? RESOLUTION_MS : 0,
+            .baseline_resolution = metric_resolution(runs->baseline, runs->baseline_count, metric),
+            .candidate_resolution =
+                metric_resolution(runs->candidate, runs->candidate_count, metric),
             .noise = options->noise,
             .margin = options->margin,
         }),

@@ -61,6 +61,15 @@ static void side_curve(const struct result **runs, size_t count, const double *p
     }
 }
 
+/* A gap of one such step may be only rounding. */
+static double rounding_step_ms(const struct pairing *runs, double percent)
+{
+    struct metric metric = METRIC_PERCENTILE(MEASURE_LATENCY, percent);
+    return (metric_resolution(runs->baseline, runs->baseline_count, metric) +
+            metric_resolution(runs->candidate, runs->candidate_count, metric)) /
+           2;
+}
+
 /* For each point of the grid: 1 if the candidate is clearly slower, -1 if faster, else 0. */
 static void mark_grid(const struct pairing *runs, int *marks)
 {
@@ -76,9 +85,9 @@ static void mark_grid(const struct pairing *runs, int *marks)
         if (runs->paired && !isnan(shift.standard_error))
             shift = across_runs(runs->candidate, runs->baseline, runs->candidate_count,
                                 percents[point]);
-        /* A gap of one microsecond may be only rounding. */
         double gap_ms = fabs(exp(candidate[point].value) - exp(baseline[point].value));
-        bool clear = fabs(shift.value) > SMALLEST_SHIFT && gap_ms > 1.5 * RESOLUTION_MS &&
+        bool clear = fabs(shift.value) > SMALLEST_SHIFT &&
+                     gap_ms > 1.5 * rounding_step_ms(runs, percents[point]) &&
                      fabs(shift.value) > mean_half_width(shift);
         marks[point] = !clear ? 0 : shift.value > 0 ? 1 : -1;
     }

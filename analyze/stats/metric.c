@@ -74,6 +74,42 @@ double metric_value(const struct result *result, struct metric metric)
     return distribution_percentile_us(distribution, metric.percent) / US_PER_MS;
 }
 
+static bool is_lone_spike(const struct histogram *histogram, int64_t value)
+{
+    uint32_t index = histogram_bucket(histogram->precision, value) - histogram->first;
+    return histogram->counts[index] >= SUPPORTING_VALUES &&
+           (index == 0 || histogram->counts[index - 1] == 0) &&
+           (index + 1 == histogram->length || histogram->counts[index + 1] == 0);
+}
+
+static double resolution_in(const struct result *result, struct metric metric)
+{
+    if (metric.statistic == STATISTIC_TPS)
+        return 0;
+    if (metric.statistic == STATISTIC_MEAN)
+        return result->kind == KIND_PGBENCH_OUTPUT ? RESOLUTION_MS : 0;
+    const struct histogram *histogram = &result->measures[metric.measure].histogram;
+    if (histogram->total == 0)
+        return RESOLUTION_MS;
+    int64_t value = histogram_percentile(histogram, metric.percent);
+    /* A run directory has single seconds in coarse buckets only. In the fine histogram of a window
+     * made from those, they stand as spikes with nothing between. */
+    bool is_coarse = result->kind == KIND_RUN && is_lone_spike(histogram, value);
+    struct precision precision = is_coarse ? PRECISION_SLICE : histogram->precision;
+    uint32_t bucket = histogram_bucket(precision, value);
+    int64_t beyond_low =
+        histogram_bucket_high(precision, bucket) - histogram_bucket_low(precision, bucket);
+    return (double)(beyond_low + 1) * RESOLUTION_MS;
+}
+
+double metric_resolution(const struct result **runs, size_t count, struct metric metric)
+{
+    double coarsest = 0;
+    for (size_t i = 0; i < count; i++)
+        coarsest = fmax(coarsest, resolution_in(runs[i], metric));
+    return coarsest;
+}
+
 struct short_text metric_statistic_name(struct metric metric)
 {
     struct short_text name;

@@ -47,6 +47,9 @@ struct metric {
 /* Transactions a second or milliseconds; NAN if the run cannot tell. */
 double metric_value(const struct result *result, struct metric metric);
 
+/* The largest step that the value is rounded to in runs that know it; 0 if too fine to matter. */
+double metric_resolution(const struct result **runs, size_t count, struct metric metric);
+
 /* "tps", "mean", "p99.9", "lag_mean", "service_p50" */
 struct short_text metric_name(struct metric metric);
 

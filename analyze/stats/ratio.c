@@ -83,8 +83,10 @@ static double chance_half_width(const struct ratio_input *input, const struct sc
 static double rounding_half_width(const struct ratio_input *input, const struct scaled *scaled)
 {
     if (!scaled->logarithmic)
-        return input->resolution;
-    return input->resolution / 2 * (exp(-scaled->baseline.value) + exp(-scaled->candidate.value));
+        return (input->baseline_resolution + input->candidate_resolution) / 2;
+    return (input->baseline_resolution / exp(scaled->baseline.value) +
+            input->candidate_resolution / exp(scaled->candidate.value)) /
+           2;
 }
 
 /* With a zero among the values, the interval of the difference is restated as a ratio. */

@@ -21,9 +21,11 @@ struct ratio_input {
     size_t candidate_count;
     bool paired; /* the counts are equal, and values with one index come from one round */
     bool higher_is_better;
-    double resolution; /* the step that the values are rounded to; 0 if too fine to matter */
-    double noise;      /* run-to-run deviation as a share, for a side of one run; 0 if unknown */
-    double margin;     /* a change within this share counts as none */
+    double
+        baseline_resolution; /* the step that the values are rounded to; 0 if too fine to matter */
+    double candidate_resolution;
+    double noise;  /* run-to-run deviation as a share, for a side of one run; 0 if unknown */
+    double margin; /* a change within this share counts as none */
 };
 
 struct ratio {

@@ -148,6 +148,39 @@ static void a_metric_uses_the_runs_that_know_it(void **state)
     finish(&fixture);
 }
 
+/* Half the latencies are each of two values, rounded as in a window of a run directory. */
+static void add_window(struct fixture *fixture, const char *label, int64_t fast_us, int64_t slow_us)
+{
+    struct histogram coarse = {.precision = PRECISION_SLICE};
+    struct histogram fine = {.precision = PRECISION_RUN};
+    histogram_add(&coarse, fast_us, 50000);
+    histogram_add(&coarse, slow_us, 50000);
+    histogram_merge(&fine, &coarse);
+    histogram_free(&coarse);
+    struct moments moments = {0};
+    moments_add(&moments, 1);
+    moments_add(&moments, 100000);
+    add(fixture, label, NAN)->measures[MEASURE_LATENCY] = distribution_of(&moments, &fine);
+}
+
+static void neighbouring_buckets_show_no_difference(void **state)
+{
+    (void)state;
+    /* The sides differ by a microsecond, across the edges of buckets that are 1.6% wide. */
+    struct fixture fixture = {0};
+    for (int run = 0; run < 3; run++) {
+        add_window(&fixture, "a", 4159, 8320);
+        add_window(&fixture, "b", 4160, 8319);
+    }
+    const struct comparison *comparison = compare(&fixture);
+    assert_int_equal(comparison->crossovers.count, 0);
+    struct estimate median =
+        comparison_metric(comparison, METRIC_PERCENTILE(MEASURE_LATENCY, 50))->ratio.estimate;
+    assert_true(median.value > 1.015);
+    assert_true(median.low < 4160.0 / 4159);
+    finish(&fixture);
+}
+
 static void names_what_was_set_up_differently(void **state)
 {
     (void)state;
@@ -245,6 +278,7 @@ int main(void)
         cmocka_unit_test(one_arm_compares_its_cells),
         cmocka_unit_test(incomplete_runs_yield_to_complete_ones),
         cmocka_unit_test(a_metric_uses_the_runs_that_know_it),
+        cmocka_unit_test(neighbouring_buckets_show_no_difference),
         cmocka_unit_test(names_what_was_set_up_differently),
         cmocka_unit_test(equal_work_in_less_time_is_no_mismatch),
         cmocka_unit_test(lists_how_the_servers_differ),

@@ -6,7 +6,9 @@
 #define VALUES(...) (const double[]){__VA_ARGS__}, sizeof((double[]){__VA_ARGS__}) / sizeof(double)
 #define TPS(...)                                                                                   \
     ratio_of(&(struct ratio_input){__VA_ARGS__, .higher_is_better = true, .margin = 0.02})
-#define TIME(...) ratio_of(&(struct ratio_input){__VA_ARGS__, .resolution = 1, .margin = 0.02})
+#define TIME(...)                                                                                  \
+    ratio_of(&(struct ratio_input){__VA_ARGS__, .baseline_resolution = 1,                          \
+                                   .candidate_resolution = 1, .margin = 0.02})
 
 #define TRIALS 20000
 #define MOST_RUNS 100
