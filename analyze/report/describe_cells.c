@@ -4,6 +4,7 @@
 #include "analyze/report/describe.h"
 #include "analyze/report/figures.h"
 #include "analyze/stats/cells.h"
+#include "analyze/stats/within.h"
 #include "text.h"
 
 /* What the table holds, which decides its columns and its key. */
@@ -12,6 +13,7 @@ struct contents {
     size_t most_runs;
     bool client_bound;
     bool overloaded;
+    bool short_single_run;
 };
 
 static struct contents contents_of(const struct cell_table *cells)
@@ -24,6 +26,8 @@ static struct contents contents_of(const struct cell_table *cells)
         contents.most_runs = runs > contents.most_runs ? runs : contents.most_runs;
         contents.client_bound |= row->client_bound;
         contents.overloaded |= row->overloaded;
+        contents.short_single_run |=
+            runs == 1 && !isnan(row->tps.low) && within_is_too_short(row->side->runs[0]);
     }
     return contents;
 }
@@ -128,9 +132,11 @@ static void add_key(struct document *document, const struct contents *contents)
                     contents->fewest_runs < contents->most_runs ? ", or of n where marked" : "");
     if (contents->fewest_runs == 1)
         text_printf(&key,
-                    "%sOf a single run, an interval is for that run alone; a rerun can "
+                    "%sOf a single run, intervals are for that run alone; a rerun can "
                     "differ by more.",
                     key.length > 0 ? " " : "");
+    if (contents->short_single_run)
+        text_add(&key, " " SHORT_RUN_CAVEAT);
     if (contents->client_bound)
         text_add(&key, " \"client\" marks a client-bound cell: it measures the load generator, "
                        "not the server.");

@@ -6,6 +6,11 @@
 #include "analyze/stats/metric.h"
 #include "analyze/stats/ratio.h"
 
+/* Follows what is said of intervals within a run, if within_is_too_short. */
+#define SHORT_RUN_CAVEAT                                                                           \
+    "In a run of under ten minutes they are too narrow, as it can miss the server's slow phases: " \
+    "in simulated one-minute runs, only about half held the long-run figure."
+
 /* A value and its interval, rounded alike. */
 struct estimate_text {
     struct short_text value;

@@ -78,6 +78,8 @@ static void add_distribution_notes(struct document *document, const struct resul
         text_add(&notes, " This input holds no percentiles.");
     if (with_interval)
         text_add(&notes, " Intervals are for this run alone; a rerun can differ by more.");
+    if (with_interval && within_is_too_short(run))
+        text_add(&notes, " " SHORT_RUN_CAVEAT);
     if (notes.length > 0)
         document_add(document, BLOCK_PARAGRAPH, "%s", notes.data + 1);
     text_free(&notes);

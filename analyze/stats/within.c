@@ -6,6 +6,9 @@
 #define FEWEST_BATCHES 5
 #define MAX_AUTOCORRELATION 0.2
 
+/* Two checkpoint cycles at PostgreSQL's default, less what a log's first and last rows miss. */
+#define LONG_ENOUGH_S 595
+
 /* One figure for each batch of time that has it. */
 struct batch_values {
     double values[MOST_BATCHES];
@@ -167,6 +170,11 @@ void within_log_percentiles(const struct result *result, const double *percents,
         sections_halve(&sections);
     }
     sections_free(&sections);
+}
+
+bool within_is_too_short(const struct result *result)
+{
+    return result->duration_s < LONG_ENOUGH_S;
 }
 
 struct estimate within_estimate(const struct result *result, struct metric metric)

@@ -30,6 +30,12 @@ def test_text_and_json_give_the_same_right_figures():
     assert "10,000 succeeded" in text and "estimated" not in text
 
 
+def test_a_short_run_owns_up_to_its_narrow_intervals():
+    for seconds, owns_up in (60, True), (600, False):
+        text = words(pgtally("summary", write_log("log", [[1000] * 20] * seconds)).stdout)
+        assert "a rerun can differ" in text and ("too narrow" in text) == owns_up
+
+
 def test_what_the_input_cannot_tell_is_null():
     run = summary(write_output("out.txt", 400))
     assert run["latency_ms"]["mean"] == approx(20)

@@ -5,6 +5,8 @@
 
 #include "analyze/report/charts/kinds.h"
 #include "analyze/report/charts/varied.h"
+#include "analyze/report/figures.h"
+#include "analyze/stats/within.h"
 
 #define LOG_FROM_RATIO 8 /* of the largest value to the smallest */
 #define BAR_REACH 1.6    /* how far an error bar may stretch its axis beyond the value */
@@ -112,6 +114,17 @@ static void ring_point(struct scaling *scaling, const struct side *side, struct 
     chart_add_legend(scaling->chart, LAYER_RINGS, CHART_GREY, "client-bound");
 }
 
+static void explain_bar(struct chart *chart, const struct side *side)
+{
+    if (side->run_count > 1)
+        chart_add_note(chart, "A point is the geometric mean of its runs, with a 95%% interval.");
+    else
+        chart_add_note(chart,
+                       "Bars of single runs are 95%% intervals within the run; a rerun can differ "
+                       "by more.%s",
+                       within_is_too_short(side->runs[0]) ? " " SHORT_RUN_CAVEAT : "");
+}
+
 static void draw_line(struct scaling *scaling, const struct line *line, struct metric metric,
                       struct chart_panel *panel)
 {
@@ -145,11 +158,7 @@ static void draw_line(struct scaling *scaling, const struct line *line, struct m
         if (isnan(y.high))
             continue;
         has_bars = true;
-        chart_add_note(scaling->chart,
-                       point->side.run_count > 1
-                           ? "A point is the geometric mean of its runs, with a 95%% interval."
-                           : "The bar of a single run is its 95%% interval within that run; a "
-                             "rerun may differ by more.");
+        explain_bar(scaling->chart, &point->side);
     }
     if (has_bars)
         chart_add_layer(panel, (struct chart_layer){LAYER_ERROR_BARS, table, line->colour, 0});
