@@ -19,6 +19,7 @@ void result_init(struct result *result, enum result_kind kind)
         .sampling_rate = NAN,
         .start_unix_us = UNKNOWN,
         .duration_s = NAN,
+        .only_script = UNKNOWN,
         .transactions = UNKNOWN,
         .skipped = UNKNOWN,
         .failed = UNKNOWN,

@@ -109,6 +109,8 @@ bool command_load(const struct cli_args *args, size_t first_input, struct input_
     bool loaded = inputs_load(args->operands + first_input, args->operand_count - first_input,
                               &options, results, error);
     console_progress_clear();
+    for (size_t i = 0; i < results->count; i++)
+        results->items[i].only_script = options.script;
     return loaded;
 }
 

@@ -36,9 +36,10 @@ static bool write_page(const char *path, const char *html, struct error *error)
 static int report(const struct cli_args *args, struct results *results,
                   const struct compare_options *options, struct error *error)
 {
-    results_review(results, NULL);
     struct sides sides = sides_group(results);
     struct comparisons comparisons = comparisons_of(&sides, options);
+    /* A comparison has its own warning about small samples. */
+    results_review(results, comparisons.count == 0 ? &options->percentiles : NULL);
     struct warnings warnings = results_warnings(results);
     warnings_add_all(&warnings, &comparisons.warnings);
     const struct cli_match *title = command_option(args, OPTION_TITLE);

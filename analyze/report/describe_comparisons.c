@@ -4,6 +4,7 @@
 
 #include "analyze/report/describe.h"
 #include "analyze/report/figures.h"
+#include "analyze/report/setup.h"
 #include "text.h"
 
 /* A longer name would push the table of figures off an email's page. */
@@ -43,6 +44,24 @@ static void add_introduction(struct document *document, const struct comparisons
         text_add(&text, ", paired");
     document_add(document, BLOCK_HEADING, "%s", text.data);
     text_free(&text);
+}
+
+/* The text gets pasted on its own, so it says what was measured. */
+static void add_setup(struct document *document, const struct comparison *comparison)
+{
+    const struct side *sides[] = {comparison->baseline, comparison->candidate};
+    const struct result **runs = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(sides); i++)
+        for (size_t run = 0; run < sides[i]->run_count; run++)
+            *APPEND(runs, count) = sides[i]->runs[run];
+    struct setup_words words = setup_words_of(runs, count);
+    char *setup = setup_words_joined(&words);
+    if (setup[0] != '\0')
+        document_add(document, BLOCK_PARAGRAPH, "%s", setup);
+    free(setup);
+    setup_words_free(&words);
+    free(runs);
 }
 
 static bool has_fewer_runs(const struct comparison *comparison,
@@ -261,6 +280,7 @@ void describe_comparisons(struct document *document, const struct comparisons *c
         if (comparison->metric_count == 0)
             continue;
         add_introduction(document, comparisons, comparison);
+        add_setup(document, comparison);
         add_metrics(document, comparison);
         add_crossovers(document, comparison);
         add_waits(document, comparison);

@@ -48,6 +48,8 @@ static void word_workload(struct text *text, const struct result *run)
         add_item(text, "scale %" PRId64, workload->scale);
     if (workload->protocol != NULL)
         add_item(text, "%s", workload->protocol);
+    if (run->only_script != UNKNOWN)
+        add_item(text, "script %d only", run->only_script);
 }
 
 static void word_load(struct text *text, const struct result *run)

@@ -57,7 +57,12 @@ static void add_remarks(struct text *text, const struct comparison *comparison,
         add_remark(text, "Throughput", tps);
     const struct metric_comparison *tail =
         comparison_metric(comparison, METRIC_PERCENTILE(MEASURE_LATENCY, 99));
-    if (tail != NULL && !tail->small_sample && !isnan(tail->ratio.estimate.low))
+    if (tail == NULL || tail->small_sample)
+        return;
+    if (isnan(tail->ratio.estimate.low))
+        text_printf(text, " In these runs, p99 latency was %s.",
+                    format_bare_ratio(tail->ratio.estimate.value).text);
+    else
         add_remark(text, "In the tail, p99 latency", tail);
 }
 

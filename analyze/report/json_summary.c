@@ -55,6 +55,7 @@ static void put_identity(json_t *object, const struct result *run)
     put(object, "start_unix_us", json_of_count(run->start_unix_us));
     put(object, "from_s", json_of_number(run->from_s));
     put(object, "duration_s", json_of_number(run->duration_s));
+    put(object, "only_script", json_of_count(run->only_script));
 }
 
 static void put_figures(json_t *object, const struct result *run,

@@ -193,6 +193,11 @@ def test_without_gnuplot_scripts_and_page_are_still_written():
     assert "Charts are missing" in Path("page.html").read_text()
 
 
+def test_a_report_of_one_run_warns_of_a_small_sample():
+    write_log("a", seconds=3)
+    assert "[small-sample]" in pgtally("report", "a", "-o", "page.html").stderr
+
+
 def saved_run(clients, tps):
     return (f"transaction type: <builtin: select only>\nscaling factor: 10\nquery mode: simple\n"
             f"number of clients: {clients}\nnumber of threads: 1\nduration: 10 s\n"

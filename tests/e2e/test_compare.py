@@ -42,6 +42,7 @@ def test_three_pasted_outputs_a_side():
 
     text = pgtally("compare", "before", "after").stdout
     assert text.startswith("after is better than before: tps 4.92x [4.50, 5.39], worst case 4.70x.")
+    assert "\nTPC-B (sort of), scale 10, 8 clients, 2 threads, simple protocol, 10 s\n" in text
     assert_fits_an_email(text)
     markdown = pgtally("compare", "before", "after", "--markdown").stdout
     assert "| tps | 651.8 | 3209 | 4.92x | [4.50, 5.39] | 4.70x | better |\n" in markdown
@@ -64,6 +65,18 @@ def test_one_run_a_side_claims_nothing_without_the_noise():
     for noise in ("5", "5%"):
         tps = tps_of(*sides, "--noise", noise)
         assert (tps["ci95"], tps["verdict"]) == (approx([2 / factor, 2 * factor], 1e-4), "better")
+
+
+def test_one_run_a_side_shows_the_tail_beside_the_verdict():
+    sides = write_log("a", [[2000] * 200] * 10), write_log("b", [[3000] * 200] * 10)
+    assert "In these runs, p99 latency was 1.50x." in words(pgtally("compare", *sides).stdout)
+
+
+def test_figures_of_one_script_say_so_everywhere():
+    sides = [write_log(name, [[2000] * 200] * 10, scripts=2) for name in "ab"]
+    for command in ["summary"], ["compare"], ["plot", "cdf"]:
+        assert "script 1 only" in words(pgtally(*command, *sides, "--script", 1).stdout)
+    assert "script" not in pgtally("compare", *sides).stdout
 
 
 def test_the_margin_decides_what_is_equivalent():

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "analyze/report/charts/kinds.h"
-#include "analyze/report/charts/titles.h"
+#include "analyze/report/setup.h"
 #include "analyze/stats/series.h"
 #include "text.h"
 
@@ -131,15 +131,33 @@ static void note_gaps(const struct kind *kind, const struct scene *scene, struct
     free(lacking);
 }
 
+/* The titles state the workload. One in the request displaces ours to the subtitle. */
+static void start_chart(struct chart *chart, const struct kind *kind, const struct scene *scene)
+{
+    const struct result **runs = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < scene->trace_count; i++)
+        for (size_t run = 0; run < scene->traces[i].run_count; run++)
+            *APPEND(runs, count) = scene->traces[i].runs[run];
+    struct setup_words words = setup_words_of(runs, count);
+    const char *given = scene->request->title;
+    char *setup = given != NULL ? setup_words_joined(&words) : xstrdup(words.workload);
+    char *ours = xformat("%s%s%s", kind->title, setup[0] != '\0' ? ": " : "", setup);
+    chart_init(chart, kind->name, given != NULL ? given : ours,
+               given != NULL ? ours : words.details);
+    free(ours);
+    free(setup);
+    setup_words_free(&words);
+    free(runs);
+}
+
 bool charts_add(struct chart_set *set, enum chart_kind which, const struct chart_request *request)
 {
     struct chart *chart = &set->items[set->count];
     const struct kind *kind = &kinds[which];
     struct scene scene = scene_of(request, kind->has_data);
     if (scene.trace_count > 0) {
-        struct titles titles = titles_of(&scene, kind->title);
-        chart_init(chart, kind->name, titles.title, titles.subtitle);
-        titles_free(&titles);
+        start_chart(chart, kind, &scene);
         kind->build(&scene, chart);
     }
     bool built = chart->panel_count > 0;

@@ -1,9 +1,12 @@
-#include "analyze/report/charts/titles.h"
+#include "analyze/report/setup.h"
 
+#include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "text.h"
+#include "units.h"
 
 #define BUILTIN_PREFIX "<builtin: "
 
@@ -29,6 +32,7 @@ struct facts {
     struct range duration_s;
     struct range from_s;
     struct range reconnects;
+    int only_script;
 };
 
 static void widen(struct range *range, double value)
@@ -45,23 +49,22 @@ static void share(struct shared_text *shared, const char *text)
         shared->differs = true;
 }
 
-static struct facts facts_of(const struct scene *scene)
+static struct facts facts_of(const struct result **runs, size_t count)
 {
     const struct range none = {NAN, NAN};
-    struct facts facts = {{0}, {0}, none, none, none, none, none, none, none};
-    for (size_t i = 0; i < scene->trace_count; i++) {
-        for (size_t j = 0; j < scene->traces[i].run_count; j++) {
-            const struct result *run = scene->traces[i].runs[j];
-            share(&facts.workload, run->workload.name);
-            share(&facts.protocol, run->workload.protocol);
-            widen(&facts.scale, (double)run->workload.scale);
-            widen(&facts.clients, (double)run->clients);
-            widen(&facts.threads, (double)run->threads);
-            widen(&facts.rate, run->workload.rate);
-            widen(&facts.duration_s, run->duration_s);
-            widen(&facts.from_s, run->from_s);
-            widen(&facts.reconnects, run->workload.reconnects);
-        }
+    struct facts facts = {{0}, {0}, none, none, none, none, none, none, none, UNKNOWN};
+    for (size_t i = 0; i < count; i++) {
+        const struct result *run = runs[i];
+        share(&facts.workload, run->workload.name);
+        share(&facts.protocol, run->workload.protocol);
+        widen(&facts.scale, (double)run->workload.scale);
+        widen(&facts.clients, (double)run->clients);
+        widen(&facts.threads, (double)run->threads);
+        widen(&facts.rate, run->workload.rate);
+        widen(&facts.duration_s, run->duration_s);
+        widen(&facts.from_s, run->from_s);
+        widen(&facts.reconnects, run->workload.reconnects);
+        facts.only_script = run->only_script;
     }
     return facts;
 }
@@ -122,39 +125,41 @@ static void add_facts(struct text *text, const struct facts *facts)
     }
     add_range(text, "", facts->duration_s, format_run_time, "");
     add_range(text, "from ", facts->from_s, format_run_time, " on");
+    if (facts->only_script != UNKNOWN) {
+        start_fact(text);
+        text_printf(text, "script %d only", facts->only_script);
+    }
 }
 
-static void add_workload(struct text *text, struct shared_text workload)
+static char *workload_name(struct shared_text workload)
 {
-    if (workload.text == NULL)
-        return;
-    const char *name = workload.differs ? "different workloads" : workload.text;
+    if (workload.text == NULL || workload.differs)
+        return xstrdup(workload.differs ? "different workloads" : "");
+    const char *name = workload.text;
     size_t length = strlen(name);
     if (strncmp(name, BUILTIN_PREFIX, strlen(BUILTIN_PREFIX)) == 0 && name[length - 1] == '>') {
         name += strlen(BUILTIN_PREFIX);
         length -= strlen(BUILTIN_PREFIX) + 1;
     }
-    text_add(text, ": ");
-    text_add_bytes(text, name, length);
+    return xstrndup(name, length);
 }
 
-struct titles titles_of(const struct scene *scene, const char *subject)
+struct setup_words setup_words_of(const struct result **runs, size_t count)
 {
-    struct facts facts = facts_of(scene);
-    const char *given = scene->request->title;
-    struct text title = {0};
-    struct text subtitle = {0};
-    struct text *ours = given != NULL ? &subtitle : &title;
-    text_add(ours, subject);
-    add_workload(ours, facts.workload);
-    if (given != NULL)
-        text_add(&title, given);
-    add_facts(&subtitle, &facts);
-    return (struct titles){text_take(&title), text_take(&subtitle)};
+    struct facts facts = facts_of(runs, count);
+    struct text details = {0};
+    add_facts(&details, &facts);
+    return (struct setup_words){workload_name(facts.workload), text_take(&details)};
 }
 
-void titles_free(struct titles *titles)
+void setup_words_free(struct setup_words *words)
 {
-    free(titles->title);
-    free(titles->subtitle);
+    free(words->workload);
+    free(words->details);
+}
+
+char *setup_words_joined(const struct setup_words *words)
+{
+    bool has_both = words->workload[0] != '\0' && words->details[0] != '\0';
+    return xformat("%s%s%s", words->workload, has_both ? ", " : "", words->details);
 }
