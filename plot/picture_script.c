@@ -4,11 +4,14 @@
 
 #include "plot/layout.h"
 #include "plot/lettering.h"
+#include "plot/overlap.h"
 #include "plot/script.h"
 
 #define PNG_ZOOM 2 /* sharp on dense screens */
 #define PIXELS_PER_INCH 96
 #define MAX_PNG_HEIGHT 32000 /* cairo's limit */
+#define HIDING_PIXELS 1.2    /* a curve this close to a later one is hidden by it */
+#define MAX_OUTLINES 2
 #define INK "#222222"
 #define SOFT_INK "#595959"
 
@@ -234,29 +237,37 @@ static void write_marks(struct picture *picture, const struct panel_plan *plan)
     }
 }
 
-static void write_style(struct text *script, const struct chart_layer *layer)
+/* A curve under `covers` others is drawn wider, so that it shows as their outline. */
+static void write_style(struct text *script, const struct chart_layer *layer, size_t covers)
 {
     static const struct {
         const char *with;
         const char *options;
+        double line_width;
     } styles[] = {
-        [LAYER_LINE] = {"lines", "lw 2.2"},
-        [LAYER_FINE_LINE] = {"lines", "lw 1.2"},
-        [LAYER_FAINT_LINE] = {"lines", "lw 0.5"},
-        [LAYER_DOTTED_LINE] = {"linespoints", "lw 1.8 ps 0.6"},
-        [LAYER_BAND] = {"filledcurves", "fs transparent solid 0.25 noborder"},
-        [LAYER_ERROR_BARS] = {"yerrorbars", "lw 1.2 ps 0"},
-        [LAYER_FLAGS] = {"points", "pt 9 ps 1.1"},
-        [LAYER_RINGS] = {"points", "pt 6 ps 1.6 lw 1.2"},
-        [LAYER_SHADE] = {"boxxyerror", "fs transparent solid 0.09 noborder"},
-        [LAYER_STRIP] = {"boxxyerror", "fs transparent solid 0.7 noborder"},
-        [LAYER_AREA] = {"filledcurves x1", "fs solid noborder"},
+        [LAYER_LINE] = {"lines", "", 2.2},
+        [LAYER_FINE_LINE] = {"lines", "", 1.2},
+        [LAYER_FAINT_LINE] = {"lines", "", 0.5},
+        [LAYER_DOTTED_LINE] = {"linespoints", "", 1.8},
+        [LAYER_BAND] = {"filledcurves", " fs transparent solid 0.25 noborder", 0},
+        [LAYER_ERROR_BARS] = {"yerrorbars", " ps 0", 1.2},
+        [LAYER_FLAGS] = {"points", " pt 9 ps 1.1", 0},
+        [LAYER_RINGS] = {"points", " pt 6 ps 1.6", 1.2},
+        [LAYER_SHADE] = {"boxxyerror", " fs transparent solid 0.09 noborder", 0},
+        [LAYER_STRIP] = {"boxxyerror", " fs transparent solid 0.7 noborder", 0},
+        [LAYER_AREA] = {"filledcurves x1", " fs solid noborder", 0},
     };
-    if (layer->kind == LAYER_HEAT)
+    if (layer->kind == LAYER_HEAT) {
         text_add(script, ":($3 > 0 ? log10($3) : NaN) with image");
-    else
-        text_printf(script, " with %s ls %d %s", styles[layer->kind].with,
-                    panel_line_style(layer->colour), styles[layer->kind].options);
+        return;
+    }
+    double outlines = fmin((double)covers, MAX_OUTLINES);
+    text_printf(script, " with %s ls %d%s", styles[layer->kind].with,
+                panel_line_style(layer->colour), styles[layer->kind].options);
+    if (styles[layer->kind].line_width > 0)
+        text_printf(script, " lw %g", styles[layer->kind].line_width + 2.4 * outlines);
+    if (layer->kind == LAYER_DOTTED_LINE)
+        text_printf(script, " ps %g", 0.6 + 0.3 * outlines);
 }
 
 /* A sample plots nothing, so it cannot take a style that needs columns of data. */
@@ -270,7 +281,7 @@ static void write_legend_entry(struct picture *picture, size_t index)
         text_printf(script, " with boxes ls %d fs transparent solid %g noborder",
                     panel_line_style(sample->colour), sample->kind == LAYER_AREA ? 1 : 0.45);
     else
-        write_style(script, sample);
+        write_style(script, sample, 0);
     text_add(script, " title ");
     lettering_quote(script, placed->text);
     text_printf(script, " at %.4f,%.4f", screen_x(picture, placed->x - 5),
@@ -284,7 +295,9 @@ static void write_plot(struct picture *picture, const struct panel_plan *plan, b
     for (size_t i = 0; i < plan->panel->layer_count; i++) {
         text_add(script, separator);
         panel_write_source(script, plan, &plan->panel->layers[i]);
-        write_style(script, &plan->panel->layers[i]);
+        write_style(script, &plan->panel->layers[i],
+                    overlap_count(plan, i, picture->layout.panel_width / HIDING_PIXELS,
+                                  picture->layout.panel_height / HIDING_PIXELS));
         text_add(script, " notitle");
         separator = ", \\\n     ";
     }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "plot/lettering.h"
-#include "plot/panel.h"
+#include "plot/overlap.h"
 #include "plot/script.h"
 
 #define PENS "*#$%@&=" /* what gnuplot's "dumb" terminal draws line types 1 to 7 with */
@@ -15,6 +15,7 @@ struct terminal {
     const struct chart *chart;
     struct chart_screen screen;
     struct text script;
+    bool hides_a_curve;
 };
 
 static int line_type(int colour)
@@ -185,9 +186,12 @@ static void write_panel(struct terminal *terminal, const struct chart_panel *pan
                     axis_position(&plan.x, panel->marks[i].x),
                     axis_position(&plan.y, panel->marks[i].y));
     text_add(script, "plot NaN");
-    for (size_t i = 0; i < panel->layer_count; i++)
+    for (size_t i = 0; i < panel->layer_count; i++) {
         if (pen_of(&panel->layers[i]) != 0)
             write_layer(terminal, &plan, &panel->layers[i]);
+        terminal->hides_a_curve |=
+            overlap_count(&plan, i, 2.0 * terminal->screen.columns, 2.0 * rows) > 0;
+    }
     text_add(script, "\nprint ''\nprint ''\n");
 }
 
@@ -214,5 +218,7 @@ char *terminal_script(const struct chart *chart, struct chart_screen screen)
         write_panel(&terminal, chart->panels[i], rows);
     for (size_t i = 0; i < chart->note_count; i++)
         print_line(&terminal, chart->notes[i]);
+    if (terminal.hides_a_curve)
+        print_line(&terminal, "Where curves coincide, only the later one shows.");
     return text_take(&terminal.script);
 }

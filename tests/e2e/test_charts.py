@@ -117,6 +117,30 @@ def test_short_stall_shows_in_twelve_hours_and_files_stay_small():
     assert Path("page.html").stat().st_size < 2_000_000
 
 
+@pytest.mark.parametrize("straggler_us", [60_000, 600_000])
+def test_the_last_stragglers_make_no_jump_in_the_timeline(straggler_us):
+    for name, seconds in ("a1", 6), ("a2", 9):
+        rows = write_log(name, seconds=seconds, tps=400, sigma=0.1)
+        with open(name, "a") as log:
+            log.write(f"0 {len(rows) + 1} {straggler_us} 0 {1700000000 + seconds} "
+                      f"{straggler_us} 9000\n")
+    pgtally("plot", "timeline", "a=a1", "a=a2", "-o", "out", "--format", "none")
+    for figure, most_ms in ("p50", 2.2), ("p99", 3), ("lag", 0.1):
+        rows = table(f"out/timeline-a-{figure}.dat")
+        assert len(rows) == 9 and max(highest for *_, highest in rows) < most_ms
+    assert table("out/timeline-a-max.dat")[-1][1] == straggler_us / 1000
+
+
+def test_a_curve_stays_visible_under_an_equal_one():
+    write_log("a", seconds=5)
+    write_log("slower", seconds=5, median_us=3000)
+    for other, widened in ("a", True), ("slower", False):
+        pgtally("plot", "cdf", "x=a", f"y={other}", "-o", "out", "--format", "none")
+        under, over = re.findall(r"\.dat.* lw (\S+)", Path("out/cdf.gp").read_text())
+        assert (float(under) > float(over) + 2) == widened
+        assert ("coincide" in pgtally("plot", "cdf", "x=a", f"y={other}").stdout) == widened
+
+
 @pytest.mark.parametrize("form, magic", [("svg", b"<?xml"), ("png", b"\x89PNG"), ("pdf", b"%PDF")])
 def test_scripts_draw_again_after_a_move_without_complaint(form, magic):
     write_log("a", seconds=3)

@@ -9,6 +9,7 @@
 #define MIN_VALUES_IN_BIN 100 /* for percentiles, on average */
 #define MAX_DOTTED_ROWS 30
 #define MAX_SHADED_TRACES 2
+#define LEAST_LAST_SHARE 0.9 /* of the interval before, for a run's last one to stand alone */
 
 enum figure {
     FIGURE_TPS,
@@ -80,32 +81,61 @@ static double point_figure(const struct point *point, enum figure figure)
     }
 }
 
+/* A run ends with part of an interval, which holds mostly the slow transactions that were left.
+ * These two give the interval that one counts towards: for such a part, the one before it. */
+static const struct point *host_point(const struct result *run, size_t index)
+{
+    const struct point *point = &run->points[index];
+    bool is_last = index > 0 && index + 1 == run->point_count;
+    return is_last && point->length_s < LEAST_LAST_SHARE * point[-1].length_s ? point - 1 : point;
+}
+
+static const struct slice *host_slice(const struct result *run, size_t index)
+{
+    const struct slice *slice = &run->slices[index];
+    bool is_last = index > 0 && index + 1 == run->slice_count;
+    return is_last && slice->length_s < LEAST_LAST_SHARE * slice[-1].length_s ? slice - 1 : slice;
+}
+
+static void tally_points(struct tally *tallies, const struct bins *bins, const struct result *run,
+                         enum figure figure)
+{
+    for (size_t i = 0; i < run->point_count; i++) {
+        const struct point *point = &run->points[i];
+        const struct point *host = host_point(run, i);
+        struct tally *tally = &tallies[bins_find(bins, host->start_s, host->length_s)];
+        struct tally before = *tally;
+        tally_add(tally, point_figure(point, figure),
+                  figure == FIGURE_TPS ? point->length_s : point->transactions);
+        if (host != point && figure != FIGURE_MAX && before.weight > 0) {
+            tally->lowest = before.lowest;
+            tally->highest = before.highest;
+        }
+    }
+}
+
 static void add_point_rows(struct chart_table *table, const struct trace *trace, enum figure figure,
                            size_t bin_limit)
 {
     struct bins bins = {0};
-    for (size_t run = 0; run < trace->run_count; run++)
-        for (size_t i = 0; i < trace->runs[run]->point_count; i++)
-            bins_include(&bins, trace->runs[run]->points[i].start_s,
-                         trace->runs[run]->points[i].length_s);
-    bins_divide(&bins, bin_limit);
-    struct tally *tallies = xcalloc(bins.count, sizeof *tallies);
     for (size_t run = 0; run < trace->run_count; run++) {
         for (size_t i = 0; i < trace->runs[run]->point_count; i++) {
-            const struct point *point = &trace->runs[run]->points[i];
-            tally_add(&tallies[bins_find(&bins, point->start_s, point->length_s)],
-                      point_figure(point, figure),
-                      figure == FIGURE_TPS ? point->length_s : point->transactions);
+            const struct point *host = host_point(trace->runs[run], i);
+            bins_include(&bins, host->start_s, host->length_s);
         }
     }
+    bins_divide(&bins, bin_limit);
+    struct tally *tallies = xcalloc(bins.count, sizeof *tallies);
+    for (size_t run = 0; run < trace->run_count; run++)
+        tally_points(tallies, &bins, trace->runs[run], figure);
     for (size_t i = 0; i < bins.count; i++) {
         struct tally tally = tallies[i];
         if (tally.weight == 0)
             continue;
-        if (figure == FIGURE_MAX)
-            tally.lowest = tally.highest;
-        add_row(table, bins_span(&bins, i),
-                figure == FIGURE_MAX ? tally.highest : tally.weighted_sum / tally.weight, tally);
+        double value = figure == FIGURE_MAX ? tally.highest : tally.weighted_sum / tally.weight;
+        if (figure == FIGURE_MAX || tally.lowest == tally.highest)
+            tally.lowest = tally.highest = value;
+        add_row(table, bins_span(&bins, i), value, tally);
     }
     free(tallies);
 }
@@ -115,10 +145,10 @@ static void gather_bin(const struct result *run, const struct bins *bins, size_t
                        struct histogram *into)
 {
     for (; *next < run->slice_count; ++*next) {
-        const struct slice *slice = &run->slices[*next];
-        if (bins_find(bins, slice->start_s, slice->length_s) > bin)
+        const struct slice *host = host_slice(run, *next);
+        if (bins_find(bins, host->start_s, host->length_s) > bin)
             return;
-        histogram_merge(into, &slice->latency);
+        histogram_merge(into, &run->slices[*next].latency);
     }
 }
 
@@ -135,9 +165,9 @@ static void add_percentile_rows(struct chart_table *table, const struct trace *t
     double values = 0;
     for (size_t run = 0; run < trace->run_count; run++) {
         for (size_t i = 0; i < trace->runs[run]->slice_count; i++) {
-            const struct slice *slice = &trace->runs[run]->slices[i];
-            bins_include(&bins, slice->start_s, slice->length_s);
-            values += (double)slice->latency.total / (double)trace->run_count;
+            const struct slice *host = host_slice(trace->runs[run], i);
+            bins_include(&bins, host->start_s, host->length_s);
+            values += (double)trace->runs[run]->slices[i].latency.total / (double)trace->run_count;
         }
     }
     bins_divide(&bins, (size_t)fmin(fmax(values / MIN_VALUES_IN_BIN, 10), (double)bin_limit));
