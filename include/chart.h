@@ -47,7 +47,8 @@ struct chart_table {
     size_t row_count;
 };
 
-/* Layers read their table's columns as x, y, low, high, unless said otherwise. */
+/* Layers read their table's columns as x, y, low, high, unless said otherwise. Dotted lines, error
+ * bars and rings move `index` small steps to the right, to stand clear of others at the same x. */
 enum layer_kind {
     LAYER_LINE,
     LAYER_FINE_LINE,   /* for a curve with much detail */

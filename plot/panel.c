@@ -8,6 +8,7 @@
 
 #define GREY_STYLE 1000
 #define STRIP_HEIGHT 0.04 /* of the panel */
+#define SIDE_STEP 0.008   /* likewise */
 
 struct panel_plan panel_plan(const struct chart *chart, const struct chart_panel *panel,
                              double x_room, double y_room)
@@ -93,6 +94,20 @@ static void write_column(struct text *script, const struct axis_plan *plan, int 
         text_printf(script, "%d", column);
 }
 
+static void write_x_column(struct text *script, const struct axis_plan *x,
+                           const struct chart_layer *layer)
+{
+    bool moves = layer->kind == LAYER_DOTTED_LINE || layer->kind == LAYER_ERROR_BARS ||
+                 layer->kind == LAYER_RINGS;
+    double share = layer->index * SIDE_STEP;
+    if (!moves || layer->index == 0)
+        write_column(script, x, 1);
+    else if (axis_is_log(x))
+        text_printf(script, "($1*%.3f)", pow(x->max / x->min, share));
+    else
+        text_printf(script, "($1%+.3g)", (x->max - x->min) * share);
+}
+
 static void write_y_columns(struct text *script, const struct axis_plan *y, int first, int last)
 {
     for (int column = first; column <= last; column++) {
@@ -129,7 +144,7 @@ void panel_write_source(struct text *script, const struct panel_plan *plan,
         return;
     }
     text_add(script, "using ");
-    write_column(script, &plan->x, 1);
+    write_x_column(script, &plan->x, layer);
     switch (layer->kind) {
     case LAYER_BAND:
         write_y_columns(script, &plan->y, 3, 4);

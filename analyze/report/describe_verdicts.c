@@ -5,6 +5,9 @@
 #include "analyze/report/figures.h"
 #include "text.h"
 
+/* From this many verdicts on, a false one among them is no surprise. */
+#define MANY_VERDICTS 4
+
 static void add_ratio(struct text *text, const struct metric_comparison *compared)
 {
     struct estimate_text ratio = format_ratio(compared->ratio.estimate);
@@ -103,6 +106,7 @@ static void add_cautions(struct document *document, const struct comparisons *co
 void describe_verdicts(struct document *document, const struct comparisons *comparisons)
 {
     bool needs_repeats = false;
+    bool finds_a_difference = false;
     for (size_t i = 0; i < comparisons->count; i++) {
         const struct comparison *comparison = &comparisons->items[i];
         const struct metric_comparison *headline = comparison_headline(comparison);
@@ -113,6 +117,7 @@ void describe_verdicts(struct document *document, const struct comparisons *comp
             add_headline(&text, comparison, headline, comparisons->options.margin);
             add_remarks(&text, comparison, headline);
             needs_repeats = needs_repeats || isnan(headline->ratio.estimate.low);
+            finds_a_difference |= verdict_tone(headline->ratio.verdict) != TONE_PLAIN;
         } else {
             text_printf(&text, "%s and %s have no figure in common.", comparison->candidate_name,
                         comparison->baseline_name);
@@ -121,6 +126,11 @@ void describe_verdicts(struct document *document, const struct comparisons *comp
             headline != NULL ? verdict_tone(headline->ratio.verdict) : TONE_PLAIN;
         text_free(&text);
     }
+    if (finds_a_difference && comparisons->count >= MANY_VERDICTS)
+        document_add(document, BLOCK_PARAGRAPH,
+                     "These are %zu verdicts. Where nothing differs, 1 in 20 is still better or "
+                     "worse by chance, so repeat one that stands alone.",
+                     comparisons->count);
     if (needs_repeats)
         document_add(document, BLOCK_PARAGRAPH,
                      "For a verdict, run each side three times or more and give the repeats one "

@@ -244,6 +244,15 @@ def test_scaling_has_the_interval_across_runs():
     assert "Scaling: select only" in texts("out/scaling.svg")
 
 
+def test_scaling_sets_bars_side_by_side_and_keeps_the_data_plain():
+    Path("a").write_text("".join(saved_run(c, 100 * c + run) for c in (1, 2) for run in (0, 9)))
+    pgtally("plot", "scaling", "x=a", "y=a", "-o", "out")
+    script = Path("out/scaling.gp").read_text()
+    left, right = map(float, re.findall(r"tps.dat' using \(\$1(.*?)\).* yerrorbars", script))
+    assert -0.02 < left == -right < 0
+    assert [row[0] for row in table("out/scaling-y-tps.dat")] == [1, 2]
+
+
 class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
@@ -273,7 +282,7 @@ def test_sweep_gets_every_chart_and_a_self_contained_report(server):
     page = Page("page.html")
     assert page.tags.count("figure") == 9 and len(set(page.ids)) == len(page.ids)
     assert all(link.startswith("data:") or link[1:] in page.ids for link in page.links)
-    parts = ['class="verdict', "<svg", 'id="figures"', 'id="warnings"', 'id="settings"',
-             "pgtally report exp"]
+    parts = ['class="verdict', 'id="scaling"', 'id="cdf"', 'id="figures"', 'id="warnings"',
+             'id="settings"', "pgtally report exp"]
     assert sorted(parts, key=html.index) == parts
     assert "hush" not in html

@@ -91,6 +91,12 @@ def test_each_further_side_is_set_against_the_first():
         ("before", "worse"), ("third", "equivalent")]
 
 
+def test_many_verdicts_come_with_their_chance_of_a_false_one():
+    sides = [f"{label}=after" for label in "abcd"]
+    assert "These are 4 verdicts" in pgtally("compare", "before", *sides).stdout
+    assert "These are" not in pgtally("compare", "before", *sides[:1]).stdout
+
+
 @pytest.mark.parametrize("gates, status, outcome", [
     (["tps>-3%"], 0, "passed"),
     (["tps>+340%", "mean<-70%"], 0, "passed"),

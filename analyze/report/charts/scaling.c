@@ -10,6 +10,7 @@
 
 #define LOG_FROM_RATIO 8 /* of the largest value to the smallest */
 #define BAR_REACH 1.6    /* how far an error bar may stretch its axis beyond the value */
+#define MAX_LINES_APART 6
 
 /* The points of one label that agree in the other options. */
 struct line {
@@ -126,7 +127,7 @@ static void explain_bar(struct chart *chart, const struct side *side)
 }
 
 static void draw_line(struct scaling *scaling, const struct line *line, struct metric metric,
-                      struct chart_panel *panel)
+                      int steps_aside, struct chart_panel *panel)
 {
     struct short_text figure = metric_name(metric);
     char *name = xformat("%s%s%s", line->name, line->facet != NULL ? ", " : "",
@@ -161,9 +162,11 @@ static void draw_line(struct scaling *scaling, const struct line *line, struct m
         explain_bar(scaling->chart, &point->side);
     }
     if (has_bars)
-        chart_add_layer(panel, (struct chart_layer){LAYER_ERROR_BARS, table, line->colour, 0});
-    chart_add_layer(panel, (struct chart_layer){LAYER_DOTTED_LINE, table, line->colour, 0});
-    chart_add_layer(panel, (struct chart_layer){LAYER_RINGS, rings, line->colour, 0});
+        chart_add_layer(panel,
+                        (struct chart_layer){LAYER_ERROR_BARS, table, line->colour, steps_aside});
+    chart_add_layer(panel,
+                    (struct chart_layer){LAYER_DOTTED_LINE, table, line->colour, steps_aside});
+    chart_add_layer(panel, (struct chart_layer){LAYER_RINGS, rings, line->colour, steps_aside});
 }
 
 static bool same_facet(const struct line *a, const struct line *b)
@@ -222,9 +225,16 @@ static void draw_facet(struct scaling *scaling, const struct line *first, struct
 {
     struct chart_panel *panel =
         scene_add_panel(scaling->chart, first->facet, column->heading, x, column->y);
+    int lines = 0;
+    for (size_t i = 0; i < scaling->line_count; i++)
+        lines += same_facet(first, &scaling->lines[i]);
+    /* Bars at one value would hide each other. A measured throughput must stay where it is. */
+    bool apart = lines <= MAX_LINES_APART && scaling->with_bars && !scaling->is_knee;
+    int drawn = 0;
     for (size_t i = 0; i < scaling->line_count; i++)
         if (same_facet(first, &scaling->lines[i]))
-            draw_line(scaling, &scaling->lines[i], column->metric, panel);
+            draw_line(scaling, &scaling->lines[i], column->metric,
+                      apart ? 2 * drawn++ + 1 - lines : 0, panel);
 }
 
 static void draw_facets(struct scaling *scaling, const struct scene *scene)

@@ -37,13 +37,21 @@ static void add_figure(struct text *html, const struct chart *chart, const struc
     text_add(html, "</figure>\n");
 }
 
+/* Where an option was varied, the one chart of all cells comes before those with a panel each. */
+static enum chart_kind kind_in_place(const struct sides *sides, int place)
+{
+    if (sides->cell_count == 1 || place > CHART_SCALING)
+        return place;
+    return place == 0 ? CHART_SCALING : place - 1;
+}
+
 static void add_narrow_pictures(struct figure *figures, struct chart_request request, size_t bytes)
 {
     request.width = CHART_NARROW_WIDTH;
     struct chart_set charts = {0};
-    for (int kind = 0; kind < CHART_KIND_COUNT && bytes < MAX_PICTURE_BYTES; kind++) {
+    for (int place = 0; place < CHART_KIND_COUNT && bytes < MAX_PICTURE_BYTES; place++) {
         struct error ignored;
-        if (!charts_add(&charts, kind, &request))
+        if (!charts_add(&charts, kind_in_place(request.sides, place), &request))
             continue;
         struct text *narrow = &figures[charts.count - 1].narrow;
         draw(&charts.items[charts.count - 1], request.width, narrow, &ignored);
@@ -69,8 +77,8 @@ void figures_add(struct text *html, const struct sides *sides,
 {
     struct chart_request request = {sides, comparisons, NULL, CHART_WIDTH, false};
     struct chart_set charts = {0};
-    for (int kind = 0; kind < CHART_KIND_COUNT; kind++)
-        charts_add(&charts, kind, &request);
+    for (int place = 0; place < CHART_KIND_COUNT; place++)
+        charts_add(&charts, kind_in_place(sides, place), &request);
     struct figure figures[CHART_KIND_COUNT] = {0};
     struct error error;
     size_t drawn = 0;
