@@ -20,6 +20,19 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool progress_shown;
 static int64_t progress_drawn_us;
 
+/* That of stderr comes first, since a caller may hold it already. */
+static void lock_console(void)
+{
+    flockfile(stderr);
+    pthread_mutex_lock(&lock);
+}
+
+static void unlock_console(void)
+{
+    pthread_mutex_unlock(&lock);
+    funlockfile(stderr);
+}
+
 void console_set_program(const char *name)
 {
     program = name;
@@ -51,9 +64,9 @@ static void erase_progress(void)
 
 void console_progress_clear(void)
 {
-    pthread_mutex_lock(&lock);
+    lock_console();
     erase_progress();
-    pthread_mutex_unlock(&lock);
+    unlock_console();
 }
 
 static void print_message(const char *colour, const char *tag, const char *message)
@@ -71,10 +84,10 @@ static void print_message(const char *colour, const char *tag, const char *messa
         if (((unsigned char)*c < ' ' && *c != '\n' && *c != '\t') || *c == '\x7f')
             *c = '?';
     text_add_char(&line, '\n');
-    pthread_mutex_lock(&lock);
+    lock_console();
     erase_progress();
     fputs(line.data, stderr);
-    pthread_mutex_unlock(&lock);
+    unlock_console();
     text_free(&line);
 }
 
@@ -135,11 +148,11 @@ void console_progress(const char *what, double done_share, double elapsed_s)
     if (elapsed_s < 1)
         return;
     int64_t now_us = clock_monotonic_us();
-    pthread_mutex_lock(&lock);
+    lock_console();
     if (now_us - progress_drawn_us >= REDRAW_US) {
         progress_drawn_us = now_us;
         if (is_capable_terminal(stderr))
             draw_progress(what, done_share, elapsed_s);
     }
-    pthread_mutex_unlock(&lock);
+    unlock_console();
 }

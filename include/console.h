@@ -1,4 +1,5 @@
-/* Messages and the status line on standard error. Safe to call from any thread. */
+/* Messages and the status line on standard error. Safe to call from any thread, also while it
+ * holds stderr's lock. */
 #ifndef PGTALLY_CONSOLE_H
 #define PGTALLY_CONSOLE_H
 
