@@ -13,6 +13,8 @@
 #define LEAD_US (20 * US_PER_MS)
 /* Under --start-at there is time to be more generous. */
 #define AMPLE_LEAD_US (200 * US_PER_MS)
+/* A later start visibly lowers the rate of the first second. */
+#define NOTABLY_LATE_US (100 * US_PER_MS)
 
 struct benchmark {
     struct settings *settings;
@@ -157,7 +159,7 @@ static int measure(struct benchmark *run)
 
     struct warnings warnings = {0};
     struct run_end end = {.warnings = &warnings};
-    if (start.late_us > AMPLE_LEAD_US)
+    if (start.late_us >= NOTABLY_LATE_US)
         warnings_add(&warnings, "late-start",
                      "the run started %s after --start-at; allow more time for connecting",
                      format_duration((double)start.late_us / US_PER_S).text);
@@ -165,7 +167,7 @@ static int measure(struct benchmark *run)
     if (settings->server_stats)
         monitor = monitor_start(&run->target, settings->output, window.measure_us);
     engine_run(run->engine, &window, &end, &warnings);
-    monitor_stop(monitor);
+    monitor_stop(monitor, &warnings);
     bool written = output_finish(run->output, &end);
     warnings_free(&warnings);
     return written && end.complete ? EXIT_DONE : EXIT_BAD_RUN;

@@ -1,6 +1,8 @@
 #include "runner/db/connect.h"
 
+#include <dlfcn.h>
 #include <libpq-fe.h>
+#include <pthread.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,17 +10,6 @@
 
 #include "redact.h"
 #include "runner/db/password.h"
-
-struct db_parameters db_parameters_of(const struct db_target *target)
-{
-    const struct connection_settings *settings = target->settings;
-    /* Later entries win: a connection string overrides -h, and a typed password overrides both. */
-    return (struct db_parameters){
-        {"host", "port", "user", "fallback_application_name", "dbname", "password", NULL},
-        {settings->host, settings->port, settings->user, "pgtally-run", settings->dbname,
-         target->password, NULL},
-    };
-}
 
 char *db_default_name(void)
 {
@@ -63,10 +54,16 @@ static bool may_quote_password(const char *dbname)
     return scheme_end != NULL && last_at != NULL && strpbrk(scheme_end + 3, "@/") != last_at;
 }
 
-static PGconn *attempt(const struct db_target *target)
+/* Later entries win: a connection string overrides -h, and a typed password overrides both. */
+static PGconn *attempt(const struct db_target *target, const char *timeout_s)
 {
-    struct db_parameters parameters = db_parameters_of(target);
-    return PQconnectdbParams(parameters.keywords, parameters.values, 1);
+    static const char *const keywords[] = {
+        "host",   "port",     "user", "connect_timeout", "fallback_application_name",
+        "dbname", "password", NULL};
+    const struct connection_settings *settings = target->settings;
+    const char *const values[] = {settings->host, settings->port,   settings->user,   timeout_s,
+                                  "pgtally-run",  settings->dbname, target->password, NULL};
+    return PQconnectdbParams(keywords, values, 1);
 }
 
 static PGconn *keep_if_open(const struct db_target *target, PGconn *connection, struct error *error)
@@ -87,12 +84,12 @@ static PGconn *keep_if_open(const struct db_target *target, PGconn *connection, 
 
 struct pg_conn *db_connect_first(struct db_target *target, struct error *error)
 {
-    PGconn *connection = attempt(target);
+    PGconn *connection = attempt(target, NULL);
     if (PQstatus(connection) == CONNECTION_BAD && PQconnectionNeedsPassword(connection)) {
         target->password = password_ask();
         if (target->password != NULL) {
             PQfinish(connection);
-            connection = attempt(target);
+            connection = attempt(target, NULL);
         }
     }
     connection = keep_if_open(target, connection, error);
@@ -106,7 +103,16 @@ struct pg_conn *db_connect_first(struct db_target *target, struct error *error)
 
 struct pg_conn *db_connect(const struct db_target *target, struct error *error)
 {
-    return keep_if_open(target, attempt(target), error);
+    return keep_if_open(target, attempt(target, NULL), error);
+}
+
+struct pg_conn *db_connect_within(const struct db_target *target, int timeout_s,
+                                  struct error *error)
+{
+    char seconds[16];
+    snprintf(seconds, sizeof seconds, "%d", timeout_s);
+    const char *chosen = getenv("PGCONNECT_TIMEOUT") == NULL ? seconds : NULL;
+    return keep_if_open(target, attempt(target, chosen), error);
 }
 
 void db_disconnect(struct pg_conn *connection)
@@ -114,15 +120,22 @@ void db_disconnect(struct pg_conn *connection)
     PQfinish(connection);
 }
 
-bool db_execute(struct pg_conn *connection, const char *sql, struct error *error)
+/* Looked up, so that we need not link the same TLS library as libpq does. */
+static int (*ssl_pending)(const void *ssl);
+
+static void find_ssl_pending(void)
 {
-    PGresult *result = PQexec(connection, sql);
-    ExecStatusType status = PQresultStatus(result);
-    PQclear(result);
-    if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK)
-        return true;
-    db_connection_error(connection, error);
-    return false;
+    ssl_pending = (int (*)(const void *))dlsym(RTLD_DEFAULT, "SSL_pending");
+}
+
+bool db_has_hidden_input(struct pg_conn *connection)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!PQsslInUse(connection))
+        return false;
+    pthread_once(&once, find_ssl_pending);
+    const void *ssl = PQsslStruct(connection, "OpenSSL");
+    return ssl != NULL && ssl_pending != NULL && ssl_pending(ssl) > 0;
 }
 
 void db_target_free(struct db_target *target)

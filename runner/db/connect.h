@@ -14,14 +14,6 @@ struct db_target {
     char *password;
 };
 
-/* libpq's connection parameters, each list ending in NULL. They point into the target. */
-struct db_parameters {
-    const char *keywords[7];
-    const char *values[7];
-};
-
-struct db_parameters db_parameters_of(const struct db_target *target);
-
 /* pgbench's choice when no database is named: PGDATABASE, PGUSER, then the system's user. It is not
  * libpq's, which would follow -U, and -i must not drop another database's tables. NULL if there is
  * none. The caller frees it. */
@@ -35,11 +27,17 @@ struct pg_conn *db_connect_first(struct db_target *target, struct error *error);
  * never asks. NULL after filling the error. */
 struct pg_conn *db_connect(const struct db_target *target, struct error *error);
 
+/* The same, but gives each host `timeout_s`, unless the connection string or PGCONNECT_TIMEOUT sets
+ * a limit. */
+struct pg_conn *db_connect_within(const struct db_target *target, int timeout_s,
+                                  struct error *error);
+
 /* Accepts NULL. */
 void db_disconnect(struct pg_conn *connection);
 
-/* Runs SQL to its end and drops any rows. The error is the server's own message. */
-bool db_execute(struct pg_conn *connection, const char *sql, struct error *error);
+/* Most releases of libpq leave the end of a TLS record that does not fit their buffer in the TLS
+ * library. If nothing follows it, the socket will never say so: ask this before waiting. */
+bool db_has_hidden_input(struct pg_conn *connection);
 
 /* Fills the error with libpq's message for the connection, without the final newline. */
 void db_connection_error(const struct pg_conn *connection, struct error *error);

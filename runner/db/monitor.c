@@ -97,7 +97,7 @@ struct monitor *monitor_start(const struct db_target *target, const char *direct
     return NULL;
 }
 
-void monitor_stop(struct monitor *monitor)
+void monitor_stop(struct monitor *monitor, struct warnings *warnings)
 {
     if (monitor == NULL)
         return;
@@ -106,8 +106,9 @@ void monitor_stop(struct monitor *monitor)
     struct timespec deadline = {deadline_ns / NS_PER_S, deadline_ns % NS_PER_S};
     if (pthread_timedjoin_np(monitor->thread, NULL, &deadline) != 0) {
         pthread_detach(monitor->thread);
-        console_warning(SERVER_STATS_WARNING, "sampling the server is held up, by connecting or by "
-                                              "the disk, so the last samples are missing");
+        warnings_add(warnings, SERVER_STATS_WARNING,
+                     "sampling the server was held up, by connecting or by the disk, so the last "
+                     "samples are missing");
     }
     release(monitor);
 }

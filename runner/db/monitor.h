@@ -18,7 +18,7 @@ struct monitor *monitor_start(const struct db_target *target, const char *direct
                               int64_t start_monotonic_us);
 
 /* Call it as soon as the clients are done. Takes a last sample and frees the monitor, within half
- * a second even if the server or the disk hangs. Accepts NULL. */
-void monitor_stop(struct monitor *monitor);
+ * a second even if the server or the disk hangs, which adds a warning. Accepts NULL. */
+void monitor_stop(struct monitor *monitor, struct warnings *warnings);
 
 #endif

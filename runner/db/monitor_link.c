@@ -21,8 +21,11 @@ static void ignore_notice(void *context, const char *message)
 bool monitor_link_open(struct monitor_link *link)
 {
     struct error error;
-    link->connection = db_connect(link->target, &error);
-    if (link->connection == NULL) {
+    /* The first attempt is short, so that a connection that hangs gets its warning soon. */
+    int64_t limit_us = link->could_not_connect ? SILENCE_LIMIT_US : SILENCE_WARNING_US;
+    link->connection = db_connect_within(link->target, (int)(limit_us / US_PER_S), &error);
+    link->could_not_connect = link->connection == NULL;
+    if (link->could_not_connect) {
         monitor_file_warn(link->file, "cannot sample the server, and will keep trying: %s",
                           error.message);
         return false;
@@ -85,8 +88,9 @@ static bool await_result(struct monitor_link *link, int64_t sent_us)
                                           "so the samples have a gap");
         if (out_of_grace || now_us - sent_us >= SILENCE_LIMIT_US)
             return false;
-        wait_for(link, PQsocket(link->connection), unsent > 0 ? POLLIN | POLLOUT : POLLIN,
-                 now_us + US_PER_S);
+        if (!db_has_hidden_input(link->connection))
+            wait_for(link, PQsocket(link->connection), unsent > 0 ? POLLIN | POLLOUT : POLLIN,
+                     now_us + US_PER_S);
         if (unsent < 0 || !PQconsumeInput(link->connection))
             return report_loss(link);
     }

@@ -14,9 +14,10 @@ struct monitor_link {
     int stop_descriptor;       /* becomes readable when the run is over */
     int64_t stop_deadline_us;  /* 0 until that has been seen */
     PGconn *connection;        /* NULL while there is none */
+    bool could_not_connect;    /* at the last attempt */
 };
 
-/* Blocks. Warns and returns false if it fails. */
+/* Blocks, for minutes at worst. Warns and returns false if it fails. */
 bool monitor_link_open(struct monitor_link *link);
 void monitor_link_close(struct monitor_link *link);
 

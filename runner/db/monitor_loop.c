@@ -131,7 +131,8 @@ void monitor_loop_run(const struct db_target *target, const char *directory,
 {
     struct loop loop = {.start_monotonic_us = start_monotonic_us};
     monitor_file_open(&loop.file, directory);
-    loop.link = (struct monitor_link){target, &loop.file, stop_descriptor, 0, NULL};
+    loop.link = (struct monitor_link){
+        .target = target, .file = &loop.file, .stop_descriptor = stop_descriptor};
     loop.probes.link = &loop.link;
     bool running = true;
     while (running && loop.file.descriptor >= 0)

@@ -42,12 +42,16 @@ static const char *const subjects[PROBE_COUNT] = {
     [PROBE_BUFFERS] = "buffer writes",
 };
 
-/* Missing privileges, objects and features do not pass, unlike a cancelled query. */
+/* Missing privileges, objects and features do not pass, unlike a timeout or a torn read of the
+ * control file. */
 static bool is_lasting(const PGresult *failure)
 {
+    static const char *const passing[] = {"08", "40", "53", "55P03", "57", "XX"};
     const char *state = PQresultErrorField(failure, PG_DIAG_SQLSTATE);
-    return state == NULL || (strncmp(state, "57", 2) != 0 && strncmp(state, "53", 2) != 0 &&
-                             strncmp(state, "40", 2) != 0 && strncmp(state, "08", 2) != 0);
+    for (size_t i = 0; state != NULL && i < COUNT_OF(passing); i++)
+        if (strncmp(state, passing[i], strlen(passing[i])) == 0)
+            return false;
+    return true;
 }
 
 /* Rows of `columns` columns, or NULL. */

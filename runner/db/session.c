@@ -242,19 +242,12 @@ static enum session_status read_and_go_on(struct session *session)
     return follow_up(session, session->wants_to_write ? exchange(session) : results_take(session));
 }
 
-static bool poll_socket(const struct session *session, short events, int timeout_ms)
-{
-    return poll(&(struct pollfd){session_socket(session), events, 0}, 1, timeout_ms) > 0;
-}
-
 enum session_status session_resume(struct session *session)
 {
-    enum session_status status = read_and_go_on(session);
-    /* Most releases of libpq leave the end of a TLS record that does not fit their buffer in the
-     * TLS library. If nothing follows it, the socket will never say so. */
-    if (status == SESSION_WAITING && PQsslInUse(session->connection) &&
-        !poll_socket(session, POLLIN, 0))
-        return read_and_go_on(session);
+    enum session_status status;
+    do
+        status = read_and_go_on(session);
+    while (status == SESSION_WAITING && db_has_hidden_input(session->connection));
     return status;
 }
 
@@ -262,7 +255,8 @@ enum session_status session_await(struct session *session)
 {
     enum session_status status;
     do {
-        poll_socket(session, session->wants_to_write ? POLLIN | POLLOUT : POLLIN, -1);
+        short events = session->wants_to_write ? POLLIN | POLLOUT : POLLIN;
+        poll(&(struct pollfd){session_socket(session), events, 0}, 1, -1);
         status = session_resume(session);
     } while (status == SESSION_WAITING);
     return status;

@@ -1,4 +1,6 @@
 """--server-stats against a real server: what it finds, and that its troubles harm no run."""
+import os
+import shutil
 import signal
 import subprocess
 import time
@@ -7,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from driving import holding
 from harness import PG_BINDIR, Server, pgtally, start, summary, wait_until
 from pooler import pgbouncer
 
@@ -52,6 +55,11 @@ def running(server, *options):
     finally:
         process.kill()
         process.communicate()
+
+
+def buffers_view(server):
+    newer = int(server.sql("show server_version_num")) >= 170000
+    return "pg_stat_io" if newer else "pg_stat_bgwriter"
 
 
 def complaints():
@@ -143,8 +151,7 @@ def test_a_lost_connection_is_made_again(server):
 
 
 def test_a_hung_connection_does_not_hold_up_the_end(server):
-    newer = int(server.sql("show server_version_num")) >= 170000
-    view = "pg_stat_io" if newer else "pg_stat_bgwriter"
+    view = buffers_view(server)
     waiting = f"select count(*) from {MONITOR} and wait_event_type = 'Lock'"
     blocker = start(PG_BINDIR / "psql", "-X", env={**server.env, "PGAPPNAME": "blocker"},
                     stdin=subprocess.PIPE)
@@ -158,6 +165,63 @@ def test_a_hung_connection_does_not_hold_up_the_end(server):
     finally:
         blocker.communicate()
     assert "unanswered" in complaints()
+
+
+def test_a_hung_connection_attempt_is_reported_and_does_not_hold_up_the_end(server):
+    postmaster = int((server.data / "postmaster.pid").read_text().split()[0])
+    try:
+        with running(server, "-S", "-R", "50"):
+            await_samples()
+            monitor = int(server.sql(f"select pid from {MONITOR}"))
+            os.kill(postmaster, signal.SIGSTOP)
+            os.kill(monitor, signal.SIGTERM)
+            wait_until(lambda: "timeout expired" in "".join(lines("warning")))
+            time.sleep(2)  # the next attempt starts after half a second
+    finally:
+        os.kill(postmaster, signal.SIGCONT)
+    assert "timeout expired" in complaints() and "held up" in complaints()
+
+
+def test_a_timeout_costs_only_one_sample(server):
+    with running(server, "-S", "-R", "50", "options='-c lock_timeout=10'"):
+        with holding(server, f"lock {buffers_view(server)}"):
+            wait_until(lambda: "lock timeout" in "".join(lines("warning")))
+            await_samples()
+        wait_until(lambda: lines("sample")[-1].split()[5].isdigit())
+
+
+def test_a_standby_shows_replayed_wal_and_restartpoints(server):
+    with Server() as standby:
+        standby.stop()
+        settings = (standby.data / "postgresql.conf").read_text()
+        shutil.rmtree(standby.data)
+        server.run(PG_BINDIR / "pg_basebackup", "-R", "-N", "-c", "fast", "-D", standby.data)
+        (standby.data / "postgresql.conf").write_text(settings)
+        server.run("chown", "-R", "--reference", standby.directory, standby.data)
+        standby.start()
+        with running(standby, "-S", "-R", "50"):
+            await_samples()
+            server.sql("create table filler as select generate_series(1, 100000)")
+            server.sql("drop table filler")
+            end = server.sql("checkpoint; select pg_current_wal_flush_lsn()")
+            wait_until(lambda: standby.sql(f"select pg_last_wal_replay_lsn() >= '{end}'") == "t")
+            standby.sql("checkpoint")
+            wait_until(lambda: lines("checkpoint"))
+            await_samples(2)
+    assert complaints() == "" and len(summary("run")["checkpoints"]) == 1
+    assert sum(int(line.split()[4]) for line in lines("sample")) > 100000 * 50
+
+
+def test_a_pooler_in_transaction_mode_still_gives_waits_and_checkpoints(server):
+    Path("sleep.sql").write_text("select pg_sleep(0.1);")
+    with pgbouncer(server, pool_mode="transaction", default_pool_size=3) as port:
+        with running(server, "-f", "sleep.sql", "-c", "5", "-p", port):
+            await_samples()
+            server.sql("checkpoint")
+            wait_until(lambda: lines("checkpoint"))
+            await_samples()
+    assert "pooler" in complaints() and "cannot" not in complaints()
+    assert summary("run")["wait_events"][0]["event"] == "Timeout:PgSleep"
 
 
 def test_a_pooler_lends_its_last_connection_only_briefly(server):
