@@ -21,8 +21,8 @@ static int initialize(const struct settings *settings)
     struct db_target target = {.settings = &settings->connection};
     struct pg_conn *connection = db_connect_first(&target, &error);
     int signal_number = 0;
-    bool ok = connection != NULL &&
-              init_run(connection, &settings->init, settings->scale, &signal_number, &error);
+    bool ok = connection != NULL && init_run(&target, connection, &settings->init, settings->scale,
+                                             &signal_number, &error);
     db_disconnect(connection);
     db_target_free(&target);
     int status = ok ? EXIT_DONE : report_failure(&error);

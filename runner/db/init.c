@@ -29,6 +29,7 @@ static bool run_step(struct init_session *session, const struct step *step, stru
     session->activity = step->activity;
     session->activity_start_us = clock_monotonic_us();
     session->done_share = -1;
+    session->gauged = step->letter == 'v' || step->letter == 'p';
     bool ok = step->run(session);
     console_progress_clear();
     if (!init_may_go_on(session))
@@ -50,11 +51,17 @@ static bool run_steps(struct init_session *session, struct text *times)
     return true;
 }
 
-bool init_run(struct pg_conn *connection, const struct init_settings *settings, int scale,
-              int *signal_number, struct error *error)
+bool init_run(const struct db_target *target, struct pg_conn *connection,
+              const struct init_settings *settings, int scale, int *signal_number,
+              struct error *error)
 {
     struct init_session session = {
-        .connection = connection, .settings = settings, .scale = scale, .error = error};
+        .connection = connection,
+        .settings = settings,
+        .scale = scale,
+        .error = error,
+        .gauge = {.target = target, .backend_pid = PQbackendPID(connection)},
+    };
     struct text times = {0};
     text_clear(&times);
     int64_t start_us = clock_monotonic_us();

@@ -9,8 +9,10 @@
 /* Runs the steps on a blocking connection, which stays the caller's, and reports progress on
  * standard error. Meanwhile it handles SIGINT and SIGTERM, by cancelling the running statement and
  * failing; *signal_number is then that signal, and otherwise 0. After a failure the connection is
- * fit only to be closed. For the main thread only. */
-bool init_run(struct pg_conn *connection, const struct init_settings *settings, int scale,
-              int *signal_number, struct error *error);
+ * fit only to be closed. On a terminal it may connect to `target` again, for the time left. For the
+ * main thread only. */
+bool init_run(const struct db_target *target, struct pg_conn *connection,
+              const struct init_settings *settings, int scale, int *signal_number,
+              struct error *error);
 
 #endif

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "clock.h"
 #include "console.h"
@@ -11,6 +12,7 @@
 #include "text.h"
 
 #define TICK_MS 200
+#define GAUGE_AFTER_S 0.5
 #define UNDEFINED_TABLE "42P01"
 
 static const int stop_signals[] = {SIGINT, SIGTERM};
@@ -48,6 +50,7 @@ int init_session_close(struct init_session *session)
 {
     for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
         sigaction(stop_signals[i], &session->former_actions[i], NULL);
+    init_gauge_close(&session->gauge);
     PQfreeCancel(atomic_exchange(&cancel_handle, NULL));
     console_progress_clear();
     return received_signal;
@@ -84,6 +87,8 @@ static bool wait_for_result(struct init_session *session)
             request_cancel();
         if (!PQconsumeInput(session->connection))
             return false;
+        if (session->gauged && init_elapsed_s(session) >= GAUGE_AFTER_S && isatty(STDERR_FILENO))
+            init_gauge_read(&session->gauge, &session->done_share);
         init_show_progress(session);
     }
     return true;

@@ -7,6 +7,7 @@
 #include <signal.h>
 
 #include "error.h"
+#include "runner/db/init_gauge.h"
 #include "runner/settings.h"
 
 #define TELLERS_PER_BRANCH INT64_C(10)
@@ -23,6 +24,8 @@ struct init_session {
     const char *activity;
     int64_t activity_start_us;
     double done_share; /* negative if unknown */
+    bool gauged;       /* only the server can tell the share */
+    struct init_gauge gauge;
 
     struct sigaction former_actions[2];
 };

@@ -92,31 +92,53 @@ def is_idle(server):
                       "where backend_type = 'client backend'") == "1"
 
 
-@pytest.mark.parametrize("step", "gG")
-def test_a_terminal_shows_the_time_left_and_ctrl_c_keeps_the_old_rows(own_server, step):
-    own_server.runner("-i", "-IdtG")
+def interrupt_once_time_left_shows(server, activity, *arguments, **env):
     screen, terminal = pty.openpty()
-    process = own_server.start_runner("-i", "-s10000", f"-I{step}", stderr=terminal,
-                                      env={"TERM": "xterm"})
+    process = server.start_runner("-i", *arguments, stderr=terminal, env={"TERM": "xterm", **env})
     shown = bytearray()
 
     def shows(pattern):
         if select.select([screen], [], [], 0)[0]:
             shown.extend(os.read(screen, 65536))
-        return re.search(pattern, shown)
+        return re.search(pattern.encode(), shown)
 
     try:
-        wait_until(lambda: shows(rb"\rgenerating data \(\w+-side\): \d+%, .* left"))
+        wait_until(lambda: shows(rf"\r{activity}[^\r]*: \d+%, .* left"))
         process.send_signal(signal.SIGINT)
-        wait_until(lambda: shows(b"interrupted while generating data"))
+        wait_until(lambda: shows(f"interrupted while {activity}"))
         assert process.wait(60) == 130
     finally:
         process.kill()
         process.communicate()
         os.close(screen)
         os.close(terminal)
-    wait_until(lambda: is_idle(own_server))
+    wait_until(lambda: is_idle(server))
+
+
+@pytest.mark.parametrize("step", "gG")
+def test_a_terminal_shows_the_time_left_and_ctrl_c_keeps_the_old_rows(own_server, step):
+    own_server.runner("-i", "-IdtG")
+    interrupt_once_time_left_shows(own_server, "generating data", "-s10000", f"-I{step}")
     assert own_server.sql("select count(*) from pgbench_accounts") == "100000"
+
+
+@pytest.mark.parametrize("partitions", [0, 3])
+def test_a_terminal_shows_the_time_left_for_vacuum(own_server, partitions):
+    own_server.runner("-i", "-IdtG", f"--partitions={partitions}")
+    slow = "-c vacuum_cost_delay=4 -c vacuum_cost_limit=1 -c default_statistics_target=1"
+    interrupt_once_time_left_shows(own_server, "vacuuming", "-Iv", PGOPTIONS=slow)
+
+
+def test_a_terminal_shows_the_time_left_for_keys(own_server):
+    own_server.runner("-i", "-Idt")
+    own_server.sql("""
+        create function slowly(point, point) returns int language sql
+            as 'select 1 from pg_sleep(3600)';
+        create operator class slow default for type point using btree
+            as operator 3 ~=, function 1 slowly(point, point);
+        alter table pgbench_accounts alter aid type point using null;
+        insert into pgbench_accounts values ('1,1'), ('2,2')""")
+    interrupt_once_time_left_shows(own_server, "creating primary keys", "-Ip")
 
 
 @pytest.mark.parametrize("ending", ["signal", "terminated backend"])
