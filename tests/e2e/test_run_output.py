@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from driving import running, script
 from harness import (PGBENCH, RUNNER, Server, pgtally, run, start, summary, wait_until,
                      warning_codes)
 from run_directory import assert_distribution, description, rows
@@ -24,11 +25,6 @@ do $$ begin if :a = 1 then raise serialization_failure; end if; end $$;
 """
 
 
-def script(text, name="script.sql"):
-    Path(name).write_text(text)
-    return ["-n", "-f", name]
-
-
 def processed(stdout):
     return int(re.search(r"^number of transactions actually processed: (\d+)", stdout, re.M)[1])
 
@@ -36,15 +32,6 @@ def processed(stdout):
 def plain_log_lines():
     return [line for path in sorted(glob.glob("pgbench_log.*"))
             for line in Path(path).read_text().splitlines()]
-
-
-@contextlib.contextmanager
-def running(process):
-    with process:
-        try:
-            yield process
-        finally:
-            process.kill()
 
 
 def next_output(stream):
@@ -197,6 +184,18 @@ def test_a_killed_run_keeps_all_but_its_last_moments(server):
     assert_distribution(result["latency_ms"], kept, 0.001)
 
 
+def test_a_kill_loses_at_most_two_seconds(server):
+    with running(server.start_runner("-n", "-S", "-T", 600, "-R", 300, "-o", "run")):
+        wait_until(Path("run/run.json").exists)
+        start_s = description("run")["start_unix_us"] / 1e6
+        # The worst moment: a second has just ended, and is not written yet.
+        time.sleep(max(0, start_s + 3.05 - time.time()))
+        killed_s = time.time() - start_s
+    assert summary("run")["duration_s"] >= killed_s - 2
+    last_row = run("zcat", "run/transactions.log.gz", status=None).stdout.split("\n")[-2].split()
+    assert int(last_row[4]) + int(last_row[5]) / 1e6 - start_s >= killed_s - 2
+
+
 def test_transactions_reach_the_disk_while_their_worker_is_stuck(server):
     stuck = "\\set n :n + 1\n\\if :n > 5\n\\sleep 600 s\n\\endif\n"
     with running(server.start_runner(*script(stuck), "-D", "n=0", "-t", 9, "-o", "run")):
@@ -314,7 +313,7 @@ def test_progress_that_nobody_reads_holds_nothing_up(server):
 
 
 def test_run_json_describes_the_run_without_its_password(server):
-    text = "-- see postgresql://me:hunter2@elsewhere/db\nselect 1;\n"
+    text = "-- see postgresql://me:hunter2@elsewhere/db\nselect 1;"
     server.runner(*script(text), "-t", 1, "-o", "run", "--label", "caf\udce9", "--random-seed",
                   2**63 - 1, server.conninfo + " password=hunter2")
     stored = description("run")

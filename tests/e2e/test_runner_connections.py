@@ -1,6 +1,8 @@
 """Real set-ups: SCRAM, TLS, password files, prompts, and PgBouncer."""
 import fcntl
 import gzip
+import hashlib
+import hmac
 import os
 import pty
 import resource
@@ -9,11 +11,12 @@ import shutil
 import socket
 import ssl
 import termios
+from base64 import b64encode
 from pathlib import Path
 
 import pytest
 
-from driving import described, finished, processed, running, script
+from driving import described, figure, finished, processed, running, sampled, script
 from harness import RUNNER, Server, run
 from pooler import pgbouncer
 
@@ -27,13 +30,22 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def scram_verifier(password, iterations):
+    salted = hashlib.pbkdf2_hmac("sha256", password.encode(), b"salt", iterations)
+    client_key, server_key = (hmac.digest(salted, name, "sha256")
+                              for name in (b"Client Key", b"Server Key"))
+    parts = (b"salt", hashlib.sha256(client_key).digest(), server_key)
+    return "SCRAM-SHA-256${}:{}${}:{}".format(iterations, *(b64encode(p).decode() for p in parts))
+
+
 @pytest.fixture(scope="module")
 def guarded():
-    """A server that lets alice in only over TLS on the loopback address, with SCRAM."""
+    """A server that lets users in only over TLS on the loopback address, with SCRAM."""
     with Server(f"archive_command=upload --auth {SECRET}", "work_mem=5MB",
                 f"primary_conninfo=host=primary password={SECRET}",
                 "password_encryption=scram-sha-256") as server:
         server.sql(f"CREATE ROLE alice LOGIN PASSWORD '{SECRET}' IN ROLE pg_monitor")
+        server.sql(f"CREATE ROLE slow LOGIN PASSWORD '{scram_verifier(SECRET, 500_000)}'")
         server.stop("fast")
         key, certificate = server.data / "server.key", server.data / "server.crt"
         run("openssl", "req", "-new", "-x509", "-nodes", "-newkey", "ec", "-pkeyopt",
@@ -41,7 +53,7 @@ def guarded():
             "-out", certificate)
         key.chmod(0o600)
         shutil.chown(key, server.data.stat().st_uid)
-        (server.data / "pg_hba.conf").write_text("hostssl all alice 127.0.0.1/32 scram-sha-256\n")
+        (server.data / "pg_hba.conf").write_text("hostssl all all 127.0.0.1/32 scram-sha-256\n")
         port = free_port()
         with (server.data / "postgresql.conf").open("a") as settings:
             settings.write(f"ssl = on\nlisten_addresses = '127.0.0.1'\nport = {port}\n")
@@ -63,6 +75,37 @@ def test_scram_over_verified_tls(guarded, options):
            "PGSSLROOTCERT": guarded.data / "server.crt"}
     big = "\nSELECT repeat('x', 3000000);"
     assert processed(guarded.runner(*script(QUERY + big), *options, "-c3", "-t3", env=env)) == 9
+
+
+def test_one_clients_scram_work_is_in_nobodys_latency(guarded):
+    """Client 1's reply comes while client 0 works out its costly proof for the next connection."""
+    done = guarded.runner(*script("SELECT pg_sleep(0.1 * :client_id);"), "-U", "slow", "-C", "-c2",
+                          "-t2", "-o", "out", env={"PGPASSWORD": SECRET})
+    waits_ms = [row.latency / 1000 - 100 * row.client for row in sampled("out")]
+    assert len(waits_ms) == 4 and max(waits_ms) < figure(done, "average connection time") / 3
+
+
+@pytest.fixture
+def mute_host():
+    """The folder of a socket that takes connections and never answers."""
+    with socket.socket(socket.AF_UNIX) as mute:
+        mute.bind(".s.PGSQL.5432")
+        mute.listen()
+        yield "/proc/self/cwd"
+
+
+def test_connect_timeout_ends_the_set_up(mute_host):
+    done = run(RUNNER, f"host={mute_host} port=5432 connect_timeout=2", status=1, timeout=60)
+    assert "timeout expired" in done.stderr
+
+
+@pytest.mark.parametrize("options, label", [(["-j2"], "initial"), (["-C"], "average")])
+def test_hosts_that_are_down_or_mute_give_way_to_the_next(server, mute_host, options, label):
+    hosts = f"host={server.data},{mute_host},{server.directory} port=5432 connect_timeout=2"
+    done = server.runner("-nS", "-c2", "-t1", *options, hosts)
+    # libpq counts the timeout in whole seconds.
+    assert processed(done) == 2 and figure(done, f"{label} connection time") >= 1000
+    assert figure(done, "latency average") < 1000
 
 
 def test_tls_records_larger_than_libpqs_buffer(server, guarded):

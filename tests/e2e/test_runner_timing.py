@@ -3,12 +3,13 @@ import os
 import resource
 import statistics
 import time
+from pathlib import Path
 
 import pytest
 
 from driving import (await_backends, described, figure, finished, holding, logged, processed,
                      running, sampled, script, table)
-from harness import SANITIZED, warning_codes
+from harness import SANITIZED, wait_until, warning_codes
 
 SLOW_CONNECTIONS = {"PGOPTIONS": "-c post_auth_delay=1"}
 
@@ -56,6 +57,21 @@ def test_one_clients_wait_never_adds_to_anothers_latency(server, protocol, slow)
     rows = sampled("out")
     assert [row.latency >= 1_500_000 for row in rows if row.client == 0] == [True]
     assert max(row.latency for row in rows if row.client == 1) < 1_000_000
+
+
+@pytest.mark.parametrize("query", ["SELECT generate_series(1, 500000);",
+                                   "SELECT repeat('x', 20000000);"])
+def test_big_results_are_not_read_by_the_thread_that_other_clients_need(server, query):
+    """By processor time, since a loaded machine adds more to a latency than such a result does."""
+    with running(server.start_runner(
+            *script(query * 6 + "\\shell touch read\n\\sleep 600 s"), "-t", 1)) as process:
+        wait_until(Path("read").exists)
+        cpu_ns = {os.SCHED_BATCH: 0, os.SCHED_OTHER: 0}
+        for task in Path(f"/proc/{process.pid}/task").iterdir():
+            if int(task.name) != process.pid:
+                cpu_ns[os.sched_getscheduler(int(task.name))] += int(
+                    (task / "schedstat").read_text().split()[0])
+    assert cpu_ns[os.SCHED_OTHER] < cpu_ns[os.SCHED_BATCH] / 2
 
 
 def test_the_schedule_is_pgbenchs_and_latency_counts_from_it(server):
