@@ -7,8 +7,10 @@
 set -euo pipefail
 umask 022
 
-cd "$1/deb"
+build=$(cd "$1" && pwd)
+cd "$build/deb"
 root=debian/pgtally
+mkdir -p "$root/DEBIAN"
 strip --remove-section=.comment "$root"/usr/bin/*
 gzip -9n "$root"/usr/share/man/man1/*
 cp "$root/usr/share/doc/pgtally/LICENSE" "$root/usr/share/doc/pgtally/copyright"
@@ -17,7 +19,6 @@ cp "$root/usr/share/doc/pgtally/LICENSE" "$root/usr/share/doc/pgtally/copyright"
 touch debian/control
 depends=$(dpkg-shlibdeps -O "$root"/usr/bin/*)
 
-mkdir -p "$root/DEBIAN"
 (cd "$root" && find usr -type f -exec md5sum {} + >DEBIAN/md5sums)
 cat >"$root/DEBIAN/control" <<CONTROL
 Package: pgtally
@@ -35,4 +36,4 @@ Description: benchmark PostgreSQL and compare latencies, tail included
  pgtally turns its output, or any pgbench log, into corrected summaries,
  charts and A/B verdicts.
 CONTROL
-dpkg-deb --root-owner-group --build "$root" ..
+dpkg-deb --root-owner-group --build "$root" "$build"

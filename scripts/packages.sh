@@ -69,10 +69,17 @@ if [[ " ${missing[*]} " == *" postgresql "* ]]; then
 fi
 
 echo "Installing missing packages${as_root[*]:+ with sudo}: ${missing[*]}"
-"${as_root[@]}" apt-get update -q
+# One unreachable repository is no reason to give up on the others.
+"${as_root[@]}" apt-get update -q || true
 if [[ -n ${no_cluster:-} ]]; then
     "${as_root[@]}" install -d "${no_cluster%/*}"
     echo "create_main_cluster = false" | "${as_root[@]}" tee "$no_cluster" >/dev/null
 fi
 "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -q -y --no-install-recommends "${missing[@]}"
+
+# The tests start a PgBouncer of their own. The package's would listen now and after every boot.
+if [[ " ${missing[*]} " == *" pgbouncer "* ]]; then
+    "${as_root[@]}" invoke-rc.d pgbouncer stop || true
+    "${as_root[@]}" update-rc.d pgbouncer disable || true
+fi

@@ -29,7 +29,7 @@ find_bindir() {
             echo "$PG_BINDIR"
         else
             printf '%s\n' /usr/lib/postgresql/*/bin /usr/pgsql-*/bin | sort -rV
-            pg_config --bindir 2>/dev/null
+            pg_config --bindir 2>/dev/null || true
             dirname "$(command -v initdb)"
         fi
     )
