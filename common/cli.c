@@ -45,6 +45,9 @@ static const struct cli_option *find_short(const struct cli_command *command, ch
 
 const char *cli_nearest_option(const struct cli_command *command, const char *name)
 {
+    for (const struct cli_synonym *synonym = command->synonyms; synonym && synonym->word; synonym++)
+        if (strcmp(synonym->word, name) == 0)
+            return synonym->long_name;
     const char **names = NULL;
     size_t count = 0;
     for (const struct cli_option *option; (option = option_at(command, count)) != NULL;)
@@ -55,16 +58,23 @@ const char *cli_nearest_option(const struct cli_command *command, const char *na
     return nearest;
 }
 
-static void report_unknown(const struct parser *parser, const char *name)
+/* `meant` is the long name to suggest, or NULL. */
+static bool refuse_unknown(const struct parser *parser, const char *dashes, const char *name,
+                           const char *meant)
+{
+    const struct cli_command *command = parser->command;
+    if (meant != NULL)
+        return FAIL(parser->error, "unknown option %s%s; did you mean --%s?", dashes, name, meant);
+    if (command->advice != NULL)
+        return FAIL(parser->error, "unknown option %s%s; %s", dashes, name, command->advice);
+    return FAIL(parser->error, "unknown option %s%s; see %s --help", dashes, name, command->name);
+}
+
+static const char *guess_long(const struct cli_command *command, const char *name)
 {
     static const char *const general[] = {"help", "version"};
     const char *nearest = cli_nearest(name, general, COUNT_OF(general));
-    if (nearest == NULL)
-        nearest = cli_nearest_option(parser->command, name);
-    if (nearest != NULL)
-        error_set(parser->error, "unknown option --%s; did you mean --%s?", name, nearest);
-    else
-        error_set(parser->error, "unknown option --%s; see %s --help", name, parser->command->name);
+    return nearest != NULL ? nearest : cli_nearest_option(command, name);
 }
 
 /* The option that `name` spells or abbreviates; NULL after filling the error. */
@@ -85,7 +95,7 @@ static const struct cli_option *find_long(const struct parser *parser, const cha
         found = option;
     }
     if (found == NULL)
-        report_unknown(parser, name);
+        refuse_unknown(parser, "--", name, guess_long(parser->command, name));
     return found;
 }
 
@@ -122,10 +132,9 @@ static bool parse_short(struct parser *parser, const char *letters)
     for (const char *c = letters; *c != '\0'; c++) {
         const struct cli_option *option = find_short(parser->command, *c);
         if (option == NULL && cli_find(parser->command, letters) != NULL)
-            return FAIL(parser->error, "unknown option -%s; did you mean --%s?", letters, letters);
+            return refuse_unknown(parser, "-", letters, letters);
         if (option == NULL)
-            return FAIL(parser->error, "unknown option -%c; see %s --help", *c,
-                        parser->command->name);
+            return refuse_unknown(parser, "-", (char[]){*c, '\0'}, NULL);
         if (option->value_name != NULL)
             return add_match(parser, option, c[1] != '\0' ? c + 1 : NULL);
         if (!add_match(parser, option, NULL))

@@ -24,15 +24,23 @@ struct cli_topic {
     const char *purpose;
 };
 
+/* A word that people guess for an option. It is not accepted, but answered with the real name. */
+struct cli_synonym {
+    const char *word; /* NULL ends a list */
+    const char *long_name;
+};
+
 struct cli_command {
-    const char *name;                  /* "pgtally summary" */
-    const char *usage;                 /* "[OPTION]... INPUT..." */
-    const char *purpose;               /* one line, lower case, no full stop */
-    const char *details;               /* unwrapped paragraphs, one a line; may be NULL */
-    const char *examples;              /* one command a line; "# ..." lines explain */
-    const struct cli_group *groups[8]; /* ends at the first NULL */
-    const char *first_operands;        /* "a|b|c" for completion, if it is a choice; else NULL */
-    const struct cli_topic *commands;  /* of a program that has commands; else NULL */
+    const char *name;                   /* "pgtally summary" */
+    const char *usage;                  /* "[OPTION]... INPUT..." */
+    const char *purpose;                /* one line, lower case, no full stop */
+    const char *details;                /* unwrapped paragraphs, one a line; may be NULL */
+    const char *examples;               /* one command a line; "# ..." lines explain */
+    const struct cli_group *groups[8];  /* ends at the first NULL */
+    const char *first_operands;         /* "a|b|c" for completion, if it is a choice; else NULL */
+    const struct cli_topic *commands;   /* of a program that has commands; else NULL */
+    const struct cli_synonym *synonyms; /* may be NULL */
+    const char *advice; /* for an unknown option, in place of "see --help"; may be NULL */
 };
 
 struct cli_match {
@@ -75,7 +83,7 @@ bool cli_choose(const char *choices, const char *value, int *index, struct error
 /* The candidate that `word` is probably a slip for, or NULL. */
 const char *cli_nearest(const char *word, const char *const *candidates, size_t count);
 
-/* The long name of the option that `name` is a slip or the letter for, or NULL. */
+/* The long name of the option that `name` is a slip, a synonym or the letter for, or NULL. */
 const char *cli_nearest_option(const struct cli_command *command, const char *name);
 
 void cli_print_help(const struct cli_command *command, FILE *out);

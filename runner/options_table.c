@@ -113,6 +113,11 @@ const struct cli_command runner_command = {
                 "pgtally-run -S -M prepared -c 16 -j 4 --warmup 10s -T 1m -P 5 bench\n"
                 "# Twelve hours at a fixed rate, for pgtally to analyse\n"
                 "pgtally-run -c 32 -j 8 -T 12h -R 5000 --sampling-rate 5% -o master bench",
+    .synonyms = (const struct cli_synonym[]){{"threads", "jobs"},
+                                             {"duration", "time"},
+                                             {"connections", "client"},
+                                             {"database", "dbname"},
+                                             {0}},
     .groups =
         {
             &(const struct cli_group){"Workload", workload_options},

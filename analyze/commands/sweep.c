@@ -196,6 +196,7 @@ const struct command sweep_command = {
                         "-o scaling -- -S -T 30 bench\n"
                         "# Go on after an interruption\n"
                         "pgtally sweep --resume -o exp\n",
-            .groups = {&sweep_option_group}},
+            .groups = {&sweep_option_group},
+            .advice = "the runner's options go after --; see pgtally sweep --help"},
     .run = run_sweep,
 };

@@ -162,6 +162,9 @@ bool conninfo_add(struct conninfo *conninfo, const char *text, struct error *err
         free(rest);
         return ok;
     }
+    /* As a database's name it would come back in the server's complaint, password and all. */
+    if (memmem(text, strcspn(text, "="), "://", strlen("://")) != NULL)
+        return FAIL(error, "a URI must start with postgresql:// or postgres://");
     if (strchr(text, '=') != NULL)
         return add_keywords(conninfo, text, error);
     if (text[0] != '\0')

@@ -47,8 +47,7 @@ bool sweep_plan_add_arm(struct sweep_plan *plan, const char *argument, struct er
 
 static void report_unknown_option(const char *name, struct error *error)
 {
-    const char *meant =
-        strcmp(name, "threads") == 0 ? "jobs" : cli_nearest_option(&runner_command, name);
+    const char *meant = cli_nearest_option(&runner_command, name);
     if (meant != NULL)
         error_set(error, "\"%s\" is not a long option of the runner; did you mean %s?", name,
                   meant);

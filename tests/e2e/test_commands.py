@@ -79,6 +79,14 @@ def test_a_misplaced_connection_string_is_quoted_without_its_password(before, se
     assert "***" in errors and "hunter2" not in errors
 
 
+@pytest.mark.parametrize("guess, name", [
+    ("threads", "jobs"), ("duration", "time"), ("connections", "client"), ("database", "dbname"),
+])
+def test_a_guessed_option_of_the_runner_gets_its_real_name(guess, name):
+    assert f"did you mean --{name}?" in pgtally("run", f"--{guess}", 4, status=1).stderr
+    assert f" --{name} " in pgtally("run", "--help").stdout
+
+
 def test_the_runner_is_found_beside_pgtally_and_then_on_path():
     expected = run(RUNNER, "--version").stdout
     Path("bin").mkdir()
