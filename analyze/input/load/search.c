@@ -265,7 +265,10 @@ static bool read_named_file(struct search *search, const struct group *group)
     if (problem != NULL)
         return FAIL(search->error, "%s: %s", file->path, problem);
     if (group->content == CONTENT_EMPTY)
-        return FAIL(search->error, "%s is empty; did the run log any transaction?", file->path);
+        return FAIL(search->error,
+                    "%s is empty; did the run log any transaction? With --aggregate-interval, it "
+                    "must outlast one interval",
+                    file->path);
     if (entry->doubt != NULL)
         return FAIL(search->error, "%s is not a pgbench log: %s", file->path, entry->doubt);
     return FAIL(search->error, "%s is not a " KINDS_OF_INPUT, file->path);
