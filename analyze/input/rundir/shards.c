@@ -7,8 +7,8 @@
 #include "analyze/input/combine.h"
 #include "units.h"
 
-/* A later start visibly lowers the rate of the first second. */
-#define NOTABLY_LATE_US (100 * US_PER_MS)
+/* A later start visibly lowers the rate of the first second. The runner warns at the same. */
+#define NOTABLY_LATE_US (200 * US_PER_MS)
 
 #define MAX_LISTED_SHARDS 10
 
@@ -147,7 +147,7 @@ static void warn_about_parts(struct group *group)
         const struct result *part = &group->parts[i];
         int64_t late_us = part->start_unix_us - earliest_us;
         late_us = part->shard.late_us > late_us ? part->shard.late_us : late_us;
-        if (late_us >= NOTABLY_LATE_US)
+        if (late_us > NOTABLY_LATE_US)
             warnings_add(&group->warnings, "late-start",
                          "shard %d/%d started %s late, so the load was not whole throughout; give "
                          "every shard the same --start-at, far enough ahead",
