@@ -186,6 +186,8 @@ struct estimate within_estimate(const struct result *result, struct metric metri
         struct mean logs;
         within_log_percentiles(result, &metric.percent, 1, &logs);
         double factor = exp(mean_half_width(logs));
+        double rounding = 1 + metric_resolution(&result, 1, metric) / 2 / value;
+        factor = factor < rounding ? rounding : factor;
         return (struct estimate){value, value / factor, value * factor};
     }
     struct series series = series_of(result);

@@ -1,5 +1,6 @@
 #include "tests/unit/unit.h"
 
+#include "alloc.h"
 #include "analyze/stats/within.h"
 #include "tests/unit/analyze/stats/model.h"
 
@@ -53,6 +54,27 @@ static void too_little_gives_no_interval(void **state)
     results_free(&results);
 }
 
+static void no_interval_is_narrower_than_the_rounding(void **state)
+{
+    (void)state;
+    struct results results = {0};
+    struct result *run = model_add_empty_run(&results, "a");
+    struct histogram whole = {.precision = PRECISION_RUN};
+    struct moments moments = {0};
+    for (int second = 0; second < 20; second++) {
+        struct slice *slice = APPEND(run->slices, run->slice_count);
+        *slice =
+            (struct slice){.start_s = second, .length_s = 1, .latency.precision = PRECISION_SLICE};
+        histogram_add(&slice->latency, 4100, 100);
+        histogram_merge(&whole, &slice->latency);
+        moments_add(&moments, 4096 + 3 * second);
+    }
+    run->measures[MEASURE_LATENCY] = distribution_of(&moments, &whole);
+    struct estimate median = within_estimate(run, P(50));
+    assert_true(median.value > 4.12 && median.low < 4.1);
+    results_free(&results);
+}
+
 static bool covers(struct estimate estimate, double truth)
 {
     return estimate.low <= truth && truth <= estimate.high;
@@ -95,6 +117,7 @@ int main(void)
         cmocka_unit_test(tps_interval_is_that_of_batch_means),
         cmocka_unit_test(correlated_batches_are_merged),
         cmocka_unit_test(too_little_gives_no_interval),
+        cmocka_unit_test(no_interval_is_narrower_than_the_rounding),
         cmocka_unit_test(intervals_cover_the_truth),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
