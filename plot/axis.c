@@ -122,6 +122,9 @@ static void plan_nines(struct axis_plan *plan, double low, double high, double r
     plan->min = axis_position(plan, low);
     plan->max = fmax(axis_position(plan, high), 10) * 1.1;
     double decades = log10(plan->max / plan->min);
+    /* The label of five nines or more is wider than the margin. */
+    if (plan->max > 1e5)
+        plan->max = fmax(plan->max, pow(10, floor(log10(plan->max)) + 0.4 * decades / room));
     int stride = (int)ceil(decades / room / 1.25);
     if (plan->min <= 2 && stride == 1)
         add_tick(plan, 2, "50%");

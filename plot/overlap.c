@@ -2,8 +2,11 @@
 
 #include <math.h>
 
-#define SAMPLES 24
-#define HIDDEN_SHARE 0.7
+#define SAMPLES 40
+#define HIDDEN_SHARE 0.8
+#define GOLDEN_STEP                                                                                \
+    0.6180339887 /* spreads the samples so that they follow no cycle in the data                   \
+                  */
 
 struct view {
     const struct panel_plan *plan;
@@ -57,8 +60,10 @@ static bool hides(const struct view *view, const struct chart_layer *over,
                   const struct chart_table *under)
 {
     int shown = 0;
-    for (size_t i = 0; i < SAMPLES && shown <= SAMPLES * (1 - HIDDEN_SHARE); i++)
-        shown += !passes(view, over, spot_of(view, under, i * under->row_count / SAMPLES));
+    for (size_t i = 0; i < SAMPLES && shown <= SAMPLES * (1 - HIDDEN_SHARE); i++) {
+        double row = fmod((double)i * GOLDEN_STEP, 1) * (double)under->row_count;
+        shown += !passes(view, over, spot_of(view, under, (size_t)row));
+    }
     return shown <= SAMPLES * (1 - HIDDEN_SHARE);
 }
 

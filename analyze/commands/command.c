@@ -7,6 +7,7 @@
 #include "console.h"
 
 #define MAX_THREADS 256
+#define MAX_ALIKE 5
 #define SEVENTH_COLUMNS "lag|retries"
 
 enum {
@@ -158,12 +159,39 @@ const struct cli_match *command_option(const struct cli_args *args, int id)
     return NULL;
 }
 
+/* A large sweep can earn these in every run, with figures that differ a little. */
+static bool is_routine(const char *code)
+{
+    static const char *const codes[] = {"client-bound", "drift", "overloaded", "small-sample",
+                                        "stall"};
+    for (size_t i = 0; i < COUNT_OF(codes); i++)
+        if (strcmp(code, codes[i]) == 0)
+            return true;
+    return false;
+}
+
+static size_t count_code(const struct warning *warnings, size_t count, const char *code)
+{
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++)
+        found += strcmp(warnings[i].code, code) == 0;
+    return found;
+}
+
 void command_print_warnings(const struct warnings *warnings)
 {
     /* In a file that gets both streams, a warning must not land inside a line of output. */
     fflush(stdout);
-    for (size_t i = 0; i < warnings->count; i++)
-        console_warning(warnings->items[i].code, "%s", warnings->items[i].message);
+    for (size_t i = 0; i < warnings->count; i++) {
+        const struct warning *warning = &warnings->items[i];
+        size_t before = count_code(warnings->items, i, warning->code);
+        size_t all = count_code(warnings->items, warnings->count, warning->code);
+        if (!is_routine(warning->code) || before < MAX_ALIKE || all == MAX_ALIKE + 1)
+            console_warning(warning->code, "%s", warning->message);
+        else if (before == MAX_ALIKE)
+            console_warning(warning->code, "and %zu more of these; pgtally summary --json has all",
+                            all - MAX_ALIKE);
+    }
 }
 
 void command_print_run_warnings(const struct results *results)

@@ -113,12 +113,18 @@ static void add_best_cells(struct document *document, const struct sides *sides,
                            const struct cell_table *cells)
 {
     struct text text = {0};
-    for (const struct cell_row *row = cells->rows; row < cells->rows + cells->count; row++)
-        if (row->best)
-            text_printf(&text, " The best cell%s%s is %s, at %s tps.",
-                        sides->label_count > 1 ? " of " : "",
-                        sides->label_count > 1 ? row->side->label : "", row->side->cell_text,
-                        format_fixed(row->tps.value, decimals_for(row->tps.value)).text);
+    for (const struct cell_row *row = cells->rows; row < cells->rows + cells->count; row++) {
+        if (!row->best)
+            continue;
+        text_printf(&text, " The best cell%s%s is %s, at %s tps",
+                    sides->label_count > 1 ? " of " : "",
+                    sides->label_count > 1 ? row->side->label : "", row->side->cell_text,
+                    format_fixed(row->tps.value, decimals_for(row->tps.value)).text);
+        if (row->close_rivals > 0)
+            text_printf(&text, ", but its interval overlaps with %zu other cell%s",
+                        row->close_rivals, plural(row->close_rivals));
+        text_add_char(&text, '.');
+    }
     if (text.length > 0)
         document_add(document, BLOCK_PARAGRAPH, "%s", text.data + 1);
     text_free(&text);

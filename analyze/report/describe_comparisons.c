@@ -174,6 +174,10 @@ static void add_waits(struct document *document, const struct comparison *compar
         double points = 100 * (wait->candidate_share - wait->baseline_share);
         table_add_cell(table, "%+.1f", fabs(points) < 0.05 ? 0 : points);
     }
+    /* A share can rise while its backends grow fewer. */
+    TABLE_ADD_ROW(table, "(mean number active)",
+                  format_fixed(side_active_backends(comparison->baseline), 2).text,
+                  format_fixed(side_active_backends(comparison->candidate), 2).text, "");
 }
 
 static void add_settings(struct document *document, const struct comparison *comparison)

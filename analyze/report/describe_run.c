@@ -118,12 +118,18 @@ static bool differs_visibly(double value, double from)
     return fabs(value - from) > 0.001 * from;
 }
 
-static void word_connecting(struct text *text, const struct result *run)
+static void word_with_connecting(struct text *text, const struct result *run)
 {
     if (differs_visibly(run->tps_including_connections, run->tps))
-        add_item(text, "%s tps including it", format_tps(run->tps_including_connections).text);
+        text_printf(text, "%s tps including the initial connecting",
+                    format_tps(run->tps_including_connections).text);
+}
+
+static void word_without_connecting(struct text *text, const struct result *run)
+{
     if (differs_visibly(run->tps_excluding_connections, run->tps))
-        add_item(text, "%s tps excluding it", format_tps(run->tps_excluding_connections).text);
+        text_printf(text, "%s tps excluding all connecting",
+                    format_tps(run->tps_excluding_connections).text);
 }
 
 static void word_extremes(struct text *text, const struct result *run)
@@ -134,10 +140,10 @@ static void word_extremes(struct text *text, const struct result *run)
     double rows_in_point = run->tps * run->sampling_rate * worst.lowest_tps->length_s;
     if (run->distributions_sampled && rows_in_point < FEWEST_ROWS_FOR_RANGE)
         return;
-    text_printf(text, "%.0f to %.0f tps over %s%s; lowest at %s", point_tps(worst.lowest_tps),
-                point_tps(worst.highest_tps), format_duration(worst.lowest_tps->length_s).text,
-                run->distributions_sampled ? " (estimated)" : "",
-                format_moment(worst.lowest_tps->start_s).text);
+    text_printf(text, "%s%.0f tps in the slowest %s (at %s), %.0f in the fastest",
+                run->distributions_sampled ? "about " : "", point_tps(worst.lowest_tps),
+                worst.lowest_tps->length_s < 1.5 ? "second" : "interval",
+                format_moment(worst.lowest_tps->start_s).text, point_tps(worst.highest_tps));
 }
 
 static void word_stalls(struct text *text, const struct result *run)
@@ -184,7 +190,7 @@ static void word_checkpoints(struct text *text, const struct result *run)
         text_add(text, "none seen");
 }
 
-/* A fact whose function adds no words is left out. */
+/* A fact whose function adds no words is left out. One without a name adds to the one above. */
 static const struct {
     const char *name;
     void (*word)(struct text *text, const struct result *run);
@@ -196,8 +202,9 @@ static const struct {
     {"Duration", word_duration},
     {"Transactions", word_transactions},
     {"Throughput", word_throughput},
-    {"Connect time", word_connecting},
-    {"Range", word_extremes},
+    {"", word_with_connecting},
+    {"", word_without_connecting},
+    {"", word_extremes},
     {"Stalls", word_stalls},
     {"Warm-up", word_warm_up},
     {"Client CPU", word_client_cpu},

@@ -97,6 +97,9 @@ static void put_comparison(json_t *object, const struct comparison *comparison,
     put(object, "crossovers", json_of_crossovers(comparison));
     put(object, "server_settings", json_of_setting_changes(comparison));
     put(object, "wait_events", json_of_wait_changes(comparison));
+    put(object, "baseline_active_backends",
+        json_of_number(side_active_backends(comparison->baseline)));
+    put(object, "active_backends", json_of_number(side_active_backends(comparison->candidate)));
     put(object, "gates", json_of_gates(comparison, gates));
 }
 

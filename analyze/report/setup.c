@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyze/stats/metric.h"
 #include "text.h"
-#include "units.h"
 
 #define BUILTIN_PREFIX "<builtin: "
 
@@ -29,6 +29,8 @@ struct facts {
     struct range clients;
     struct range threads;
     struct range rate;
+    struct range throttled;
+    struct range latency_limit_ms;
     struct range duration_s;
     struct range from_s;
     struct range reconnects;
@@ -52,7 +54,7 @@ static void share(struct shared_text *shared, const char *text)
 static struct facts facts_of(const struct result **runs, size_t count)
 {
     const struct range none = {NAN, NAN};
-    struct facts facts = {{0}, {0}, none, none, none, none, none, none, none, UNKNOWN};
+    struct facts facts = {{0}, {0}, none, none, none, none, none, none, none, none, none, UNKNOWN};
     for (size_t i = 0; i < count; i++) {
         const struct result *run = runs[i];
         share(&facts.workload, run->workload.name);
@@ -61,6 +63,8 @@ static struct facts facts_of(const struct result **runs, size_t count)
         widen(&facts.clients, (double)run->clients);
         widen(&facts.threads, (double)run->threads);
         widen(&facts.rate, run->workload.rate);
+        widen(&facts.throttled, run_is_throttled(run));
+        widen(&facts.latency_limit_ms, run->workload.latency_limit_us / US_PER_MS);
         widen(&facts.duration_s, run->duration_s);
         widen(&facts.from_s, run->from_s);
         widen(&facts.reconnects, run->workload.reconnects);
@@ -115,6 +119,12 @@ static void add_facts(struct text *text, const struct facts *facts)
                   (struct range){facts->rate.high, facts->rate.high}, format_amount, "/s");
     else
         add_range(text, "rate ", facts->rate, format_amount, "/s");
+    if (isnan(facts->rate.low) && facts->throttled.low == 1) {
+        start_fact(text);
+        text_add(text, "at a set rate");
+    }
+    if (facts->latency_limit_ms.low > 0)
+        add_range(text, "latency limit ", facts->latency_limit_ms, format_amount, " ms");
     if (facts->protocol.text != NULL && !facts->protocol.differs) {
         start_fact(text);
         text_printf(text, "%s protocol", facts->protocol.text);

@@ -14,8 +14,12 @@ static void mark_best(struct cell_table *table, size_t label_number)
         if (best == NULL || row->tps.value > best->tps.value)
             best = row;
     }
-    if (rivals > 1)
-        best->best = true;
+    if (rivals < 2)
+        return;
+    best->best = true;
+    for (const struct cell_row *row = table->rows; row < table->rows + table->count; row++)
+        best->close_rivals += row != best && row->side->label_number == label_number &&
+                              row->tps.high >= best->tps.low;
 }
 
 struct cell_table cell_table_of(const struct sides *sides)

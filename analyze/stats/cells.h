@@ -8,7 +8,8 @@ struct cell_row {
     const struct side *side;
     struct estimate tps;
     struct estimate p99_ms;
-    bool best; /* the highest tps among its arm's cells, if the arm has several */
+    bool best;           /* the highest tps among its arm's cells, if the arm has several */
+    size_t close_rivals; /* of the best: the arm's other cells whose intervals of tps overlap its */
     bool client_bound;
     bool overloaded;
 };

@@ -116,24 +116,11 @@ static void check_repeats(struct comparisons *all, const struct side *side)
                              name_of(all, side));
 }
 
-static double lost_share(const struct side *side)
-{
-    double lost = 0;
-    double done = 0;
-    for (size_t i = 0; i < side->run_count; i++) {
-        const struct result *run = side->runs[i];
-        lost += fmax((double)run->failed, 0) + fmax((double)run->skipped, 0) +
-                fmax((double)run->never_started, 0);
-        done += fmax((double)run->transactions, 0);
-    }
-    return lost > 0 ? lost / (lost + done) : 0;
-}
-
 /* Latencies are of successes, so a side can look faster by dropping its slow transactions. */
 static void check_losses(struct comparisons *all, const struct comparison *comparison)
 {
-    double baseline = lost_share(comparison->baseline);
-    double candidate = lost_share(comparison->candidate);
+    double baseline = side_lost_share(comparison->baseline);
+    double candidate = side_lost_share(comparison->candidate);
     if (fabs(baseline - candidate) > 0.001)
         warnings_add(&all->warnings, "lost-transactions",
                      "%.2f%% of the transactions of %s and %.2f%% of %s failed, were skipped or "

@@ -16,7 +16,7 @@ static void review_sample(struct result *run, const struct percentiles *percenti
     for (size_t i = 0; latencies > 0 && i < percentiles->count; i++) {
         struct metric metric = METRIC_PERCENTILE(MEASURE_LATENCY, percentiles->percents[i]);
         if (!count_supports_percentile(latencies, metric.percent))
-            text_printf(&names, "%s%s", names.length > 0 ? ", " : "", metric_name(metric).text);
+            text_printf(&names, "%s%s", names.length > 0 ? " or " : "", metric_name(metric).text);
     }
     if (names.length > 0)
         warnings_add(&run->warnings, "small-sample",

@@ -135,6 +135,34 @@ struct estimate side_estimate(const struct side *side, struct metric metric)
     return estimate;
 }
 
+double side_lost_share(const struct side *side)
+{
+    double lost = 0;
+    double done = 0;
+    for (size_t i = 0; i < side->run_count; i++) {
+        const struct result *run = side->runs[i];
+        lost += fmax((double)run->failed, 0) + fmax((double)run->skipped, 0) +
+                fmax((double)run->never_started, 0);
+        done += fmax((double)run->transactions, 0);
+    }
+    return lost > 0 ? lost / (lost + done) : 0;
+}
+
+double side_active_backends(const struct side *side)
+{
+    double backend_s = 0;
+    double sampled_s = 0;
+    for (size_t run = 0; run < side->run_count; run++) {
+        const struct server_activity *server = &side->runs[run]->server;
+        for (size_t i = 0; i < server->point_count; i++) {
+            sampled_s += server->points[i].length_s;
+            for (size_t event = 0; event < server->event_count; event++)
+                backend_s += server->points[i].backends[event] * server->points[i].length_s;
+        }
+    }
+    return backend_s > 0 ? backend_s / sampled_s : NAN;
+}
+
 bool side_has_warning(const struct side *side, const char *code)
 {
     for (size_t i = 0; i < side->run_count; i++)

@@ -35,6 +35,12 @@ const struct side *sides_find(const struct sides *sides, size_t label_number, si
  * run, it is the interval within that run, which is blind to variation between runs. */
 struct estimate side_estimate(const struct side *side, struct metric metric);
 
+/* The share of transactions that failed, were skipped or never started, and so have no latency. */
+double side_lost_share(const struct side *side);
+
+/* The mean number of active backends, which wait events are shares of; NAN if none was seen. */
+double side_active_backends(const struct side *side);
+
 /* Whether any of the side's runs has this warning, such as "client-bound". */
 bool side_has_warning(const struct side *side, const char *code);
 

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import FIXTURES, PGTALLY, pgtally, run
+from harness import BUILD, FIXTURES, PGTALLY, pgtally, run
 
 LOG_KINDS = ["cdf", "tail", "lag", "service", "tps-cdf", "timeline", "heatmap"]
 PGBENCH_RUNS = FIXTURES / "pgbench"
@@ -102,6 +102,19 @@ def test_crossover_is_marked():
     pgtally("plot", "cdf", "a", "b", "-o", "out")
     (mark,) = [text for text in texts("out/cdf.svg") if re.fullmatch(r"\S+ ms \(\S+%\)", text)]
     assert float(mark.split()[0]) == pytest.approx(4.5, rel=0.1)  # 2 * 1.5 ** (0.8 / 0.4)
+    pgtally("plot", "tail", "a", "b", "-o", "out")
+    assert mark in texts("out/tail.svg")
+
+
+def test_a_chart_owns_up_to_skipped_transactions():
+    write_log("a", seconds=4)
+    rows = [row.split() for row in Path("a").read_text().splitlines()]
+    for row in rows[2::4]:
+        row[2] = "skipped"
+    Path("b").write_text("".join(" ".join(row) + "\n" for row in rows))
+    pgtally("plot", "cdf", "a", "b", "-o", "out")
+    said = " ".join(texts("out/cdf.svg"))
+    assert "never started: 25.0% of b." in said and "at a set rate" in said
 
 
 def test_short_stall_shows_in_twelve_hours_and_files_stay_small():
@@ -286,3 +299,29 @@ def test_sweep_gets_every_chart_and_a_self_contained_report(server):
              'id="settings"', "pgtally report exp"]
     assert sorted(parts, key=html.index) == parts
     assert "hush" not in html
+
+
+def made_up_run(name, server_stats):
+    run(BUILD / "make_run", 2, 10, "-T", 120, "-R", 50, "--sampling-rate", 0, "-o", name)
+    Path(name, "server-stats.txt").write_text("event 0 CPU\n" + "".join(server_stats))
+    return name
+
+
+def samples(backends=""):
+    return [f"sample {ms} {ms + 1000} 10 0 0 0{backends}\n" for ms in range(0, 120_000, 1000)]
+
+
+def test_an_idle_run_counts_in_the_mean_of_active_backends():
+    busy, idle = made_up_run("busy", samples(" 0:40")), made_up_run("idle", samples())
+    inputs = f"a={busy}", f"a={idle}", f"b={busy}"
+    pgtally("plot", "waits", *inputs, "-o", "out")
+    assert {backends for _, backends in table("out/waits-a.dat")} == {2}
+    assert re.search(r"number active\) +2\.00 +4\.00", pgtally("compare", *inputs).stdout)
+
+
+@pytest.mark.parametrize("count, shaded", [(3, True), (60, False)])
+def test_only_few_checkpoints_are_shaded(count, shaded):
+    spans = [f"checkpoint {i + 1} {2000 * i} {2000 * i + 900}\n" for i in range(count)]
+    pgtally("plot", "timeline", made_up_run("a", samples() + spans), "-o", "out")
+    assert len(table("out/timeline-a-checkpoints.dat")) == count
+    assert (":(0):(1) axes x1y2" in Path("out/timeline.gp").read_text()) == shaded

@@ -76,6 +76,7 @@ def test_a_stall_and_the_worst_second():
     assert run["worst_seconds"][0]["latency_max_ms"] == 2001
     done = pgtally("summary", "log")
     assert "2 s with no completion, at 30s" in done.stdout
+    assert " 0 tps in the slowest second (at 30s), " in done.stdout
     assert "warning [stall]: log: " in done.stderr
 
 
@@ -105,6 +106,13 @@ def test_drift_is_a_warning():
     run = summary(write_log("log", [[1000] * (300 - second) for second in range(100)]))
     assert "drift" in warning_codes(run)
     assert run["drift"]["change"] == approx(-0.4, abs=0.03)
+
+
+def test_many_warnings_of_one_kind_are_counted_but_all_in_the_json():
+    logs = [write_log(f"log{i}", [[1000] * (100 + i)]) for i in range(9)]
+    done = pgtally("summary", "--json", *logs)
+    assert done.stderr.count("[small-sample]") == 6 and "and 4 more of these" in done.stderr
+    assert all("small-sample" in warning_codes(run) for run in json.loads(done.stdout)["runs"])
 
 
 def test_an_odd_label_stays_text():

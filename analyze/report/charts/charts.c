@@ -54,7 +54,8 @@ static bool has_tps(const struct result *run)
 
 static bool has_waits(const struct result *run)
 {
-    return run->server.point_count > 0 && run->server.event_count > 0;
+    /* A run in which no backend was seen active counts: leaving it out would raise the mean. */
+    return run->server.point_count > 0;
 }
 
 #define FROM_ROWS "a run directory or a per-transaction log (pgbench -l)"

@@ -4,12 +4,16 @@
 #include "analyze/report/charts/curves.h"
 #include "analyze/report/charts/kinds.h"
 #include "analyze/report/describe.h"
+#include "analyze/report/figures.h"
 #include "analyze/stats/series.h"
 #include "analyze/stats/stalls.h"
+#include "text.h"
 
 /* A few extreme values would squeeze the curves into a corner; the tail chart is for those. */
 #define HIDDEN_PERCENT 0.05
 #define MAX_CROSSOVER_NOTES 6
+#define MAX_NOTED_LOSSES 6
+#define SMALLEST_NOTED_LOSS 0.0001
 
 static void gather_latency(const struct result *run, struct distribution *into)
 {
@@ -26,6 +30,23 @@ static void gather_service(const struct result *run, struct distribution *into)
     curve_pool(into, &run->measures[MEASURE_SERVICE]);
 }
 
+/* A side can look faster by dropping its slow transactions. */
+static void note_losses(const struct scene *scene, struct chart *chart)
+{
+    struct text sides = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < scene->trace_count; i++) {
+        double share = side_lost_share(scene->traces[i].side);
+        if (share >= SMALLEST_NOTED_LOSS && ++count <= MAX_NOTED_LOSSES)
+            text_printf(&sides, "%s %s of %s", count > 1 ? ";" : "", format_share(share).text,
+                        scene->traces[i].full_name);
+    }
+    if (count > 0)
+        chart_add_note(chart, "Not shown, as they failed, were skipped or never started:%s%s.",
+                       sides.data, count > MAX_NOTED_LOSSES ? "; and more" : "");
+    text_free(&sides);
+}
+
 /* Draws one panel for each facet. */
 static void draw_facets(const struct scene *scene, const struct curve_kind *kind,
                         struct chart *chart, struct chart_axis *x, struct chart_axis *y)
@@ -36,6 +57,7 @@ static void draw_facets(const struct scene *scene, const struct curve_kind *kind
         curves_draw(scene, facet, kind, chart, chart_add_panel(chart, scene->facets[facet], x, y));
     if (scene_any_run(scene, run_is_sampled))
         chart_add_note(chart, "Drawn from the logged sample of the transactions.");
+    note_losses(scene, chart);
 }
 
 static void draw_cdf(const struct scene *scene, struct chart *chart, const char *x_label,
@@ -56,7 +78,7 @@ static const struct trace *trace_of(const struct scene *scene, const struct side
     return NULL;
 }
 
-static void mark_crossovers(const struct scene *scene, const struct comparison *comparison,
+static void mark_comparison(const struct scene *scene, const struct comparison *comparison,
                             struct chart *chart)
 {
     const struct trace *baseline = trace_of(scene, comparison->baseline);
@@ -66,7 +88,12 @@ static void mark_crossovers(const struct scene *scene, const struct comparison *
     const char *facet = scene->facets[baseline->facet];
     for (size_t i = 0; i < comparison->crossovers.count; i++) {
         const struct crossover *crossover = &comparison->crossovers.items[i];
-        chart_add_mark(chart->panels[baseline->facet], crossover->latency_ms, crossover->percent,
+        struct chart_panel *panel = chart->panels[baseline->facet];
+        bool is_tail = panel->x->scale == SCALE_NINES;
+        if (is_tail && crossover->percent < panel->x->low)
+            continue;
+        chart_add_mark(panel, is_tail ? crossover->percent : crossover->latency_ms,
+                       is_tail ? crossover->latency_ms : crossover->percent,
                        crossover_place(crossover).text);
         if (chart->note_count >= MAX_CROSSOVER_NOTES)
             continue;
@@ -77,13 +104,18 @@ static void mark_crossovers(const struct scene *scene, const struct comparison *
     }
 }
 
+static void mark_crossovers(const struct scene *scene, struct chart *chart)
+{
+    const struct comparisons *comparisons = scene->request->comparisons;
+    for (size_t i = 0; i < comparisons->count; i++)
+        mark_comparison(scene, &comparisons->items[i], chart);
+}
+
 void cdf_chart(const struct scene *scene, struct chart *chart)
 {
     draw_cdf(scene, chart, "latency (ms)",
              (struct curve_kind){.heading = "latency_ms percent", .gather = gather_latency});
-    const struct comparisons *comparisons = scene->request->comparisons;
-    for (size_t i = 0; i < comparisons->count; i++)
-        mark_crossovers(scene, &comparisons->items[i], chart);
+    mark_crossovers(scene, chart);
 }
 
 void lag_chart(const struct scene *scene, struct chart *chart)
@@ -107,6 +139,7 @@ void tail_chart(const struct scene *scene, struct chart *chart)
     chart_add_note(chart, "A curve ends where fewer than ten transactions lie beyond it.");
     draw_facets(scene, &kind, chart, chart_add_axis(chart, SCALE_NINES, "percentile"),
                 chart_add_axis(chart, SCALE_LOG, "latency (ms)"));
+    mark_crossovers(scene, chart);
 }
 
 /* In thousandths, as curves divide by 1000. */

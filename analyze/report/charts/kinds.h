@@ -11,9 +11,9 @@ void tail_chart(const struct scene *scene, struct chart *chart);
 void tps_cdf_chart(const struct scene *scene, struct chart *chart);
 void timeline_chart(const struct scene *scene, struct chart *chart);
 void heatmap_chart(const struct scene *scene, struct chart *chart);
-void waits_chart(const struct scene *scene, struct chart *chart);
 
-/* This one adds no panel if the runs differ in no option. */
+/* These add no panel if no backend was ever seen active, or if the runs differ in no option. */
+void waits_chart(const struct scene *scene, struct chart *chart);
 void scaling_chart(const struct scene *scene, struct chart *chart);
 
 #endif

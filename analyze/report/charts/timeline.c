@@ -9,6 +9,7 @@
 #define MIN_VALUES_IN_BIN 100 /* for percentiles, on average */
 #define MAX_DOTTED_ROWS 30
 #define MAX_SHADED_TRACES 2
+#define MAX_SHADED_CHECKPOINTS 50
 #define LEAST_LAST_SHARE 0.9 /* of the interval before, for a run's last one to stand alone */
 
 enum figure {
@@ -236,7 +237,8 @@ static void flag_stalls(struct timeline *timeline, const struct trace *trace,
         chart_add_legend(timeline->chart, LAYER_FLAGS, CHART_GREY, "stall (nothing finished)");
 }
 
-/* Shades of many colours would mix to mud, so beyond two the strips stand alone. */
+/* Shades of many colours would mix to mud, and hours of checkpoints would hatch the curves over. In
+ * both cases the strips stand alone. */
 static void mark_checkpoints(struct timeline *timeline, size_t facet, struct chart_panel *panel,
                              bool with_strips)
 {
@@ -250,7 +252,10 @@ static void mark_checkpoints(struct timeline *timeline, size_t facet, struct cha
         if (scene->traces[i].facet != facet || table->row_count == 0)
             continue;
         int colour = scene->trace_count == 1 ? CHART_GREY : scene->traces[i].colour;
-        if (lanes <= MAX_SHADED_TRACES)
+        if (table->row_count > MAX_SHADED_CHECKPOINTS)
+            chart_add_note(timeline->chart, "Checkpoints are too many to shade, and are marked "
+                                            "along the top; zoom in with --from and --to.");
+        else if (lanes <= MAX_SHADED_TRACES)
             chart_add_layer(panel, (struct chart_layer){LAYER_SHADE, table, colour, 0});
         if (with_strips)
             checkpoints_add_strip(timeline->chart, panel, table, colour, lane++);

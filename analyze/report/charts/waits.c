@@ -85,15 +85,16 @@ struct wait_bin {
 static void add_samples(struct wait_bin *sums, const struct bins *bins, const struct events *events,
                         const struct server_activity *server)
 {
+    for (size_t i = 0; i < server->point_count; i++) {
+        const struct server_point *point = &server->points[i];
+        sums[bins_find(bins, point->start_s, point->length_s)].sampled_s += point->length_s;
+    }
     for (size_t event = 0; event < server->event_count; event++) {
         size_t column = find_event(events, server->events[event].name);
         for (size_t i = 0; i < server->point_count; i++) {
             const struct server_point *point = &server->points[i];
-            if (point->backends == NULL || isnan(point->backends[event]))
-                continue;
             struct wait_bin *sum = &sums[bins_find(bins, point->start_s, point->length_s)];
             sum->backend_s[column] += point->backends[event] * point->length_s;
-            sum->sampled_s += event == 0 ? point->length_s : 0;
         }
     }
 }
@@ -133,6 +134,8 @@ void waits_chart(const struct scene *scene, struct chart *chart)
 {
     struct events events = choose_events(scene);
     size_t layers = events.count + events.has_rest;
+    if (layers == 0)
+        return;
     for (size_t i = 0; i < layers; i++)
         chart_add_legend(chart, LAYER_AREA, fill_of(&events, i),
                          i < events.count ? events.items[i].name : "other");

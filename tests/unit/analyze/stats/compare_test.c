@@ -109,6 +109,8 @@ static void one_arm_compares_its_cells(void **state)
     assert_near(table.rows[0].tps.value, 400, 1e-9);
     assert_near(table.rows[0].tps.high, 400 * pow(2, 4.30265273 / sqrt(3)), 1e-3);
     assert_true(isnan(table.rows[0].p99_ms.value));
+    /* The best, from 286 up, reaches both the first cell and the last, which is always 300. */
+    assert_int_equal(table.rows[1].close_rivals, 2);
     for (size_t i = 0; i < table.count; i++) {
         assert_int_equal(table.rows[i].best, i == 1);
         assert_int_equal(table.rows[i].client_bound, i == 2);
