@@ -154,3 +154,13 @@ const char *settings_list_get(const struct settings_list *list, const char *name
             return list->items[i].value;
     return NULL;
 }
+
+bool settings_lists_equal(const struct settings_list *a, const struct settings_list *b)
+{
+    for (size_t i = 0; i < a->count; i++) {
+        const char *value = settings_list_get(b, a->items[i].name);
+        if (value == NULL || strcmp(value, a->items[i].value) != 0)
+            return false;
+    }
+    return a->count == b->count;
+}

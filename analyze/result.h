@@ -212,6 +212,7 @@ const char *measure_name(enum measure measure);
 
 void settings_list_add(struct settings_list *list, const char *name, const char *value);
 void settings_list_free(struct settings_list *list);
+bool settings_lists_equal(const struct settings_list *a, const struct settings_list *b);
 
 /* The value with this name, or NULL. */
 const char *settings_list_get(const struct settings_list *list, const char *name);

@@ -73,12 +73,19 @@ static void apply_typed_labels(struct results *results, const struct input_paths
     free(labels);
 }
 
-static bool typed_alike(const struct input_paths *paths, const struct result *a,
-                        const struct result *b)
+static bool same_label(const char *a, const char *b)
 {
-    const char *label_a = paths->items[a->input].label;
-    const char *label_b = paths->items[b->input].label;
-    return label_a == NULL || label_b == NULL ? label_a == label_b : strcmp(label_a, label_b) == 0;
+    return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
+}
+
+/* A sweep's arms and cells are sides by design, so only their rounds are merged. */
+static bool belong_together(const struct input_paths *paths, const struct result *a,
+                            const struct result *b)
+{
+    if ((a->sweep != NULL || b->sweep != NULL) &&
+        !(same_label(a->label, b->label) && settings_lists_equal(&a->cell, &b->cell)))
+        return false;
+    return same_label(paths->items[a->input].label, paths->items[b->input].label);
 }
 
 /* Makes one run of each typed label's results, and one of all the others. */
@@ -91,7 +98,7 @@ static void merge_sides(struct results *results, const struct input_paths *paths
         size_t kept = first + 1;
         parts[0] = results->items[first];
         for (size_t i = first + 1; i < results->count; i++) {
-            if (typed_alike(paths, &parts[0], &results->items[i]))
+            if (belong_together(paths, &parts[0], &results->items[i]))
                 parts[part_count++] = results->items[i];
             else
                 results->items[kept++] = results->items[i];

@@ -14,19 +14,9 @@ static char *cell_text(const struct settings_list *cell)
     return text_take(&text);
 }
 
-static bool same_cell(const struct settings_list *a, const struct settings_list *b)
-{
-    for (size_t i = 0; i < a->count; i++) {
-        const char *value = settings_list_get(b, a->items[i].name);
-        if (value == NULL || strcmp(value, a->items[i].value) != 0)
-            return false;
-    }
-    return a->count == b->count;
-}
-
 static bool same_side(const struct result *a, const struct result *b)
 {
-    return strcmp(a->label, b->label) == 0 && same_cell(&a->cell, &b->cell);
+    return strcmp(a->label, b->label) == 0 && settings_lists_equal(&a->cell, &b->cell);
 }
 
 static struct side *side_of(struct sides *sides, const struct result *run)
@@ -37,7 +27,7 @@ static struct side *side_of(struct sides *sides, const struct result *run)
         struct side *side = &sides->items[i];
         if (strcmp(side->label, run->label) == 0)
             label_number = side->label_number;
-        if (same_cell(side->cell, &run->cell))
+        if (settings_lists_equal(side->cell, &run->cell))
             cell_number = side->cell_number;
         if (side->label_number == label_number && side->cell_number == cell_number)
             return side;

@@ -288,6 +288,13 @@ def test_merge_joins_each_side():
     assert [(one["label"], one["transactions"]) for one in sides] == [("a", 1200), ("b", 600)]
 
 
+def test_merge_keeps_a_sweeps_arms_and_cells_apart():
+    runs = summaries("--merge", FIXTURES / "sweep-format-1")
+    assert [(run["label"], run["cell"]["client"], run["round"], run["transactions"])
+            for run in runs] == [("master", "1", None, 40), ("master", "2", None, 80),
+                                 ("patched", "1", None, 40), ("patched", "2", 1, 40)]
+
+
 def write_two_generators(apart_us):
     first, second = (simulate(threads=1, count=2000, seed=seed, start_us=start_us)[0]
                      for seed, start_us in ((1, START_US), (2, START_US + apart_us)))

@@ -304,6 +304,7 @@ void combine_merge(struct result *parts, size_t count, const struct input_option
     result_init(&merged, parts[0].kind);
     merged.input = parts[0].input;
     merged.round = parts[0].round;
+    merged.sweep_arms = parts[0].sweep_arms;
     merged.workload.scale = parts[0].workload.scale;
     merged.workload.latency_limit_us = parts[0].workload.latency_limit_us;
     merged.workload.reconnects = parts[0].workload.reconnects;
@@ -325,6 +326,8 @@ void combine_merge(struct result *parts, size_t count, const struct input_option
     merge_slowest(&merging.placement, options->slowest_count, &merged);
     take_server_activity(&merging, parts, &merged);
     for (size_t i = 0; i < count; i++) {
+        if (parts[i].round != merged.round)
+            merged.round = UNKNOWN;
         take_description(&parts[i], &merged);
         result_free(&parts[i]);
     }
