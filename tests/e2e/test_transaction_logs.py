@@ -212,7 +212,8 @@ def test_first_bad_row_is_named_in_a_large_log(large, threads):
     ("0 9 5 0 9700000000 1", "100 days"), ("0 9 5 0 17 1", "100 days"),
     ("0 9 5 0 1700000000 1000000", "limit"), ("4000000000 9 5 0 1700000000 1", "249,999"),
     ("0 9 5 1000 1700000000 1", "script"), ("0 9 " + "9" * 30 + " 0 1700000000 1", "latency"),
-    ("#DIV/0! 9 5 0 1700000000 1", "#DIV/0!"), ("0 " * 40000, "65,536")], ids=lambda value: value[:30])
+    ("#DIV/0! 9 5 0 1700000000 1", "#DIV/0!"), ("0 " * 40000, "65,536")],
+    ids=lambda value: value[:30])
 def test_bad_rows(line, cause, position):
     lines = text_of(simulate()[0]).splitlines()
     lines.insert(position, line)
