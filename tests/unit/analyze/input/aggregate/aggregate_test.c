@@ -2,42 +2,14 @@
 
 #include <stdlib.h>
 
-#include "tests/unit/analyze/input/feed.h"
+#define FEED_READER feed_aggregate
+#include "tests/unit/analyze/input/reading.h"
 #include "text.h"
 #include "units.h"
 
 /* Two transactions, of 1 and 3 ms. */
 #define ROW(second) "17000000" second " 2 4000 10000000 1000 3000\n"
 #define FOUR_ROWS ROW("00") ROW("01") ROW("02") ROW("03")
-
-static struct results results;
-static struct error error;
-
-static int free_results(void **state)
-{
-    (void)state;
-    results_free(&results);
-    return 0;
-}
-
-static bool read_text(const char *text, struct input_options options)
-{
-    results_free(&results);
-    return feed_aggregate(feed_of(text), &options, &results, &error);
-}
-
-static const struct result *runs_with(const char *text, struct input_options options, size_t count)
-{
-    if (!read_text(text, options))
-        fail_msg("%s", error.message);
-    assert_int_equal(results.count, count);
-    return results.items;
-}
-
-static const struct result *runs(const char *text, size_t count)
-{
-    return runs_with(text, INPUT_OPTIONS_DEFAULT, count);
-}
 
 static void rows_are_told_from_those_of_transactions(void **state)
 {

@@ -1,6 +1,7 @@
 #include "tests/unit/unit.h"
 
-#include "tests/unit/analyze/input/feed.h"
+#define FEED_READER feed_saved
+#include "tests/unit/analyze/input/reading.h"
 #include "text.h"
 #include "units.h"
 
@@ -18,35 +19,6 @@
     REPORT("1.0", first_tps, "5.000")                                                              \
     REPORT("2.0", "100.0", "20.000") REPORT("3.0", "300.0", "8.000")
 #define RUN SUMMARY("600", "200.000001")
-
-static struct results results;
-static struct error error;
-
-static int free_results(void **state)
-{
-    (void)state;
-    results_free(&results);
-    return 0;
-}
-
-static bool read_text(const char *text, struct input_options options)
-{
-    results_free(&results);
-    return feed_saved(feed_of(text), &options, &results, &error);
-}
-
-static const struct result *runs_with(const char *text, struct input_options options, size_t count)
-{
-    if (!read_text(text, options))
-        fail_msg("%s", error.message);
-    assert_int_equal(results.count, count);
-    return results.items;
-}
-
-static const struct result *runs(const char *text, size_t count)
-{
-    return runs_with(text, INPUT_OPTIONS_DEFAULT, count);
-}
 
 static struct input_options window(double from_s, double to_s)
 {
