@@ -19,10 +19,15 @@ bool directory_make_path(const char *path, struct error *error)
            FAIL(error, "cannot create %s: %s", path, strerror(errno));
 }
 
-bool file_write_text(const char *path, const char *text, struct error *error)
+bool file_write_bytes(const char *path, const void *bytes, size_t length, struct error *error)
 {
     FILE *file = fopen(path, "we");
-    bool written = file != NULL && fputs(text, file) >= 0;
+    bool written = file != NULL && (length == 0 || fwrite(bytes, length, 1, file) == 1);
     return (file != NULL && fclose(file) == 0 && written) ||
            FAIL(error, "cannot write %s: %s", path, strerror(errno));
+}
+
+bool file_write_text(const char *path, const char *text, struct error *error)
+{
+    return file_write_bytes(path, text, strlen(text), error);
 }

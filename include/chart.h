@@ -9,6 +9,7 @@
 #include <stdio.h>
 
 #include "alloc.h"
+#include "text.h"
 
 enum chart_scale {
     SCALE_LINEAR,   /* from 0 */
@@ -165,8 +166,10 @@ const char *chart_format_name(enum chart_format format);
 bool chart_write(const struct chart *chart, enum chart_format format, const char *directory,
                  struct error *error);
 
-/* Runs the script that chart_write left there. */
-bool chart_draw(const struct chart *chart, const char *directory, struct error *error);
+/* Appends the bytes of the picture, and leaves no file behind. Saving them is for the caller, since
+ * gnuplot reports success even when the disk is full. */
+bool chart_draw(const struct chart *chart, enum chart_format format, int width,
+                struct text *picture, struct error *error);
 
 /* Gives the text of an SVG file, which the caller frees, and leaves no file behind. */
 bool chart_to_svg(const struct chart *chart, int width, char **svg, struct error *error);

@@ -7,6 +7,7 @@
 
 #define SLACK 1e-9 /* keeps rounding errors from losing a tick at either end */
 #define MAX_CATEGORY_LETTERS 20
+#define MAX_TICK_BYTES 49 /* gnuplot cuts a longer text, even within a letter */
 
 /* The ticks of one decade, from sparse to dense. Each list ends in 10. */
 static const double decade_ticks[][7] = {
@@ -198,6 +199,21 @@ static void plan_log(struct axis_plan *plan, const struct chart_axis *axis, doub
         make_room_for_zero(plan, room);
 }
 
+/* The caller frees it. */
+static char *shortened_tick(const char *text)
+{
+    for (int letters = MAX_CATEGORY_LETTERS;; letters--) {
+        char *shortened = lettering_wrapped(text, MONOSPACE, letters, 1);
+        struct text quoted = {0}; /* at least as long as what gnuplot will hold */
+        lettering_quote(&quoted, shortened);
+        bool fits = quoted.length <= MAX_TICK_BYTES;
+        text_free(&quoted);
+        if (fits || letters == 1)
+            return shortened;
+        free(shortened);
+    }
+}
+
 /* Leaves out the caller's ticks that would touch the one before. */
 static void plan_given(struct axis_plan *plan, const struct chart_axis *axis, double room)
 {
@@ -216,7 +232,7 @@ static void plan_given(struct axis_plan *plan, const struct chart_axis *axis, do
         if (plan->scale != SCALE_CATEGORY && share - last_share < 0.6 / room)
             continue;
         last_share = share;
-        char *text = lettering_wrapped(axis->ticks[i].text, MONOSPACE, MAX_CATEGORY_LETTERS, 1);
+        char *text = shortened_tick(axis->ticks[i].text);
         add_tick(plan, axis->ticks[i].value, text);
         free(text);
     }

@@ -78,14 +78,6 @@ bool chart_write(const struct chart *chart, enum chart_format format, const char
     return write_all(chart, picture_script(chart, format, CHART_WIDTH, true), directory, error);
 }
 
-bool chart_draw(const struct chart *chart, const char *directory, struct error *error)
-{
-    struct text output = {0};
-    bool ok = run_script(chart, directory, &output, error);
-    text_free(&output);
-    return ok;
-}
-
 static void remove_file(char *path)
 {
     unlink(path);
@@ -116,10 +108,16 @@ static bool run_aside(const struct chart *chart, char *script, struct text *outp
     return ok;
 }
 
+bool chart_draw(const struct chart *chart, enum chart_format format, int width,
+                struct text *picture, struct error *error)
+{
+    return run_aside(chart, picture_script(chart, format, width, false), picture, error);
+}
+
 bool chart_to_svg(const struct chart *chart, int width, char **svg, struct error *error)
 {
     struct text output = {0};
-    bool ok = run_aside(chart, picture_script(chart, CHART_SVG, width, false), &output, error);
+    bool ok = chart_draw(chart, CHART_SVG, width, &output, error);
     *svg = ok ? text_take(&output) : NULL;
     text_free(&output);
     return ok;

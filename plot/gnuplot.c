@@ -3,12 +3,29 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "alloc.h"
+
 #define MAX_COMPLAINT 600
+
+/* Scripts choose their own terminal, but one in GNUTERM that this gnuplot lacks would leave
+ * version 5 unable to plot. The caller frees the array alone. */
+static char **environment_without_terminal(void)
+{
+    char **kept = NULL;
+    size_t count = 0;
+    for (char **entry = environ; *entry != NULL; entry++)
+        if (strncmp(*entry, "GNUTERM=", strlen("GNUTERM=")) != 0)
+            *APPEND(kept, count) = *entry;
+    *APPEND(kept, count) = NULL;
+    return kept;
+}
 
 /* Returns 0 or an errno. */
 static int start(const char *directory, const char *argument, int out, int err, pid_t *pid)
@@ -20,7 +37,10 @@ static int start(const char *directory, const char *argument, int out, int err, 
     posix_spawn_file_actions_adddup2(&actions, err, STDERR_FILENO);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addchdir_np(&actions, directory);
-    int failure = posix_spawnp(pid, words[0], &actions, NULL, words, environ);
+    signal(SIGCHLD, SIG_DFL); /* if our parent ignored it, gnuplot's status would be lost */
+    char **environment = environment_without_terminal();
+    int failure = posix_spawnp(pid, words[0], &actions, NULL, words, environment);
+    free(environment);
     posix_spawn_file_actions_destroy(&actions);
     return failure;
 }

@@ -1,4 +1,4 @@
-/* Runs gnuplot, with no shell and without the user's start-up file. */
+/* Runs gnuplot, with no shell and without the user's start-up file or GNUTERM. */
 #ifndef PGTALLY_PLOT_GNUPLOT_H
 #define PGTALLY_PLOT_GNUPLOT_H
 

@@ -103,6 +103,9 @@ static void write_styles(struct picture *picture)
                      "set clip two\n");
     if (any_layer(chart, has_kind, LAYER_SHADE) || any_layer(chart, has_kind, LAYER_STRIP))
         text_add(script, "set y2range [0:1]; unset y2tics\n");
+    /* Since 5.4, error bars blank a disc around their point, and 5.4 takes a size of 0 for 1. */
+    if (any_layer(chart, has_kind, LAYER_ERROR_BARS))
+        text_add(script, "set pointintervalbox 1e-9\n");
     for (int colour = CHART_FILL(CHART_FILLS - 1); any_layer(chart, has_colour_from, colour);
          colour++) {
         if (!any_layer(chart, has_colour, colour))

@@ -85,6 +85,24 @@ static int print_charts(const struct chart_set *charts, struct error *error)
     return EXIT_DONE;
 }
 
+static int write_picture(const struct chart *chart, enum chart_format format, const char *directory,
+                         struct error *error)
+{
+    struct text picture = {0};
+    char *path = xformat("%s/%s.%s", directory, chart->name, chart_format_name(format));
+    int status = EXIT_DONE;
+    if (!chart_draw(chart, format, CHART_WIDTH, &picture, error)) {
+        error_set(error, "%s. The scripts are in %s; draw there with: gnuplot %s.gp",
+                  error->message, directory, chart->name);
+        status = EXIT_BAD_INPUT;
+    } else if (!file_write_bytes(path, picture.data, picture.length, error)) {
+        status = EXIT_CANNOT_WRITE;
+    }
+    free(path);
+    text_free(&picture);
+    return status;
+}
+
 /* All scripts are written before any is run, so that they are there even if gnuplot is not. */
 static int write_charts(const struct chart_set *charts, const struct plot_options *options,
                         struct error *error)
@@ -98,11 +116,10 @@ static int write_charts(const struct chart_set *charts, const struct plot_option
             return EXIT_CANNOT_WRITE;
     for (size_t i = 0; i < charts->count; i++) {
         const char *name = charts->items[i].name;
-        if (draws && !chart_draw(&charts->items[i], options->directory, error)) {
-            error_set(error, "%s. The scripts are in %s; draw there with: gnuplot %s.gp",
-                      error->message, options->directory, name);
-            return EXIT_BAD_INPUT;
-        }
+        int status =
+            draws ? write_picture(&charts->items[i], format, options->directory, error) : EXIT_DONE;
+        if (status != EXIT_DONE)
+            return status;
         printf("%s/%s.%s\n", options->directory, name, draws ? chart_format_name(format) : "gp");
     }
     return EXIT_DONE;

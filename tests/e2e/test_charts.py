@@ -5,6 +5,7 @@ import os
 import random
 import re
 import shutil
+import signal
 import statistics
 from html.parser import HTMLParser
 from pathlib import Path
@@ -162,6 +163,7 @@ def test_scripts_draw_again_after_a_move_without_complaint(form, magic):
     shutil.move("deep/out", "it's moved")
     for kind in LOG_KINDS:
         picture = Path("it's moved", f"{kind}.{form}")
+        assert picture.read_bytes().startswith(magic)
         picture.unlink()
         complaints = run("gnuplot", f"{kind}.gp", cwd="it's moved").stderr
         assert ".gp" not in complaints and "arning" not in complaints.replace("Fontconfig warn", "")
@@ -230,6 +232,33 @@ def test_without_gnuplot_scripts_and_page_are_still_written():
     assert "Charts are missing" in Path("page.html").read_text()
 
 
+@pytest.mark.parametrize("terminal", ["nonesuch", "svg linewidth 9"])
+def test_the_users_gnuplot_settings_change_nothing(terminal):
+    write_log("a", seconds=3)
+    pgtally("plot", "cdf", "a", "-o", "plain")
+    Path(".gnuplot").write_text("set datafile separator ','\n")
+    pgtally("plot", "cdf", "a", "-o", "out", env={"GNUTERM": terminal, "HOME": Path.cwd()})
+    assert Path("out/cdf.svg").read_text() == Path("plain/cdf.svg").read_text()
+
+
+@pytest.mark.parametrize("form", ["svg", "png", "pdf"])
+def test_a_picture_that_cannot_be_saved_is_an_error(form):
+    write_log("a", seconds=3)
+    Path("out").mkdir()
+    Path(f"out/cdf.{form}").symlink_to("/dev/full")
+    failed = pgtally("plot", "cdf", "a", "-o", "out", "--format", form, status=2)
+    assert f"cannot write out/cdf.{form}: No space left" in failed.stderr and not failed.stdout
+
+
+def test_a_failing_gnuplot_is_noticed_when_the_parent_ignores_children():
+    write_log("a", seconds=3)
+    Path("gnuplot").write_text("#!/bin/sh\necho 'unknown terminal type' >&2\nexit 1\n")
+    Path("gnuplot").chmod(0o755)
+    failed = pgtally("plot", "cdf", "a", "-o", "out", env={"PATH": Path.cwd()}, status=1,
+                     preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN))
+    assert "unknown terminal type" in failed.stderr and not Path("out/cdf.svg").exists()
+
+
 def test_a_report_of_one_run_warns_of_a_small_sample():
     write_log("a", seconds=3)
     assert "[small-sample]" in pgtally("report", "a", "-o", "page.html").stderr
@@ -264,6 +293,22 @@ def test_scaling_sets_bars_side_by_side_and_keeps_the_data_plain():
     left, right = map(float, re.findall(r"tps.dat' using \(\$1(.*?)\).* yerrorbars", script))
     assert -0.02 < left == -right < 0
     assert [row[0] for row in table("out/scaling-y-tps.dat")] == [1, 2]
+
+
+def test_error_bars_blank_nothing_behind_them():
+    Path("a").write_text("".join(saved_run(c, 100 * c + run) for c in (1, 2) for run in (0, 1)))
+    pgtally("plot", "scaling", "x=a", "y=a", "-o", "out")
+    discs = re.findall(r"scale\(([\d.]+)\)' color='white'", Path("out/scaling.svg").read_text())
+    assert not any(map(float, discs))
+
+
+def test_a_long_tick_text_is_not_cut_within_a_letter(server):
+    word = "\u10d0" * 20  # three bytes each
+    Path("one.sql").write_text("SELECT 1;\n")
+    server.run(PGTALLY, "sweep", "-o", "exp", "--vary", f"define=v={word}1,v={word}2", "--rounds",
+               1, "--", "-n", "-f", "one.sql", "-t", 20)
+    pgtally("plot", "scaling", "exp", "-o", "out")
+    assert {text[-1] for text in texts("out/scaling.svg") if "\u2026" in text} == {"1", "2"}
 
 
 class Page(HTMLParser):
