@@ -14,4 +14,7 @@
 #define RUN_MINUTES_FILE "minutes.tally" /* each minute, at PRECISION_RUN */
 #define RUN_RECENT_FILE "recent.tally"   /* each second of the open minute, at PRECISION_RUN */
 
+/* A start this late visibly lowers the rate of the first second, and both programs warn of it. */
+#define RUN_LATE_START_US 100000
+
 #endif

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "console.h"
+#include "run_directory.h"
 #include "runner/db/monitor.h"
 #include "runner/db/survey.h"
 #include "runner/engine/engine.h"
@@ -13,8 +14,6 @@
 #define LEAD_US (20 * US_PER_MS)
 /* Under --start-at there is time to be more generous. */
 #define AMPLE_LEAD_US (200 * US_PER_MS)
-/* A later start visibly lowers the rate of the first second. */
-#define NOTABLY_LATE_US (100 * US_PER_MS)
 
 struct benchmark {
     struct settings *settings;
@@ -159,7 +158,7 @@ static int measure(struct benchmark *run)
 
     struct warnings warnings = {0};
     struct run_end end = {.warnings = &warnings};
-    if (start.late_us >= NOTABLY_LATE_US)
+    if (start.late_us >= RUN_LATE_START_US)
         warnings_add(&warnings, "late-start",
                      "the run started %s after --start-at; allow more time for connecting",
                      format_duration((double)start.late_us / US_PER_S).text);

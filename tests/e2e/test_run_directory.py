@@ -285,6 +285,9 @@ def test_missing_repeated_and_late_shards_are_named():
     result = summary("all")
     assert result["transactions"] == whole and "duplicate-shard" in warning_codes(result)
 
+    for late_us, warned in ((99999, False), (100000, True)):
+        edit_description(third, lambda run: run["shard"].update(late_us=late_us))
+        assert ("late-start" in warning_codes(summary("all"))) == warned
     edit_description(third, lambda run: run["shard"].update(late_us=1500000))
     assert "shard 3/3 started 1.5 s late" in pgtally("summary", "all").stderr
 

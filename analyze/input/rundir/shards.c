@@ -5,10 +5,8 @@
 #include <string.h>
 
 #include "analyze/input/combine.h"
+#include "run_directory.h"
 #include "units.h"
-
-/* A later start visibly lowers the rate of the first second. The runner warns at the same. */
-#define NOTABLY_LATE_US (200 * US_PER_MS)
 
 #define MAX_LISTED_SHARDS 10
 
@@ -147,7 +145,7 @@ static void warn_about_parts(struct group *group)
         const struct result *part = &group->parts[i];
         int64_t late_us = part->start_unix_us - earliest_us;
         late_us = part->shard.late_us > late_us ? part->shard.late_us : late_us;
-        if (late_us > NOTABLY_LATE_US)
+        if (late_us >= RUN_LATE_START_US)
             warnings_add(&group->warnings, "late-start",
                          "shard %d/%d started %s late, so the load was not whole throughout; give "
                          "every shard the same --start-at, far enough ahead",
