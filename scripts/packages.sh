@@ -71,6 +71,10 @@ fi
 echo "Installing missing packages${as_root[*]:+ with sudo}: ${missing[*]}"
 # One unreachable repository is no reason to give up on the others.
 "${as_root[@]}" apt-get update -q || true
+# Older releases have no such package: there, clang brings its own runtime.
+if ! apt-cache show libclang-rt-dev >/dev/null 2>&1; then
+    read -ra missing <<<"${missing[*]/libclang-rt-dev/}"
+fi
 if [[ -n ${no_cluster:-} ]]; then
     "${as_root[@]}" install -d "${no_cluster%/*}"
     echo "create_main_cluster = false" | "${as_root[@]}" tee "$no_cluster" >/dev/null
