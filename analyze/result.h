@@ -148,10 +148,10 @@ struct result {
     bool counts_estimated;      /* totals are scaled up from a sample */
     bool distributions_sampled; /* distributions, points and slices come from a sample */
 
+    int only_script;       /* --script */
     int64_t start_unix_us; /* of the run, not of the window */
     double from_s;         /* where the window starts; 0 for a whole run */
     double duration_s;
-    int only_script;      /* --script */
     int64_t transactions; /* successes */
     int64_t skipped;
     int64_t failed;

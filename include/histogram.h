@@ -57,6 +57,7 @@ static inline void histogram_add_to_bucket(struct histogram *histogram, uint32_t
 {
     if (__builtin_expect(bucket - histogram->first >= histogram->length, 0))
         histogram_reach(histogram, bucket);
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): without counts, length is 0 */
     histogram->counts[bucket - histogram->first] += count;
     histogram->total += count;
 }
