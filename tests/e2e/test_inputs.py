@@ -95,6 +95,24 @@ def test_files_as_people_save_them(name):
 
 
 @needs_libarchive
+def test_nothing_after_a_bzip2_stream_is_lost_unnoticed():
+    first, second = (bz2.compress(text_of(rows).encode()) for rows in FILES[:2])
+    for padding in (b"", bytes(5), bytes(300_000)):
+        whole = of_bytes(first + second + padding)
+        assert_figures(whole, joined(FILES[:2]))
+        assert whole["complete"]
+    for length in (1, 9, 13):
+        cut = of_bytes(first + second[:length])
+        assert_figures(cut, FILES[0])
+        assert not cut["complete"] and "truncated" in warning_codes(cut)
+    for damaged in (first + b"X" + second[1:], first + b"junk\n" + second,
+                    first + bytes(300_000) + second, first + TEXT.encode(),
+                    bz2.compress(b"") + b"X" + second[1:]):
+        Path("log").write_bytes(damaged)
+        assert "bzip2 data is followed by" in pgtally("summary", "log", status=1).stderr
+
+
+@needs_libarchive
 @pytest.mark.parametrize("name", PACKINGS)
 def test_archives_from_files_and_pipes(name):
     assert_figures(of_bytes(PACKINGS[name]), ROWS)

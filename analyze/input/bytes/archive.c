@@ -24,6 +24,7 @@ bool archive_recognise(struct stream *stream)
 #include <locale.h>
 
 #define INPUT_BYTES 131072
+#define SHORTEST_BZIP2_BYTES 14
 
 struct archive_stream {
     struct stream stream;
@@ -35,6 +36,8 @@ struct archive_stream {
     size_t block_length;
     int64_t block_offset; /* where in the member it began; a sparse file has zeros before it */
     int64_t offset;
+    int64_t given_bytes; /* to libarchive, in all */
+    size_t input_length;
     char input[INPUT_BYTES];
 };
 
@@ -43,7 +46,11 @@ static la_ssize_t give_input(struct archive *archive, void *context, const void 
     (void)archive;
     struct archive_stream *reader = context;
     *bytes = reader->input;
-    return (la_ssize_t)stream_read(reader->stream.below, reader->input, sizeof reader->input);
+    size_t length = stream_read(reader->stream.below, reader->input, sizeof reader->input);
+    reader->given_bytes += (int64_t)length;
+    if (length > 0)
+        reader->input_length = length;
+    return (la_ssize_t)length;
 }
 
 static la_int64_t seek_input(struct archive *archive, void *context, la_int64_t offset, int whence)
@@ -90,6 +97,36 @@ static void end_on_error(struct archive_stream *reader, int status)
                    reader->format, (int)strcspn(message, "\n"), message);
 }
 
+static bool is_all_zeros(const char *bytes, size_t length)
+{
+    return length == 0 || (bytes[0] == 0 && memcmp(bytes, bytes + 1, length - 1) == 0);
+}
+
+/* libarchive takes anything after a bzip2 stream that does not start another for a clean end, which
+ * would lose all later streams unnoticed. Only zeros may follow, as they may after gzip. */
+static void end_bzip2(struct archive_stream *reader)
+{
+    struct stream *stream = &reader->stream;
+    size_t unused = (size_t)(reader->given_bytes - archive_filter_bytes(reader->archive, -1));
+    size_t length = unused < reader->input_length ? unused : reader->input_length;
+    bool is_padding = is_all_zeros(reader->input + reader->input_length - length, length);
+    while (is_padding && (length = stream_read(stream->below, reader->input, INPUT_BYTES)) > 0) {
+        unused += length;
+        is_padding = is_all_zeros(reader->input, length);
+    }
+    if (is_padding)
+        stream_end_as_below(stream);
+    else if (unused < SHORTEST_BZIP2_BYTES)
+        stream_end(stream, STREAM_CUT, "the bzip2 data ends early");
+    else
+        stream_end(stream, STREAM_DAMAGED, "the bzip2 data is followed by something else");
+}
+
+static bool is_bzip2(const struct archive_stream *reader)
+{
+    return strcmp(reader->format, "bzip2") == 0;
+}
+
 /* By blocks, because archive_read_data drops what it has gathered when it meets a cut. */
 static size_t read_member(struct stream *stream, char *buffer, size_t size)
 {
@@ -99,7 +136,9 @@ static size_t read_member(struct stream *stream, char *buffer, size_t size)
         size_t length = 0;
         la_int64_t offset = 0;
         int status = archive_read_data_block(reader->archive, &block, &length, &offset);
-        if (status == ARCHIVE_EOF)
+        if (status == ARCHIVE_EOF && is_bzip2(reader))
+            end_bzip2(reader);
+        else if (status == ARCHIVE_EOF)
             stream->state = STREAM_WHOLE;
         else if (status != ARCHIVE_OK)
             end_on_error(reader, status);
@@ -202,6 +241,8 @@ bool archive_next(struct stream *archive, struct member *member)
     reader->is_over = true;
     if (status != ARCHIVE_EOF)
         end_on_error(reader, status);
+    else if (is_bzip2(reader))
+        end_bzip2(reader);
     else if (archive->below->state == STREAM_OPEN)
         archive->state = STREAM_WHOLE;
     else
