@@ -189,8 +189,8 @@ static void add_settings(struct document *document, const struct comparison *com
     TABLE_ADD_ROW(table, "Server settings that differ", headings.baseline, headings.candidate);
     for (size_t i = 0; i < comparison->setting_count; i++) {
         const struct setting_change *change = &comparison->settings[i];
-        TABLE_ADD_ROW(table, change->name, change->baseline ? change->baseline : "(default)",
-                      change->candidate ? change->candidate : "(default)");
+        TABLE_ADD_ROW(table, change->name, change->baseline ? change->baseline : DEFAULT_SETTING,
+                      change->candidate ? change->candidate : DEFAULT_SETTING);
     }
 }
 

@@ -217,7 +217,7 @@ void comparisons_free(struct comparisons *comparisons)
         struct comparison *comparison = &comparisons->items[i];
         free(comparison->metrics);
         free(comparison->crossovers.items);
-        free(comparison->settings);
+        setting_changes_free(comparison->settings, comparison->setting_count);
         free(comparison->waits);
     }
     free(comparisons->items);

@@ -4,23 +4,26 @@
 
 #include "analyze/stats/sides.h"
 
-/* Warns "mismatch" if the side's runs are not repeats of one workload. */
+/* Warns "mismatch" if the side's runs are not repeats of one workload on one server set-up. */
 void mismatches_within(const struct side *side, const char *name, struct warnings *warnings);
 
 /* Warns "mismatch" if the sides differ in workload, clients, rate, scale or duration. */
 void mismatches_between(const struct side *baseline, const struct side *candidate,
                         struct warnings *warnings);
 
+#define DEFAULT_SETTING "(default)"
+
 struct setting_change {
     const char *name;
-    const char *baseline; /* NULL for the server's default */
-    const char *candidate;
+    char *baseline; /* NULL for the server's default; "A or B" if the side's runs disagree */
+    char *candidate;
 };
 
-/* The server settings that differ, the version first, as far as both sides recorded them.
- * The caller frees the array. */
+/* The server settings in which some run of one side differs from some run of the other, the version
+ * first, as far as the runs recorded them. */
 struct setting_change *setting_changes(const struct side *baseline, const struct side *candidate,
                                        size_t *count);
+void setting_changes_free(struct setting_change *changes, size_t count);
 
 struct wait_change {
     const char *event;

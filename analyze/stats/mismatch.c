@@ -164,6 +164,11 @@ static struct text list_differences(const struct side *a, const struct side *b)
 void mismatches_within(const struct side *side, const char *name, struct warnings *warnings)
 {
     struct text list = list_differences(side, side);
+    size_t count;
+    struct setting_change *changes = setting_changes(side, side, &count);
+    for (size_t i = 0; i < count; i++)
+        text_printf(&list, ", %s (%s)", changes[i].name, changes[i].baseline);
+    setting_changes_free(changes, count);
     if (list.length > 0)
         warnings_add(warnings, "mismatch",
                      "the runs of %s are taken as repeats, but differ in %s; give each kind a "

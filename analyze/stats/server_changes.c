@@ -4,22 +4,9 @@
 
 #include "alloc.h"
 #include "analyze/stats/differences.h"
+#include "text.h"
 
-static const struct result *first_with_settings(const struct side *side)
-{
-    for (size_t i = 0; i < side->run_count; i++)
-        if (run_knows_settings(side->runs[i]))
-            return side->runs[i];
-    return NULL;
-}
-
-static const char *first_version(const struct side *side)
-{
-    for (size_t i = 0; i < side->run_count; i++)
-        if (side->runs[i]->server_version != NULL)
-            return side->runs[i]->server_version;
-    return NULL;
-}
+#define VERSION "server_version"
 
 /* Two servers on one machine must differ in where they live, which says nothing about speed. */
 static bool is_location(const char *name)
@@ -34,34 +21,87 @@ static bool is_location(const char *name)
     return false;
 }
 
+struct names {
+    const char **items;
+    size_t count;
+};
+
+static void add_name(struct names *names, const char *name)
+{
+    for (size_t i = 0; i < names->count; i++)
+        if (strcmp(names->items[i], name) == 0)
+            return;
+    *APPEND(names->items, names->count) = name;
+}
+
+/* The version, then every setting that a run of either side recorded. */
+static struct names setting_names(const struct side *a, const struct side *b)
+{
+    struct names names = {0};
+    add_name(&names, VERSION);
+    for (size_t i = 0; i < a->run_count + b->run_count; i++) {
+        const struct result *run = i < a->run_count ? a->runs[i] : b->runs[i - a->run_count];
+        for (size_t j = 0; j < run->server_settings.count; j++)
+            if (!is_location(run->server_settings.items[j].name))
+                add_name(&names, run->server_settings.items[j].name);
+    }
+    return names;
+}
+
+/* The distinct values that a setting has in the runs that tell it. */
+static struct names setting_values(const struct side *side, const char *name)
+{
+    struct names values = {0};
+    bool is_version = strcmp(name, VERSION) == 0;
+    for (size_t i = 0; i < side->run_count; i++) {
+        const struct result *run = side->runs[i];
+        if (is_version ? run->server_version == NULL : !run_knows_settings(run))
+            continue;
+        const char *value =
+            is_version ? run->server_version : settings_list_get(&run->server_settings, name);
+        add_name(&values, value != NULL ? value : DEFAULT_SETTING);
+    }
+    return values;
+}
+
+/* NULL for nothing but the default. */
+static char *word_values(const struct names *values)
+{
+    if (values->count == 1 && strcmp(values->items[0], DEFAULT_SETTING) == 0)
+        return NULL;
+    struct text text = {0};
+    for (size_t i = 0; i < values->count; i++)
+        text_printf(&text, "%s%s", i > 0 ? " or " : "", values->items[i]);
+    return text_take(&text);
+}
+
 struct setting_change *setting_changes(const struct side *baseline, const struct side *candidate,
                                        size_t *count)
 {
     struct setting_change *changes = NULL;
     *count = 0;
-    struct setting_change version = {"server_version", first_version(baseline),
-                                     first_version(candidate)};
-    if (version.baseline && version.candidate && strcmp(version.baseline, version.candidate) != 0)
-        *APPEND(changes, *count) = version;
-
-    const struct result *before = first_with_settings(baseline);
-    const struct result *after = first_with_settings(candidate);
-    if (before == NULL || after == NULL)
-        return changes;
-    for (size_t i = 0; i < before->server_settings.count; i++) {
-        const struct setting *setting = &before->server_settings.items[i];
-        const char *other = settings_list_get(&after->server_settings, setting->name);
-        if (!is_location(setting->name) && (other == NULL || strcmp(other, setting->value) != 0))
+    struct names names = setting_names(baseline, candidate);
+    for (size_t i = 0; i < names.count; i++) {
+        struct names before = setting_values(baseline, names.items[i]);
+        struct names after = setting_values(candidate, names.items[i]);
+        if (before.count > 0 && after.count > 0 &&
+            (before.count + after.count > 2 || strcmp(before.items[0], after.items[0]) != 0))
             *APPEND(changes, *count) =
-                (struct setting_change){setting->name, setting->value, other};
+                (struct setting_change){names.items[i], word_values(&before), word_values(&after)};
+        free(before.items);
+        free(after.items);
     }
-    for (size_t i = 0; i < after->server_settings.count; i++) {
-        const struct setting *setting = &after->server_settings.items[i];
-        const char *other = settings_list_get(&before->server_settings, setting->name);
-        if (!is_location(setting->name) && other == NULL)
-            *APPEND(changes, *count) = (struct setting_change){setting->name, NULL, setting->value};
-    }
+    free(names.items);
     return changes;
+}
+
+void setting_changes_free(struct setting_change *changes, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        free(changes[i].baseline);
+        free(changes[i].candidate);
+    }
+    free(changes);
 }
 
 struct wait_list {

@@ -2,13 +2,15 @@
 import json
 import math
 import re
+import shutil
+from pathlib import Path
 from random import Random
 from statistics import NormalDist
 
 import pytest
 from pytest import approx
 
-from harness import PGTALLY, pgtally, warning_codes
+from harness import FIXTURES, PGTALLY, pgtally, warning_codes
 from made_up import (ODD_LABEL, ODD_LABEL_REPAIRED, assert_fits_an_email, lognormal_seconds, words,
                      write_log, write_output)
 
@@ -183,3 +185,24 @@ def test_no_gate_passes_when_an_arm_always_failed(server, arms, status, message)
                "--vary", "client=1,2", "--after", 'test "$PGTALLY_ARM" != broken',
                "--", "-n", "-S", "-t", "50", status=None)
     assert message in pgtally("compare", "exp", "--gate", "tps<+1e300%", status=status).stderr
+
+
+def test_server_settings_count_in_every_run_of_a_side():
+    for name, settings in {"plain": {}, "tuned": {"work_mem": "64MB"}, "moved": {"port": "1"}
+                           }.items():
+        shutil.copytree(FIXTURES / "run-format-1" / "whole", name)
+        described = json.loads(Path(name, "run.json").read_text())
+        described["server"]["settings"] = settings
+        Path(name, "run.json").write_text(json.dumps(described))
+
+    def differences(*inputs):
+        found = compare(*inputs)
+        return (found["comparisons"][0]["server_settings"],
+                [one["message"] for one in found["warnings"] if one["code"] == "mismatch"])
+
+    assert differences("a=plain", "b=plain", "b=moved") == ([], [])
+    assert differences("a=plain", "b=tuned", "b=tuned") == (
+        [{"name": "work_mem", "baseline": None, "value": "64MB"}], [])
+    settings, (warning,) = differences("a=plain", "b=plain", "b=tuned")
+    assert settings == [{"name": "work_mem", "baseline": None, "value": "(default) or 64MB"}]
+    assert "the runs of b" in warning and "work_mem ((default) or 64MB)" in warning
