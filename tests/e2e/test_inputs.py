@@ -17,7 +17,7 @@ import pytest
 
 from harness import (FIXTURES, HAVE_LIBARCHIVE, PGTALLY, pgtally, run, start, summaries, summary,
                      wait_until, warning_codes)
-from logs import (START_US, assert_figures, figures_of, joined, simulate, tar_of, text_of,
+from logs import (START_US, Row, assert_figures, figures_of, joined, simulate, tar_of, text_of,
                   thread_files, write)
 
 FILES = simulate(threads=3)
@@ -330,6 +330,20 @@ def test_merged_logs_keep_their_seconds_together():
 def test_a_window_on_merged_logs_says_where_it_starts(apart_us, warns):
     write_two_generators(apart_us)
     assert ("own start" in pgtally("summary", "--merge", "--from", 1, "a", "b").stderr) == warns
+
+
+@pytest.mark.parametrize("apart_us, to_s", [(900_000, 5), (2_000_000, 4), (1_200_000, 6)])
+def test_a_window_on_merged_logs_keeps_their_rate(apart_us, to_s):
+    """Two generators of a steady 100 tps, both running throughout the window."""
+    for name, start_us in (("a", START_US), ("b", START_US + apart_us)):
+        Path(name).write_text(text_of(Row(0, number, 5000, 0, start_us + number * 10_000 - 5000, ())
+                                      for number in range(1, 1001)))
+    window = ("--merge", "--from", 3, "--to", to_s, "a", "b")
+    found = summary(*window)
+    assert (found["tps"], found["duration_s"], found["clients"]) == (200, to_s - 3, 2)
+    lines = list(csv.DictReader(pgtally("export", "series", *window).stdout.splitlines()))
+    assert {line["tps"] for line in lines} <= {"", "200"}
+    assert sum(int(line["transactions"]) for line in lines) == 200 * (to_s - 3)
 
 
 @pytest.mark.parametrize("inputs, cause", [

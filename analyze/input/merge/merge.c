@@ -10,6 +10,7 @@
 #include "analyze/input/merge/measures.h"
 #include "analyze/input/merge/series.h"
 #include "analyze/input/slowest.h"
+#include "units.h"
 
 /* Inferred sampling rates that are this close are taken to be the same. */
 #define SAME_RATE_RATIO 0.95
@@ -296,6 +297,22 @@ static void warn_about_window(const struct placement *placement, struct result *
                      "from each one's own start");
 }
 
+/* Where only some parts' windows reach, the others' transactions are missing: that is no dip. */
+static void mark_staggered_edges(const struct placement *placement,
+                                 const struct input_options *options, struct result *merged)
+{
+    double stagger_s = placement->parts[placement->count - 1].shift_s;
+    if (stagger_s < 0.5)
+        return;
+    double from_s = options->from_us > 0 ? (double)options->from_us / US_PER_S + stagger_s : 0;
+    double to_s = (double)options->to_us / US_PER_S;
+    for (size_t i = 0; i < merged->point_count; i++) {
+        struct point *point = &merged->points[i];
+        point->partial |=
+            point->start_s + 0.5 < from_s || point->start_s + point->length_s - 0.5 > to_s;
+    }
+}
+
 void combine_merge(struct result *parts, size_t count, const struct input_options *options)
 {
     if (count < 2)
@@ -308,12 +325,13 @@ void combine_merge(struct result *parts, size_t count, const struct input_option
     merged.workload.scale = parts[0].workload.scale;
     merged.workload.latency_limit_us = parts[0].workload.latency_limit_us;
     merged.workload.reconnects = parts[0].workload.reconnects;
-    struct merging merging = {placement_of(parts, count, &merged.warnings),
+    bool windowed = options_have_window(options);
+    struct merging merging = {placement_of(parts, count, windowed, &merged.warnings),
                               xcalloc(count, sizeof *merging.thinnings),
                               xcalloc(count, sizeof *merging.scratch)};
     if (merging.placement.side_by_side)
         merged.workload.planned_s = parts[0].workload.planned_s;
-    if (options_have_window(options))
+    if (windowed)
         warn_about_window(&merging.placement, &merged);
     merge_counts(&merging.placement, &merged);
     merge_rates(&merging.placement, &merged);
@@ -322,6 +340,8 @@ void combine_merge(struct result *parts, size_t count, const struct input_option
     merge_measures(&merging, &merged);
     merge_scripts(&merging, &merged);
     merge_points(&merging.placement, &merged);
+    if (windowed && merging.placement.side_by_side)
+        mark_staggered_edges(&merging.placement, options, &merged);
     merge_slices(&merging.placement, merging.thinnings, options, &merged);
     merge_slowest(&merging.placement, options->slowest_count, &merged);
     take_server_activity(&merging, parts, &merged);

@@ -46,20 +46,40 @@ static void close_pauses(struct placement *placement)
     }
 }
 
+/* Each part was cut to the window from its own start. The windows are staggered as the starts are,
+ * but all parts ran through the stagger, so it must not thin out their rates. */
+static void overlay_windows(struct placement *placement)
+{
+    for (size_t i = 0; i < placement->count; i++) {
+        struct placed_part *part = &placement->parts[i];
+        double start_s = part->shift_s + part->result->from_s;
+        double duration_s = part->result->duration_s;
+        part->span = (struct span){start_s, start_s + duration_s};
+        if (isnan(duration_s) || duration_s > placement->duration_s)
+            placement->duration_s = duration_s;
+    }
+}
+
+/* A part ran from its start to the end of its window at least. */
+static double known_length_s(const struct placed_part *part)
+{
+    return part->result->from_s + part->result->duration_s;
+}
+
 static bool ran_side_by_side(const struct placement *placement)
 {
-    const struct span *first = &placement->parts[0].span;
+    double first_s = known_length_s(&placement->parts[0]);
     for (size_t i = 1; i < placement->count; i++) {
-        const struct span *span = &placement->parts[i].span;
-        double end_s = fmin(span->end_s, first->end_s);
-        if (end_s - span->start_s <
-            fmin(span->end_s - span->start_s, first->end_s - first->start_s) / 2)
+        const struct placed_part *part = &placement->parts[i];
+        double length_s = known_length_s(part);
+        if (fmin(length_s, first_s - part->shift_s) < fmin(length_s, first_s) / 2)
             return false;
     }
     return true;
 }
 
-struct placement placement_of(const struct result *parts, size_t count, struct warnings *warnings)
+struct placement placement_of(const struct result *parts, size_t count, bool windowed,
+                              struct warnings *warnings)
 {
     struct placement placement = {xcalloc(count, sizeof *placement.parts), count, 0, true};
     int64_t origin_us = earliest_start_us(parts, count);
@@ -69,8 +89,11 @@ struct placement placement_of(const struct result *parts, size_t count, struct w
             placement.parts[i].shift_s = (double)(parts[i].start_unix_us - origin_us) / US_PER_S;
     }
     qsort(placement.parts, count, sizeof *placement.parts, compare_parts);
-    close_pauses(&placement);
     placement.side_by_side = ran_side_by_side(&placement);
+    if (windowed && placement.side_by_side)
+        overlay_windows(&placement);
+    else
+        close_pauses(&placement);
     if (origin_us == UNKNOWN)
         warnings_add(warnings, "assumed",
                      "the merged inputs do not all tell when they ran; taken to have run side by "

@@ -13,12 +13,14 @@ struct placed_part {
 struct placement {
     struct placed_part *parts; /* owned; by start */
     size_t count;
-    double duration_s; /* during which any part ran; NAN if one has no duration */
+    double duration_s; /* during which any part ran, or the longest of windows side by side; NAN if
+                        * one has no duration */
     bool side_by_side; /* most of each part's time overlaps the first part's */
 };
 
 /* Aligns the parts by their start times, and closes the pauses between those that did not overlap.
  * Says in `warnings` what it assumed. */
-struct placement placement_of(const struct result *parts, size_t count, struct warnings *warnings);
+struct placement placement_of(const struct result *parts, size_t count, bool windowed,
+                              struct warnings *warnings);
 
 #endif
