@@ -44,13 +44,13 @@ static void read_start(int fd, char *output, size_t capacity)
     output[length] = '\0';
 }
 
-static bool await_success(pid_t child, bool output_was_cut, struct error *error)
+static bool await_success(pid_t child, bool has_answered, struct error *error)
 {
     int status;
     if (waitpid(child, &status, 0) < 0)
         return FAIL(error, "could not wait for the shell: %s", strerror(errno));
     int code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-    if (code == 0 || (output_was_cut && code == 128 + SIGPIPE))
+    if (code == 0 || has_answered)
         return true;
     return FAIL(error, "the shell command ended with status %d", code);
 }
@@ -69,5 +69,5 @@ bool shell_run(const char *line, char *output, size_t capacity, struct error *er
     }
     if (failure != 0)
         return FAIL(error, "could not start the shell: %s", strerror(failure));
-    return await_success(child, capacity > 0, error);
+    return await_success(child, capacity > 0 && output[0] != '\0', error);
 }

@@ -66,6 +66,14 @@ def test_results_variables_and_shell(server, protocol):
     assert len(values) == 3 and values[0].startswith("1 3 4 ")
 
 
+@pytest.mark.parametrize("command, value", [
+    ("expr 1 - 1", "0"), ("grep -c x /dev/null", "0"), ("yes 7", "7")])
+def test_setshell_takes_an_answer_whatever_the_exit_status(server, command, value):
+    *_, values = same_as_pgbench(server, "-t", 1, *script(
+        f"\\setshell x {command}\nINSERT INTO trace (value) VALUES (:x);"))
+    assert values == [value]
+
+
 def test_weights_and_sampling_draw_as_in_pgbench(server):
     first = script("INSERT INTO trace (value) VALUES ('a');", "a.sql")
     script("INSERT INTO trace (value) VALUES ('b');", "b.sql")
@@ -170,6 +178,7 @@ def test_endless_retries_end_with_the_latency_limit_or_the_run(server):
     ("simple", "BEGIN;", "ended inside a transaction"),
     ("simple", "\\shell exit 3", "status 3"),
     ("simple", "\\setshell x echo word", "word"),
+    ("simple", "\\setshell x exit 3", "status 3"),
     ("simple", "\\startpipeline\n\\endpipeline", "-M extended"),
     ("extended", "\\startpipeline\n\\startpipeline", "nested"),
     ("extended", "\\endpipeline", "no pipeline"),
