@@ -87,6 +87,24 @@ static void print_outcomes(const struct summary *summary, const char *indent,
         print_share(out, indent, "transactions skipped", counters[COUNTER_SKIPPED], tally);
 }
 
+/* Only successes are timed, and without one a mean of 0 would pass for a measurement. */
+static void print_latency(FILE *out, const struct settings *settings, const struct moments *moments)
+{
+    const struct moments *latency = &moments[MEASURE_LATENCY], *lag = &moments[MEASURE_LAG];
+    if (latency->count == 0) {
+        if (settings->rate > 0)
+            fputs("rate limit schedule lag: avg NaN (max 0.000) ms\n", out); /* as pgbench */
+        return;
+    }
+    fprintf(out, "latency average = %.3f ms\n", mean_ms(latency));
+    /* Only where pgbench has this line; our table always has the figure. */
+    if (settings->rate > 0 || settings->progress_us > 0 || settings->latency_limit_us > 0)
+        fprintf(out, "latency stddev = %.3f ms\n", stddev_ms(latency));
+    if (settings->rate > 0)
+        fprintf(out, "rate limit schedule lag: avg %.3f (max %.3f) ms\n", mean_ms(lag),
+                (double)lag->max_us / US_PER_MS);
+}
+
 static void print_times(const struct summary *summary)
 {
     FILE *out = summary->out;
@@ -101,13 +119,7 @@ static void print_times(const struct summary *summary)
                 " (%.3f%%)\n",
                 (double)settings->latency_limit_us / US_PER_MS, over_limit, successes,
                 percent(over_limit, successes));
-    fprintf(out, "latency average = %.3f ms\n", mean_ms(&moments[MEASURE_LATENCY]));
-    /* Only where pgbench has this line; our table always has the figure. */
-    if (settings->rate > 0 || settings->progress_us > 0 || settings->latency_limit_us > 0)
-        fprintf(out, "latency stddev = %.3f ms\n", stddev_ms(&moments[MEASURE_LATENCY]));
-    if (settings->rate > 0)
-        fprintf(out, "rate limit schedule lag: avg %.3f (max %.3f) ms\n",
-                mean_ms(&moments[MEASURE_LAG]), (double)moments[MEASURE_LAG].max_us / US_PER_MS);
+    print_latency(out, settings, moments);
     if (settings->reconnect)
         fprintf(out, "average connection time = %.3f ms\n", mean_ms(&moments[MEASURE_CONNECT]));
     else

@@ -120,6 +120,17 @@ def test_the_summary_starts_with_pgbenchs_lines(server, options):
     assert ours == theirs
 
 
+@pytest.mark.parametrize("options", ["", "-L 1000", "-R 500"])
+def test_a_run_without_a_success_prints_no_latency(server, options):
+    arguments = [*script("do $$ begin raise serialization_failure; end $$;"), *options.split()]
+    printed = server.runner(*arguments).stdout
+    assert "failed transactions: 10 (100.000%)" in printed
+    assert not re.search("latency average|latency stddev|avg 0", printed)
+    Path("saved.txt").write_text(printed)
+    result = summary("saved.txt")
+    assert (result["transactions"], result["failed"]) == (0, 10)
+
+
 def test_progress_lines_extend_pgbenchs(server):
     done = server.runner("-n", "-S", "-T", 2, "-P", 1, "-R", 200, "-L", 5000, "--max-tries", 2,
                          "-o", "run")
