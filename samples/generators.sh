@@ -27,11 +27,21 @@ mkdir -p "$out"
 # The start is in the name, so that what an earlier run left on a generator is never fetched.
 shard="$out/shard-{}-$start"
 
+# Quotes words for a generator's shell, and splits "{" from what follows it, or parallel would take
+# the "{}" of an option such as -D 'tags={}' for the shard's number.
+quoted() {
+    local word
+    for word; do
+        word=${word//\'/\'\\\'\'}
+        printf " '%s'" "${word//\{/\{\'\'}"
+    done
+}
+
 # If a shard fails, the summary of the others is still worth having.
 status=0
 seq "$count" | parallel --plain --sshlogin "$slots" --jobs 100% --line-buffer \
-    --tagstring 'shard {}:' --return "$shard" --quote \
-    pgtally-run "$@" --shard "{}/$count" --start-at "$start" --label "$(basename "$out")" \
-    -o "$shard" >/dev/null || status=$?
+    --tagstring 'shard {}:' --return "$shard" \
+    pgtally-run "$(quoted "$@" --start-at "$start" --label "$(basename "$out")")" \
+    --shard "{}/$count" -o "$(quoted "$out")/shard-{}-$start" >/dev/null || status=$?
 pgtally summary "$out"
 exit "$status"

@@ -75,3 +75,12 @@ def test_generators_add_up_to_the_servers_own_row_count(server):
     joined = summary("big")
     assert (joined["label"], joined["transactions"], joined["clients"]) == ("big", int(rows), 5)
     assert int(clients) > 3 and "big" in done.stdout
+
+
+def test_generators_pass_options_on_as_they_were_typed(server):
+    value = "{} {1} {.} {#} {=1=} it's $HOME & \\ é"
+    Path("check.sql").write_text("SELECT 1 / (:text = $q$" + value + "$q$)::int")
+    run(SAMPLES / "generators.sh", ":,:", "my run", "-n", "-f", "check.sql", "-M", "extended",
+        "-c", 2, "-t", 1, "-D", f"text={value}", server.conninfo,
+        env={**ON_PATH, "LEAD": 1, "HOME": Path.cwd()})
+    assert summary("my run")["transactions"] == 2
