@@ -78,6 +78,7 @@ static bool run_hook(struct attempt *attempt, char *command, const char *outcome
         .output = STDERR_FILENO,
         .errors = STDERR_FILENO,
         .inherited = -1,
+        .is_shell = true,
     };
     if (outcome != NULL)
         words_add(&hook.environment, "PGTALLY_OUTCOME=%s", outcome);

@@ -30,9 +30,28 @@ void supervisor_begin(struct supervisor *supervisor)
     signal(SIGCHLD, SIG_DFL);
 }
 
+/* Reaches what Ctrl-C would: a server that has left our process group is spared. A parent gets the
+ * signal before its children, so that a shell does not go on to its next command. */
+static void signal_family(pid_t parent, int number)
+{
+    char path[64], *children = NULL;
+    size_t capacity = 0;
+    snprintf(path, sizeof path, "/proc/%d/task/%d/children", (int)parent, (int)parent);
+    FILE *file = fopen(path, "re");
+    bool has_children = file != NULL && getline(&children, &capacity, file) > 0;
+    if (file != NULL)
+        fclose(file);
+    kill(parent, number);
+    pid_t child;
+    for (char *next = children; has_children && (child = (pid_t)strtol(next, &next, 10)) > 0;)
+        if (getpgid(child) == getpgrp())
+            signal_family(child, number);
+    free(children);
+}
+
 /* Waits for one signal, and passes a stopping one on to `child` unless that is 0. False if none
  * came. */
-static bool take_signal(struct supervisor *supervisor, long timeout_ns, pid_t child)
+static bool take_signal(struct supervisor *supervisor, long timeout_ns, pid_t child, bool is_shell)
 {
     siginfo_t info;
     int number = sigtimedwait(&supervisor->awaited, &info, &(struct timespec){0, timeout_ns});
@@ -42,14 +61,19 @@ static bool take_signal(struct supervisor *supervisor, long timeout_ns, pid_t ch
         supervisor->stop_signal = number;
     /* The terminal sends Ctrl-C to the child as well, which would take a second as impatience. */
     bool from_terminal = number == SIGINT && info.si_code == SI_KERNEL;
-    if (child != 0 && !from_terminal)
-        kill(child, number == SIGHUP ? SIGTERM : number);
+    if (child == 0 || from_terminal)
+        return true;
+    int passed = number == SIGHUP ? SIGTERM : number;
+    if (is_shell)
+        signal_family(child, passed);
+    else
+        kill(child, passed);
     return true;
 }
 
 bool supervisor_is_stopping(struct supervisor *supervisor)
 {
-    while (take_signal(supervisor, 0, 0))
+    while (take_signal(supervisor, 0, 0, false))
         continue;
     return supervisor->stop_signal != 0;
 }
@@ -93,7 +117,7 @@ bool supervisor_run(struct supervisor *supervisor, const struct child *child, st
     int status;
     pid_t ended;
     while ((ended = waitpid(process, &status, WNOHANG)) == 0) {
-        take_signal(supervisor, TICK_NS, process);
+        take_signal(supervisor, TICK_NS, process, child->is_shell);
         if (child->tick != NULL)
             child->tick(child->context);
     }

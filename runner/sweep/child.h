@@ -32,6 +32,7 @@ struct child {
     int inherited;               /* one more descriptor that it keeps open, or -1 */
     void (*tick)(void *context); /* called a few times a second while it runs; may be NULL */
     void *context;
+    bool is_shell; /* which passes no signal on, so its commands need theirs from us */
 };
 
 /* Runs the child to its end; if we are killed first, it gets SIGTERM. Fails unless it exits with

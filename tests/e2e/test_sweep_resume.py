@@ -72,6 +72,25 @@ def test_a_signal_stops_the_runner_and_lets_the_hook_tidy_up(server, number):
     assert_resumes(server)
 
 
+def test_a_signal_stops_the_commands_of_a_hook_but_not_a_detached_server(server):
+    Path("server.sh").write_text("touch serving; while [ ! -e stop ]; do sleep 0.05; done; "
+                                 "touch stopped")
+    Path("load.sh").write_text("sh -c 'touch loading; exec sleep 600'; touch loaded")
+    process = start(PGTALLY, "sweep", "-o", "exp", "--after", "touch stop",
+                    "--before", "setsid sh server.sh & sh load.sh; true", "--", *QUICK,
+                    env=server.env, start_new_session=True)
+    try:
+        wait_until(lambda: Path("serving").exists() and Path("loading").exists())
+        process.terminate()
+        process.communicate(timeout=60)  # whatever survives would hold the pipes open
+    finally:
+        Path("stop").touch()
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+    assert process.returncode == 143 and states()[0] == "interrupted"
+    assert Path("stopped").exists() and not Path("loaded").exists()
+
+
 def test_ctrl_c_on_a_terminal_reaches_the_runner_once(server):
     keyboard, terminal = pty.openpty()
     # Opening it by name makes it the controlling terminal of the new session.
