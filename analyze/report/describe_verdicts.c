@@ -119,8 +119,11 @@ void describe_verdicts(struct document *document, const struct comparisons *comp
             needs_repeats = needs_repeats || isnan(headline->ratio.estimate.low);
             finds_a_difference |= verdict_tone(headline->ratio.verdict) != TONE_PLAIN;
         } else {
-            text_printf(&text, "%s and %s have no figure in common.", comparison->candidate_name,
-                        comparison->baseline_name);
+            bool none_succeeded = side_never_succeeded(comparison->baseline) &&
+                                  side_never_succeeded(comparison->candidate);
+            text_printf(&text, "%s and %s have no %s.", comparison->candidate_name,
+                        comparison->baseline_name,
+                        none_succeeded ? "successful transaction to compare" : "figure in common");
         }
         document_add(document, BLOCK_VERDICT, "%s", text.data)->tone =
             headline != NULL ? verdict_tone(headline->ratio.verdict) : TONE_PLAIN;

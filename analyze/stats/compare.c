@@ -70,6 +70,9 @@ static void add_metric(struct comparison *comparison, struct metric metric,
 
 static void add_metrics(struct comparison *comparison, const struct compare_options *options)
 {
+    /* 0 tps against 0 would be "equivalent", and let a broken workload through a gate. */
+    if (side_never_succeeded(comparison->baseline) && side_never_succeeded(comparison->candidate))
+        return;
     add_metric(comparison, METRIC_TPS, options);
     for (int measure = 0; measure < MEASURE_COUNT; measure++) {
         /* Otherwise a side has as many connection times as clients, which show nothing. */

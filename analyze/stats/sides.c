@@ -138,6 +138,14 @@ double side_lost_share(const struct side *side)
     return lost > 0 ? lost / (lost + done) : 0;
 }
 
+bool side_never_succeeded(const struct side *side)
+{
+    for (size_t i = 0; i < side->run_count; i++)
+        if (side->runs[i]->transactions != 0)
+            return false;
+    return true;
+}
+
 double side_active_backends(const struct side *side)
 {
     double backend_s = 0;

@@ -38,6 +38,9 @@ struct estimate side_estimate(const struct side *side, struct metric metric);
 /* The share of transactions that failed, were skipped or never started, and so have no latency. */
 double side_lost_share(const struct side *side);
 
+/* Whether every run is known to have had no success. */
+bool side_never_succeeded(const struct side *side);
+
 /* The mean number of active backends, which wait events are shares of; NAN if none was seen. */
 double side_active_backends(const struct side *side);
 

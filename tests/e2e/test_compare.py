@@ -148,6 +148,17 @@ def test_a_crossover_is_put_in_words(runs, scope):
                      "faster below, patched above", words(pgtally("compare", *inputs).stdout))
 
 
+def test_sides_on_which_everything_failed_are_not_equivalent(server):
+    Path("fail.sql").write_text("DO $$ BEGIN RAISE serialization_failure; END $$;\n")
+    server.run(PGTALLY, "sweep", "-o", "exp", "--arm", "a", "--arm", "b", "--rounds", 2, "--",
+               "-n", "-f", "fail.sql")
+    found = compare("exp", "--gate", "tps>-3%", status=4)
+    assert [found["comparisons"][0][key] for key in ("verdict", "metrics")] == ["inconclusive", {}]
+    assert "b and a have no successful transaction" in pgtally("compare", "exp").stdout
+    pgtally("report", "exp", "-o", "page.html")
+    assert "no successful transaction" in Path("page.html").read_text()
+
+
 def test_a_rate_puts_the_verdict_on_latency_and_zero_lag_is_no_trouble():
     inputs = []
     for label, service in (("a", 1000), ("b", 2000)):
