@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
 #include "console.h"
 #include "runner/db/results.h"
@@ -63,6 +64,12 @@ void session_close(struct session *session)
 int session_socket(const struct session *session)
 {
     return PQsocket(session->connection);
+}
+
+int session_backlog_bytes(const struct session *session)
+{
+    int bytes;
+    return ioctl(session_socket(session), FIONREAD, &bytes) == 0 ? bytes : 0;
 }
 
 bool session_in_transaction(const struct session *session)

@@ -52,6 +52,9 @@ void session_close(struct session *session);
 /* -1 when closed, which libpq does by itself if the connection is lost. */
 int session_socket(const struct session *session);
 
+/* How much has arrived and is not yet read. */
+int session_backlog_bytes(const struct session *session);
+
 /* Starts an SQL or pipeline command. */
 enum session_status session_start(struct session *session, const struct command *command);
 

@@ -11,6 +11,10 @@
 /* A reply that is not whole after this many reads is a big one. Parsing, copying and freeing it
  * would hold up the worker's other clients, so a side thread takes over. */
 #define MAX_PARTIAL_READS 16
+/* Once libpq's buffer has grown for a big value and holds 32 kB, one read goes on for as long as
+ * the server keeps up. So a reply is also big if this much waits in the socket. */
+#define BIG_BACKLOG_BYTES (128 * 1024)
+#define BIG_AGAIN_BACKLOG_BYTES (24 * 1024)
 
 static enum progress abort_here(const struct client *client, const char *reason,
                                 struct error *error)
@@ -64,11 +68,23 @@ static void await_reply(void *owner)
     client->notes.status = session_await(&client->session);
 }
 
+/* Costs a system call only for clients whose replies do not come in one piece. */
+static bool has_big_backlog(const struct client *client)
+{
+    if (client->had_big_reply)
+        return session_backlog_bytes(&client->session) >= BIG_AGAIN_BACKLOG_BYTES;
+    return client->partial_reads > 0 &&
+           session_backlog_bytes(&client->session) >= BIG_BACKLOG_BYTES;
+}
+
 enum progress commands_on_socket(struct client *client, struct error *error)
 {
-    enum session_status status = session_resume(&client->session);
-    if (status != SESSION_WAITING || ++client->partial_reads < MAX_PARTIAL_READS)
-        return follow_session(client, status, error);
+    if (!has_big_backlog(client)) {
+        enum session_status status = session_resume(&client->session);
+        if (status != SESSION_WAITING || ++client->partial_reads < MAX_PARTIAL_READS)
+            return follow_session(client, status, error);
+    }
+    client->had_big_reply = true;
     client->awaits_socket = false;
     bool sent = commands_watch(client, INTEREST_NONE, error) &&
                 commands_send_errand(client, client->crew->errands, await_reply, error);

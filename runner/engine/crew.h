@@ -64,6 +64,7 @@ struct client {
     const struct command *command;
     int64_t command_start_us; /* under -r */
     bool awaits_socket;
+    bool had_big_reply;
     int partial_reads; /* for the current command */
     enum interest interest;
 
