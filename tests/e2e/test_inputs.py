@@ -213,7 +213,6 @@ def test_wrong_checksum_in_an_archive_is_an_error():
 
 
 @needs_libarchive
-@needs_libarchive
 def test_a_hole_in_a_sparse_member_is_damage_as_on_disk():
     """What a log can look like after a power cut."""
     size = TEXT.index("\n", 20000) + 1
@@ -228,6 +227,7 @@ def test_a_hole_in_a_sparse_member_is_damage_as_on_disk():
         assert f"pgbench_log.1, line {line}: " in pgtally("summary", path, status=1).stderr
 
 
+@needs_libarchive
 def test_nesting_has_a_limit():
     data = TEXT.encode()
     for _ in range(8):
