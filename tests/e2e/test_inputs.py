@@ -227,6 +227,10 @@ def test_a_hole_in_a_sparse_member_is_damage_as_on_disk():
         assert f"pgbench_log.1, line {line}: " in pgtally("summary", path, status=1).stderr
 
 
+def test_the_first_bytes_of_bzip2_are_not_taken_for_nesting():
+    assert "limit" not in refusal(bz2.compress(TEXT.encode())[:11])
+
+
 @needs_libarchive
 def test_nesting_has_a_limit():
     data = TEXT.encode()

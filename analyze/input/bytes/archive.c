@@ -24,7 +24,6 @@ bool archive_recognise(struct stream *stream)
 #include <locale.h>
 
 #define INPUT_BYTES 131072
-#define SHORTEST_BZIP2_BYTES 14
 
 struct archive_stream {
     struct stream stream;

@@ -5,6 +5,9 @@
 
 #include "analyze/input/stream.h"
 
+/* libarchive passes anything shorter through unchanged. */
+#define SHORTEST_BZIP2_BYTES 14
+
 /* Undoes "xz", "zstd" or "bzip2". Takes over the stream. */
 struct stream *archive_filter(struct stream *stream, const char *compression) NEVER_NULL;
 

@@ -17,7 +17,8 @@ static bool starts_with(struct stream *stream, const char *magic, size_t length)
 static bool is_bzip2(struct stream *stream)
 {
     const char *head;
-    return stream_peek(stream, 10, &head) == 10 && memcmp(head, "BZh", 3) == 0 &&
+    return stream_peek(stream, SHORTEST_BZIP2_BYTES, &head) == SHORTEST_BZIP2_BYTES &&
+           memcmp(head, "BZh", 3) == 0 &&
            (memcmp(head + 4, "1AY&SY", 6) == 0 || memcmp(head + 4, "\x17rE8P\x90", 6) == 0);
 }
 
