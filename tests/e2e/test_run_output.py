@@ -59,7 +59,8 @@ def test_a_sampled_run_counts_what_the_server_counts(server):
     history = int(server.sql("select count(*) from pgbench_history"))
     assert result["transactions"] == processed(done.stdout) == history == 4000
     assert result["rows"] == len(rows("run")) == pytest.approx(200, abs=60)
-    assert f"tps = {result['tps']:.3f}"[:-1] in done.stdout
+    printed_tps = float(done.stdout.split("\ntps = ")[1].split()[0])
+    assert result["tps"] == pytest.approx(printed_tps, abs=1e-6)
     assert sorted(os.listdir("run")) == ["minutes.tally", "run.json", "seconds.tally",
                                          "transactions.log.gz"]
 
