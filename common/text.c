@@ -127,3 +127,8 @@ char *utf8_repaired(const char *string)
     }
     return text_take(&text);
 }
+
+bool same_text(const char *a, const char *b)
+{
+    return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
+}

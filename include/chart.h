@@ -171,9 +171,6 @@ bool chart_write(const struct chart *chart, enum chart_format format, const char
 bool chart_draw(const struct chart *chart, enum chart_format format, int width,
                 struct text *picture, struct error *error);
 
-/* Gives the text of an SVG file, which the caller frees, and leaves no file behind. */
-bool chart_to_svg(const struct chart *chart, int width, char **svg, struct error *error);
-
 struct chart_screen {
     int columns;
     int rows;

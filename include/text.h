@@ -36,4 +36,7 @@ size_t utf8_char_length(const char *string);
 /* A copy in which each byte that is not valid UTF-8 is U+FFFD, as JSON, HTML and SVG need. */
 char *utf8_repaired(const char *string) NEVER_NULL;
 
+/* NULL equals only NULL. */
+bool same_text(const char *a, const char *b);
+
 #endif

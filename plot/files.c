@@ -114,15 +114,6 @@ bool chart_draw(const struct chart *chart, enum chart_format format, int width,
     return run_aside(chart, picture_script(chart, format, width, false), picture, error);
 }
 
-bool chart_to_svg(const struct chart *chart, int width, char **svg, struct error *error)
-{
-    struct text output = {0};
-    bool ok = chart_draw(chart, CHART_SVG, width, &output, error);
-    *svg = ok ? text_take(&output) : NULL;
-    text_free(&output);
-    return ok;
-}
-
 /* gnuplot pads each line with spaces, and leaves blank lines and form feeds around each panel. */
 static void print_tidily(const char *text, FILE *out)
 {

@@ -7,6 +7,7 @@
 #include "analyze/input/load/labels.h"
 #include "analyze/input/load/search.h"
 #include "analyze/input/rundir/rundir.h"
+#include "text.h"
 
 static bool search_all(struct search *search, const struct found *found, size_t count)
 {
@@ -73,19 +74,14 @@ static void apply_typed_labels(struct results *results, const struct input_paths
     free(labels);
 }
 
-static bool same_label(const char *a, const char *b)
-{
-    return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
-}
-
 /* A sweep's arms and cells are sides by design, so only their rounds are merged. */
 static bool belong_together(const struct input_paths *paths, const struct result *a,
                             const struct result *b)
 {
     if ((a->sweep != NULL || b->sweep != NULL) &&
-        !(same_label(a->label, b->label) && settings_lists_equal(&a->cell, &b->cell)))
+        !(same_text(a->label, b->label) && settings_lists_equal(&a->cell, &b->cell)))
         return false;
-    return same_label(paths->items[a->input].label, paths->items[b->input].label);
+    return same_text(paths->items[a->input].label, paths->items[b->input].label);
 }
 
 /* Makes one run of each typed label's results, and one of all the others. */

@@ -256,11 +256,6 @@ static void add_key(struct document *document, const struct comparisons *all)
     text_free(&key);
 }
 
-static bool same_text(const char *a, const char *b)
-{
-    return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
-}
-
 /* A sweep's cells share their servers, whose settings need listing only once. */
 static bool settings_shown_before(const struct comparisons *all, const struct comparison *now)
 {

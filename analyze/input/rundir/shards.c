@@ -6,6 +6,7 @@
 
 #include "analyze/input/combine.h"
 #include "run_directory.h"
+#include "text.h"
 #include "units.h"
 
 #define MAX_LISTED_SHARDS 10
@@ -15,11 +16,6 @@ struct group {
     size_t count;
     struct warnings warnings;
 };
-
-static bool same_text(const char *a, const char *b)
-{
-    return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
-}
 
 /* Shards with one --start-at are one run, unless their labels say that they are not. */
 static bool may_be_one_run(const struct result *a, const struct result *b)

@@ -15,14 +15,16 @@ struct figure {
 
 static bool draw(const struct chart *chart, int width, struct text *html, struct error *error)
 {
-    char *svg;
-    if (!chart_to_svg(chart, width, &svg, error))
-        return false;
-    char *prefix = xformat("%s-%d", chart->name, width);
-    markup_svg(html, svg, prefix);
-    free(prefix);
-    free(svg);
-    return true;
+    struct text svg = {0};
+    text_clear(&svg);
+    bool drawn = chart_draw(chart, CHART_SVG, width, &svg, error);
+    if (drawn) {
+        char *prefix = xformat("%s-%d", chart->name, width);
+        markup_svg(html, svg.data, prefix);
+        free(prefix);
+    }
+    text_free(&svg);
+    return drawn;
 }
 
 static void add_figure(struct text *html, const struct chart *chart, const struct figure *figure)
