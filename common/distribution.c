@@ -1,4 +1,4 @@
-#include "distribution.h"
+#include "histogram.h"
 
 #include <math.h>
 #include <stdbool.h>

@@ -1,11 +1,9 @@
-#include "hdr_encoding.h"
+#include "histogram.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
-
-#include "varint.h"
 
 /* Each header opens with a cookie. In its second last hex digit, V1 has the size of a count. */
 #define COOKIE_SIZE_MASK 0xf0U

@@ -1,4 +1,4 @@
-#include "name_index.h"
+#include "collections.h"
 
 #include <search.h>
 #include <stdint.h>

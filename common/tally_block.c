@@ -1,10 +1,10 @@
-#include "tally_block.h"
+#include "tally.h"
 
 #include <string.h>
 #include <zlib.h>
 
+#include "histogram.h"
 #include "units.h"
-#include "varint.h"
 
 /* Far above any real run, and low enough that no sum over BLOCK_MAX_SECOND seconds overflows. */
 #define MAX_COUNT_PER_SECOND (UINT64_C(1) << 28)

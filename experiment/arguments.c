@@ -1,10 +1,9 @@
-#include "experiment/arguments.h"
+#include "experiment/plan.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "experiment/conninfo.h"
-#include "experiment/workspace.h"
+#include "experiment/arm.h"
 #include "runner/options.h"
 
 struct command_builder {

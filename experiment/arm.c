@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include "experiment/cluster.h"
-
 static bool run_hook(struct sweep *sweep, const struct arm_visit *visit, const char *name,
                      char *command, struct error *error)
 {

@@ -1,11 +1,95 @@
-/* The life cycle of an arm, and what it works on. Private to experiment/. */
+/* A sweep under way: its directory, its processes, and the server behind each arm. */
 #ifndef PGTALLY_EXPERIMENT_ARM_H
 #define PGTALLY_EXPERIMENT_ARM_H
 
-#include "experiment/design.h"
+#include <signal.h>
+
+#include "collections.h"
 #include "experiment/experiment.h"
-#include "experiment/store.h"
-#include "experiment/supervisor.h"
+#include "experiment/plan.h"
+#include "process.h"
+#include "sweep_manifest.h"
+
+/* ---- store.c ----
+ * The sweep directory on disk, as its one writer sees it. Nothing here deletes a run's data. */
+
+#define SWEEP_ERRORS_FILE "stderr.txt"
+#define SWEEP_TRIALS_FOLDER "trials"
+
+struct sweep_store {
+    const char *path;
+    int sweep_lock;  /* held by the sweep alone */
+    int runner_lock; /* to be inherited by each runner, which may outlive a sweep that is killed */
+    struct words made; /* the folders that opening it created */
+};
+
+#define SWEEP_STORE_AT(path) ((struct sweep_store){path, -1, -1, {0}})
+
+/* Whether a sweep has been started there. */
+bool sweep_store_exists(const char *path);
+
+/* Makes the directory if need be, and locks it. Refuses one that another sweep is working in, and
+ * one that holds files but no sweep. The caller closes the store either way. */
+bool sweep_store_open(struct sweep_store *store, struct error *error);
+void sweep_store_close(struct sweep_store *store);
+
+/* The caller frees the manifest either way. */
+bool sweep_store_load(const char *path, struct sweep_manifest *manifest, struct error *error);
+
+/* Replaces the manifest in one step, so that a reader or a crash sees the old or the new. */
+bool sweep_store_save(const struct sweep_store *store, const struct sweep_manifest *manifest,
+                      struct error *error);
+
+/* Takes back a sweep that has done nothing, so that its directory can be used again. */
+void sweep_store_withdraw(const struct sweep_store *store);
+
+/* A run's directory, and the folder within it that the runner writes to. The runner wants an empty
+ * one, while hooks may keep files of their own in the run's directory. The caller frees both. */
+char *sweep_run_path(const char *path, const struct sweep_run *run) NEVER_NULL;
+char *sweep_runner_path(const char *path, const struct sweep_run *run) NEVER_NULL;
+
+/* Moves what a runner wrote for these runs, if anything, from the first one's runner folder into
+ * their directories. For several runs, it wrote the folders 1, 2, ... there. */
+bool sweep_store_gather(const struct sweep_store *store, const struct sweep_run *runs, size_t count,
+                        struct error *error);
+
+/* Moves the directory of a run that does not count to where no analysis of the sweep looks, and
+ * says so if there was anything in it. */
+bool sweep_store_discard(const struct sweep_store *store, const struct sweep_run *run,
+                         struct error *error);
+
+/* ---- supervisor.c ----
+ * Starts hooks and runners one at a time, and passes the signals that stop a sweep on to them.
+ * For a program with a single thread. */
+
+struct supervisor {
+    int stop_signal; /* the first SIGINT, SIGTERM or SIGHUP; 0 while none has come */
+    /* Private */
+    sigset_t awaited;
+    sigset_t original_mask;
+};
+
+/* Between these two calls the stopping signals are only noted. nohup keeps its effect. */
+void supervisor_begin(struct supervisor *supervisor);
+void supervisor_end(struct supervisor *supervisor);
+
+/* Whether a stopping signal has come by now. */
+bool supervisor_is_stopping(struct supervisor *supervisor);
+
+struct child {
+    struct process process;
+    void (*tick)(void *context); /* called a few times a second while it runs; may be NULL */
+    void *context;
+    int *status;   /* receives the status from waitpid; may be NULL */
+    bool is_shell; /* which passes no signal on, so its commands need theirs from us */
+};
+
+/* Runs the child to its end, with empty input; if we are killed first, it gets SIGTERM. Fails
+ * unless it exits with 0, with a message that goes after its name: "exited with status 1". */
+bool supervisor_run(struct supervisor *supervisor, struct child child, struct error *error);
+
+/* ---- arm.c ----
+ * The life cycle of an arm, and what it works on. Private to experiment/. */
 
 /* A sweep in progress. */
 struct sweep {
@@ -44,5 +128,60 @@ bool arm_start(struct sweep *sweep, struct arm_visit *visit, struct error *error
 bool arm_stop(struct sweep *sweep, struct arm_visit *visit, enum sweep_state outcome,
               struct error *error);
 void arms_release(struct sweep *sweep);
+
+/* ---- cluster.c ----
+ * The form of arm that --build gives: a cluster that is made and loaded once, and of which each run
+ * gets a fresh copy with a server of its own. */
+
+extern const struct arm_form cluster_form;
+
+/* Adds to the changes of an environment the removal of the variables that could lead a client to
+ * another server. */
+void cluster_hide_variables(struct words *environment);
+
+/* ---- workspace.c ----
+ * The folders in which a sweep keeps its servers, and the account that these run under. Each folder
+ * is named after the sweep's id, and nothing outside them is ever deleted. */
+
+/* Zero is a closed one. */
+struct workspace {
+    struct account *account; /* the servers'; NULL unless we are root, whom PostgreSQL refuses */
+    char *path;
+    /* Two more names for it, by way of an open descriptor where `path` will not do: for that
+     * account, which may be barred from a folder above, and for clients, as a socket's path must be
+     * short. */
+    char *server_path;
+    char *socket_path;
+    int handle; /* that descriptor, which the account's processes must inherit */
+    /* Private */
+    char *name;
+    char *programs; /* a second folder, in a temporary place; NULL until needed */
+    struct words made_parents;
+    int locks[2];
+};
+
+/* Stops the servers and deletes the folders that a killed sweep with this id has left. */
+bool workspace_clear(const char *parent, const char *id, struct error *error);
+
+/* Makes the folder, and `parent` if need be. The caller closes the workspace either way. */
+bool workspace_open(struct workspace *workspace, const char *parent, const char *id,
+                    struct error *error);
+
+/* Makes a folder that belongs to the servers' account alone. */
+bool workspace_make_private(const struct workspace *workspace, const char *path,
+                            struct error *error);
+
+/* A folder whose real path the account can follow, as it must to run a program there. */
+const char *workspace_programs(struct workspace *workspace, struct error *error);
+
+/* Deletes a tree. Neither Ctrl-C nor links that the account puts there lead it astray. */
+bool workspace_remove(const char *path, struct error *error);
+
+/* Deletes all that it made. */
+void workspace_close(struct workspace *workspace);
+
+/* Within the workspace, the server of arm I (from 1) runs in I/live and has its socket there. */
+#define WORKSPACE_LIVE "live"
+#define WORKSPACE_PORT "5432"
 
 #endif

@@ -10,9 +10,9 @@
 
 #include "clock.h"
 #include "console.h"
-#include "exit_status.h"
-#include "experiment/arguments.h"
-#include "experiment/cluster.h"
+#include "error.h"
+#include "experiment/arm.h"
+#include "experiment/plan.h"
 #include "files.h"
 #include "redact.h"
 #include "run_directory.h"

@@ -1,4 +1,4 @@
-#include "experiment/capacity.h"
+#include "experiment/attempt.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "experiment/cluster.h"
+#include "experiment/arm.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,10 +12,7 @@
 
 #include "clock.h"
 #include "console.h"
-#include "experiment/arguments.h"
-#include "experiment/conninfo.h"
-#include "experiment/installation.h"
-#include "experiment/workspace.h"
+#include "experiment/plan.h"
 #include "files.h"
 
 #define LOADED "loaded"

@@ -1,4 +1,4 @@
-#include "experiment/conninfo.h"
+#include "experiment/plan.h"
 
 #include <dlfcn.h>
 #include <libpq-fe.h>

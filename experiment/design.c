@@ -1,4 +1,4 @@
-#include "experiment/design.h"
+#include "experiment/plan.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -7,10 +7,7 @@
 #include <sys/stat.h>
 #include <zlib.h>
 
-#include "experiment/arguments.h"
-#include "experiment/capacity.h"
-#include "experiment/installation.h"
-#include "experiment/plan_record.h"
+#include "experiment/attempt.h"
 #include "redact.h"
 #include "runner/options.h"
 #include "runner/script/script.h"

@@ -10,8 +10,7 @@
 #include "clock.h"
 #include "console.h"
 #include "experiment/attempt.h"
-#include "experiment/plan_record.h"
-#include "experiment/trials.h"
+#include "experiment/plan.h"
 #include "text.h"
 
 static bool make_design(struct sweep *sweep, struct error *error)

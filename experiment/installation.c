@@ -1,4 +1,4 @@
-#include "experiment/installation.h"
+#include "experiment/plan.h"
 
 #include <errno.h>
 #include <stdlib.h>

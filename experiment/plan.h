@@ -1,12 +1,16 @@
-/* What the user asked a sweep to do. Unlike the manifest's copy of it, this may hold passwords. */
+/* What a sweep is asked to do, checked before anything starts. */
 #ifndef PGTALLY_EXPERIMENT_PLAN_H
 #define PGTALLY_EXPERIMENT_PLAN_H
 
 #include <jansson.h>
 
 #include "cli.h"
-#include "pairs.h"
-#include "words.h"
+#include "collections.h"
+#include "process.h"
+#include "sweep_manifest.h"
+
+/* ---- plan.c ----
+ * What the user asked a sweep to do. Unlike the manifest's copy of it, this may hold passwords. */
 
 #define DEFAULT_ROUNDS 3
 #define DEFAULT_MOST_ROUNDS 100 /* under --precision */
@@ -66,5 +70,126 @@ struct pairs sweep_plan_settings(const struct sweep_plan *plan, size_t arm, json
 const struct sweep_axis *sweep_plan_axis(const struct sweep_plan *plan, const char *name);
 
 void sweep_plan_free(struct sweep_plan *plan);
+
+/* ---- arguments.c ----
+ * The runner's command lines in a sweep. */
+
+#define BUILD_USER "postgres"
+#define BUILD_DATABASE "postgres"
+
+/* One start of the runner. */
+struct runner_call {
+    const char *program;
+    const size_t *arms; /* one, or all under --turn */
+    size_t arm_count;
+    json_t *cell;
+    char *const *sockets; /* by arm, the folder of a build's socket; NULL until there are servers */
+    const char *output;
+};
+
+/* Appends the program and the plan's runner options, changed as the arms and the cell ask. A cell's
+ * value replaces the fixed one, but adds to fixed scripts and definitions. An arm's connection
+ * settings replace those of the same keyword. Refuses options that a sweep cannot honour. The
+ * caller frees `arguments` either way. */
+bool sweep_arguments(const struct sweep_plan *plan, const struct runner_call *call,
+                     struct words *arguments, struct error *error);
+
+/* The program, -i and the options of --init. The caller frees them. */
+struct words sweep_init_arguments(const struct sweep_plan *plan, const char *program);
+
+/* Sets the keywords that lead to a build's server, and to no other whatever the environment says.
+ */
+void sweep_connect_to_build(struct pairs *conninfo, const char *socket);
+
+/* ---- conninfo.c ----
+ * Connection strings as lists of keywords, so that one can be laid over another. No message quotes
+ * one. */
+
+/* Adds the settings of a database name, a keyword=value string or a URI, replacing those that the
+ * list already has. */
+bool conninfo_add(struct pairs *conninfo, const char *text, struct error *error);
+
+/* A keyword=value string. The caller frees it. */
+char *conninfo_format(const struct pairs *conninfo) NEVER_NULL;
+
+/* ---- installation.c ----
+ * An installation of PostgreSQL: a folder with bin/initdb and bin/postgres. */
+
+/* A new object with the server's "version", its "sha256" and, if there is a pg_config to tell them,
+ * its "configure" flags. NULL if the folder is no installation. */
+json_t *installation_describe(const char *folder, struct error *error);
+
+/* The folder of its programs, without links; NULL if there is none. The caller frees it. */
+char *installation_bin(const char *folder);
+
+/* The folder of its libraries, if a pg_config in `bin` tells. The caller frees it. */
+char *installation_libraries(const char *bin);
+
+/* Whether this account can run the server in `bin`. */
+bool installation_runs_as(const char *bin, const struct account *account);
+
+/* ---- plan_record.c ----
+ * The plan as the manifest keeps it: without secrets, and with all else that decides what a run
+ * measures, so that a resumed sweep cannot mix two experiments. */
+
+/* A new object. `scripts` gives each script file's checksum, and `builds` each build's facts. */
+json_t *sweep_plan_record(const struct sweep_plan *plan, json_t *scripts, json_t *builds);
+
+/* False if a secret was left out of the record. */
+bool sweep_plan_is_restorable(const json_t *record);
+
+/* Fills an empty plan, which the caller frees either way. */
+bool sweep_plan_restore(json_t *record, struct sweep_plan *plan, struct error *error);
+
+/* The error names the first difference. */
+bool sweep_plan_unchanged(const json_t *then, const json_t *now, struct error *error);
+
+/* ---- design.c ----
+ * The design of the experiment: checks a plan as the runner would, lays out its runs in an order in
+ * which neither drift nor what ran just before favours an arm or a cell, and tells the user of it.
+ */
+
+/* Zero is the empty design. */
+struct sweep_design {
+    struct sweep_manifest manifest; /* all runs pending; `id` and `command` are the caller's */
+    double *planned_s;              /* for each cell, -T and --warmup; NAN under -t */
+    int more_trials; /* how many times more a run is expected to take that, under --capacity */
+    struct words left_out; /* the cells with more threads than clients */
+};
+
+/* `default_label` names the only arm of a plan that has neither arms nor --label. Reads the script
+ * files and the builds, and writes nothing. The caller frees the design either way. */
+bool sweep_design_make(const struct sweep_plan *plan, const char *default_label,
+                       struct sweep_design *design, struct error *error);
+void sweep_design_free(struct sweep_design *design);
+
+/* All three count from 0. */
+struct sweep_slot {
+    size_t round;
+    size_t cell;
+    size_t arm;
+};
+
+/* What runs at this position. A round visits each cell once, forwards and backwards in turn, and
+ * runs all of a cell's arms together. Over `arm_count` rounds each arm takes each place in a cell
+ * once. Over as many, or twice as many for an odd count, it follows each other arm equally often.
+ */
+struct sweep_slot sweep_slot_at(size_t position, size_t arm_count, size_t cell_count);
+
+/* The rule of --precision. One narrow interval may be luck, and stopping at it would favour those
+ * that are too narrow; so it takes a few rounds at least, and several narrow intervals in a row. */
+#define PRECISION_MIN_ROUNDS 6
+#define PRECISION_STREAK 3
+
+/* Takes the half-width of the interval after a round, as a share. `streak` starts at 0. */
+bool precision_is_reached(double target, int round, double width, int *streak);
+
+/* The seconds that the runs from position `first` on will take, leaving out those that are done.
+ * Learns from finished runs what hooks and connecting add. NAN if nothing tells. */
+double sweep_time_left_s(const struct sweep_design *design, size_t first);
+
+/* A few lines without secrets or a final newline. The caller frees them. */
+char *sweep_describe_plan(const struct sweep_plan *plan,
+                          const struct sweep_design *design) NEVER_NULL;
 
 #endif

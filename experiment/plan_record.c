@@ -1,4 +1,4 @@
-#include "experiment/plan_record.h"
+#include "experiment/plan.h"
 
 #include <stdlib.h>
 #include <string.h>

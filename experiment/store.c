@@ -1,4 +1,4 @@
-#include "experiment/store.h"
+#include "experiment/arm.h"
 
 #include <dirent.h>
 #include <errno.h>

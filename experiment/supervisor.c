@@ -1,4 +1,4 @@
-#include "experiment/supervisor.h"
+#include "experiment/arm.h"
 
 #include <errno.h>
 #include <stdio.h>

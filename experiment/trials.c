@@ -1,11 +1,10 @@
-#include "experiment/trials.h"
+#include "experiment/attempt.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "clock.h"
 #include "console.h"
-#include "experiment/capacity.h"
 
 /* Each trial gets arrivals of its own, or a repeat would confirm nothing. The seeds of rounds
  * differ by one. */

@@ -1,4 +1,4 @@
-#include "experiment/workspace.h"
+#include "experiment/arm.h"
 
 #include <errno.h>
 #include <fcntl.h>

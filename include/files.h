@@ -2,8 +2,8 @@
 #ifndef PGTALLY_FILES_H
 #define PGTALLY_FILES_H
 
+#include "collections.h"
 #include "text.h"
-#include "words.h"
 
 /* Makes a directory and those above it, as far as they do not exist. `made`, which may be NULL,
  * gains the paths that it created, outermost first, also if it then fails. */

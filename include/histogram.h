@@ -1,10 +1,16 @@
-/* A log-linear histogram of values from 0 to INT64_MAX. It stores only the span of buckets in use,
- * grows as needed and never refuses a value. One thread at a time. */
+/* Durations counted in buckets, what is known of their distribution, and their encodings. */
 #ifndef PGTALLY_HISTOGRAM_H
 #define PGTALLY_HISTOGRAM_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#include "text.h"
+
+/* ---- histogram.c ----
+ * A log-linear histogram of values from 0 to INT64_MAX. It stores only the span of buckets in use,
+ * grows as needed and never refuses a value. One thread at a time. */
 
 /* Values below 2^exact_bits each have a bucket; each doubling above has 2^split_bits buckets.
  * split_bits is at most exact_bits. */
@@ -101,5 +107,128 @@ void histogram_clear(struct histogram *histogram);
 
 /* Empties the histogram and releases its memory; it keeps its precision and can be used again. */
 void histogram_free(struct histogram *histogram);
+
+/* ---- distribution.c ----
+ * What is known about a set of durations. One thread at a time. */
+
+enum measure {
+    MEASURE_LATENCY,
+    MEASURE_SERVICE,
+    MEASURE_LAG,
+    MEASURE_CONNECT,
+    MEASURE_COUNT,
+};
+
+/* Exact sums over durations, gathered one at a time. Zero is empty. */
+struct moments {
+    int64_t count;
+    int64_t min_us;
+    int64_t max_us;
+    double sum_us; /* exact up to 2^53 us, or 285 years */
+    double sum_squares;
+};
+
+static inline void moments_add(struct moments *moments, int64_t value_us)
+{
+    if (value_us < moments->min_us || moments->count == 0)
+        moments->min_us = value_us;
+    if (value_us > moments->max_us)
+        moments->max_us = value_us;
+    moments->count++;
+    moments->sum_us += (double)value_us;
+    moments->sum_squares += (double)value_us * (double)value_us;
+}
+
+void moments_merge(struct moments *into, const struct moments *from);
+
+/* NAN when empty. The standard deviation is the population's, as in pgbench. */
+double moments_mean_us(const struct moments *moments);
+double moments_stddev_us(const struct moments *moments);
+
+#define MAX_STATED_PERCENTILES 8
+
+/* Percentiles that were printed, where there is no histogram to take others from. Zero is none. */
+struct stated_percentiles {
+    uint64_t total; /* of the values that they are of; 0 if not known */
+    size_t count;
+    double percents[MAX_STATED_PERCENTILES];
+    double values_us[MAX_STATED_PERCENTILES];
+};
+
+/* A figure that the input cannot tell is NAN; without percentiles, the histogram is empty. */
+struct distribution {
+    double mean_us;
+    double stddev_us;
+    double min_us;
+    double max_us;
+    struct histogram histogram; /* owned; counts what was seen, never scaled up for sampling */
+    struct stated_percentiles stated;
+};
+
+struct distribution distribution_unknown(void);
+
+/* Takes over the histogram's memory and leaves it empty. `histogram` may be NULL. */
+struct distribution distribution_of(const struct moments *moments, struct histogram *histogram);
+
+/* The nearest-rank percentile, never outside min and max; NAN if it is not known. */
+double distribution_percentile_us(const struct distribution *distribution, double percent);
+
+/* How many values the percentiles are of; 0 if there are none. */
+uint64_t distribution_ranked_count(const struct distribution *distribution);
+
+/* ---- hdr_encoding.c ----
+ * One HdrHistogram as its interval logs hold it: base64 of a header and of zlib data, which has
+ * another header and the counts. All integers are big-endian. Any thread. */
+
+#define HDR_MAX_COUNT (INT64_C(1) << 40) /* in a bucket */
+
+/* How many values lay from `low` to `high`, both included. */
+struct hdr_bucket {
+    int64_t low;
+    int64_t high;
+    uint64_t count;
+};
+
+/* Zero is the empty list. Buckets are in rising order. */
+struct hdr_buckets {
+    struct hdr_bucket *items;
+    size_t count;
+};
+
+/* Appends the buckets in use, from encoding V1 or V2. The caller frees the items either way. */
+bool hdr_decode(const char *base64, struct hdr_buckets *buckets, struct error *error);
+
+/* Appends V2 with three significant digits, counting each bucket at its `low`. */
+void hdr_encode(const struct hdr_buckets *buckets, struct text *base64);
+
+void base64_encode(const uint8_t *bytes, size_t length, struct text *text);
+
+/* ---- Varint ----
+ * Unsigned LEB128: seven bits a byte, lowest first, with the top bit set in all bytes but the last.
+ */
+
+#define VARINT_MAX_BYTES 10
+
+/* Returns the end of what it wrote. */
+static inline uint8_t *varint_put(uint8_t *at, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        *at++ = (uint8_t)(value | 0x80);
+    *at = (uint8_t)value;
+    return at + 1;
+}
+
+/* Moves `*at` past one number. False if that reaches `end`, or has over 63 bits. */
+static inline bool varint_take(const uint8_t **at, const uint8_t *end, uint64_t *value)
+{
+    *value = 0;
+    for (int shift = 0; shift < 63 && *at < end; shift += 7) {
+        uint8_t byte = *(*at)++;
+        *value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return true;
+    }
+    return false;
+}
 
 #endif

@@ -1,10 +1,9 @@
-#include "plot/axis.h"
+#include "plot/plot.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <time.h>
 
-#include "plot/typeset.h"
 #include "units.h"
 
 #define SLACK 1e-9  /* keeps rounding errors from losing a tick at either end */

@@ -8,9 +8,7 @@
 
 #include "chart.h"
 #include "files.h"
-#include "plot/gnuplot.h"
-#include "plot/scripts.h"
-#include "plot/typeset.h"
+#include "plot/plot.h"
 
 /* Frees both its arguments. */
 static bool write_file(char *path, char *content, struct error *error)

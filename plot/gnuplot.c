@@ -1,4 +1,4 @@
-#include "plot/gnuplot.h"
+#include "plot/plot.h"
 
 #include <errno.h>
 #include <signal.h>

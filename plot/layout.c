@@ -1,9 +1,7 @@
-#include "plot/layout.h"
+#include "plot/plot.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-#include "plot/typeset.h"
 
 #define MARGIN 16
 #define LINE_SPACING 1.5 /* gnuplot's, in font sizes */

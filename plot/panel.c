@@ -1,10 +1,8 @@
-#include "plot/panel.h"
+#include "plot/plot.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "plot/typeset.h"
 
 #define GREY_STYLE 1000
 #define STRIP_HEIGHT 0.04 /* of the panel */

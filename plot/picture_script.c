@@ -2,9 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "plot/layout.h"
-#include "plot/scripts.h"
-#include "plot/typeset.h"
+#include "plot/plot.h"
 
 #define PNG_ZOOM 2 /* sharp on dense screens */
 #define PIXELS_PER_INCH 96

@@ -3,9 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "plot/panel.h"
-#include "plot/scripts.h"
-#include "plot/typeset.h"
+#include "plot/plot.h"
 
 #define PENS "*#$%@&=" /* what gnuplot's "dumb" terminal draws line types 1 to 7 with */
 #define HEAT_LEVELS ".:+*#"

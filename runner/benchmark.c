@@ -1,11 +1,11 @@
-#include "runner/benchmark.h"
+#include "runner/settings.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "console.h"
 #include "run_directory.h"
-#include "runner/db/survey.h"
+#include "runner/db/db.h"
 #include "runner/engine/engine.h"
 #include "runner/samplers/monitor.h"
 

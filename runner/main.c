@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "console.h"
-#include "runner/benchmark.h"
 #include "runner/db/init.h"
 #include "runner/options.h"
 #include "runner/script/script.h"
+#include "runner/settings.h"
 
 static int report_failure(const struct error *error)
 {

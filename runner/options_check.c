@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "runner/options_table.h"
-#include "tally_block.h"
+#include "tally.h"
 
 #define DEFAULT_TRANSACTIONS 10
 

@@ -1,13 +1,16 @@
-/* What the user asked of pgtally-run. Filled once by options.h and read-only from then on.
- * Strings point into argv or are static, unless a comment says that the settings own them. */
+/* One benchmark: its settings, and the function that runs it. */
 #ifndef PGTALLY_RUNNER_SETTINGS_H
 #define PGTALLY_RUNNER_SETTINGS_H
 
 #include <stdint.h>
 
-#include "pairs.h"
+#include "collections.h"
+#include "error.h"
 #include "rate_plan.h"
-#include "words.h"
+
+/* ---- settings.c ----
+ * What the user asked of pgtally-run. Filled once by options.h and read-only from then on.
+ * Strings point into argv or are static, unless a comment says that the settings own them. */
 
 enum run_mode {
     MODE_BENCHMARK,
@@ -136,5 +139,12 @@ struct client_range {
 struct client_range client_range_of(int total, int parts, int index);
 
 void settings_free(struct settings *settings);
+
+/* ---- benchmark.c ----
+ * One run, or one round of arms that take turns, from reading the scripts to the summary. */
+
+/* Prints its own errors and returns the exit status. If `threads_left` is set, a thread is stuck on
+ * a server or a shell command: keep `settings`, and end the process with _exit. */
+int benchmark_run(const struct settings *settings, bool *threads_left);
 
 #endif

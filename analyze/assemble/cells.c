@@ -1,10 +1,10 @@
-#include "analyze/assemble/cells.h"
+#include "analyze/assemble/assemble.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "analyze/model/factor.h"
-#include "name_index.h"
+#include "collections.h"
 #include "text.h"
 
 static bool setting_differs(const struct runs *runs, const char *name)

@@ -1,4 +1,4 @@
-#include "analyze/assemble/combine.h"
+#include "analyze/assemble/assemble.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -7,7 +7,7 @@
 
 #include "alloc.h"
 #include "analyze/model/factor.h"
-#include "analyze/readers/intervals.h"
+#include "analyze/readers/reader.h"
 #include "analyze/readers/saved/saved.h"
 #include "units.h"
 

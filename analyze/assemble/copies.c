@@ -1,9 +1,7 @@
-#include "analyze/assemble/copies.h"
+#include "analyze/assemble/assemble.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#include "analyze/assemble/combine.h"
 
 bool logs_lack_summary(const struct run *run)
 {

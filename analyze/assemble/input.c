@@ -4,15 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/assemble/cells.h"
-#include "analyze/assemble/labels.h"
+#include "analyze/assemble/assemble.h"
 #include "analyze/assemble/merge/merge.h"
-#include "analyze/assemble/naming.h"
-#include "analyze/assemble/search.h"
-#include "analyze/assemble/shards.h"
 #include "analyze/model/factor.h"
-#include "analyze/readers/intervals.h"
-#include "analyze/readers/server_log/server_events.h"
+#include "analyze/readers/reader.h"
+#include "analyze/readers/server_log/server_log.h"
 #include "units.h"
 
 struct loading {

@@ -1,13 +1,12 @@
-#include "analyze/assemble/labels.h"
+#include "analyze/assemble/assemble.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "analyze/assemble/naming.h"
 #include "analyze/model/factor.h"
-#include "name_index.h"
+#include "collections.h"
 
 static void set_label(struct run *run, char *label)
 {

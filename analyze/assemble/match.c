@@ -1,10 +1,9 @@
-#include "analyze/assemble/match.h"
+#include "analyze/assemble/assemble.h"
 
 #include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/assemble/paths.h"
 #include "analyze/model/factor.h"
 #include "text.h"
 #include "units.h"

@@ -1,12 +1,10 @@
-#include "analyze/assemble/naming.h"
+#include "analyze/assemble/assemble.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "analyze/assemble/match.h"
-#include "analyze/assemble/paths.h"
 #include "analyze/model/factor.h"
 
 #define DIGITS "0123456789"

@@ -1,4 +1,4 @@
-#include "analyze/assemble/neighbours.h"
+#include "analyze/assemble/assemble.h"
 
 #include <stdlib.h>
 #include <string.h>

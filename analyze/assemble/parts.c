@@ -1,11 +1,11 @@
-#include "analyze/assemble/parts.h"
+#include "analyze/assemble/assemble.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/io/decode.h"
-#include "analyze/readers/intervals.h"
+#include "analyze/io/io.h"
+#include "analyze/readers/reader.h"
 #include "units.h"
 
 #define MOST_LIKELY_THREADS 1024

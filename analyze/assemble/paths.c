@@ -1,4 +1,4 @@
-#include "analyze/assemble/paths.h"
+#include "analyze/assemble/assemble.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "analyze/readers/timestamp.h"
+#include "analyze/readers/parsing.h"
 #include "text.h"
 #include "units.h"
 

@@ -1,11 +1,8 @@
-#include "analyze/assemble/search.h"
+#include "analyze/assemble/assemble.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/assemble/combine.h"
-#include "analyze/assemble/copies.h"
-#include "analyze/assemble/neighbours.h"
 #include "analyze/model/factor.h"
 
 /* A thin sample can miss a client by chance; one with this many rows for each does not. */

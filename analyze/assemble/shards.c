@@ -1,4 +1,4 @@
-#include "analyze/assemble/shards.h"
+#include "analyze/assemble/assemble.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -7,7 +7,7 @@
 
 #include "analyze/assemble/merge/merge.h"
 #include "analyze/model/factor.h"
-#include "name_index.h"
+#include "collections.h"
 #include "run_directory.h"
 #include "text.h"
 #include "units.h"

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/assemble/paths.h"
-#include "analyze/readers/track_file.h"
+#include "analyze/assemble/assemble.h"
+#include "analyze/readers/reader.h"
 #include "analyze/stats/review.h"
 #include "console.h"
 

@@ -1,11 +1,15 @@
-/* What pgtally's commands share: their shape, the input options, loading and warnings. */
+/* The commands of pgtally, and what they share. */
 #ifndef PGTALLY_ANALYZE_COMMANDS_COMMAND_H
 #define PGTALLY_ANALYZE_COMMANDS_COMMAND_H
 
 #include "analyze/assemble/input.h"
 #include "analyze/stats/gate.h"
 #include "cli.h"
-#include "exit_status.h"
+#include "error.h"
+#include "experiment/experiment.h"
+
+/* ---- command.c ----
+ * What pgtally's commands share: their shape, the input options, loading and warnings. */
 
 struct subcommand {
     struct cli_command cli; /* its name is "pgtally WORD" */
@@ -65,5 +69,13 @@ void command_print_run_warnings(const struct runs *runs);
 /* The path of pgtally-run: beside this program, or else on PATH. The caller frees it. NULL after
  * filling the error. */
 char *command_find_runner(struct error *error);
+
+/* ---- sweep_analysis.c ----
+ * Answers a running sweep's questions about the files it has written. */
+
+extern const struct sweep_analysis sweep_analysis;
+
+/* Reads a limit of --capacity: a gate on a figure that more load would break. */
+bool capacity_limit_parse(const char *expression, struct gate *limit, struct error *error);
 
 #endif

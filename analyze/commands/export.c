@@ -1,7 +1,6 @@
 /* pgtally export */
 #include "analyze/commands/command.h"
 #include "analyze/report/csv.h"
-#include "analyze/report/hlog.h"
 
 #define KINDS "runs|series|cdf|hgrm|hlog|slowest|tracks|clients"
 #define MEASURES "latency|service|lag|connect"

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "analyze/commands/command.h"
-#include "analyze/commands/sweep_analysis.h"
 #include "analyze/report/describe.h"
 #include "analyze/stats/review.h"
 #include "console.h"

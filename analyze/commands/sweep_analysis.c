@@ -1,9 +1,8 @@
-#include "analyze/commands/sweep_analysis.h"
+#include "analyze/commands/command.h"
 
 #include <math.h>
 
-#include "analyze/commands/command.h"
-#include "analyze/report/setup.h"
+#include "analyze/report/describe.h"
 #include "console.h"
 
 static bool load(const char *directory, struct runs *runs, struct error *error)

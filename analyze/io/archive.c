@@ -1,9 +1,7 @@
-#include "analyze/io/archive.h"
+#include "analyze/io/layer.h"
 
 #include <stdio.h>
 #include <string.h>
-
-#include "analyze/io/layer.h"
 
 #define TAR_MAGIC_OFFSET 257
 

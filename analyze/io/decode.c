@@ -1,9 +1,8 @@
-#include "analyze/io/decode.h"
+#include "analyze/io/io.h"
 
 #include <iconv.h>
 #include <string.h>
 
-#include "analyze/io/archive.h"
 #include "analyze/io/layer.h"
 
 #define MAX_COMPRESSION_LAYERS 4

@@ -8,7 +8,7 @@
 #include <zlib.h>
 #endif
 
-#include "analyze/io/decode.h"
+#include "analyze/io/io.h"
 #include "analyze/io/layer.h"
 
 #define INPUT_BYTES 65536

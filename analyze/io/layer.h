@@ -1,9 +1,12 @@
-/* What it takes to write a kind of stream. Streams stack: a file, gzip above it, a tar member above
- * that. Files and pipes are at the bottom. */
+/* What the kinds of stream are built from. Private to analyze/io. */
 #ifndef PGTALLY_ANALYZE_IO_LAYER_H
 #define PGTALLY_ANALYZE_IO_LAYER_H
 
-#include "analyze/io/stream.h"
+#include "analyze/io/io.h"
+
+/* ---- Layer ----
+ * What it takes to write a kind of stream. Streams stack: a file, gzip above it, a tar member above
+ * that. Files and pipes are at the bottom. */
 
 struct stream_type {
     /* Gives at least one byte, calls stream_end, or both. */
@@ -58,5 +61,32 @@ bool pipe_can_restart(const struct pipe *pipe);
 
 /* Reads from the pipe's start. One thread at a time for all streams of a pipe. */
 struct stream *stream_of_pipe(struct pipe *pipe) NEVER_NULL;
+
+/* ---- archive.c ----
+ * All that needs libarchive: tar and zip archives, and xz, zstd and bzip2. In a build without it,
+ * these are damaged streams whose problem names the package. One thread at a time. */
+
+/* libarchive passes anything shorter through unchanged. */
+#define SHORTEST_BZIP2_BYTES 14
+
+/* Undoes "xz", "zstd" or "bzip2". Takes over the stream. */
+struct stream *archive_filter(struct stream *stream, const char *compression) NEVER_NULL;
+
+/* Whether the stream starts as a tar or zip archive. Consumes nothing. */
+bool archive_recognise(struct stream *stream);
+
+/* An archive as a stream that gives its current member, and has none at first. Takes over the
+ * stream. */
+struct stream *archive_open(struct stream *stream) NEVER_NULL;
+
+struct member {
+    const char *path;   /* valid until the next member */
+    const char *target; /* likewise, of a hard link; otherwise NULL */
+    int64_t size;       /* negative if unknown */
+};
+
+/* Moves to the next regular file or hard link. When there is none, the stream's state tells how the
+ * archive ended. */
+bool archive_next(struct stream *archive, struct member *member);
 
 #endif

@@ -1,10 +1,8 @@
-#include "analyze/io/lines.h"
+#include "analyze/io/io.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "analyze/io/decode.h"
 
 size_t blocks_next(struct block_reader *reader, char *buffer, size_t size)
 {

@@ -1,4 +1,4 @@
-#include "analyze/io/source.h"
+#include "analyze/io/io.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -9,10 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyze/io/archive.h"
-#include "analyze/io/decode.h"
 #include "analyze/io/layer.h"
-#include "name_index.h"
+#include "collections.h"
 #include "units.h"
 
 /* With none of `problem`, `bytes`, `pipe` and `archive`, the source is at its path on disk. */

@@ -1,4 +1,4 @@
-#include "analyze/io/stream.h"
+#include "analyze/io/io.h"
 
 #include <errno.h>
 #include <fcntl.h>

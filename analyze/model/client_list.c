@@ -1,4 +1,4 @@
-#include "analyze/model/client_list.h"
+#include "analyze/model/run.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "analyze/model/column.h"
+#include "analyze/model/series.h"
 
 #include <float.h>
 #include <stdlib.h>

@@ -1,9 +1,8 @@
-#include "analyze/model/corrections.h"
+#include "analyze/model/run.h"
 
 #include <math.h>
 
 #include "alloc.h"
-#include "analyze/model/run.h"
 #include "text.h"
 
 #define SLIGHT_SHARE 0.005

@@ -1,4 +1,4 @@
-#include "analyze/model/derive.h"
+#include "analyze/model/run.h"
 
 #include <stdlib.h>
 

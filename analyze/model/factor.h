@@ -4,7 +4,7 @@
 #define PGTALLY_ANALYZE_MODEL_FACTOR_H
 
 #include "analyze/model/run.h"
-#include "name_index.h"
+#include "collections.h"
 
 /* Those that readers know, named after the runner's long options. */
 #define FACTOR_WORKLOAD "workload" /* as on pgbench's "transaction type" line */

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "name_index.h"
+#include "collections.h"
 
 #include "text.h"
 

@@ -1,23 +1,140 @@
-/* What is known about one run. Every kind of input becomes this, so statistics and reports never
+/* The run, and the parts that only a run has. */
+#ifndef PGTALLY_ANALYZE_MODEL_RUN_H
+#define PGTALLY_ANALYZE_MODEL_RUN_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "alloc.h"
+#include "analyze/model/series.h"
+#include "analyze/model/track.h"
+#include "collections.h"
+#include "histogram.h"
+#include "rate_plan.h"
+#include "record.h"
+#include "units.h"
+#include "warning.h"
+
+/* ---- client_list.c ----
+ * What each client of a run got done. One thread at a time. */
+
+/* Over a client's successes. */
+struct client_totals {
+    int number;          /* from 0, as in the log */
+    int64_t seen;        /* those that have a row */
+    double transactions; /* estimated, if the rows are a sample */
+    double mean_us;      /* both NAN if none was seen */
+    double max_us;
+};
+
+/* In order of number. Zero is the empty list, as for an input that does not tell clients apart. */
+struct client_list {
+    struct client_totals *items;
+    size_t count;
+};
+
+/* A client's rows, while they are read. */
+struct client_tally {
+    int64_t others; /* skips and failures */
+    int64_t successes;
+    double sum_us;
+    int64_t max_us;
+};
+
+/* By number. Zero is empty, and the owner frees `items`. */
+struct client_tallies {
+    struct client_tally *items;
+    size_t count;
+};
+
+/* A client's tally, which then exists. That may move the others. */
+struct client_tally *client_tallies_reach(struct client_tallies *tallies, size_t number) NEVER_NULL;
+
+static inline void client_tally_add(struct client_tally *client, int64_t latency_us)
+{
+    client->successes++;
+    client->sum_us += (double)latency_us;
+    if (__builtin_expect(latency_us > client->max_us, 0))
+        client->max_us = latency_us;
+}
+
+/* Appends a client, each of whose rows stands for `scale` transactions. */
+void client_list_add(struct client_list *list, int number, struct client_tally tally, double scale);
+
+/* Adds up the clients that have the same number, and takes in the others. */
+void client_list_merge(struct client_list *into, const struct client_list *from);
+
+/* Warns `unfair` if some clients did under half of the average, and chance cannot explain it. */
+void client_list_review(const struct client_list *list, struct warnings *warnings);
+
+/* ---- corrections.c ----
+ * The figures that pgbench printed wrongly, and the doubts that remain. Both are facts, which a
+ * run's other files may still settle, so their warnings are worded last. */
+
+struct run;
+
+enum corrected_figure {
+    CORRECTED_TRANSACTIONS,
+    CORRECTED_SKIPPED_SHARE,
+    CORRECTED_LATE_SHARE,
+    CORRECTED_TPS,
+    CORRECTED_LATENCY,
+    CORRECTED_LAG,
+};
+
+/* The run holds the corrected figure. */
+struct correction {
+    enum corrected_figure figure;
+    double printed;
+    double corrected; /* NAN where only bounds can be known */
+    double at_least;  /* both NAN where the figure itself is known */
+    double at_most;
+    const char *reason; /* static */
+};
+
+/* With its unit: "tps", "mean latency (ms)". */
+const char *corrected_figure_name(enum corrected_figure figure);
+
+/* Whether it moves the figure by under 0.5%. */
+bool correction_is_slight(const struct correction *correction);
+
+void corrections_add(struct run *run, enum corrected_figure figure, double printed,
+                     double corrected, const char *reason);
+
+/* What an input leaves open, and was taken one way. */
+enum doubt_code {
+    DOUBT_SKIPS_COUNTED,
+    DOUBT_SKIPS_COUNTED_IN_PROGRESS,
+    DOUBT_PROGRESS_PERIOD,
+    DOUBT_TPS_WITH_CONNECTING,
+    DOUBT_THREADS,
+    DOUBT_NO_TIME_LEFT,
+    DOUBT_VERSION_9_4,
+    DOUBT_RECONNECTING,
+    DOUBT_MEAN_WITH_RECONNECTING,
+    DOUBT_MEAN_WITH_FAILURES,
+    DOUBT_LAST_INTERVAL,
+};
+
+struct doubt {
+    enum doubt_code code;
+    double other_tps; /* if it is the other way; NAN where that is not known */
+};
+
+void doubts_add(struct run *run, enum doubt_code code, double other_tps);
+void doubts_add_all(struct run *run, const struct run *from);
+void doubts_settle(struct run *run, enum doubt_code code);
+
+/* Adds the warnings `corrected` and `assumed`. Call it when nothing can change the facts. */
+void run_word_corrections(struct run *run);
+
+/* ---- run.c ----
+ * What is known about one run. Every kind of input becomes this, so statistics and reports never
  * ask where a number came from.
  *
  * What the input cannot tell is NAN, UNKNOWN or NULL, never 0. A run owns all it points to, and its
  * arrays grow with APPEND. With --from, --to or --script, every figure covers that part only, while
  * times named _s still count from the run's start. */
-#ifndef PGTALLY_ANALYZE_MODEL_RUN_H
-#define PGTALLY_ANALYZE_MODEL_RUN_H
-
-#include "analyze/model/client_list.h"
-#include "analyze/model/corrections.h"
-#include "analyze/model/series.h"
-#include "analyze/model/track.h"
-#include "distribution.h"
-#include "pairs.h"
-#include "rate_plan.h"
-#include "record.h"
-#include "units.h"
-#include "warning.h"
-#include "words.h"
 
 #define UNKNOWN (-1)
 
@@ -305,5 +422,16 @@ const char *run_kind_name(enum run_kind kind);
 
 /* "latency", "service", "lag", "connect" */
 const char *measure_name(enum measure measure);
+
+/* ---- derive.c ----
+ * What follows from other parts of a run, for readers and for merging alike. */
+
+#define TRACK_OFFERED_RATE "offered_tps"
+
+/* Sets the rate's factor and track from the plan, if there is one. Needs the run's points. */
+void run_derive_offered_rate(struct run *run);
+
+/* Sets the tail share of each statement that has its times by service. */
+void run_derive_tail_shares(struct run *run);
 
 #endif

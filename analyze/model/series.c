@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "varint.h"
+#include "histogram.h"
 
 /* Unlike fmin and fmax, an extreme stays unknown once any part of it is. */
 static void add_sums(struct sums *into, const struct sums *from, double share, bool first)

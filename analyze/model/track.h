@@ -5,9 +5,9 @@
 
 #include <math.h>
 
-#include "analyze/model/column.h"
+#include "analyze/model/series.h"
 #include "event.h"
-#include "server_stats.h"
+#include "run_directory.h"
 
 static inline double span_length_s(struct span span)
 {

@@ -1,4 +1,4 @@
-#include "analyze/readers/delimited.h"
+#include "analyze/readers/parsing.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -7,9 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "analyze/readers/fields.h"
 #include "analyze/readers/reader.h"
-#include "analyze/readers/timestamp.h"
 
 #define DIGITS "0123456789"
 #define LONGEST_UNIT 8

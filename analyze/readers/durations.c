@@ -1,4 +1,4 @@
-#include "analyze/readers/durations.h"
+#include "analyze/readers/parsing.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "analyze/readers/faults.h"
+#include "analyze/readers/reader.h"
 
 void warn_of_bad_rows(struct warnings *warnings, int64_t count, const char *first)
 {

@@ -1,4 +1,4 @@
-#include "analyze/readers/fields.h"
+#include "analyze/readers/parsing.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -2,12 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/readers/faults.h"
-#include "analyze/readers/intervals.h"
-#include "analyze/readers/pattern.h"
+#include "analyze/readers/parsing.h"
 #include "analyze/readers/reader.h"
-#include "hdr_encoding.h"
-#include "name_index.h"
+#include "collections.h"
+#include "histogram.h"
 #include "units.h"
 
 #define MAX_TAGS 1000

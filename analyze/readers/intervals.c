@@ -1,4 +1,4 @@
-#include "analyze/readers/intervals.h"
+#include "analyze/readers/reader.h"
 
 #include <math.h>
 

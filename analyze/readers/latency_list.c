@@ -5,10 +5,9 @@
 #include <string.h>
 #include <strings.h>
 
-#include "analyze/readers/faults.h"
-#include "analyze/readers/list_columns.h"
-#include "analyze/readers/row_tally.h"
-#include "analyze/readers/timestamp.h"
+#include "analyze/readers/parsing.h"
+#include "analyze/readers/reader.h"
+#include "analyze/readers/rows.h"
 
 #define BATCH_ROWS 256
 #define UNIX_DIGITS 10

@@ -1,12 +1,11 @@
-#include "analyze/readers/list_columns.h"
+#include "analyze/readers/latency_list.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "analyze/readers/fields.h"
-#include "analyze/readers/intervals.h"
-#include "analyze/readers/timestamp.h"
+#include "analyze/readers/parsing.h"
+#include "analyze/readers/reader.h"
 
 #define RIVAL_TIMES_US (600 * US_PER_S)
 

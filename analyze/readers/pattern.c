@@ -1,4 +1,4 @@
-#include "analyze/readers/pattern.h"
+#include "analyze/readers/parsing.h"
 
 #include <ctype.h>
 #include <limits.h>

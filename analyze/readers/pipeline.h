@@ -6,7 +6,7 @@
 #ifndef PGTALLY_ANALYZE_READERS_PIPELINE_H
 #define PGTALLY_ANALYZE_READERS_PIPELINE_H
 
-#include "analyze/readers/row_tally.h"
+#include "analyze/readers/rows.h"
 
 /* Small enough that a block and its rows stay in a core's cache. */
 #define BLOCK_BYTES ((size_t)192 << 10)

@@ -1,11 +1,18 @@
-/* The readers: each knows one format, and says what some files or a folder of it hold. Which of
- * them make a run is for analyze/assemble to decide. A new format is one file that defines a
- * struct reader, and one row in the table below. One thread at a time. */
+/* The table of readers, and what readers share. */
 #ifndef PGTALLY_ANALYZE_READERS_READER_H
 #define PGTALLY_ANALYZE_READERS_READER_H
 
-#include "analyze/io/lines.h"
+#include <inttypes.h>
+
+#include "analyze/io/io.h"
 #include "analyze/model/run.h"
+#include "sweep_manifest.h"
+#include "warning.h"
+
+/* ---- reader.c ----
+ * The readers: each knows one format, and says what some files or a folder of it hold. Which of
+ * them make a run is for analyze/assemble to decide. A new format is one file that defines a
+ * struct reader, and one row in the table below. One thread at a time. */
 
 /* Smaller times count from boot, as in the betas of pgbench 14, or from the run's start. */
 #define FIRST_UNIX_S 100000000
@@ -158,5 +165,68 @@ bool reader_feed_lines(const struct source *file, line_taker *take, void *contex
 
 /* Marks the runs from `first` on as incomplete, unless `cut` is NULL. */
 void reader_note_cut(struct runs *runs, size_t first, const char *cut);
+
+/* ---- faults.c ----
+ * What the readers of text say about the faults that any kind of it can have. */
+
+/* A line of a file. */
+struct place {
+    const char *path; /* borrowed; NULL for nowhere */
+    int64_t line;     /* from 1 */
+};
+
+/* Formats: the first takes a path and a line number, the second what is wrong and where. */
+#define TORN_LINE "%s, line %" PRId64 ": left out, since it has no line end and may be cut short"
+#define BAD_ROW "%s; --skip-bad-rows leaves such rows out"
+
+/* Adds nothing if `count` is 0. */
+void warn_of_bad_rows(struct warnings *warnings, int64_t count, const char *first);
+
+/* ---- intervals.c ----
+ * Sums over stretches of time, which is all that aggregated logs and -P lines tell, and the figures
+ * of a run that follow from them. */
+
+/* Whether --from or --to was given. */
+bool options_have_window(const struct input_options *options);
+
+/* Narrows the run's points to those whose middle lies in the window, if there is one, and warns if
+ * that moves the window's edges. Fails if none is left. */
+bool intervals_select(struct run *run, const struct input_options *options, struct error *error);
+
+/* Of `count` durations. It has no histogram. */
+struct distribution distribution_of_sums(const struct sums *sums, double count);
+
+/* Sets counts, and the measures that the tally knows. Leaves duration and rates alone. */
+void intervals_report_tally(struct point total, struct run *run);
+
+/* The same from the run's points, one at least, and from_s, duration_s and tps too. Partial points
+ * count towards all but tps. */
+void intervals_report_totals(struct run *run);
+
+/* ---- sweep_dir.c ----
+ * Reads a sweep directory: a folder whose SWEEP_MANIFEST_NAME passes sweep_manifest_recognize.
+ * Its manifest alone says which runs count, so nothing else may search such a folder for runs. */
+
+struct sweep_dir {
+    const char *path; /* for messages */
+    const char *manifest;
+    size_t manifest_length;
+    /* Reads the run directory `name`, which lies directly inside the sweep directory, into a run
+     * that is initialised as KIND_RUN. The run is freed if this fails. */
+    bool (*read_run)(void *context, const char *name, struct run *run, struct error *error);
+    void *context;
+};
+
+/* Appends the runs that are done, with label, cell, round and sweep set, arm by arm from the
+ * baseline on. The label is NULL if the user gave none, so that the sweep's path can supply it.
+ * Runs that failed, are unfinished or cannot be read are left out with a warning in `runs`.
+ * Fails if the manifest is damaged or too new, or if no run is left. */
+bool sweep_dir_read(const struct sweep_dir *dir, struct runs *runs, struct error *error);
+
+/* ---- track_file.c ----
+ * Lays the columns of any table with a time column over runs, by wall-clock time: --track. */
+
+/* A run that the file's times miss gets a warning. Errors name the file. */
+bool track_file_lay_over(const struct source *file, struct runs *runs, struct error *error);
 
 #endif

@@ -1,4 +1,4 @@
-#include "analyze/readers/row_series.h"
+#include "analyze/readers/rows.h"
 
 #include <math.h>
 #include <stdlib.h>

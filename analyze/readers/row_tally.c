@@ -1,12 +1,10 @@
-#include "analyze/readers/row_tally.h"
+#include "analyze/readers/rows.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "analyze/readers/durations.h"
-#include "analyze/readers/intervals.h"
-#include "analyze/readers/row_series.h"
-#include "analyze/readers/slowest.h"
+#include "analyze/readers/parsing.h"
+#include "analyze/readers/reader.h"
 
 /* An exact histogram can take a megabyte, so later scripts get coarser ones. */
 #define EXACT_SCRIPTS 16

@@ -1,4 +1,4 @@
-#include "analyze/readers/slowest.h"
+#include "analyze/readers/rows.h"
 
 #include <stdlib.h>
 

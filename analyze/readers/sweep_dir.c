@@ -1,11 +1,9 @@
-#include "analyze/readers/sweep_dir.h"
+#include "analyze/readers/reader.h"
 
 #include <stdlib.h>
 
 #include "analyze/model/factor.h"
 #include "text.h"
-
-#include "analyze/readers/reader.h"
 
 struct sweep_reading {
     const struct sweep_dir *dir;

@@ -4,9 +4,7 @@
 #include <string.h>
 
 #include "analyze/model/factor.h"
-#include "analyze/readers/faults.h"
-#include "analyze/readers/intervals.h"
-#include "analyze/readers/pattern.h"
+#include "analyze/readers/parsing.h"
 #include "analyze/readers/reader.h"
 #include "analyze/readers/saved/saved.h"
 #include "redact.h"

@@ -1,4 +1,4 @@
-#include "analyze/readers/timestamp.h"
+#include "analyze/readers/parsing.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,12 +1,10 @@
-#include "analyze/readers/track_file.h"
+#include "analyze/readers/reader.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/readers/delimited.h"
-#include "analyze/readers/faults.h"
-#include "analyze/readers/timestamp.h"
-#include "name_index.h"
+#include "analyze/readers/parsing.h"
+#include "collections.h"
 #include "units.h"
 
 #define MAX_TRACKS 10000

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "name_index.h"
+#include "collections.h"
 #include "text.h"
 
 void csv_print_number(double number, int decimals, FILE *out)

@@ -1,11 +1,14 @@
-/* Runs as data for other programs. docs/json.md lists the columns; an unknown figure is an empty
- * field. A function that returns false has printed nothing. */
+/* The tables and logs that `pgtally export` writes. */
 #ifndef PGTALLY_ANALYZE_REPORT_CSV_H
 #define PGTALLY_ANALYZE_REPORT_CSV_H
 
 #include <stdio.h>
 
 #include "analyze/stats/metric.h"
+
+/* ---- csv.c ----
+ * Runs as data for other programs. docs/json.md lists the columns; an unknown figure is an empty
+ * field. A function that returns false has printed nothing. */
 
 struct export_options {
     double interval_s; /* of a series; the runs' slices must be this long */
@@ -41,5 +44,13 @@ void csv_print_ms(double duration_us, FILE *out);
  * caller frees it. */
 char *csv_field(const char *raw);
 char *csv_run_name(const struct run *run);
+
+/* ---- hlog.c ----
+ * A run's latencies as HdrHistogram's interval log, in nanoseconds. */
+
+/* Has an interval for each slice, or one in all if the run has no slices. If it fails, it has
+ * printed nothing. */
+bool export_hlog(const struct runs *runs, const struct export_options *options, FILE *out,
+                 struct error *error);
 
 #endif

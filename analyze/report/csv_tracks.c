@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "analyze/report/csv.h"
-#include "words.h"
+#include "collections.h"
 
 /* A run often ends just after a whole second, and so short a rate would be noise. */
 #define SHORTEST_ROW_S 0.2

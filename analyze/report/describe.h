@@ -1,11 +1,102 @@
-/* Words runs, cells and comparisons. Each function appends to the document. */
+/* Wording runs and comparisons for people. */
 #ifndef PGTALLY_ANALYZE_REPORT_DESCRIBE_H
 #define PGTALLY_ANALYZE_REPORT_DESCRIBE_H
 
+#include "analyze/model/factor.h"
 #include "analyze/report/document.h"
 #include "analyze/stats/comparisons.h"
 #include "analyze/stats/episodes.h"
+#include "analyze/stats/estimate.h"
 #include "analyze/stats/gate.h"
+#include "analyze/stats/metric.h"
+#include "collections.h"
+#include "text.h"
+
+/* ---- figures.c ----
+ * Figures as people read them. An unknown one is "-". */
+
+/* Follows what is said of intervals within a run, if within_is_too_short. */
+#define SHORT_RUN_CAVEAT                                                                           \
+    "In a run of under ten minutes they are too narrow, as it can miss the server's slow phases: " \
+    "in simulated one-minute runs, only about half held the long-run figure."
+
+/* A value and its interval, rounded alike. An interval that says nothing is left out. */
+struct estimate_text {
+    struct short_text value;
+    struct short_text interval; /* "[4.50, 5.39]" */
+};
+
+struct short_text format_fixed(double value, int decimals);
+
+/* Microseconds as milliseconds with three decimals, so that a column of them lines up. */
+struct short_text format_ms(double duration_us);
+
+/* Two decimals below 1000, then one. */
+struct short_text format_tps(double tps);
+
+/* The decimals, at most three, that give a value four digits. */
+int decimals_for(double value);
+
+struct estimate_text format_estimate(struct estimate estimate, int decimals);
+
+/* "4.92x" and "[4.50, 5.39]", with a third decimal where two would hide the change. */
+struct estimate_text format_ratio(struct estimate ratio);
+struct short_text format_bare_ratio(double ratio);
+
+/* "4.92x [4.50, 5.39]", or the ratio alone. */
+void text_add_ratio(struct text *text, struct estimate ratio);
+
+/* Whether two sides' names are short enough to head the columns of a table of figures. */
+bool names_fit_headings(const char *baseline, const char *candidate);
+
+/* Start a table with a column for each factor, and a row of it with a cell's values. */
+struct table *document_add_cell_table(struct document *document, const struct name_index *factors);
+void table_add_cell_row(struct table *table, const struct name_index *factors,
+                        const struct pairs *cell);
+
+/* A share as "41.0%", with more decimals if that would show a small one as none. */
+struct short_text format_share(double share);
+
+/* A time in a run, to the second, as --from takes it: "95s". */
+struct short_text format_offset(double seconds);
+
+/* The same, or under --clock the local time of day: "14:02:11". */
+struct short_text format_moment(const struct run *run, double seconds);
+
+static inline enum tone verdict_tone(enum verdict verdict)
+{
+    return verdict == VERDICT_BETTER ? TONE_GOOD : verdict == VERDICT_WORSE ? TONE_BAD : TONE_PLAIN;
+}
+
+static inline const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+/* ---- setup.c ----
+ * How some runs were set up, in a few words and as far as the inputs tell it. */
+
+/* Either text may be empty. */
+struct setup_words {
+    char *workload; /* "TPC-B (sort of)" */
+    char *details;  /* "scale 100, 32 clients, 8 threads, rate 5,000/s, 12 h" */
+};
+
+struct setup_words setup_words_of(const struct run **runs, size_t count);
+void setup_words_free(struct setup_words *words);
+
+/* "WORKLOAD, DETAILS", without what is empty. The caller frees it. */
+char *setup_words_joined(const struct setup_words *words);
+
+/* Adds to a list that commas separate. */
+void list_add(struct text *list, const char *format, ...) PRINTF_LIKE(2);
+
+/* Adds what the runs have for a factor, if that is worth a word: "8 clients", "scale 10 to 100". */
+void list_add_factor(struct text *list, const struct factor_kind *kind, const struct run **runs,
+                     size_t count);
+
+/* ---- Describe ----
+ * Words runs, cells and comparisons. Each function appends to the document. */
 
 /* A heading and all that is known of a run, except its warnings. */
 void describe_run(struct document *document, const struct run *run,
@@ -60,5 +151,23 @@ void describe_warnings(struct document *document, const struct warnings *warning
 /* Parts of describe_run. */
 void describe_facts(struct document *document, const struct run *run);
 void describe_episodes(struct document *document, const struct run *run);
+
+/* ---- describe_load.c ----
+ * Words a run's steps, failures and statements. Each adds nothing if the run has none. */
+
+void describe_steps(struct document *document, const struct run *run);
+
+/* Outages, clients that died, errors and unknown commits. */
+void describe_failures(struct document *document, const struct run *run);
+
+void describe_statements(struct document *document, const struct run *run);
+
+/* The two headings are those of the comparison's other tables. */
+void describe_statement_changes(struct document *document, const struct comparison *comparison,
+                                const struct compare_options *options, const char *baseline,
+                                const char *candidate);
+
+/* "3: SELECT ...", short enough for a table. The caller frees it. */
+char *statement_name(const struct statement *statement) NEVER_NULL;
 
 #endif

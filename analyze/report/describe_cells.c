@@ -2,8 +2,7 @@
 #include <stdlib.h>
 
 #include "analyze/report/describe.h"
-#include "analyze/report/figures.h"
-#include "analyze/stats/within.h"
+#include "analyze/stats/metric.h"
 #include "text.h"
 
 /* More would be a list, which the marks in the table are already. */

@@ -3,9 +3,6 @@
 #include <string.h>
 
 #include "analyze/report/describe.h"
-#include "analyze/report/describe_load.h"
-#include "analyze/report/figures.h"
-#include "analyze/report/setup.h"
 
 /* Of more runs, the lowest and highest tps stand for all. */
 #define MOST_LISTED_RUNS 20

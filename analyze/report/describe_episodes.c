@@ -1,11 +1,9 @@
 /* Words a run's bad moments: its worst seconds, and the episodes that they belong to. */
 #include <stdlib.h>
 
-#include "analyze/model/derive.h"
+#include "analyze/model/run.h"
 #include "analyze/report/describe.h"
-#include "analyze/report/figures.h"
 #include "analyze/stats/episodes.h"
-#include "analyze/stats/stalls.h"
 #include "text.h"
 
 #define SHOWN_EPISODES 5

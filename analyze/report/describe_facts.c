@@ -2,11 +2,9 @@
 #include <stdlib.h>
 
 #include "analyze/report/describe.h"
-#include "analyze/report/figures.h"
-#include "analyze/report/setup.h"
-#include "analyze/stats/stalls.h"
-#include "analyze/stats/steady.h"
-#include "analyze/stats/within.h"
+#include "analyze/stats/episodes.h"
+#include "analyze/stats/metric.h"
+#include "analyze/stats/review.h"
 #include "text.h"
 
 /* With fewer sampled rows a second, the range of tps shows the sampling rather than the run. */

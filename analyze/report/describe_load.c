@@ -1,12 +1,11 @@
-#include "analyze/report/describe_load.h"
+#include "analyze/report/describe.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "analyze/model/factor.h"
-#include "analyze/report/figures.h"
-#include "analyze/stats/load.h"
-#include "analyze/stats/statement_changes.h"
+#include "analyze/stats/comparisons.h"
+#include "analyze/stats/review.h"
 #include "text.h"
 
 /* JSON has them all. */

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "analyze/report/describe.h"
-#include "analyze/report/figures.h"
 #include "text.h"
 
 #define MOST_UNMATCHED 10

@@ -3,10 +3,7 @@
 #include <string.h>
 
 #include "analyze/report/describe.h"
-#include "analyze/report/describe_load.h"
-#include "analyze/report/figures.h"
-#include "analyze/report/setup.h"
-#include "analyze/stats/within.h"
+#include "analyze/stats/metric.h"
 #include "text.h"
 
 #define STATEMENT_WIDTH 72

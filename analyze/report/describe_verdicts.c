@@ -2,9 +2,8 @@
 #include <stdlib.h>
 
 #include "analyze/report/describe.h"
-#include "analyze/report/figures.h"
+#include "analyze/stats/comparisons.h"
 #include "analyze/stats/review.h"
-#include "analyze/stats/turn_checks.h"
 
 /* From this many verdicts on, a false one among them is no surprise. */
 #define MANY_VERDICTS 4

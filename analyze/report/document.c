@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "name_index.h"
+#include "collections.h"
 #include "text.h"
 
 struct block *document_add(struct document *document, enum block_kind kind, const char *format, ...)

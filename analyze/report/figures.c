@@ -1,4 +1,4 @@
-#include "analyze/report/figures.h"
+#include "analyze/report/describe.h"
 
 #include <stdio.h>
 #include <string.h>

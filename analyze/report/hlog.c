@@ -1,8 +1,8 @@
-#include "analyze/report/hlog.h"
+#include "analyze/report/csv.h"
 
 #include <stdlib.h>
 
-#include "hdr_encoding.h"
+#include "histogram.h"
 #include "units.h"
 
 /* No bucket stands for a value outside `limits`. */

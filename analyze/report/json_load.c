@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "analyze/report/json.h"
-#include "analyze/stats/load.h"
-#include "analyze/stats/statement_changes.h"
+#include "analyze/stats/comparisons.h"
+#include "analyze/stats/review.h"
 #include "text.h"
 
 #define put json_object_set_new

@@ -3,9 +3,8 @@
 
 #include "analyze/report/json.h"
 #include "analyze/stats/episodes.h"
-#include "analyze/stats/stalls.h"
-#include "analyze/stats/steady.h"
-#include "analyze/stats/within.h"
+#include "analyze/stats/metric.h"
+#include "analyze/stats/review.h"
 
 #define put json_object_set_new
 

@@ -1,4 +1,4 @@
-#include "analyze/report/setup.h"
+#include "analyze/report/describe.h"
 
 #include <math.h>
 #include <stdio.h>

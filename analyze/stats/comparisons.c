@@ -4,8 +4,7 @@
 #include <stdlib.h>
 
 #include "alloc.h"
-#include "analyze/stats/turn_checks.h"
-#include "name_index.h"
+#include "collections.h"
 
 static double *values_of(const struct run **runs, size_t count, struct metric metric)
 {

@@ -1,10 +1,159 @@
-/* Compares every side with the baseline. */
+/* Runs are grouped into sides, and sides are compared. */
 #ifndef PGTALLY_ANALYZE_STATS_COMPARISONS_H
 #define PGTALLY_ANALYZE_STATS_COMPARISONS_H
 
-#include "analyze/stats/crossover.h"
-#include "analyze/stats/differences.h"
-#include "analyze/stats/ratio.h"
+#include "analyze/stats/estimate.h"
+#include "analyze/stats/metric.h"
+#include "collections.h"
+
+/* ---- sides.c ----
+ * Groups runs into sides: the repeated runs of one label and one cell. */
+
+struct side {
+    const char *label;
+    const struct pairs *cell; /* empty if no factor varies */
+    char *cell_text;          /* "client=8 jobs=2", or "" */
+    size_t label_number;      /* from 0, in order of first appearance */
+    size_t cell_number;       /* as a sweep planned them, or else in natural order */
+    const struct run **runs;  /* at least one */
+    size_t run_count;
+    const struct run *incomplete; /* the first such run, even if it is left out; or NULL */
+};
+
+/* Points into the runs, which must outlive it. */
+struct sides {
+    const struct runs *runs;
+    struct side *items;          /* in order of first appearance */
+    const struct side **by_cell; /* the same by cell, then by label */
+    size_t count;
+    size_t label_count;
+    size_t cell_count;        /* 1 if no factor varies */
+    bool planned;             /* a sweep made some of the runs */
+    struct warnings warnings; /* about incomplete runs */
+};
+
+/* A side that has a complete run leaves out its incomplete ones, with a warning. */
+struct sides sides_group(const struct runs *runs);
+void sides_free(struct sides *sides);
+
+/* The names of the factors that make the cells. The caller frees the index. */
+struct name_index sides_factors(const struct sides *sides);
+
+/* NULL if this label did not run in this cell. */
+const struct side *sides_find(const struct sides *sides, size_t label_number, size_t cell_number);
+
+/* The geometric mean over the runs that know the metric, with its interval across them; the
+ * arithmetic mean if any value is 0. Of a single run, it is the interval within that run, which is
+ * blind to variation between runs. */
+struct estimate side_estimate(const struct side *side, struct metric metric);
+
+/* Sides whose shares of lost transactions differ by more than this cannot be compared fairly. */
+#define NOTABLE_LOST_SHARE 0.001
+
+/* The share of transactions that failed, were skipped or never started, and so have no latency. */
+double side_lost_share(const struct side *side);
+
+/* Whether every run is known to have had no success. */
+bool side_never_succeeded(const struct side *side);
+
+/* The mean number of active backends, which wait events are shares of; NAN if none was seen. */
+double side_active_backends(const struct side *side);
+
+/* Whether any of the side's runs was. */
+bool side_is_client_bound(const struct side *side);
+bool side_is_overloaded(const struct side *side);
+
+/* The runs that a comparison of two sides rests on. Owns its two arrays, not the runs. */
+struct compared_runs {
+    const struct run **baseline;
+    size_t baseline_count;
+    const struct run **candidate;
+    size_t candidate_count;
+    bool paired; /* the counts are equal, and runs with one index come from one round */
+};
+
+/* Takes the runs that know the metric. If one sweep made them all and the sides share at least two
+ * rounds, it takes only those rounds, as pairs. */
+struct compared_runs compared_runs_of(const struct side *baseline, const struct side *candidate,
+                                      struct metric metric);
+void compared_runs_free(struct compared_runs *runs);
+
+/* One side's figures in the table of cells. */
+struct cell_row {
+    const struct side *side;
+    struct estimate tps; /* the capacity, if its runs searched for that */
+    bool best;           /* the highest tps in its contest, overloaded cells aside */
+    size_t close_rivals; /* of the best: the arm's other cells whose intervals of tps overlap its */
+    bool client_bound;
+    bool overloaded;
+};
+
+/* Points into the sides, which must outlive it. */
+struct cell_table {
+    struct cell_row *rows; /* by cell, then by arm; the caller frees it */
+    size_t count;
+    size_t contests; /* groups of cells that can each have a best: a label's, or those of one
+                        workload */
+};
+
+struct cell_table cell_table_of(const struct sides *sides);
+
+/* ---- crossover.c ----
+ * Finds where the latency CDFs of two sides cross by more than chance. */
+
+struct crossover {
+    double latency_ms;
+    double percent;
+    bool candidate_faster_above;
+};
+
+struct crossovers {
+    struct crossover *items; /* by rising latency; the caller frees it */
+    size_t count;
+    bool within_runs; /* a side has one run, so this is known of these runs only */
+};
+
+struct crossovers crossovers_find(const struct side *baseline, const struct side *candidate);
+
+/* ---- Differences ----
+ * What differs between two sides besides their speed. Results point into the sides' runs. */
+
+/* Both warn "mismatch" and return true if they find one. They pass over the `pooled` factors. */
+
+/* Whether the side's runs are not repeats of one workload on one server set-up. */
+bool mismatches_within(const struct side *side, const char *name, const struct words *pooled,
+                       struct warnings *warnings);
+
+/* Whether the sides differ in a factor of factor_kinds, in -D or in how long they ran. */
+bool mismatches_between(const struct side *baseline, const struct side *candidate,
+                        const struct words *pooled, struct warnings *warnings);
+
+struct setting_change {
+    const char *name;
+    char *baseline; /* NULL for the server's default; "A or B" if the side's runs disagree */
+    char *candidate;
+};
+
+/* The server settings in which some run of one side differs from some run of the other, the version
+ * first, as far as the runs recorded them. */
+struct setting_change *setting_changes(const struct side *baseline, const struct side *candidate,
+                                       size_t *count);
+void setting_changes_free(struct setting_change *changes, size_t count);
+
+struct wait_change {
+    const char *event;
+    double baseline_share; /* of the samples of active backends, averaged over the runs */
+    double candidate_share;
+    struct estimate change; /* their difference; it has an interval if both sides have repeats */
+};
+
+/* The wait events of either side, the one that moved most first; none unless both sides sampled
+ * them. The caller frees the array. */
+struct wait_change *wait_changes(const struct side *baseline, const struct side *candidate,
+                                 size_t *count);
+
+/* ---- comparisons.c ----
+ * Compares every side with the baseline. */
 
 struct compare_options {
     struct percentiles percentiles;
@@ -113,5 +262,35 @@ static inline bool comparisons_are_by_cell(const struct comparisons *comparisons
 {
     return comparisons->sides->cell_count > 1 && !comparisons->across_cells;
 }
+
+/* ---- statement_changes.c ----
+ * Compares the statements that two sides share. */
+
+/* In milliseconds. The ratio of p99 is NAN unless both sides have percentiles. */
+struct statement_change {
+    const struct statement *statement; /* in one of the candidate's runs */
+    struct ratio mean;
+    struct ratio p99;
+};
+
+/* Statements are the same if their script's number and their text are, and among equals by their
+ * order. In the candidate's order; the caller frees the array. */
+struct statement_change *statement_changes(const struct comparison *comparison,
+                                           const struct compare_options *options, size_t *count);
+
+/* ---- turn_checks.c ----
+ * What can mislead when two sides took short turns. docs/statistics.md has the rules. */
+
+/* Whether what the servers did outside their turns could make or hide the headline's difference.
+ * If so, it adds "idle-arm-busy". */
+bool turns_check_idle_arms(const struct comparison *comparison, struct warnings *warnings);
+
+/* Whether only one side took turns, which pinning and cold caches make another set-up. If so, it
+ * adds "mismatch". */
+bool turns_check_alike(const struct comparison *comparison, struct warnings *warnings);
+
+/* Whether turns found a difference so small that it may come from where the linker put the code,
+ * between servers that are not known to be the same program. */
+bool turns_may_show_code_placement(const struct comparison *comparison);
 
 #endif

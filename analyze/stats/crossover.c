@@ -1,11 +1,11 @@
 /* Follows the shift between the sides, ln Qb(p) - ln Qa(p), along a grid of percentiles. A bare
  * change of its sign is mostly noise, so a crossover needs a clear shift on each side of it. */
-#include "analyze/stats/crossover.h"
+#include "analyze/stats/comparisons.h"
 
 #include <stdlib.h>
 
 #include "alloc.h"
-#include "analyze/stats/within.h"
+#include "analyze/stats/metric.h"
 
 #define GRID_POINTS 25
 #define LOWEST_PERCENT 5

@@ -4,9 +4,8 @@
 #include <stdlib.h>
 
 #include "analyze/model/factor.h"
+#include "analyze/stats/estimate.h"
 #include "analyze/stats/metric.h"
-#include "analyze/stats/stalls.h"
-#include "analyze/stats/usual.h"
 
 #define FEWEST_POINTS 4
 

@@ -1,8 +1,37 @@
-/* A run's slow stretches, and what was unusual in each. docs/episodes.md gives the rules. */
+/* The slow moments of a run, and what may explain them. */
 #ifndef PGTALLY_ANALYZE_STATS_EPISODES_H
 #define PGTALLY_ANALYZE_STATS_EPISODES_H
 
 #include "analyze/model/run.h"
+#include "analyze/stats/estimate.h"
+
+/* ---- stalls.c ----
+ * A run's bad moments. */
+
+struct stalls {
+    struct span *items; /* in time order; the caller frees it */
+    size_t count;
+    double total_s;
+    struct span longest;
+};
+
+/* The stretches in which no transaction ended, except those that a low rate or a thin sample would
+ * leave by chance. */
+struct stalls stalls_find(const struct run *run);
+
+#define WORST_POINTS 5
+
+struct worst_points {
+    struct point slowest[WORST_POINTS]; /* by falling maximum latency, or else mean */
+    size_t count;
+    struct point lowest_tps; /* these two have no length without a whole point */
+    struct point highest_tps;
+};
+
+struct worst_points worst_points_of(const struct run *run);
+
+/* ---- episodes.c ----
+ * A run's slow stretches, and what was unusual in each. docs/episodes.md gives the rules. */
 
 #define MAX_EPISODES 1000
 #define MAX_EVIDENCE 5
@@ -46,5 +75,55 @@ size_t tracks_that_moved(const struct run *run, const struct episodes *episodes,
 
 /* For episodes.c: gives each episode its evidence. `episodes` are still in time order. */
 void episodes_explain(const struct run *run, struct episodes *episodes);
+
+/* ---- evidence.c ----
+ * What evidence.c and track_evidence.c share. Episodes are in time order throughout. */
+
+/* A slow server makes many figures move, so what can only be a cause comes before what may be an
+ * effect. */
+enum strength {
+    NO_EVIDENCE = 0,
+    SIDE_ISSUE = 20, /* unusual, with no sign that backends felt it */
+    BUSIER = 30,     /* the server did more of something */
+    DISK_TRAFFIC = 40,
+    WAITING = 45,   /* says where the time went, but not why */
+    UNDER_WAY = 50, /* a checkpoint or an autovacuum was running */
+    CPU_QUEUE = 55,
+    DISK_DELAY = 60,
+    NEIGHBOUR = 70,
+    SAME_ONSET = 75, /* a checkpoint or an autovacuum began when the episode did */
+    BLOCKED = 90,
+    ABSENT = 100, /* the server or the runner was not there at all */
+};
+
+/* How often events of one kind come without an episode. */
+struct coincidence {
+    double under_way; /* the share of the time outside episodes in which one is */
+    double at_onset;  /* the chance that a moment there is close to the start of one */
+};
+
+struct inquiry {
+    const struct run *run;
+    const struct episodes *episodes;
+    double point_s;
+    struct usual *usuals; /* for each track, outside episodes */
+    struct coincidence coincidences[EVENT_KIND_COUNT];
+};
+
+double time_in_episodes_s(const struct episodes *episodes, struct span span);
+
+/* Keeps the strongest of each kind, and takes over the text. */
+void evidence_offer(struct episode *episode, struct evidence evidence);
+
+/* Over the run's points, without those in the episodes. */
+struct usual usual_of_track(const struct run *run, const struct episodes *episodes,
+                            const struct track *track);
+
+/* Whether its mean over the span is far above the usual. False if the run has no such track. */
+bool track_has_risen(const struct inquiry *inquiry, const char *name, struct span span,
+                     double least_rise);
+
+/* Offers the run's track with this index, if it was unusual. */
+void weigh_track(const struct inquiry *inquiry, struct episode *episode, size_t index);
 
 #endif

@@ -1,6 +1,6 @@
 /* What was unusual in each episode, against the rest of the run. Events are weighed here, and
  * tracks in track_evidence.c. */
-#include "analyze/stats/evidence.h"
+#include "analyze/stats/episodes.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

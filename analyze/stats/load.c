@@ -1,10 +1,10 @@
-#include "analyze/stats/load.h"
+#include "analyze/stats/review.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/model/derive.h"
 #include "analyze/model/factor.h"
+#include "analyze/model/run.h"
 #include "text.h"
 
 /* How much of the time before an outage sets the throughput to recover. */

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/stats/per_transaction.h"
 #include "sweep_manifest.h"
 #include "text.h"
 

@@ -1,9 +1,14 @@
-/* The figures that can be read from a run and compared: tps, means and percentiles. */
+/* The figures of a run that can be compared, and their intervals within one run. */
 #ifndef PGTALLY_ANALYZE_STATS_METRIC_H
 #define PGTALLY_ANALYZE_STATS_METRIC_H
 
 #include "analyze/model/factor.h"
+#include "analyze/model/run.h"
+#include "analyze/stats/estimate.h"
 #include "units.h"
+
+/* ---- metric.c ----
+ * The figures that can be read from a run and compared: tps, means and percentiles. */
 
 /* Logs and pgbench's output both give times in whole microseconds. */
 #define RESOLUTION_MS 0.001
@@ -112,5 +117,32 @@ double run_script_tps(const struct run *run, const struct script_totals *script)
 
 /* Whether it fell behind its rate, by its own account or by its figures. */
 bool run_is_overloaded(const struct run *run);
+
+/* ---- within.c ----
+ * Intervals within one run, from batches of time: neighbouring transactions are too alike to count
+ * as independent. They say how well this run's figure is known, not how a rerun would differ.
+ * A run too short for five batches has no intervals. */
+
+/* Intervals exist for tps, and for the mean and the supported percentiles of latency. */
+struct estimate within_estimate(const struct run *run, struct metric metric);
+
+/* The same for each of these percentiles of latency, in little more time than one takes. */
+void within_estimate_each(const struct run *run, const struct percentiles *percentiles,
+                          struct estimate *estimates);
+
+/* Whether the run may have missed a whole cycle of the server's, which makes its intervals too
+ * narrow. */
+bool within_is_too_short(const struct run *run);
+
+/* The logarithms of `count` latency percentiles, in milliseconds, with their standard errors. */
+void within_log_percentiles(const struct run *run, const double *percents, size_t count,
+                            struct mean *logs);
+
+/* ---- per_transaction.c ----
+ * What the server spent on a transaction, from a track's readings and the run's points. */
+
+/* The total of the rate with this name, over the transactions that ran in the same time. NAN unless
+ * both are known for half of the run. */
+double per_transaction(const struct run *run, const char *track_name);
 
 #endif

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/stats/differences.h"
+#include "analyze/stats/comparisons.h"
 #include "text.h"
 
 /* Measured lengths never agree exactly. */

@@ -1,6 +1,6 @@
 /* A reading's total is exact, and so is a point's count, but neither tells when within its span the
  * work was done. So they are compared only between moments at which both begin or end. */
-#include "analyze/stats/per_transaction.h"
+#include "analyze/stats/metric.h"
 
 #include "units.h"
 

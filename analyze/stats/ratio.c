@@ -1,4 +1,4 @@
-#include "analyze/stats/ratio.h"
+#include "analyze/stats/estimate.h"
 
 #include <stdlib.h>
 

@@ -6,9 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/stats/stalls.h"
-#include "analyze/stats/steady.h"
-#include "name_index.h"
+#include "analyze/stats/episodes.h"
+#include "collections.h"
 #include "text.h"
 
 /* So many warnings of one code are said in full. Of more, so many different ones are. */

@@ -1,8 +1,12 @@
-/* Adds the warnings that come from looking at a run's figures rather than from reading them. */
+/* Judging a single run: whether it was steady, and how it bore its load. */
 #ifndef PGTALLY_ANALYZE_STATS_REVIEW_H
 #define PGTALLY_ANALYZE_STATS_REVIEW_H
 
+#include "analyze/model/run.h"
 #include "analyze/stats/metric.h"
+
+/* ---- review.c ----
+ * Adds the warnings that come from looking at a run's figures rather than from reading them. */
 
 /* Adds "overloaded", "drift" and "stall" to each run that has earned them, and "small-sample" for
  * those of `percentiles` that too few values support. `percentiles` may be NULL. */
@@ -15,5 +19,73 @@ struct warnings runs_warnings(const struct runs *runs);
 /* For people: many warnings that say the same of different runs become one, with a count. The
  * caller frees the list. */
 struct warnings warnings_folded(const struct warnings *warnings);
+
+/* ---- steady.c ----
+ * Whether a run was in a steady state. It judges tps or, where a schedule fixes that, mean
+ * latency. */
+
+struct steadiness {
+    struct metric metric;
+    double warm_up_end_s; /* a suggestion for --from; NAN if no warm-up shows */
+    double warm_up_ratio; /* the metric before that time over the metric after it */
+    double drift;         /* the fitted change from start to end over the mean; NAN if too short */
+    double drift_p_value;
+    bool drifts; /* by more than chance, and enough to matter */
+};
+
+struct steadiness steadiness_of(const struct run *run);
+
+/* ---- load.c ----
+ * What a changing load and a failing server did to a run: its steps, outages and errors. */
+
+static inline double step_tps(const struct rate_step *step)
+{
+    return (double)step->transactions / span_length_s(step->span);
+}
+
+/* Whether run->load.steps[index] fell behind its own rate. One that only works off an earlier
+ * step's backlog did not. */
+bool step_is_overloaded(const struct run *run, size_t index);
+
+/* Whether it began with enough of a backlog to raise its latencies. */
+bool step_inherits_backlog(const struct run *run, size_t index);
+
+/* The step with the most throughput for its mean latency, provided that a higher rate was
+ * overloaded or doubled that latency. Otherwise NULL. */
+const struct rate_step *steps_knee(const struct run *run);
+
+/* Points into the run. */
+struct outage {
+    struct span span;
+    const char *host_before; /* NULL if not known, like the next */
+    const char *host_after;
+    bool ended;
+    /* From its end until throughput was RECOVERED_SHARE of that before. INFINITY if it never was,
+     * and NAN if the run cannot tell. */
+    double recovery_s;
+};
+
+#define RECOVERED_SHARE 0.9
+
+/* In order of time; those that overlap, as of several shards, are one. The caller frees the array.
+ */
+struct outage *outages_find(const struct run *run, size_t *count);
+
+/* All the events of one kind and subject. Points into the run. */
+struct event_total {
+    const char *subject;
+    const char *text; /* of the first */
+    int64_t count;
+    struct span span;
+};
+
+/* `subject` is NULL for events without one. */
+struct event_total events_total(const struct run *run, enum event_kind kind, const char *subject);
+
+/* For each SQLSTATE but that of unknown commits, the most frequent first. The caller frees it. */
+struct event_total *errors_find(const struct run *run, size_t *count);
+
+/* Whether the run has a record of its errors, outages and aborts. They are of all scripts. */
+bool run_knows_errors(const struct run *run);
 
 #endif

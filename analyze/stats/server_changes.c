@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "alloc.h"
-#include "analyze/stats/differences.h"
+#include "analyze/stats/comparisons.h"
 #include "text.h"
 
 #define VERSION "server_version"

@@ -1,9 +1,9 @@
-#include "analyze/stats/sides.h"
+#include "analyze/stats/comparisons.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/stats/within.h"
+#include "analyze/stats/metric.h"
 #include "text.h"
 
 static int by_name(const void *a, const void *b)

@@ -1,4 +1,4 @@
-#include "analyze/stats/stalls.h"
+#include "analyze/stats/episodes.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "analyze/stats/statement_changes.h"
+#include "analyze/stats/comparisons.h"
 
 #include <stdlib.h>
 #include <string.h>

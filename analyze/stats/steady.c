@@ -1,10 +1,10 @@
-#include "analyze/stats/steady.h"
+#include "analyze/stats/review.h"
 
 #include <stdlib.h>
 
 #include "alloc.h"
 #include "analyze/stats/episodes.h"
-#include "analyze/stats/student.h"
+#include "analyze/stats/estimate.h"
 
 #define MSER_BATCH_POINTS 5
 #define MSER_FEWEST_BATCHES 4

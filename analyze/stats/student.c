@@ -1,4 +1,4 @@
-#include "analyze/stats/student.h"
+#include "analyze/stats/estimate.h"
 
 #define MAX_STEPS 500
 #define TOLERANCE 1e-13

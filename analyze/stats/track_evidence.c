@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/model/derive.h"
-#include "analyze/stats/evidence.h"
+#include "analyze/model/run.h"
+#include "analyze/stats/episodes.h"
 #include "text.h"
 #include "units.h"
 

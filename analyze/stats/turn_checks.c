@@ -1,4 +1,4 @@
-#include "analyze/stats/turn_checks.h"
+#include "analyze/stats/comparisons.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "analyze/stats/usual.h"
+#include "analyze/stats/estimate.h"
 
 #include <math.h>
 #include <stdlib.h>

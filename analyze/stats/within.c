@@ -1,4 +1,4 @@
-#include "analyze/stats/within.h"
+#include "analyze/stats/metric.h"
 
 #define MOST_BATCHES 20
 #define FEWEST_BATCHES 5

@@ -1,4 +1,4 @@
-#include "runner/db/backend.h"
+#include "runner/db/db.h"
 
 #include <libpq-fe.h>
 #include <netdb.h>

@@ -1,4 +1,4 @@
-#include "runner/db/connect.h"
+#include "runner/db/db.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>

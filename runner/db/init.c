@@ -10,7 +10,6 @@
 
 #include "clock.h"
 #include "console.h"
-#include "runner/db/init_steps.h"
 #include "text.h"
 
 #define CONNECT_TIMEOUT_S 2

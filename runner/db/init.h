@@ -1,10 +1,16 @@
-/* -i: creates and fills pgbench's tables. */
+/* Creating and filling the tables, for -i. */
 #ifndef PGTALLY_RUNNER_DB_INIT_H
 #define PGTALLY_RUNNER_DB_INIT_H
 
+#include <libpq-fe.h>
+#include <signal.h>
+
 #include "error.h"
-#include "runner/db/connect.h"
+#include "runner/db/db.h"
 #include "runner/settings.h"
+
+/* ---- init.c ----
+ * -i: creates and fills pgbench's tables. */
 
 /* Runs the steps on a blocking connection, which stays the caller's, and reports progress on
  * standard error. Meanwhile it handles SIGINT and SIGTERM, by cancelling the running statement and
@@ -14,5 +20,71 @@
 bool init_run(const struct db_target *target, struct pg_conn *connection,
               const struct init_settings *settings, int scale, int *signal_number,
               struct error *error);
+
+/* ---- init_steps.c ----
+ * The steps of -i, and the connection as they use it: long statements that show progress and yield
+ * to a signal. Only one can be open at a time, as signals belong to the process. */
+
+/* How far the server is with vacuuming or indexing pgbench_accounts, asked over a second
+ * connection. It only feeds the status line, so any trouble just leaves the answer unknown.
+ * Set the first two and leave the rest zero. */
+struct init_gauge {
+    const struct db_target *target; /* NULL once connecting has been tried */
+    int backend_pid;                /* of the connection that does the work */
+    struct pg_conn *connection;
+    bool asked;
+};
+
+#define TELLERS_PER_BRANCH INT64_C(10)
+#define ACCOUNTS_PER_BRANCH INT64_C(100000)
+#define ALL_TABLES "pgbench_accounts, pgbench_branches, pgbench_history, pgbench_tellers"
+
+struct init_session {
+    PGconn *connection;
+    const struct init_settings *settings;
+    int scale;
+    struct error *error; /* filled by whatever fails */
+
+    /* For the status line on a terminal. */
+    const char *activity;
+    int64_t activity_start_us;
+    double done_share; /* negative if unknown */
+    bool gauged;       /* only the server can tell the share */
+    struct init_gauge gauge;
+
+    struct sigaction former_actions[2];
+};
+
+/* False once a signal has come. */
+bool init_may_go_on(struct init_session *session);
+
+double init_elapsed_s(const struct init_session *session);
+void init_show_progress(const struct init_session *session);
+
+/* Runs one statement. A COPY is left waiting for its data. */
+bool init_execute(struct init_session *session, const char *format, ...) PRINTF_LIKE(2);
+
+/* Runs a query with one parameter and tells whether it gave a row. */
+bool init_finds_row(struct init_session *session, const char *sql, const char *parameter,
+                    bool *found);
+
+/* Waits until the statement in progress has ended or wants COPY data. */
+bool init_await(struct init_session *session);
+
+/* Fills the error from the connection and returns false. */
+bool init_fail_on_connection(struct init_session *session);
+
+/* Each step makes what the same step of pgbench makes, so that results compare. */
+
+/* Refuses a missing tablespace, before any table is dropped or an hour is spent loading. */
+bool init_check_tablespaces(struct init_session *session);
+
+bool init_drop_tables(struct init_session *session);
+bool init_create_tables(struct init_session *session);
+bool init_generate_on_client(struct init_session *session);
+bool init_generate_on_server(struct init_session *session);
+bool init_vacuum(struct init_session *session);
+bool init_create_primary_keys(struct init_session *session);
+bool init_create_foreign_keys(struct init_session *session);
 
 #endif

@@ -1,4 +1,4 @@
-#include "runner/db/init_steps.h"
+#include "runner/db/init.h"
 
 #include <inttypes.h>
 #include <stdio.h>

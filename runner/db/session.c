@@ -1,4 +1,4 @@
-#include "runner/db/session.h"
+#include "runner/db/db.h"
 
 #include <libpq-fe.h>
 #include <poll.h>
@@ -8,7 +8,7 @@
 
 #include "clock.h"
 #include "event.h"
-#include "runner/output/relay.h"
+#include "runner/output/output.h"
 
 #define CANCEL_AGAIN_US (100 * US_PER_MS)
 

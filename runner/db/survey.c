@@ -1,4 +1,4 @@
-#include "runner/db/survey.h"
+#include "runner/db/db.h"
 
 #include <libpq-fe.h>
 #include <limits.h>

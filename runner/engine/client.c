@@ -3,9 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "runner/engine/commands.h"
-#include "runner/engine/recovery.h"
-#include "runner/output/relay.h"
+#include "runner/output/output.h"
 
 /* For each host, so that one that is frozen or cut off does not keep a client from the next. It is
  * the least that libpq allows. */

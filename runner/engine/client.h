@@ -1,12 +1,20 @@
-/* A client's life: it runs one transaction after another, each with its retries, until it has
- * done its share, time is up or it aborts. Each call returns when the client has to wait, and
- * leaves the loop's clock fresh. */
+/* Workers and their clients. Private to runner/engine. */
 #ifndef PGTALLY_RUNNER_ENGINE_CLIENT_H
 #define PGTALLY_RUNNER_ENGINE_CLIENT_H
 
-#include "runner/db/session.h"
-#include "runner/engine/side_threads.h"
+#include <stdatomic.h>
+
+#include "error.h"
+#include "runner/db/db.h"
+#include "runner/engine/event_loop.h"
+#include "runner/engine/schedule.h"
 #include "runner/output/output.h"
+#include "runner/turns/turns.h"
+
+/* ---- client.c ----
+ * A client's life: it runs one transaction after another, each with its retries, until it has
+ * done its share, time is up or it aborts. Each call returns when the client has to wait, and
+ * leaves the loop's clock fresh. */
 
 /* The same for all workers, and read-only. */
 struct engine_job {
@@ -112,7 +120,7 @@ struct client_pool {
     struct client *first_idle;
     struct client *last_idle;
 
-    /* See recovery.h. */
+    /* See recovery.c. */
     struct client *first_offline; /* linked by next_idle */
     int reconnecting;
     bool refused;         /* the last attempt to connect again */
@@ -173,5 +181,120 @@ static inline int64_t client_deadline_us(const struct client *client)
 
 /* Whether a transaction that counts has started and not ended. */
 bool client_is_mid_transaction(const struct client *client);
+
+/* ---- commands.c ----
+ * Takes a client through its script's commands, as far as it can without waiting. */
+
+enum script_status {
+    SCRIPT_DONE,
+    SCRIPT_WAITING, /* for the socket, a timer or a task */
+    SCRIPT_FAILED,  /* an SQL error, which the session describes */
+    SCRIPT_LOST,    /* the connection; the error says how */
+    SCRIPT_ABORTED, /* the error says why */
+};
+
+/* Runs from the client's current command to the script's end. */
+enum script_status commands_run(struct client *client, struct error *error);
+
+/* Ends the failed transaction on the server. */
+enum script_status commands_roll_back(struct client *client, struct error *error);
+
+/* Each carries on what the client was waiting for. SCRIPT_DONE is about that alone: a command,
+ * to be followed by commands_step_past, or the rollback. */
+enum script_status commands_on_socket(struct client *client, struct error *error);
+enum script_status commands_on_task(struct client *client, struct error *error);
+
+void commands_step_past(struct client *client);
+
+/* Keeps the event loop's interest in the client's socket up to date. */
+bool commands_watch(struct client *client, enum interest interest, struct error *error);
+
+bool commands_send_task(struct client *client, struct side_threads *side, void (*run)(void *),
+                        struct error *error);
+
+/* ---- recovery.c ----
+ * What a client does when its connection is lost or its transaction passes --deadline. Whatever
+ * waits for the server runs on a side thread. For the worker's thread. */
+
+/* The running transaction has lost its connection, as the error says. Under --reconnect it counts
+ * as failed and the client goes offline; otherwise the client aborts. */
+void recovery_fail_transaction(struct client *client, const struct error *error);
+
+/* The connection has ended while no command was running. Like an application with a stale
+ * connection, the client fails its next command. */
+void recovery_note_idle_loss(struct client *client);
+
+/* Under --reconnect, for each success: it may end an outage. */
+void recovery_note_success(struct client *client);
+
+/* Fails the running transaction, whose deadline has passed, and starts cancelling it. */
+void recovery_expire(struct client *client);
+
+/* For a client that is cancelling or reconnecting. */
+void recovery_on_task(struct client *client);
+
+/* Checks deadlines, connects offline clients again, and leaves behind those that the end of the run
+ * finds stuck. Returns when to call it again at the latest. */
+int64_t recovery_attend(struct client_pool *pool);
+
+/* ---- worker.c ----
+ * One thread's work: it starts its clients' transactions and passes on their events.
+ * Under --turn a thread has a worker for each arm, and each lives on its arm's clock. */
+
+/* How the main thread and the workers steer each other. After a change, wake the other side. */
+struct control {
+    atomic_int_fast64_t stop_us; /* nothing that is due from then on starts; NEVER at first */
+    atomic_bool abandon;         /* do not even wait for what has started */
+    atomic_bool client_aborted;
+    struct signals *signals;
+};
+
+struct worker {
+    struct client_pool pool;
+    struct control *control;
+    int index;
+    uint32_t first_client;
+    bool throttled;
+    struct schedule schedule;
+    bool measuring;
+    int64_t turn_end_us; /* NEVER outside a turn */
+    int64_t hold_us;     /* from then on, nothing more starts in this turn; likewise */
+
+    /* For the engine, once worker_finish has returned. */
+    struct thread_usage usage;
+    int unfinished;        /* measured transactions that were abandoned */
+    int64_t oldest_due_us; /* of those; NEVER if none */
+    int64_t began_us;      /* when its thread was ready for the first transaction */
+    bool has_stuck_task;   /* then the worker must not be freed */
+
+    char gap[128]; /* workers lie side by side, and must not share a cache line */
+};
+
+/* Worker `index`, from 0, takes its share of the clients. It is freed even after a failure. */
+bool worker_init(struct worker *worker, const struct engine_job *job, struct control *control,
+                 int index, struct error *error);
+void worker_free(struct worker *worker);
+
+/* The next four run on the worker's own thread, in this order. The first makes the clients and,
+ * without -C, connects them one by one, unless the run is abandoned meanwhile. */
+bool worker_prepare(struct worker *worker, struct error *error);
+void worker_begin(struct worker *worker, const struct run_window *window);
+
+/* Only under --turn. Returns when the turn's time is up and its transactions have ended. */
+struct turn_report worker_take_turn(struct worker *worker, const struct turn *turn);
+
+/* Runs whatever is left of the load, and disconnects. */
+void worker_finish(struct worker *worker);
+
+/* How many of its measured slots before `end_us` no client took. */
+int64_t worker_never_started(const struct worker *worker, int64_t end_us);
+
+/* ---- shell.c ----
+ * Runs the command line of \shell or \setshell. It blocks, and is safe on any thread. */
+
+/* Gives `line` to /bin/sh, and fails unless that exits with 0. With a `capacity`, the start of the
+ * standard output goes to `output` and ends in a NUL; without, the command shares ours. Any such
+ * output makes up for the status: `expr` and `grep -c` exit with 1 when their answer is 0. */
+bool shell_run(const char *line, char *output, size_t capacity, struct error *error);
 
 #endif

@@ -1,4 +1,4 @@
-#include "runner/engine/commands.h"
+#include "runner/engine/client.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "console.h"
-#include "runner/engine/shell.h"
 
 /* A reply that is not whole after this many reads is a big one. Parsing, copying and freeing it
  * would hold up the worker's other clients, so a side thread takes over. */

@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #include "console.h"
-#include "runner/engine/worker.h"
+#include "runner/engine/client.h"
 #include "runner/output/run_files.h"
-#include "runner/turns/turn_plan.h"
+#include "runner/turns/turns.h"
 
 #define GRACE_US US_PER_S
 #define PATIENCE_US (5 * US_PER_S)

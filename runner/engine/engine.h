@@ -3,8 +3,8 @@
 #define PGTALLY_RUNNER_ENGINE_ENGINE_H
 
 #include "runner/engine/client.h"
-#include "runner/engine/pauses.h"
-#include "runner/engine/signals.h"
+#include "runner/engine/event_loop.h"
+#include "runner/engine/schedule.h"
 #include "runner/turns/turns.h"
 
 struct engine;

@@ -1,10 +1,15 @@
-/* Waits for sockets, for a deadline with microsecond precision, or for another thread's call.
- * It belongs to one thread, except for event_loop_wake. */
+/* What a worker waits for: sockets, timers, side threads and signals. */
 #ifndef PGTALLY_RUNNER_ENGINE_EVENT_LOOP_H
 #define PGTALLY_RUNNER_ENGINE_EVENT_LOOP_H
 
+#include <stdint.h>
+
 #include "clock.h"
 #include "error.h"
+
+/* ---- event_loop.c ----
+ * Waits for sockets, for a deadline with microsecond precision, or for another thread's call.
+ * It belongs to one thread, except for event_loop_wake. */
 
 #define NEVER INT64_MAX
 #define EVENT_LOOP_DESCRIPTORS 3
@@ -76,5 +81,56 @@ static inline int64_t timers_next_us(const struct timers *timers)
 
 /* Removes the earliest timer, which must exist, and returns its owner. */
 void *timers_take(struct timers *timers);
+
+/* ---- side_threads.c ----
+ * Work that would hold up a worker's other clients, such as connecting or a shell command, runs on
+ * side threads. They start as needed and stay for the next task. Only the worker calls these. */
+
+/* `owner` belongs to the side thread from side_threads_send until side_threads_collect returns the
+ * task. */
+struct side_task {
+    void (*run)(void *owner);
+    void *owner;
+    struct side_task *next;
+};
+
+struct side_threads;
+
+/* Tasks queue up while `max_threads` are busy. Each one that ends wakes the loop. */
+struct side_threads *side_threads_create(struct event_loop *loop, int max_threads);
+
+/* Sets errno on failure, which means that no thread could be started. */
+bool side_threads_send(struct side_threads *side, struct side_task *task);
+
+/* The tasks that have ended since the last call, oldest first, linked by `next`. */
+struct side_task *side_threads_collect(struct side_threads *side);
+
+/* Ends the threads and frees everything, unless a task is still out. Then it waits for nothing
+ * and returns false: the loop and the tasks' owners must stay until the process ends. */
+bool side_threads_destroy(struct side_threads *side);
+
+/* ---- signals.c ----
+ * SIGINT, SIGTERM and SIGHUP as events for the main thread, so that no handler runs anywhere. */
+
+struct signals {
+    int received;   /* the first signal's number; 0 until then */
+    bool continued; /* SIGCONT has come since the caller last cleared this */
+    int signal_fd;
+    int bell_fd;
+};
+
+/* Call it before any thread starts. The signals stay blocked for the rest of the process, so a
+ * second Ctrl-C cannot cut the logs short. */
+bool signals_open(struct signals *signals, struct error *error);
+
+/* Sleeps until a signal, the bell, or a deadline on the monotonic clock; it may be NEVER. */
+void signals_wait(struct signals *signals, int64_t deadline_us);
+
+/* Ends the current or next signals_wait. For any thread. */
+void signals_ring(struct signals *signals);
+
+/* Runs `task` on a thread and returns true when it ends, or false as soon as a signal comes. The
+ * task then runs on: what it uses must stay, and the process must end with _exit. */
+bool signals_run_task(struct signals *signals, void (*task)(void *), void *argument);
 
 #endif

@@ -1,7 +1,6 @@
-#include "runner/engine/pauses.h"
+#include "runner/engine/schedule.h"
 
 #include "clock.h"
-#include "runner/engine/saturation.h"
 
 /* How late a heartbeat must be. The less else is known, the more. */
 #define LATE_AFTER_SIGCONT_US (50 * US_PER_MS)

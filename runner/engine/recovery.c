@@ -1,11 +1,10 @@
-#include "runner/engine/recovery.h"
+#include "runner/engine/client.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "runner/engine/commands.h"
-#include "runner/output/relay.h"
+#include "runner/output/output.h"
 
 /* One client of each worker tries this often while the server is down, which sets how exactly an
  * outage is known. Many workers each wait longer, so that the server is not flooded. */

@@ -1,4 +1,4 @@
-#include "runner/engine/saturation.h"
+#include "runner/engine/schedule.h"
 
 #include <math.h>
 #include <stdio.h>

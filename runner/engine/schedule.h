@@ -1,10 +1,17 @@
-/* One worker's Poisson schedule under -R. It never catches up with the present: a transaction that
- * starts late is still measured from when it was due. */
+/* When transactions are due, and what keeps a worker from starting them on time. */
 #ifndef PGTALLY_RUNNER_ENGINE_SCHEDULE_H
 #define PGTALLY_RUNNER_ENGINE_SCHEDULE_H
 
+#include <stdint.h>
+
 #include "rate_plan.h"
 #include "runner/script/random.h"
+#include "units.h"
+#include "warning.h"
+
+/* ---- schedule.c ----
+ * One worker's Poisson schedule under -R. It never catches up with the present: a transaction that
+ * starts late is still measured from when it was due. */
 
 struct schedule {
     int64_t due_us; /* of the next slot */
@@ -35,5 +42,51 @@ void schedule_drop_before(struct schedule *schedule, int64_t time_us);
 
 /* How many slots are due before `time_us`: exact up to ten million, and the mean beyond. */
 int64_t schedule_count_before(struct schedule schedule, int64_t time_us);
+
+/* ---- pauses.c ----
+ * Notices when the runner itself was not running: stopped, frozen with its container, or suspended
+ * with its machine. The clients' latencies would blame the server for that time. */
+
+/* The thread that watches sleeps this long at most between two heartbeats. */
+#define HEARTBEAT_US (100 * US_PER_MS)
+
+struct heartbeat {
+    int64_t monotonic_us;
+    int64_t boot_us;      /* goes on while the machine is suspended */
+    int64_t run_queue_us; /* this thread's; 0 if the kernel does not tell */
+};
+
+struct heartbeat heartbeat_take(void);
+
+/* How long the runner was paused between two heartbeats, or 0. `continued` says that SIGCONT came.
+ * Waiting for a processor is no pause, however long it takes. */
+int64_t pause_between_us(const struct heartbeat *before, const struct heartbeat *after,
+                         bool continued);
+
+/* ---- saturation.c ----
+ * Tells whether a worker, rather than the server, set the pace. */
+
+/* One worker's figures for the measured window. */
+struct thread_usage {
+    int64_t elapsed_us;
+    int64_t cpu_us;
+    int64_t run_queue_us; /* ready to run, but without a CPU; 0 if the kernel does not tell */
+    int64_t wakeups;      /* that brought replies */
+    int64_t replies;
+    int64_t reply_wait_us; /* from each reply's wake-up until it is read */
+    int64_t service_us;    /* of all transactions */
+};
+
+/* Of the calling thread, since it started. */
+int64_t thread_cpu_us(void);
+int64_t thread_run_queue_us(void);
+
+/* Call both on the worker's thread, and count in between. */
+void usage_start(struct thread_usage *usage);
+void usage_stop(struct thread_usage *usage);
+
+/* Adds "client-bound" if it applies to any of the workers, which drove `clients` together. */
+void saturation_check(const struct thread_usage *workers, int count, int clients, int cores,
+                      struct warnings *warnings);
 
 #endif

@@ -1,4 +1,4 @@
-#include "runner/engine/shell.h"
+#include "runner/engine/client.h"
 
 #include <errno.h>
 #include <fcntl.h>

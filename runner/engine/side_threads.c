@@ -1,4 +1,4 @@
-#include "runner/engine/side_threads.h"
+#include "runner/engine/event_loop.h"
 
 #include <errno.h>
 #include <pthread.h>

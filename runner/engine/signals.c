@@ -1,4 +1,4 @@
-#include "runner/engine/signals.h"
+#include "runner/engine/event_loop.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -13,7 +13,6 @@
 
 #include "alloc.h"
 #include "clock.h"
-#include "runner/engine/event_loop.h"
 
 struct signal_task {
     void (*run)(void *);

@@ -1,8 +1,6 @@
-#include "runner/engine/worker.h"
+#include "runner/engine/client.h"
 
 #include <stdlib.h>
-
-#include "runner/engine/recovery.h"
 
 /* Transactions that need no waiting go on for this long before the worker looks at its sockets
  * again. */

@@ -1,4 +1,4 @@
-#include "runner/output/breakdown.h"
+#include "runner/output/collector.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "runner/output/channel.h"
+#include "runner/output/collector.h"
 
 #include <stdlib.h>
 #include <sys/eventfd.h>

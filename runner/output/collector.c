@@ -9,11 +9,9 @@
 #include <unistd.h>
 
 #include "clock.h"
-#include "runner/output/breakdown.h"
-#include "runner/output/log_format.h"
-#include "runner/output/progress.h"
-#include "runner/output/thread.h"
-#include "tally_block.h"
+#include "runner/output/output.h"
+#include "runner/output/run_files.h"
+#include "tally.h"
 
 /* How long a second stays open after its end, for a worker that has read the clock but has not yet
  * reported. With the second itself and the writer's delay, it bounds what kill -9 can lose. */

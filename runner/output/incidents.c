@@ -1,4 +1,4 @@
-#include "runner/output/incidents.h"
+#include "runner/output/output.h"
 
 #include <math.h>
 #include <pthread.h>

@@ -1,4 +1,4 @@
-#include "runner/output/log_format.h"
+#include "runner/output/run_files.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -8,9 +8,6 @@
 #include "files.h"
 #include "run_directory.h"
 #include "runner/output/collector.h"
-#include "runner/output/printout.h"
-#include "runner/output/relay.h"
-#include "runner/output/run_json.h"
 
 struct output {
     const struct settings *settings;

@@ -1,17 +1,63 @@
-/* Everything a run writes: the run directory, pgbench's logs, progress and the summary.
+/* How the rest of the runner hands over records and messages. */
+#ifndef PGTALLY_RUNNER_OUTPUT_OUTPUT_H
+#define PGTALLY_RUNNER_OUTPUT_OUTPUT_H
+
+#include <pthread.h>
+#include <stdio.h>
+
+#include "collections.h"
+#include "error.h"
+#include "event.h"
+#include "record.h"
+#include "runner/script/script.h"
+#include "runner/settings.h"
+#include "text.h"
+#include "warning.h"
+
+/* ---- incidents.c ----
+ * What goes wrong in a run: errors, clients that abort, and outages. Workers tell it, the collector
+ * takes it away as events each second, and the summary prints the totals. Times count from the
+ * start of measuring. Any thread; the lock is taken only when something has gone wrong. */
+
+struct incidents;
+
+struct incidents *incidents_create(int clients);
+void incidents_free(struct incidents *incidents);
+
+/* Only the first line of a message is kept, without secrets. An abort in the warm-up is dated 0. */
+void incidents_error(struct incidents *incidents, int64_t at_us, const char *sqlstate,
+                     const char *message);
+void incidents_abort(struct incidents *incidents, int64_t at_us, const char *message);
+
+/* An outage starts when a connection is lost, and a success on a newer connection shows that it is
+ * over. It ended when a client first connected again, unless a setback followed: a refusal, or a
+ * new connection that failed. It was none if an older connection succeeds first, or if no attempt
+ * to connect failed and some clients kept theirs. The first two return true if this is news. */
+bool incidents_lost(struct incidents *incidents, int64_t at_us, const char *host);
+bool incidents_refused(struct incidents *incidents);
+void incidents_setback(struct incidents *incidents);
+void incidents_reconnected(struct incidents *incidents, int64_t at_us, const char *host);
+void incidents_success(struct incidents *incidents, int64_t connected_us, int64_t begin_us,
+                       const char *host);
+
+/* Whether nothing has succeeded since the last loss. */
+bool incidents_server_seems_down(const struct incidents *incidents);
+
+/* Appends the lines of the events up to this time that were not taken yet. An outage that goes on
+ * is given again each time. */
+void incidents_take(struct incidents *incidents, int64_t until_us, bool last, struct text *lines);
+
+/* These are for the time after the last take. */
+bool incidents_have_aborts(const struct incidents *incidents);
+void incidents_warn(const struct incidents *incidents, struct warnings *warnings);
+void incidents_print(const struct incidents *incidents, FILE *out);
+
+/* ---- output.c ----
+ * Everything a run writes: the run directory, pgbench's logs, progress and the summary.
  *
  * The main thread calls output_open, output_start, output_finish and output_close, in this order.
  * Between start and finish each worker reports to its own channel. The program must ignore SIGPIPE
  * and SIGXFSZ, or catch them; the threads started here block all signals. */
-#ifndef PGTALLY_RUNNER_OUTPUT_OUTPUT_H
-#define PGTALLY_RUNNER_OUTPUT_OUTPUT_H
-
-#include "pairs.h"
-#include "record.h"
-#include "runner/output/incidents.h"
-#include "runner/script/script.h"
-#include "runner/settings.h"
-#include "warning.h"
 
 struct json_t;
 struct output;
@@ -106,5 +152,28 @@ void channel_statement(struct channel *channel, size_t number, int64_t elapsed_u
 void channel_command_done(struct channel *channel, size_t number, int64_t elapsed_us);
 void channel_command_failed(struct channel *channel, size_t number);
 void channel_command_retried(struct channel *channel, size_t number);
+
+/* ---- relay.c ----
+ * Messages from workers to standard error. A thread of its own prints them, so that a blocked
+ * terminal or pipe adds nothing to any latency. Beyond a few megabytes in waiting, messages are
+ * left out and counted. Any thread. */
+
+enum relay_kind {
+    RELAY_ERROR,
+    RELAY_NOTE,
+    RELAY_SERVER, /* a notice, printed as libpq would */
+};
+
+void relay_message(enum relay_kind kind, const char *format, ...) PRINTF_LIKE(2);
+
+/* Waits until all is printed, and ends the thread. A later message starts it again. For the main
+ * thread. */
+void relay_flush(void);
+
+/* ---- thread.c ----
+ * Threads that leave signals to the rest of the program. */
+
+bool thread_start_without_signals(pthread_t *thread, void *(*run)(void *), void *argument,
+                                  struct error *error);
 
 #endif

@@ -1,8 +1,8 @@
-#include "runner/output/printout.h"
+#include "runner/output/collector.h"
 
 #include <inttypes.h>
 
-#include "runner/output/log_format.h"
+#include "runner/output/run_files.h"
 #include "units.h"
 
 struct printout {

@@ -1,4 +1,4 @@
-#include "runner/output/progress.h"
+#include "runner/output/collector.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "console.h"
-#include "runner/output/log_format.h"
+#include "runner/output/run_files.h"
 #include "text.h"
 #include "units.h"
 

@@ -1,9 +1,8 @@
-#include "runner/output/relay.h"
+#include "runner/output/output.h"
 
 #include <string.h>
 
 #include "console.h"
-#include "runner/output/thread.h"
 #include "text.h"
 #include "units.h"
 

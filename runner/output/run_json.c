@@ -1,4 +1,4 @@
-#include "runner/output/run_json.h"
+#include "runner/output/collector.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 #include "files.h"
 #include "redact.h"
 #include "run_directory.h"
-#include "runner/output/log_format.h"
+#include "runner/output/run_files.h"
 #include "units.h"
 
 static void set_text(json_t *object, const char *key, const char *text)

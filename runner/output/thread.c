@@ -1,4 +1,4 @@
-#include "runner/output/thread.h"
+#include "runner/output/output.h"
 
 #include <signal.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "runner/output/totals.h"
+#include "runner/output/collector.h"
 
 #include <stdlib.h>
 

@@ -1,11 +1,10 @@
-#include "runner/output/writer.h"
+#include "runner/output/run_files.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "console.h"
-#include "runner/output/log_format.h"
-#include "runner/output/thread.h"
+#include "runner/output/output.h"
 
 #define BATCH_ROWS 2048
 #define MAX_QUEUED_BYTES ((size_t)8 << 20)

@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-#include "runner/samplers/procfs.h"
 #include "runner/samplers/sampler.h"
 
 /* Words of a device's stat file. Its sectors have 512 bytes on any device. */

@@ -1,4 +1,4 @@
-#include "runner/samplers/link.h"
+#include "runner/samplers/sampler.h"
 
 #include <poll.h>
 #include <stdlib.h>

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "clock.h"
-#include "runner/samplers/procfs.h"
 #include "runner/samplers/sampler.h"
 
 /* The words of the first line of /proc/stat. */

@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-#include "runner/db/connect.h"
+#include "runner/db/db.h"
 #include "warning.h"
 
 struct monitor;

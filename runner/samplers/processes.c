@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "clock.h"
-#include "runner/samplers/procfs.h"
 #include "runner/samplers/sampler.h"
 
 /* Words of /proc/PID/stat, counted from the one after the program's name. */

@@ -1,4 +1,4 @@
-#include "runner/samplers/procfs.h"
+#include "runner/samplers/sampler.h"
 
 #include <ctype.h>
 #include <fcntl.h>
@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#include "runner/samplers/recorder.h"
 
 void proc_read(struct proc_file *file, const char *path_format, ...)
 {

@@ -1,4 +1,4 @@
-#include "runner/samplers/recorder.h"
+#include "runner/samplers/sampler.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,13 +1,182 @@
-/* What a sampler is, and what it works with. A new one is a file here and a row in the table in
- * monitor.c. All of it runs on the monitor's thread. */
+/* The samplers of --server-stats, and what they share. Private to runner/samplers. */
 #ifndef PGTALLY_RUNNER_SAMPLERS_SAMPLER_H
 #define PGTALLY_RUNNER_SAMPLERS_SAMPLER_H
 
+#include <libpq-fe.h>
 #include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
 
-#include "runner/samplers/checkpoints.h"
-#include "runner/samplers/link.h"
+#include "collections.h"
+#include "error.h"
+#include "event.h"
+#include "run_directory.h"
+#include "runner/db/db.h"
+#include "text.h"
 #include "units.h"
+#include "warning.h"
+
+/* ---- checkpoints.c ----
+ * Works out when checkpoints start and end, which no view tells. It has three clues: the control
+ * file changes when one completes, and holds its start to the second; the checkpointer is idle only
+ * between them; and its count of written buffers rises during one. */
+
+enum checkpointer {
+    CHECKPOINTER_HIDDEN, /* the role may not see it */
+    CHECKPOINTER_IDLE,
+    CHECKPOINTER_BUSY,
+};
+
+#define START_UNKNOWN INT64_MIN
+
+/* What one poll saw. */
+struct checkpoint_clues {
+    int64_t time_us;
+    enum checkpointer checkpointer;
+    int64_t last_location;   /* of the last completed checkpoint; negative if not known */
+    int64_t last_started_us; /* up to a second before it really started; or START_UNKNOWN */
+    bool wrote_buffers;      /* the count rose within the last second */
+};
+
+struct checkpoint_span {
+    int64_t number;
+    int64_t start_us;
+    int64_t end_us;
+};
+
+enum checkpoint_phase {
+    PHASE_UNWATCHED, /* before the first poll, or after a gap */
+    PHASE_IDLE,
+    PHASE_SUSPECTED, /* busy, but it also wakes for other chores */
+    PHASE_RUNNING,
+    PHASE_CLEANING, /* completed, and still busy removing old WAL, or with the next one */
+};
+
+/* Zero is the start. Set `phase` to PHASE_UNWATCHED when polls were missed. */
+struct checkpoint_tracker {
+    enum checkpoint_phase phase;
+    struct checkpoint_span current; /* so far; meaningful from PHASE_SUSPECTED on */
+    bool saw_start;
+    struct checkpoint_clues previous;
+    int64_t completed_us;
+};
+
+/* True if `tracker->current` has changed for good and should be written down now. */
+bool checkpoint_tracker_poll(struct checkpoint_tracker *tracker,
+                             const struct checkpoint_clues *clues);
+
+/* Whether `tracker->current` is a checkpoint that is still going on. */
+bool checkpoint_tracker_is_running(const struct checkpoint_tracker *tracker);
+
+/* ---- recorder.c ----
+ * Appends to the files of --server-stats, and to that of events. One thread at a time. Each line is
+ * written at once, so that a killed run loses none. */
+
+#define FIGURE_UNKNOWN (-1)
+
+/* Times count from the run's start. */
+struct server_sample {
+    int64_t start_us;
+    int64_t end_us;
+    int64_t polls;
+    int64_t wal_bytes; /* these three may be FIGURE_UNKNOWN */
+    int64_t buffers_written;
+    int64_t autovacuum_workers;                /* summed over the polls */
+    int64_t backends[SERVER_STATS_MAX_EVENTS]; /* likewise, by event number */
+};
+
+struct recorder {
+    const char *directory;
+    bool failed; /* which was then reported; calls do nothing */
+    int stats_descriptor;
+    int tracks_descriptor;
+    struct words wait_events; /* by number, like the next */
+    struct words tracks;
+    struct text values; /* given since the last line of them */
+    int64_t event_lines;
+    struct warnings given;
+};
+
+/* An event that is written down as it goes on, so that a killed run has it. Zero is none. */
+struct ongoing_event {
+    struct event event;
+    double written_until_s;
+};
+
+/* `directory` must outlive the recorder. */
+void recorder_open(struct recorder *recorder, const char *directory);
+void recorder_close(struct recorder *recorder);
+
+/* The wait event's number; a new one is written down first. */
+int recorder_wait_event(struct recorder *recorder, const char *name);
+
+void recorder_sample(struct recorder *recorder, const struct server_sample *sample);
+
+/* Leaves out what lies before the run's start. */
+void recorder_checkpoint(struct recorder *recorder, int64_t number, int64_t start_us,
+                         int64_t end_us);
+
+/* Gives a track its mean over the stretch that is about to end. NAN is left out. */
+void recorder_value(struct recorder *recorder, const char *track, const char *unit, double value);
+
+/* Ends that stretch. One that is very short, or starts before the run, is left out. */
+void recorder_end_values(struct recorder *recorder, int64_t start_us, int64_t end_us);
+
+/* Call the first when the event has grown. The second leaves `ongoing` zero. An event without a
+ * subject is not written. */
+void recorder_event_goes_on(struct recorder *recorder, struct ongoing_event *ongoing);
+void recorder_event_ends(struct recorder *recorder, struct ongoing_event *ongoing);
+
+/* Tells the user and notes it in the file, once for each text and only for the first few. */
+void recorder_warn(struct recorder *recorder, const char *format, ...) PRINTF_LIKE(2);
+
+/* ---- link.c ----
+ * The monitor's connection: it never waits for the server past a deadline, or once told to stop.
+ * One thread at a time. */
+
+struct server_link {
+    const struct db_target *target;
+    struct recorder *recorder; /* for warnings */
+    int stop_descriptor;       /* becomes readable when the run is over */
+    int64_t stop_deadline_us;  /* 0 until that has been seen */
+    PGconn *connection;        /* NULL while there is none */
+    bool could_not_connect;    /* at the last attempt */
+    struct words refused;      /* the subjects of questions; the owner frees it */
+
+    /* Called before each wait, so that a silent server holds up nothing else. It returns how soon
+     * it wants to be called again. */
+    int64_t (*meanwhile)(void *context);
+    void *context;
+};
+
+/* Blocks, for minutes at worst. Warns and returns false if it fails. */
+bool link_open(struct server_link *link);
+void link_close(struct server_link *link);
+
+/* False, at once, if the run is over. */
+bool link_sleep(struct server_link *link, int64_t length_us);
+
+/* SQL for PostgreSQL 13 and newer. Each question stands alone, so that one which the server refuses
+ * costs only its own figures. It must leave nothing behind in the session, which a pooler may hand
+ * to a client. */
+struct question {
+    const char *subject; /* "cannot sample SUBJECT" */
+    const char *sql;
+    int columns;
+};
+
+/* The rows, which the caller clears; or NULL, after a warning. A question refused for good is not
+ * asked again. If the connection was lost or stayed silent, it is closed. */
+PGresult *link_ask(struct server_link *link, const struct question *question);
+
+/* A cell of an answer, which may be NULL; NULL or FIGURE_UNKNOWN if there is none. */
+const char *answer_text(const PGresult *answer, int row, int column);
+double answer_number(const PGresult *answer, int row, int column);
+int64_t answer_count(const PGresult *answer, int row, int column);
+
+/* ---- Sampler ----
+ * What a sampler is, and what it works with. A new one is a file here and a row in the table in
+ * monitor.c. All of it runs on the monitor's thread. */
 
 /* Times count from the run's start, and are negative during a warm-up. */
 struct sampler_context {
@@ -63,5 +232,19 @@ static inline double rate_of(int64_t rise, double length)
 {
     return rise >= 0 ? (double)rise / length : NAN;
 }
+
+/* ---- procfs.c ----
+ * The small files of /proc and /sys. One that cannot be read is empty, and what is missing from one
+ * is FIGURE_UNKNOWN. */
+
+/* The start of a file, ended by a NUL. */
+struct proc_file {
+    char text[4096];
+};
+
+void proc_read(struct proc_file *file, const char *path_format, ...) PRINTF_LIKE(2);
+
+/* The number that is word `index`, from 0, after the first `key`, on its line. */
+int64_t proc_number(const char *text, const char *key, int index);
 
 #endif

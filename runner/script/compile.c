@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "redact.h"
-#include "runner/script/operands.h"
+#include "runner/script/expression.h"
 #include "units.h"
 
 /* How far a statement's first words match CREATE [OR REPLACE] FUNCTION or PROCEDURE. */

@@ -1,11 +1,240 @@
-/* The expressions of \set, \if and \elif, compiled into instructions that read and write a
- * client's slots. Neither compiling nor running recurses, so no expression is too deep. */
+/* Compiling and running scripts. Private to runner/script; see script.h for its use. */
 #ifndef PGTALLY_RUNNER_SCRIPT_EXPRESSION_H
 #define PGTALLY_RUNNER_SCRIPT_EXPRESSION_H
 
-#include "runner/script/operation.h"
+#include <string.h>
+#include <strings.h>
+
+#include "error.h"
 #include "runner/script/script.h"
-#include "runner/script/variables.h"
+#include "runner/script/value.h"
+
+/* ---- script_source.c ----
+ * A script's text: its classes of characters, and messages that point into it. */
+
+/* It owns nothing. */
+struct script_source {
+    const char *name;
+    const char *text;
+    size_t script_index;
+};
+
+/* A stretch of a source's text. */
+struct substring {
+    const char *start;
+    size_t length;
+};
+
+/* For "%.*s" in a message, which a huge word must not fill. */
+#define WORD_SHOWN(word) (int)((word).length < 64 ? (word).length : 64), (word).start
+
+/* Puts "NAME:LINE:COLUMN: " before the message, and after it the line and a caret. */
+void source_locate(const struct script_source *source, const char *place, struct error *error);
+
+#define FAIL_AT(source, place, error, ...)                                                         \
+    (error_set(error, __VA_ARGS__), source_locate(source, place, error), false)
+
+/* Appends "; did you mean ...?" to the message if `word` is probably a slip for one of the names.
+ */
+void source_suggest(struct substring word, const char *const *names, size_t count,
+                    struct error *error);
+
+/* Passes the blanks and continued line ends between the words of a meta-command. */
+const char *source_skip_blanks(const char *at);
+
+/* The length of the backslash and line end at `at`, or 0. */
+size_t source_continuation_length(const char *at);
+
+/* Passes letters, digits and underscores. */
+const char *source_skip_name(const char *at);
+
+static inline bool substring_is(struct substring word, const char *word_in_any_case)
+{
+    return strlen(word_in_any_case) == word.length &&
+           strncasecmp(word.start, word_in_any_case, word.length) == 0;
+}
+
+static inline bool char_is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+/* Every byte outside ASCII counts as a letter, whatever the encoding. */
+static inline bool char_starts_name(char c)
+{
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || (unsigned char)c >= 0x80;
+}
+
+static inline bool char_is_space(char c)
+{
+    return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+/* ---- variables.c ----
+ * A workload's variables, one client's values of them, and text with variables in it. */
+
+#define NO_SLOT UINT32_MAX
+
+/* The automatic variables come first. */
+enum {
+    SLOT_CLIENT_ID,
+    SLOT_DEFAULT_SEED,
+    SLOT_RANDOM_SEED,
+    SLOT_SCALE,
+};
+
+struct symbol {
+    char *name;       /* NULL but for a variable */
+    char *definition; /* from -D, or NULL */
+    struct value initial;
+};
+
+/* Gives each variable, constant and intermediate result of a workload a slot: its fixed place in
+ * every client's array of values. Read-only once clients exist. */
+struct symbols {
+    struct symbol *slots;
+    size_t slot_count;
+    size_t variable_count;
+    uint32_t *buckets; /* the variables' slots by name, with open addressing */
+    size_t bucket_count;
+    int most_parameters; /* of any SQL command */
+};
+
+struct symbols *symbols_create(void);
+
+/* Accepts NULL. */
+void symbols_free(struct symbols *symbols);
+
+/* The variable's slot, which is made if the name is new. */
+uint32_t symbols_variable(struct symbols *symbols, struct substring name);
+
+/* The variable's slot, or NO_SLOT. */
+uint32_t symbols_find(const struct symbols *symbols, struct substring name);
+
+/* A new slot without a name. */
+uint32_t symbols_add(struct symbols *symbols, struct value initial);
+
+/* Whether a variable may be given this name. */
+bool symbols_check_name(struct substring name, struct error *error);
+
+/* Each of a client's variables has a value, a text, or both. */
+void variable_set_text(struct script_client *client, uint32_t slot, const char *text);
+
+/* The text for SQL or a shell, valid until the variable is set again; NULL if it is undefined. */
+const struct text *variable_text(struct script_client *client, uint32_t slot);
+
+/* Fails if the variable is undefined. */
+bool variable_check_defined(const struct script_client *client, uint32_t slot, struct error *error);
+
+/* Makes sure that the slot holds NULL, a boolean or a number. A variable keeps its text. */
+bool variable_give_type(struct script_client *client, uint32_t slot, struct error *error);
+
+/* One ":name" in the text. */
+struct hole {
+    size_t start;
+    size_t end;
+    uint32_t slot;
+};
+
+/* Text with variables in it, cut into pieces once so that filling it in searches nothing.
+ * Zero is the empty template. */
+struct text_template {
+    struct text text;
+    struct hole *holes;
+    size_t hole_count;
+};
+
+/* Appends text in which each ":name" is a variable, even within quotes and comments. A run of
+ * colons is left alone, so casts are safe. */
+void template_add_sql(struct text_template *pattern, struct symbols *symbols, const char *sql);
+
+/* Appends a variable, given with its colon. */
+void template_add_variable(struct text_template *pattern, struct symbols *symbols,
+                           struct substring reference);
+
+/* The text with $1, $2, ... for the variables. The caller frees it. */
+char *template_with_parameters(const struct text_template *pattern);
+
+/* The text with the client's values, in the client's buffer if there are any to put in. A variable
+ * that is undefined stays as it was written. */
+const char *template_fill(const struct text_template *pattern, struct script_client *client);
+
+void template_free(struct text_template *pattern);
+
+/* ---- token.c ----
+ * The words and signs of an expression, and the operators and functions that they may name. */
+
+enum token_kind {
+    TOKEN_END, /* of the meta-command; its text is empty */
+    TOKEN_INTEGER,
+    TOKEN_DOUBLE,
+    TOKEN_VARIABLE, /* its text includes the colon */
+    TOKEN_WORD,
+    TOKEN_SIGN, /* an operator, punctuation or any stray character */
+};
+
+struct token {
+    enum token_kind kind;
+    struct substring text;
+};
+
+/* The first token at or after `at`. */
+struct token token_at(const char *at);
+
+static inline struct token token_after(struct token token)
+{
+    return token_at(token.text.start + token.text.length);
+}
+
+/* From the loosest to the tightest. */
+enum precedence {
+    PRECEDENCE_OR = 1,
+    PRECEDENCE_AND,
+    PRECEDENCE_NOT,
+    PRECEDENCE_IS,
+    PRECEDENCE_COMPARISON,
+    PRECEDENCE_BITS,
+    PRECEDENCE_SUM,
+    PRECEDENCE_PRODUCT,
+    PRECEDENCE_SIGN,
+};
+
+enum operator_form {
+    FORM_INFIX,
+    FORM_MIRRORED, /* a > b is b < a, and so computes b first, as in pgbench */
+    FORM_PREFIX,
+    FORM_AFTER_CONSTANT, /* -a is 0 - a, and ~a is -1 # a */
+};
+
+struct script_operator {
+    const char *spelling;
+    enum precedence precedence;
+    enum operation operation;
+    enum operator_form form;
+    int constant;
+};
+
+struct script_function {
+    const char *name;
+    enum operation operation;
+    unsigned least_arguments;
+    unsigned most_arguments;
+    bool ends_in_seed; /* which is :default_seed when left out */
+};
+
+/* NULL if there is none. */
+const struct script_operator *vocabulary_infix(struct substring spelling);
+const struct script_operator *vocabulary_prefix(struct substring spelling);
+
+/* NULL after filling the error. */
+const struct script_function *vocabulary_function(struct substring name, struct error *error);
+
+bool vocabulary_check_arguments(const struct script_function *function, size_t count,
+                                struct error *error);
+
+/* ---- expression.c ----
+ * The expressions of \set, \if and \elif, compiled into instructions that read and write a
+ * client's slots. Neither compiling nor running recurses, so no expression is too deep. */
 
 #define NO_INSTRUCTION UINT32_MAX
 
@@ -73,5 +302,30 @@ struct fragment fragment_case(struct emitter *emitter, const struct fragment *pa
 
 /* Makes `whole` the expression. */
 void fragment_finish(struct emitter *emitter, struct fragment whole);
+
+/* ---- Operands ----
+ * The insides of a command, and the compiler that fills them. */
+
+struct operands {
+    struct expression expression;    /* \set, \if, \elif */
+    const struct command *otherwise; /* \if, \elif, \else: the next branch, or the \endif */
+    struct text_template pattern;    /* SQL, \shell, \setshell */
+    char *prefix;                    /* SQL with \gset or \aset */
+    uint32_t slot;                   /* \setshell's variable; \sleep's length */
+    int64_t unit_us;                 /* \sleep */
+    struct script_source source;
+    const char *place; /* where the command starts in the source */
+};
+
+#define FAIL_IN_COMMAND(command, error, ...)                                                       \
+    FAIL_AT(&(command)->operands->source, (command)->operands->place, error, __VA_ARGS__)
+
+/* Compiles script->text into script->commands. Free them even after a failure. */
+bool compile_script(struct script *script, size_t script_index, size_t first_number,
+                    struct symbols *symbols, struct error *error);
+void compile_free_commands(struct script *script);
+
+/* Passes white space and both kinds of comment. */
+const char *sql_skip_comments(const char *at);
 
 #endif

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "runner/script/expression.h"
-#include "runner/script/token.h"
 
 enum construct_kind {
     CONSTRUCT_WHOLE,

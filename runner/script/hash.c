@@ -1,4 +1,4 @@
-#include "runner/script/hash.h"
+#include "runner/script/value.h"
 
 #define FEISTEL_ROUNDS 8
 /* A Feistel network on fewer bits reaches too few of the possible shuffles. */

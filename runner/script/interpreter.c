@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "runner/script/operands.h"
+#include "runner/script/expression.h"
 #include "units.h"
 
 /* Small enough to be added to a clock, in nanoseconds too. */

@@ -1,4 +1,4 @@
-#include "runner/script/operation.h"
+#include "runner/script/value.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "alloc.h"
-#include "runner/script/hash.h"
+#include "runner/script/value.h"
 
 #define SPLITMIX_STEP UINT64_C(0x9e3779b97f4a7c15)
 

@@ -1,4 +1,4 @@
-#include "runner/script/script_source.h"
+#include "runner/script/expression.h"
 
 #include <stdlib.h>
 

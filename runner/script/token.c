@@ -1,4 +1,4 @@
-#include "runner/script/token.h"
+#include "runner/script/expression.h"
 
 static struct token token_between(enum token_kind kind, const char *start, const char *end)
 {

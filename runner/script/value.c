@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "runner/script/script_source.h"
+#include "runner/script/expression.h"
 
 #define DOUBLE_DIGITS 15
 

@@ -1,4 +1,4 @@
-#include "runner/script/variables.h"
+#include "runner/script/expression.h"
 
 #include <stdlib.h>
 

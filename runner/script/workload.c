@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runner/script/operands.h"
+#include "runner/script/expression.h"
 
 #define MAX_PARAMETERS 255
 #define MAX_SCRIPT_MB 256

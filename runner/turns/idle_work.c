@@ -1,4 +1,4 @@
-#include "runner/turns/idle_work.h"
+#include "runner/turns/turns.h"
 
 #include <dirent.h>
 #include <libpq-fe.h>
@@ -6,7 +6,7 @@
 
 #include "alloc.h"
 #include "clock.h"
-#include "runner/db/backend.h"
+#include "runner/db/db.h"
 
 /* New processes are looked for this often, and count from then on. */
 #define LIST_INTERVAL_US (20 * US_PER_MS)

@@ -1,4 +1,4 @@
-#include "runner/turns/pinning.h"
+#include "runner/turns/turns.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "alloc.h"
-#include "runner/db/backend.h"
+#include "runner/db/db.h"
 
 /* Root in a container usually lacks CAP_SYS_NICE, but may act as the backend's owner. The bare
  * system call changes this thread's user alone. Sets errno on failure. */

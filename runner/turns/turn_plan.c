@@ -1,4 +1,4 @@
-#include "runner/turns/turn_plan.h"
+#include "runner/turns/turns.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -5,11 +5,8 @@
 #include <stdlib.h>
 
 #include "clock.h"
-#include "runner/db/backend.h"
+#include "runner/db/db.h"
 #include "runner/samplers/monitor.h"
-#include "runner/turns/idle_work.h"
-#include "runner/turns/pinning.h"
-#include "runner/turns/turn_plan.h"
 
 struct turn_taker {
     const struct db_target *target;

@@ -1,15 +1,124 @@
-/* --turn: several arms share the worker threads, and run one at a time. docs/turns.md has the
- * method.
- *
- * Between two turns all threads meet here. No arm's clock runs then, so that is when the last
- * turn's transactions are tallied and written. */
+/* Arms that take turns within one run, for --turn. */
 #ifndef PGTALLY_RUNNER_TURNS_TURNS_H
 #define PGTALLY_RUNNER_TURNS_TURNS_H
 
 #include <pthread.h>
+#include <stdint.h>
+#include <sys/types.h>
+#include <time.h>
 
-#include "runner/db/connect.h"
+#include "runner/db/db.h"
 #include "runner/output/output.h"
+#include "runner/script/random.h"
+#include "runner/settings.h"
+
+/* ---- turn_plan.c ----
+ * Whose turn comes next, and for how long. It reads no clock. One thread at a time.
+ *
+ * Each arm has a clock of its own, which runs only in its turns. In a cycle, every arm gets one
+ * turn, in random order, up to the same time on its clock: so what a turn overran comes off the
+ * next. */
+
+#define RECENT_TURNS 9
+
+struct arm_progress {
+    int64_t now_us;                     /* where its clock stands */
+    int64_t latencies_us[RECENT_TURNS]; /* a ring: one for each turn that had transactions */
+    int64_t latency_count;
+};
+
+struct turn_plan {
+    const struct settings *settings;
+    int64_t measure_us; /* these three are on every arm's clock */
+    int64_t end_us;
+    int64_t cycle_end_us;
+    int64_t length_us; /* of this cycle's turns */
+    struct arm_progress *arms;
+    size_t *order;
+    size_t position;
+    struct random_stream random;
+};
+
+/* All clocks start at `start_us`, with the warm-up. */
+struct turn_plan turn_plan_create(const struct settings *settings, int64_t start_us, uint64_t seed);
+void turn_plan_free(struct turn_plan *plan);
+
+/* The arm that is to run until its clock shows `cycle_end_us`. False when all have had their time.
+ */
+bool turn_plan_next(struct turn_plan *plan, size_t *arm);
+
+/* The turn is over, and the arm's clock shows `now_us`. `latency_us` is that of the turn's last
+ * transactions, or 0 if it had none. Fails if the workload is too slow for turns. */
+bool turn_plan_report(struct turn_plan *plan, size_t arm, int64_t now_us, int64_t latency_us,
+                      struct error *error);
+
+/* Puts the numbers from 0 to count - 1 in random order. */
+void shuffle_indexes(size_t *indexes, size_t count, struct random_stream *random);
+
+/* ---- pinning.c ----
+ * Puts client i's backend on the same processor in every arm, and pins the client threads. The
+ * kernel leaves a backend where it is for seconds, which biases an arm for a whole round.
+ *
+ * Only processes that are proven to be our own backends are moved. They end with their connections,
+ * so there is nothing to put back afterwards, even after kill -9. */
+
+struct pinning {
+    bool pinned;
+    int *thread_cpus;  /* by worker thread; NULL unless pinned */
+    int *backend_cpus; /* by client; likewise */
+};
+
+/* `backends` holds each arm's pids in turn, by client. It pins all or none, and allows no process a
+ * processor that it was not allowed before. */
+bool placement_pin(struct pinning *placement, const struct settings *settings,
+                   const pthread_t *threads, const pid_t *backends, struct error *error);
+
+void placement_free(struct pinning *placement);
+
+/* ---- idle_work.c ----
+ * What an arm's server does outside its turns: checkpoints, vacuum, other people's sessions. That
+ * work is free for the arm, and slows its rivals. One thread at a time. */
+
+struct watched_process {
+    pid_t pid;
+    pid_t parent;
+    clockid_t clock;
+    int64_t cpu_ns; /* at the last look; negative unless it belongs to one of the servers */
+};
+
+/* Follows the CPU time of all processes of the servers on this machine. Start with zero, and set
+ * the first three. */
+struct idle_meter {
+    size_t arm_count;
+    pid_t *postmasters; /* owned; by arm, and 0 for a server that is not here */
+    int64_t *cpu_ns;    /* owned; by arm, the sum so far */
+
+    struct watched_process *processes; /* all of the machine's, by pid */
+    size_t process_count;
+    int64_t listed_us;
+};
+
+/* Call it after each turn. If that `counts`, the CPU time since the last call is added for every
+ * server but the one whose turn it was. */
+void idle_meter_read(struct idle_meter *meter, size_t active_arm, bool counts);
+void idle_meter_free(struct idle_meter *meter);
+
+/* What any server tells of its background work, wherever it is. */
+struct background_counts {
+    bool known;
+    int64_t pages_written; /* by the checkpointer and the background writer */
+    int64_t autovacuums;   /* and automatic analyses, in our database */
+};
+
+/* Over a connection of its own. It blocks. */
+struct background_counts background_counts_read(const struct db_target *target);
+
+/* ---- turns.c ----
+ * --turn: several arms share the worker threads, and run one at a time. docs/turns.md has the
+ * method.
+ *
+ * Between two turns all threads meet here. No arm's clock runs then, so that is when the last
+ * turn's transactions are tallied and written. */
 
 struct monitor;
 struct turns;

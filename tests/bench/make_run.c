@@ -10,7 +10,7 @@
 #include "clock.h"
 #include "console.h"
 #include "runner/options.h"
-#include "runner/output/channel.h"
+#include "runner/output/collector.h"
 
 #define START_UNIX_US (INT64_C(1767225600) * US_PER_S + 250000)
 #define CHECKPOINT_PERIOD_US (300 * US_PER_S)

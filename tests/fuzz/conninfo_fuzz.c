@@ -2,7 +2,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#include "experiment/conninfo.h"
+#include "experiment/plan.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "hdr_encoding.h"
+#include "histogram.h"
 #include "tests/fuzz/one_reader.h"
 
 static struct text log_around(const uint8_t *data, size_t size)

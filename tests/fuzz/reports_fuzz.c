@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/assemble/cells.h"
+#include "analyze/assemble/assemble.h"
 #include "analyze/report/csv.h"
 #include "analyze/report/describe.h"
 #include "analyze/report/json.h"

@@ -5,11 +5,10 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "analyze/assemble/shards.h"
+#include "analyze/assemble/assemble.h"
 #include "analyze/readers/rundir/rundir.h"
 #include "run_directory.h"
-#include "server_stats.h"
-#include "tally_block.h"
+#include "tally.h"
 #include "units.h"
 
 #define SEPARATOR "\n--\n"

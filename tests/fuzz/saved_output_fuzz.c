@@ -1,7 +1,7 @@
 /* Saved output, alone, under a window or a script, and joined in every way. */
 #include <stdlib.h>
 
-#include "analyze/assemble/combine.h"
+#include "analyze/assemble/assemble.h"
 #include "analyze/assemble/merge/merge.h"
 #include "tests/unit/analyze/readers/feed.h"
 #include "units.h"

@@ -2,9 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/readers/server_log/entries.h"
-#include "analyze/readers/server_log/server_events.h"
-#include "analyze/readers/server_log/sql_shape.h"
+#include "analyze/readers/server_log/server_log.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/readers/sweep_dir.h"
-#include "experiment/plan_record.h"
+#include "analyze/readers/reader.h"
+#include "experiment/plan.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

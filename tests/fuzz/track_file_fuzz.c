@@ -1,7 +1,7 @@
 /* Tables laid over a run. Readings must come in order and lie within it. */
 #include <stdlib.h>
 
-#include "analyze/readers/track_file.h"
+#include "analyze/readers/reader.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,9 +1,9 @@
-#include "analyze/assemble/merge/measures.h"
+#include "analyze/assemble/merge/merge.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-#include "analyze/model/derive.h"
+#include "analyze/model/run.h"
 #include "tally.h"
 #include "text.h"
 

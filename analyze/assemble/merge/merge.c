@@ -6,10 +6,8 @@
 #include <string.h>
 
 #include "alloc.h"
-#include "analyze/assemble/merge/measures.h"
-#include "analyze/assemble/merge/placement.h"
 #include "analyze/model/factor.h"
-#include "analyze/readers/slowest.h"
+#include "analyze/readers/rows.h"
 #include "units.h"
 
 /* Inferred sampling rates that are this close are taken to be the same. */

@@ -1,12 +1,72 @@
-/* Makes one run of several that loaded a server together, or one after another. */
+/* Joins runs that ran at the same time, or one after another, into one run. */
 #ifndef PGTALLY_ANALYZE_ASSEMBLE_MERGE_MERGE_H
 #define PGTALLY_ANALYZE_ASSEMBLE_MERGE_MERGE_H
 
+#include "analyze/model/run.h"
 #include "analyze/readers/reader.h"
+
+/* ---- merge.c ----
+ * Makes one run of several that loaded a server together, or one after another. */
 
 /* Joins `count` runs, all read under the same options, into parts[0], which keeps its label, and
  * frees the others. Times count from the earliest start. Parts that ran side by side add their
  * rates, and those that ran one after another add their durations. */
 void merge_runs(struct run *parts, size_t count, const struct input_options *options);
+
+/* ---- placement.c ----
+ * Where in the merged run's time each part lies, and the series that follow from that. */
+
+struct placed_part {
+    const struct run *run;
+    double shift_s;   /* add it to the part's times */
+    struct span span; /* of its window, already shifted; the end is NAN without a duration */
+};
+
+struct placement {
+    struct placed_part *parts; /* owned; by start */
+    size_t count;
+    int64_t origin_unix_us; /* from which times count; UNKNOWN unless all parts tell theirs */
+    bool windows_staggered; /* each part was cut to the window from its own start */
+    double duration_s; /* during which any part ran, or the longest of windows side by side; NAN if
+                        * one has no duration */
+    bool side_by_side; /* most of each part's time overlaps the first part's */
+};
+
+/* Aligns the parts by their start times. Says in `warnings` what it assumed. */
+struct placement placement_of(const struct run *parts, size_t count,
+                              const struct input_options *options, struct warnings *warnings);
+
+/* How many parts from `first` on ran without a pause. */
+size_t placement_burst(const struct placement *placement, size_t first);
+
+/* Each of a part's seconds goes to the nearest merged one, in one piece. The merged points are as
+ * long as the longest that parts have. A pause is one partial point. There are none if a part with
+ * transactions has none. */
+void merge_points(const struct placement *placement, struct run *merged);
+
+/* Likewise, but a pause has none. `thinnings` has one share for each of the placement's parts. */
+void merge_slices(const struct placement *placement, const double *thinnings,
+                  const struct input_options *options, struct run *merged);
+
+/* ---- measures.c ----
+ * Merges distributions of durations, and the steps and statements that hold them. */
+
+struct weighted_distribution {
+    const struct distribution *distribution;
+    double count;    /* of all the durations that it stands for */
+    double thinning; /* see histogram_merge_thinned */
+};
+
+/* A figure is unknown if any part with a count above 0 lacks it. The caller owns the histogram. */
+struct distribution distributions_merged(const struct weighted_distribution *parts, size_t count);
+
+/* Adds the share `thinning`, at most 1, of each count. A histogram from a denser sample than the
+ * others must be thinned to theirs, or its run would outweigh them. */
+void histogram_merge_thinned(struct histogram *into, const struct histogram *from, double thinning);
+
+/* Either is left out unless all parts agree on it, and steps unless the parts ran side by side.
+ * Call it once the merged run has its points, tracks and factors. */
+void merge_steps_and_statements(const struct run *parts, size_t count, bool side_by_side,
+                                struct run *merged);
 
 #endif

@@ -1,11 +1,10 @@
-#include "analyze/assemble/merge/placement.h"
+#include "analyze/assemble/merge/merge.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 #include "alloc.h"
-#include "analyze/assemble/merge/measures.h"
-#include "analyze/readers/intervals.h"
+#include "analyze/readers/reader.h"
 #include "units.h"
 
 /* A shorter pause lies within the seconds at which one part ends and the next starts. */

@@ -2,9 +2,9 @@
  * their concatenation. Checks each line, sums the rows by time, and splits them into runs. */
 #include <stdlib.h>
 
-#include "analyze/readers/aggregate/buckets.h"
-#include "analyze/readers/faults.h"
-#include "analyze/readers/log/parse.h"
+#include "analyze/readers/aggregate/aggregate.h"
+#include "analyze/readers/log/log.h"
+#include "analyze/readers/reader.h"
 
 #define MAX_INTERVALS 3000000
 #define MAX_STEP_S 86400

@@ -1,4 +1,4 @@
-#include "analyze/readers/aggregate/buckets.h"
+#include "analyze/readers/aggregate/aggregate.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "analyze/readers/aggregate/interval_row.h"
+#include "analyze/readers/aggregate/aggregate.h"
 
 #include <math.h>
 #include <string.h>

@@ -3,11 +3,10 @@
 #include <stdlib.h>
 
 #include "analyze/model/factor.h"
-#include "analyze/readers/aggregate/interval_row.h"
-#include "analyze/readers/intervals.h"
+#include "analyze/readers/aggregate/aggregate.h"
 #include "analyze/readers/latency_list.h"
-#include "analyze/readers/log/parse.h"
-#include "analyze/readers/log/pass.h"
+#include "analyze/readers/log/log.h"
+#include "analyze/readers/reader.h"
 
 /* Nearly always one pass is enough. Another is needed for each of several concatenated runs, and
  * when the run turns out to start well before its first block. */

@@ -1,4 +1,4 @@
-#include "analyze/readers/log/numbering.h"
+#include "analyze/readers/log/log.h"
 
 #include <stdlib.h>
 #include <string.h>

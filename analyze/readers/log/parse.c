@@ -1,4 +1,4 @@
-#include "analyze/readers/log/parse.h"
+#include "analyze/readers/log/log.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

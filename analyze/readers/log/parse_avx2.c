@@ -2,7 +2,7 @@
  * separators are, so the shuffle that lines up a shape's digits is worked out once and looked up.
  * Lines pass through three short loops, which a processor overlaps far better than one long one.
  * Those with an unusually long field, or with a word, go to parse_portably. */
-#include "analyze/readers/log/parse.h"
+#include "analyze/readers/log/log.h"
 
 #ifdef __x86_64__
 

@@ -1,10 +1,9 @@
-#include "analyze/readers/log/pass.h"
+#include "analyze/readers/log/log.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "analyze/io/decode.h"
-#include "analyze/readers/log/parse.h"
+#include "analyze/io/io.h"
 
 /* Corrupt compressed data shows as a bad row long before its checksum comes up. */
 #define LOOK_FOR_DAMAGE_BYTES (256 << 20)

@@ -1,9 +1,8 @@
-#include "analyze/readers/rundir/breakdowns.h"
+#include "analyze/readers/rundir/rundir.h"
 
 #include <stdlib.h>
 
-#include "analyze/model/derive.h"
-#include "analyze/readers/rundir/tally_file.h"
+#include "analyze/model/run.h"
 #include "run_directory.h"
 #include "units.h"
 

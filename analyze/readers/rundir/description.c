@@ -1,4 +1,4 @@
-#include "analyze/readers/rundir/description.h"
+#include "analyze/readers/rundir/rundir.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -11,7 +11,7 @@
 #include "analyze/model/factor.h"
 #include "redact.h"
 #include "run_directory.h"
-#include "tally_block.h"
+#include "tally.h"
 #include "units.h"
 
 #define MAX_JSON_BYTES ((size_t)64 << 20)

@@ -1,4 +1,4 @@
-#include "analyze/readers/rundir/extent.h"
+#include "analyze/readers/rundir/rundir.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "analyze/readers/rundir/gather.h"
+#include "analyze/readers/rundir/rundir.h"
 
 #include <math.h>
 #include <stdlib.h>

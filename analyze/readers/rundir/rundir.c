@@ -2,17 +2,12 @@
 
 #include <string.h>
 
-#include "analyze/io/lines.h"
+#include "analyze/io/io.h"
 #include "analyze/model/factor.h"
-#include "analyze/readers/rundir/breakdowns.h"
-#include "analyze/readers/rundir/gather.h"
-#include "analyze/readers/rundir/sample.h"
-#include "analyze/readers/rundir/server_samples.h"
-#include "analyze/readers/rundir/tally_file.h"
 #include "run_directory.h"
 #include "units.h"
 
-/* In the order that gather.h asks for. */
+/* In the order that rundir.h asks for. */
 enum tally_kind {
     MINUTES,
     RECENT,

@@ -1,15 +1,15 @@
-#include "analyze/readers/rundir/sample.h"
+#include "analyze/readers/rundir/rundir.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "analyze/io/lines.h"
+#include "analyze/io/io.h"
 #include "analyze/model/factor.h"
-#include "analyze/readers/intervals.h"
-#include "analyze/readers/log/parse.h"
-#include "analyze/readers/slowest.h"
+#include "analyze/readers/log/log.h"
+#include "analyze/readers/reader.h"
+#include "analyze/readers/rows.h"
 #include "clock.h"
 #include "console.h"
 #include "run_directory.h"

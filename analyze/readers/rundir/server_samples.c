@@ -1,4 +1,4 @@
-#include "analyze/readers/rundir/server_samples.h"
+#include "analyze/readers/rundir/rundir.h"
 
 #include <ctype.h>
 #include <inttypes.h>

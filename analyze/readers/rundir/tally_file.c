@@ -1,4 +1,4 @@
-#include "analyze/readers/rundir/tally_file.h"
+#include "analyze/readers/rundir/rundir.h"
 
 #include <stdlib.h>
 #include <string.h>

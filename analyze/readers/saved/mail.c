@@ -1,4 +1,4 @@
-#include "analyze/readers/saved/mail.h"
+#include "analyze/readers/saved/printed.h"
 
 #include <ctype.h>
 #include <stdio.h>

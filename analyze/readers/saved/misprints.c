@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "analyze/model/factor.h"
-#include "analyze/readers/intervals.h"
+#include "analyze/readers/reader.h"
 #include "analyze/readers/saved/printed.h"
 
 /* A figure that would move by less than this share, or than pgbench's rounding, stays as printed.

@@ -8,8 +8,8 @@
 #include <string.h>
 
 #include "alloc.h"
-#include "analyze/readers/faults.h"
-#include "analyze/readers/pattern.h"
+#include "analyze/readers/parsing.h"
+#include "analyze/readers/reader.h"
 #include "analyze/readers/saved/printed.h"
 #include "redact.h"
 

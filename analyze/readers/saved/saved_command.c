@@ -1,4 +1,4 @@
-#include "analyze/readers/saved/saved_command.h"
+#include "analyze/readers/saved/printed.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "analyze/model/factor.h"
+#include "collections.h"
 #include "redact.h"
-#include "words.h"
 
 #define MAX_COMMAND_BYTES 8192
 #define BUILTIN_PREFIX "<builtin"

@@ -1,4 +1,4 @@
-#include "analyze/readers/saved/saved_line.h"
+#include "analyze/readers/saved/printed.h"
 
 #include <ctype.h>
 #include <jansson.h>
@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "analyze/readers/pattern.h"
+#include "analyze/readers/parsing.h"
 #include "error.h"
 
 struct line_form {

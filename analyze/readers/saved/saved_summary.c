@@ -5,8 +5,8 @@
 
 #include "alloc.h"
 #include "analyze/model/factor.h"
-#include "analyze/readers/intervals.h"
-#include "analyze/readers/pattern.h"
+#include "analyze/readers/parsing.h"
+#include "analyze/readers/reader.h"
 #include "analyze/readers/saved/printed.h"
 #include "analyze/readers/saved/saved.h"
 

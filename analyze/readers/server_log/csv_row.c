@@ -1,10 +1,10 @@
-#include "analyze/readers/server_log/csv_row.h"
+#include "analyze/readers/server_log/server_log.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
 #endif
 
-#include "analyze/readers/timestamp.h"
+#include "analyze/readers/parsing.h"
 
 /* A statement can hold rows of a log, but their quotes are then doubled. */
 bool csv_row_starts(const char *at, const char *end)

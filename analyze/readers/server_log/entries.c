@@ -1,10 +1,9 @@
-#include "analyze/readers/server_log/entries.h"
+#include "analyze/readers/server_log/server_log.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/io/decode.h"
-#include "analyze/readers/server_log/csv_row.h"
+#include "analyze/io/io.h"
 
 #define LONGEST_PREFIX 1024
 #define WHOLE_SECONDS_LENGTH 19 /* of "2026-01-31 14:02:11" */

@@ -1,10 +1,8 @@
-#include "analyze/readers/server_log/server_events.h"
+#include "analyze/readers/server_log/server_log.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "analyze/readers/server_log/entries.h"
 
 #define MAX_WAITERS 4096
 #define MAX_EVENTS 100000

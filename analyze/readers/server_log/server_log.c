@@ -3,10 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/readers/faults.h"
-#include "analyze/readers/server_log/entries.h"
-#include "analyze/readers/server_log/sql_shape.h"
-#include "words.h"
+#include "analyze/readers/reader.h"
+#include "analyze/readers/server_log/server_log.h"
+#include "collections.h"
 
 #define OTHER_SHAPES (MAX_SCRIPTS - 1)
 #define SHAPE_SLOTS 4096

@@ -1,4 +1,4 @@
-#include "analyze/readers/server_log/sql_shape.h"
+#include "analyze/readers/server_log/server_log.h"
 
 #include <endian.h>
 #include <stdbool.h>

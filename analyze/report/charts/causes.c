@@ -3,9 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/report/charts/over_time.h"
+#include "analyze/report/charts/scene.h"
 #include "analyze/report/describe.h"
-#include "analyze/report/figures.h"
 #include "analyze/stats/episodes.h"
 
 #define MAX_NUMBERED 5 /* episodes */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "analyze/report/charts/scene.h"
-#include "analyze/report/setup.h"
+#include "analyze/report/describe.h"
 #include "text.h"
 
 #define MAX_NAMED 3

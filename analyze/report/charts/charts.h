@@ -4,7 +4,7 @@
 
 #include "analyze/stats/comparisons.h"
 #include "chart.h"
-#include "words.h"
+#include "collections.h"
 
 /* The table of charts, in the order of a report: each one's struct chart_kind, and its name. */
 #define EACH_CHART(ROW)                                                                            \

@@ -4,8 +4,7 @@
 
 #include "analyze/report/charts/scene.h"
 #include "analyze/report/describe.h"
-#include "analyze/report/figures.h"
-#include "analyze/stats/stalls.h"
+#include "analyze/stats/episodes.h"
 #include "text.h"
 
 /* A few extreme values would squeeze the curves into a corner; the tail chart is for those. */

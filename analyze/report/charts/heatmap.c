@@ -1,7 +1,7 @@
 /* Latency against time: one panel for each side, on the same axes and the same colour scale. */
 #include <stdlib.h>
 
-#include "analyze/report/charts/over_time.h"
+#include "analyze/report/charts/scene.h"
 
 #define ROWS 72
 #define COLUMNS 240

@@ -1,9 +1,9 @@
 /* Latency against the throughput achieved, from the steps of runs whose rate changed. */
 #include <stdlib.h>
 
-#include "analyze/report/charts/varied.h"
-#include "analyze/report/figures.h"
-#include "analyze/stats/load.h"
+#include "analyze/report/charts/scene.h"
+#include "analyze/report/describe.h"
+#include "analyze/stats/review.h"
 
 #define MAX_RUNS_A_SIDE 10
 #define MAX_MARKED_KNEES 3

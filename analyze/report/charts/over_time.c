@@ -1,4 +1,4 @@
-#include "analyze/report/charts/over_time.h"
+#include "analyze/report/charts/scene.h"
 
 #include <stdlib.h>
 

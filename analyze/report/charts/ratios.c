@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/report/charts/varied.h"
-#include "analyze/report/figures.h"
-#include "name_index.h"
+#include "analyze/report/charts/scene.h"
+#include "analyze/report/describe.h"
+#include "collections.h"
 
 #define MAX_ROWS 40
 #define ROW_HEIGHT 22

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "analyze/model/factor.h"
-#include "analyze/report/charts/varied.h"
-#include "analyze/report/figures.h"
-#include "analyze/stats/within.h"
+#include "analyze/report/charts/scene.h"
+#include "analyze/report/describe.h"
+#include "analyze/stats/metric.h"
 
 #define BAR_REACH 1.6 /* how far an error bar may stretch its axis beyond the value */
 #define MAX_LINES_APART 6

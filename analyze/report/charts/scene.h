@@ -1,9 +1,12 @@
-/* What every kind of chart starts from: the sides that have its data, each with a name, a colour
- * and a facet. A facet is a group of panels, and stands for a cell. */
+/* What the kinds of chart share. Private to analyze/report/charts. */
 #ifndef PGTALLY_ANALYZE_REPORT_CHARTS_SCENE_H
 #define PGTALLY_ANALYZE_REPORT_CHARTS_SCENE_H
 
 #include "analyze/report/charts/charts.h"
+
+/* ---- scene.c ----
+ * What every kind of chart starts from: the sides that have its data, each with a name, a colour
+ * and a facet. A facet is a group of panels, and stands for a cell. */
 
 struct trace {
     const struct side *side;
@@ -89,5 +92,75 @@ struct chart_table *scene_add_table(struct chart *chart, const char *name, const
 
 bool run_is_sampled(const struct run *run);
 bool run_has_latencies(const struct run *run);
+
+/* ---- over_time.c ----
+ * What the charts with a time axis share: bins of time, events, wait events and episodes. */
+
+/* Equal stretches of time, each holding a whole number of a series' intervals. Zero is empty:
+ * call bins_include for the intervals, then bins_divide. */
+struct bins {
+    double start_s;
+    double end_s;
+    double length_s; /* of a bin; until bins_divide, of the longest interval */
+    size_t count;
+};
+
+void bins_include(struct bins *bins, double start_s, double length_s);
+
+/* Makes at least one bin and at most `limit`. */
+void bins_divide(struct bins *bins, size_t limit);
+
+/* The bin that holds an interval's middle. */
+size_t bins_find(const struct bins *bins, double start_s, double length_s);
+
+struct span bins_span(const struct bins *bins, size_t index);
+
+/* An axis that shows only what chart_axis_cover gives it; times of day if they were asked for. */
+struct chart_axis *time_axis_add(const struct scene *scene, struct chart *chart);
+
+/* A table of when the trace's runs had such an event; it may be empty. */
+struct chart_table *events_add_table(struct chart *chart, const struct trace *trace,
+                                     enum event_kind kind);
+
+/* waits.c: a panel of the trace's active backends, stacked by the scene's commonest wait events.
+ * NULL if no backend of the scene was ever seen active. */
+struct chart_panel *waits_add_panel(const struct scene *scene, const struct trace *trace,
+                                    const char *heading, struct chart *chart, struct chart_axis *x,
+                                    struct chart_axis *y);
+
+/* causes.c: adds to a timeline whose panels are all there, the first of each facet showing tps. */
+void causes_draw(const struct scene *scene, struct chart *chart, size_t bin_limit);
+
+/* ---- varied.c ----
+ * Arranges sides along one factor that varies among them: one of their cells', or else one in which
+ * the labels differ, such as the number of clients. */
+
+struct varied_point {
+    const struct side *side;
+    struct pairs factors;
+    const char *value;
+    double position; /* the value, or its number among the values if some are not numbers */
+    char *rest;      /* the other factors that vary: "jobs=2", or "" */
+};
+
+/* Points into the scene's sides, which must outlive it. */
+struct varied {
+    char *factor; /* NULL if nothing varies */
+    bool is_numeric;
+    size_t value_count;
+    struct varied_point *points; /* by rising position; none for a side that lacks the factor */
+    size_t point_count;
+};
+
+/* Of several factors it takes the rate, or else the one with the most values; three numbers beat
+ * any number of names. */
+struct varied varied_of(const struct scene *scene);
+void varied_free(struct varied *varied);
+
+/* An axis with a tick for each value. */
+struct chart_axis *varied_add_axis(const struct varied *varied, struct chart *chart);
+
+/* load_curve.c: the scaling chart of runs that varied the rate within themselves. */
+void load_curve_draw(const struct scene *scene, struct chart *chart);
 
 #endif

@@ -2,8 +2,8 @@
  * seconds, and each bin keeps its extremes, so that a short stall is not averaged away. */
 #include <stdlib.h>
 
-#include "analyze/report/charts/over_time.h"
-#include "analyze/stats/stalls.h"
+#include "analyze/report/charts/scene.h"
+#include "analyze/stats/episodes.h"
 
 #define MIN_VALUES_IN_BIN 100 /* for percentiles, on average */
 #define MAX_DOTTED_ROWS 30

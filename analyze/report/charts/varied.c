@@ -1,10 +1,10 @@
-#include "analyze/report/charts/varied.h"
+#include "analyze/report/charts/scene.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "analyze/model/factor.h"
-#include "name_index.h"
+#include "collections.h"
 
 #define LOG_FROM_RATIO 8 /* of the largest value to the smallest */
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/report/charts/over_time.h"
+#include "analyze/report/charts/scene.h"
 #include "text.h"
 
 #define MAX_BINS 144

@@ -1,4 +1,4 @@
-#include "analyze/report/html/markup.h"
+#include "analyze/report/html/page.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -4,8 +4,6 @@
 #include <string.h>
 
 #include "analyze/report/describe.h"
-#include "analyze/report/figures.h"
-#include "analyze/report/html/markup.h"
 
 #define MAX_OPEN_RUNS 2
 #define MAX_TITLE_LABELS 4

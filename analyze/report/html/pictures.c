@@ -1,7 +1,7 @@
 /* The charts of a page. */
 #include <stdlib.h>
 
-#include "analyze/report/html/markup.h"
+#include "analyze/report/html/page.h"
 #include "clock.h"
 #include "console.h"
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "analyze/model/client_list.h"
+#include "analyze/model/run.h"
 
 static int64_t poisson(uint64_t *seed, double mean)
 {

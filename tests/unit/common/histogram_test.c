@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "distribution.h"
 #include "error.h"
+#include "histogram.h"
 
 static int by_value(const void *a, const void *b)
 {

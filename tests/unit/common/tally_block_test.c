@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "tally_block.h"
+#include "tally.h"
 #include "units.h"
 
 #define SCRIPTS 3

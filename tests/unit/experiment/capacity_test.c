@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "experiment/capacity.h"
+#include "experiment/attempt.h"
 
 #define NO_LIE 0
 

@@ -4,7 +4,7 @@
 #include <libpq-fe.h>
 #include <stdlib.h>
 
-#include "experiment/conninfo.h"
+#include "experiment/plan.h"
 #include "text.h"
 
 static char *merged(const char *first, const char *second)

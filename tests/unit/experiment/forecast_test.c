@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "experiment/design.h"
+#include "experiment/plan.h"
 
 /* Two cells, two rounds: the runs are in cells 0, 1, 1, 0. */
 static double time_left_s(double *planned_s, const double *elapsed_s, size_t done, size_t first)

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "experiment/design.h"
+#include "experiment/plan.h"
 
 #define MAX_ARMS 7
 #define CELLS 3

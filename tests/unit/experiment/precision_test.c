@@ -1,8 +1,8 @@
 /* Simulates sweeps under --precision, with the intervals that compare gives. */
 #include "tests/unit/unit.h"
 
-#include "analyze/stats/student.h"
-#include "experiment/design.h"
+#include "analyze/stats/estimate.h"
+#include "experiment/plan.h"
 
 #define SWEEPS 10000
 #define DEVIATION 0.01 /* of the logarithm of one round's ratio */

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "plot/axis.h"
+#include "plot/plot.h"
 #include "text.h"
 
 static struct axis_plan plan_of(enum chart_scale scale, double low, double high, double room)

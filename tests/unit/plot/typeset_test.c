@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "plot/typeset.h"
+#include "plot/plot.h"
 
 static void assert_owned_equal(char *actual, const char *expected)
 {

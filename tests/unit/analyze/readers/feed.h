@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/readers/aggregate/interval_row.h"
-#include "analyze/readers/rundir/server_samples.h"
+#include "analyze/readers/aggregate/aggregate.h"
+#include "analyze/readers/rundir/rundir.h"
 #include "analyze/readers/saved/saved.h"
 
 struct feed {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "analyze/readers/timestamp.h"
+#include "analyze/readers/parsing.h"
 #include "units.h"
 
 /* date -u -d '2026-01-31 14:02:11' +%s */

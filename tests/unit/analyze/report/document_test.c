@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "analyze/report/figures.h"
+#include "analyze/report/describe.h"
 #include "text.h"
 
 /* Frees the document. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "alloc.h"
-#include "analyze/assemble/cells.h"
+#include "analyze/assemble/assemble.h"
 #include "analyze/stats/gate.h"
 #include "tests/unit/analyze/stats/model.h"
 

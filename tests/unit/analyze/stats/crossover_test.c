@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "alloc.h"
-#include "analyze/stats/crossover.h"
+#include "analyze/stats/comparisons.h"
 #include "tests/unit/analyze/stats/model.h"
 
 #define TRIALS 300

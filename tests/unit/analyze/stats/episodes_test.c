@@ -6,7 +6,7 @@
 
 #include "analyze/model/factor.h"
 #include "analyze/stats/episodes.h"
-#include "analyze/stats/steady.h"
+#include "analyze/stats/review.h"
 #include "tests/unit/analyze/stats/model.h"
 
 #define CLIENTS 4

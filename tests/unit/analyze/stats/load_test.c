@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "analyze/model/factor.h"
-#include "analyze/stats/load.h"
+#include "analyze/stats/review.h"
 
 static void add_outage(struct run *run, struct span span, const char *before, const char *after)
 {

@@ -1,7 +1,7 @@
 /* Every transaction here costs the same, however the samples fall. */
 #include "tests/unit/unit.h"
 
-#include "analyze/stats/per_transaction.h"
+#include "analyze/stats/metric.h"
 
 #define COST 1000.0
 

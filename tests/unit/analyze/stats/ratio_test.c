@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "analyze/stats/ratio.h"
+#include "analyze/stats/estimate.h"
 #include "tests/unit/analyze/stats/model.h"
 
 #define VALUES(...) (const double[]){__VA_ARGS__}, sizeof((double[]){__VA_ARGS__}) / sizeof(double)

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "analyze/model/factor.h"
-#include "analyze/stats/stalls.h"
-#include "analyze/stats/steady.h"
+#include "analyze/stats/episodes.h"
+#include "analyze/stats/review.h"
 #include "tests/unit/analyze/stats/model.h"
 
 static double noisy(double level, uint64_t *random)

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "analyze/stats/student.h"
+#include "analyze/stats/estimate.h"
 #include "error.h"
 
 static void matches_the_closed_forms(void **state)

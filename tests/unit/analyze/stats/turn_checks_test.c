@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "analyze/stats/turn_checks.h"
+#include "analyze/stats/comparisons.h"
 
 static const struct turn_taking calm = {.arms = 2, .duration_s = 2, .idle_cpu_s = 0.001};
 

@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "alloc.h"
-#include "analyze/stats/within.h"
+#include "analyze/stats/metric.h"
 #include "tests/unit/analyze/stats/model.h"
 
 #define P(percent) METRIC_PERCENTILE(MEASURE_LATENCY, percent)

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "runner/engine/pauses.h"
+#include "runner/engine/schedule.h"
 
 /* What passed between two heartbeats, in milliseconds. A negative `queue` is unknown. */
 static int64_t pause_ms(int64_t monotonic, int64_t boot, int64_t queue, bool continued)

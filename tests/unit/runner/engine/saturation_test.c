@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "runner/engine/saturation.h"
+#include "runner/engine/schedule.h"
 
 /* Eight clients, busy for ten seconds, whose replies come one at a time. */
 static const struct thread_usage relaxed = {

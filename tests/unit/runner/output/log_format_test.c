@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "runner/output/log_format.h"
+#include "runner/output/run_files.h"
 
 static void assert_row(const struct record *record, const struct settings *settings,
                        const char *expected)

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "runner/output/totals.h"
+#include "runner/output/collector.h"
 #include "units.h"
 
 static bool is_overloaded(struct totals totals, int64_t transactions_each)

@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "error.h"
-#include "runner/samplers/checkpoints.h"
+#include "runner/samplers/sampler.h"
 #include "units.h"
 
 #define POLL_MS 100

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "files.h"
-#include "runner/samplers/recorder.h"
+#include "runner/samplers/sampler.h"
 #include "tests/unit/analyze/readers/feed.h"
 #include "units.h"
 

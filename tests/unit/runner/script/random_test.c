@@ -1,8 +1,8 @@
 #include "tests/unit/unit.h"
 
 #include "error.h"
-#include "runner/script/hash.h"
 #include "runner/script/random.h"
+#include "runner/script/value.h"
 
 #define DRAWS 100000
 #define VALUES 10

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "runner/turns/turn_plan.h"
+#include "runner/turns/turns.h"
 
 #define START_US 1000000
 #define ARMS 3

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "analyze/readers/log/parse.h"
+#include "analyze/readers/log/log.h"
 #include "text.h"
 
 static const char *parse_nothing(const char *at, const char *end, const struct row_format *format,

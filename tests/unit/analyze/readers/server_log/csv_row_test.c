@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "analyze/readers/server_log/csv_row.h"
+#include "analyze/readers/server_log/server_log.h"
 
 #define LONGEST 300
 #define WANTED 15

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "alloc.h"
-#include "analyze/readers/server_log/sql_shape.h"
+#include "analyze/readers/server_log/server_log.h"
 
 static const char *const cases[][2] = {
     {"SELECT a1, t2.b FROM t2 WHERE c = 77 AND d=-7.7e+7;",

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "analyze/readers/sweep_dir.h"
+#include "analyze/readers/reader.h"
 
 #define HEAD(format)                                                                               \
     "{'format': " format ", 'kind': 'pgtally-sweep', 'id': 'x1', 'command': '', 'plan': {}, "      \

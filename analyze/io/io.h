@@ -1,0 +1,158 @@
+/* Files, pipes, compressed data and archives, as streams of bytes and lines of text. */
+#ifndef PGTALLY_ANALYZE_IO_IO_H
+#define PGTALLY_ANALYZE_IO_IO_H
+
+#include <stdint.h>
+
+#include "text.h"
+
+/* ---- stream.c ----
+ * Bytes that are read once, from start to end. One thread at a time. */
+
+enum stream_state {
+    STREAM_OPEN,    /* the end has not been reached */
+    STREAM_WHOLE,   /* it ended where it should, with any checksum right */
+    STREAM_CUT,     /* it ended early; what was read is good */
+    STREAM_DAMAGED, /* unreadable, corrupt or a wrong checksum; what was read may be wrong */
+};
+
+struct stream;
+
+/* Fills the buffer. A smaller count means the end, and stream_state tells which kind. */
+size_t stream_read(struct stream *stream, void *buffer, size_t size);
+
+/* Shows the next `size` bytes, or all that are left, without consuming them. They are valid until
+ * the next call on the stream. */
+size_t stream_peek(struct stream *stream, size_t size, const char **bytes);
+
+/* Appends all that is left. Fails, without naming the file, unless the stream is whole and holds
+ * at most `limit` bytes. */
+bool stream_read_all(struct stream *stream, size_t limit, struct text *text, struct error *error);
+
+/* Discards up to `size` bytes and tells how many there were. */
+uint64_t stream_skip(struct stream *stream, uint64_t size);
+
+enum stream_state stream_state(const struct stream *stream);
+
+/* Why it is cut or damaged, without the file's name: "the gzip checksum is wrong". */
+const char *stream_problem(const struct stream *stream);
+
+/* How much of the file on disk behind the stream has been read, from 0 to 1; negative if unknown.
+ */
+double stream_done_share(const struct stream *stream);
+
+/* Whether its bytes are a file's as they lie on disk, with nothing to undo. */
+bool stream_is_plain_file(const struct stream *stream);
+
+/* A stream of these very bytes, which must outlive it. */
+struct stream *stream_of_bytes(const void *bytes, size_t length) NEVER_NULL;
+
+/* Accepts NULL. */
+void stream_close(struct stream *stream);
+
+/* ---- source.c ----
+ * Files and folders, wherever they are: on disk, in an archive, in a pipe or in memory.
+ *
+ * An archive is a folder. Nothing is ever unpacked to disk: opening a member reads its archive
+ * again. Files that open quickly may be read by several threads at once; others by one. */
+
+/* Archives within archives, and folders within folders. */
+#define MAX_ARCHIVE_DEPTH 8
+#define MAX_FOLDER_DEPTH 100
+#define MAX_ARCHIVE_MEMBERS 100000
+
+struct source {
+    char *name; /* the last component of the path */
+    char *path; /* for messages: "exp.tgz/master/run.json" */
+    bool is_folder;
+    bool is_cut;              /* an archive that ends early, so members may be missing */
+    struct source *parent;    /* NULL for the root */
+    struct source **children; /* of a folder, in natural order: "log.2" before "log.10" */
+    size_t child_count;
+    struct origin *origin; /* private */
+};
+
+/* Sees each file once, during the scan. This is the only time that a member of a compressed archive
+ * can be read without starting over. The visitor closes the stream before it returns. */
+typedef void source_visitor(void *context, const struct source *file, struct stream *stream);
+
+/* Lists everything under `path`; "-" is standard input. `visit` may be NULL. Returns NULL if the
+ * path cannot be read or an archive is damaged. What cannot be read further down opens as a
+ * damaged stream. */
+struct source *source_scan(const char *path, source_visitor *visit, void *context,
+                           struct error *error);
+
+/* A tree in memory, for tests. `path` may contain slashes; the bytes are copied. */
+struct source *source_new_folder(const char *path) NEVER_NULL;
+struct source *source_add_bytes(struct source *folder, const char *path, const void *bytes,
+                                size_t length) NEVER_NULL;
+
+/* Frees a root and all below it, once their streams are closed. Accepts NULL. */
+void source_free(struct source *root);
+
+/* The file or folder at a relative path such as "run.json" or "master/1", or NULL. */
+const struct source *source_find(const struct source *folder, const char *path);
+
+/* A file's bytes from the start, decompressed if they are gzip, xz, zstd or bzip2. A file that
+ * cannot be opened gives a damaged stream. The caller closes it. */
+struct stream *source_open(const struct source *file) NEVER_NULL;
+
+/* False for a member that can be reached only by decompressing or receiving all before it. */
+bool source_opens_quickly(const struct source *file);
+
+/* False for what came through a pipe too long ago to be read again. */
+bool source_can_reopen(const struct source *file);
+
+/* ---- decode.c ----
+ * Layers that change bytes into other bytes. Each function takes over the stream it is given. */
+
+/* Undoes whatever compression the content shows, if any. */
+struct stream *stream_decompressed(struct stream *stream) NEVER_NULL;
+
+/* Gives UTF-8 with no BOM at the start, and LF where lines end in a lone CR. */
+struct stream *stream_as_text(struct stream *stream) NEVER_NULL;
+
+/* Any number of gzip members. */
+struct stream *stream_gunzipped(struct stream *stream) NEVER_NULL;
+
+/* ---- lines.c ----
+ * Lines of text as people save them: LF, CRLF or CR; UTF-8 or UTF-16; with or without a BOM. */
+
+#define MAX_LINE_BYTES 65536
+#define LINE_TOO_LONG "the line is longer than the limit of 65,536 bytes"
+
+/* Cuts text into blocks of whole lines, which can then be parsed apart. Ready with only `stream`
+ * set. */
+struct block_reader {
+    struct stream *stream;
+    bool ended;
+    bool line_too_long; /* it ended at such a line, which follows the last block */
+    size_t rest_length; /* once ended: the last line, if it has no line end */
+    char rest[MAX_LINE_BYTES];
+};
+
+/* Fills a buffer, which must hold more than MAX_LINE_BYTES, with lines that each end in LF. Gives
+ * their length, which can be 0 only for the last block. A line within a block may be too long. */
+size_t blocks_next(struct block_reader *reader, char *buffer, size_t size);
+
+struct line {
+    char *text; /* UTF-8 with a final NUL and no line end; the caller may change it */
+    size_t length;
+    int64_t number; /* from 1 */
+    bool ended;     /* false for a last line with no line end, which may be torn */
+};
+
+struct line_reader;
+
+/* The file must outlive the reader. One thread at a time. */
+struct line_reader *lines_open(const struct source *file) NEVER_NULL;
+
+/* Gives the next line, blank ones too, valid until the next call. False at the end or on failure:
+ * lines_close tells which. */
+bool lines_next(struct line_reader *reader, struct line *line);
+
+/* Frees the reader. Fails, naming the file, if it met damage or a line over MAX_LINE_BYTES.
+ * Otherwise `cut` tells whether the compressed stream or archive ended early. */
+bool lines_close(struct line_reader *reader, bool *cut, struct error *error);
+
+#endif

@@ -1,0 +1,248 @@
+/* Reading values out of lines of text, for all readers. */
+#ifndef PGTALLY_ANALYZE_READERS_PARSING_H
+#define PGTALLY_ANALYZE_READERS_PARSING_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "analyze/io/io.h"
+#include "analyze/model/run.h"
+#include "collections.h"
+#include "histogram.h"
+#include "text.h"
+
+/* ---- fields.c ----
+ * The fields of a log row as people save it: parted by spaces, tabs, commas, semicolons or bars,
+ * and perhaps quoted. */
+
+#define MAX_FIELDS 20
+
+/* Points into the line, without quotes; not ended by a NUL. */
+struct field {
+    const char *text;
+    size_t length;
+};
+
+struct fields {
+    size_t count; /* 0 for a blank line; may pass MAX_FIELDS, though only that many are kept */
+    struct field items[MAX_FIELDS];
+};
+
+/* Empty fields at either end are dropped, and those in between are kept. */
+void fields_split(const char *line, size_t length, struct fields *fields);
+
+/* True for a title, a header row or a comment, as opposed to a row, even a damaged one. */
+bool fields_are_heading(const struct fields *fields);
+
+/* A whole number from 0 to 10^18 - 1. Accepts what spreadsheets make of one: "12.0", "1,200". */
+bool field_integer(struct field field, int64_t *value);
+
+/* Any finite number, of any size. */
+bool field_number(struct field field, double *value);
+
+/* Compares without regard to case. */
+bool field_is(struct field field, const char *word);
+
+/* What one of a column's units is, going by the end of its name: "latency_ms", "time (s)". 0 if
+ * the name does not tell. */
+double field_unit_us(struct field name);
+
+#define MAX_HEADINGS 100
+
+/* The title and header lines on top of a file, which are not rows and yet no damage. Zero is none.
+ */
+struct headings {
+    size_t count;
+    uint64_t hashes[MAX_HEADINGS];
+};
+
+/* Takes a line that comes before the first row. False if it is no heading, or one too many. */
+bool headings_add(struct headings *headings, const struct fields *fields);
+
+/* Whether a line may be passed over anywhere: it is blank, a comment, a file's name as `tail`
+ * prints it, or one of the headings, which come again where files were joined. */
+bool headings_excuse(const struct headings *headings, const struct fields *fields);
+
+/* ---- pattern.c ----
+ * Matches text against the patterns that describe a program's lines. In a pattern:
+ *   a space   stands for any number of spaces, or none
+ *   a comma   for that, or whatever a spreadsheet puts between cells
+ *   #         for a number with or without a fraction, or "nan"
+ *   @         for a count
+ *   ^         for a number with exactly six decimals, which people do not type
+ *   $         for the end of the text
+ * A pattern that ends in a letter does not match the start of a longer word. */
+
+#define PATTERN_MAX_NUMBERS 4
+
+struct pattern_match {
+    double numbers[PATTERN_MAX_NUMBERS]; /* from 0 to 1e15, or NAN */
+    int count;
+    const char *rest;
+    const char *first_number; /* also after a failure, if all before it matched; else NULL */
+    int final_decimals;       /* of the number that ends the text; INT_MAX if none does */
+};
+
+bool pattern_match(const char *pattern, const char *text, struct pattern_match *match);
+
+/* ---- timestamp.c ----
+ * Times of day as logs and people write them, and what to say when they miss a run. Any thread. */
+
+struct timestamp {
+    int64_t unix_us;
+    int32_t offset_s; /* of the zone that it was read in, east of UTC */
+    bool
+        zone_assumed; /* it has no zone, or a name such as CST, so it was read as local time (TZ) */
+};
+
+/* Takes "2026-01-31 14:02:11.5 CET" or "2026-01-31T14:02+01:00" from the start of the text; the
+ * seconds and the zone may be missing. Returns the byte after it, or NULL. */
+const char *timestamp_take(const char *at, const char *end, struct timestamp *timestamp);
+
+/* The whole text is such a timestamp, or a Unix time from 1973 on, whose size tells whether it is
+ * in seconds, ms, us or ns. */
+bool timestamp_parse(const char *text, size_t length, struct timestamp *timestamp);
+
+/* The earliest and latest time in a file. Zero is none. */
+struct time_range {
+    bool any;
+    struct timestamp first;
+    struct timestamp last;
+};
+
+void time_range_add(struct time_range *range, struct timestamp timestamp);
+
+/* Whether a file's times overlap the run. If not, it gives the run a warning that names the likely
+ * cause: the time zone, or a run whose clock is not Unix time. */
+bool time_range_meets_run(const struct time_range *range, const char *path, struct run *run);
+
+/* ---- durations.c ----
+ * Gathers a distribution whose every figure is the same in whatever order the values come, and so
+ * with any number of threads. One thread at a time. */
+
+/* Empty with only the histogram's precision set. Values that the histogram holds exactly need no
+ * sums of their own, and are counted in a byte each, since that many fit a processor's cache. Only
+ * what a byte carries over goes to the histogram before the end. */
+struct durations {
+    uint8_t *low_counts; /* by value; NULL until there is one */
+    uint64_t low_length;
+    struct histogram histogram;
+    struct moments large; /* of the other values; its sum_squares is unused */
+    uint64_t squares_low; /* their sum of squares, in 128 bits */
+    uint64_t squares_high;
+};
+
+__attribute__((cold)) void durations_add_slowly(struct durations *durations, int64_t value_us);
+
+/* For a loop that holds on to `low_counts`, and knows that the value has one. */
+static inline void durations_add_low(struct durations *durations, uint8_t *low_counts,
+                                     int64_t value_us)
+{
+    if (++low_counts[value_us] == 0)
+        durations_add_slowly(durations, value_us);
+}
+
+static inline void durations_add(struct durations *durations, int64_t value_us)
+{
+    if ((uint64_t)value_us < durations->low_length)
+        durations_add_low(durations, durations->low_counts, value_us);
+    else
+        durations_add_slowly(durations, value_us);
+}
+
+/* `into` must not have the finer precision. */
+void durations_merge(struct durations *into, const struct durations *from);
+
+/* Moves the histogram to the distribution. */
+struct distribution durations_finish(struct durations *durations);
+
+void durations_free(struct durations *durations);
+
+/* ---- delimited.c ----
+ * Tables of text as people and programs save them: CSV, TSV, columns parted by spaces, or a single
+ * column. One thread at a time. */
+
+#define NO_COLUMN SIZE_MAX
+
+/* How a table is laid out is judged by this many lines at its top. */
+#define TABLE_HEAD_LINES 200
+
+/* Zero is the empty row. Its fields have no quotes and no spaces at either end. */
+struct delimited_row {
+    char **fields;
+    size_t count;
+    size_t filled; /* how many are not empty */
+    int64_t line_number;
+    struct text bytes; /* private, like the next two */
+    size_t room;
+    bool in_quotes;
+};
+
+/* Splits a line as RFC 4180 does. A `delimiter` of ' ' is any number of spaces, and 0 is none.
+ * False if a quoted field goes on: pass the next line then. */
+bool delimited_split(struct delimited_row *row, const char *line, char delimiter);
+
+/* "" beyond the row's end. */
+const char *delimited_field(const struct delimited_row *row, size_t column);
+
+/* Whether it is blank, a rule, a comment, or the count of rows that psql prints. */
+bool delimited_is_filler(const struct delimited_row *row);
+
+/* Whether any field is a number or a time. */
+bool delimited_has_data(const struct delimited_row *row);
+void delimited_row_free(struct delimited_row *row);
+
+/* What the first lines of a table show. Zero is none. */
+struct table_layout {
+    char delimiter;
+    size_t columns;
+    struct words names;         /* none without a header */
+    struct delimited_row *rows; /* those among the first lines */
+    size_t row_count;
+    size_t first_row;  /* how many lines come before it */
+    char decimal_mark; /* '.', ',' or 0 if nothing shows it */
+};
+
+/* False if the lines are no table. The caller frees the layout either way. */
+bool table_layout_find(const struct words *lines, struct table_layout *layout);
+void table_layout_free(struct table_layout *layout);
+
+/* "" without one. */
+const char *table_column_name(const struct table_layout *layout, size_t column);
+
+/* The column with this name, in any case, or with this number from 1. */
+bool table_find_column(const struct table_layout *layout, const char *name, size_t *column,
+                       struct error *error);
+
+/* The first field of a column that is a number, with or without a short unit; or NULL. */
+const char *table_first_number(const struct table_layout *layout, size_t column);
+
+/* The first column that holds dates with times, or Unix times under a name such as "timestamp"; or
+ * NO_COLUMN. */
+size_t table_find_timestamps(const struct table_layout *layout);
+
+/* Reads the number that a field starts with, with its marks for decimals and thousands, and sets
+ * `rest` to what follows its spaces. It fails on "1,234" if the decimal mark is not known. */
+bool delimited_number(const char *field, char decimal_mark, double *value, const char **rest,
+                      struct error *error);
+
+/* Whether a column's name has one of these words, which have a space on either side: the words of
+ * "p99LatencyMs" are p99, latency and ms. */
+bool name_has_word(const char *name, const char *words);
+
+struct table_visitor {
+    bool (*begin)(void *context, const struct table_layout *layout, struct error *error);
+    bool (*take)(void *context, const struct delimited_row *row, bool ended, struct error *error);
+    void *context;
+};
+
+/* Gives `begin` the layout, and `take` each row from the first on, fillers and later headers too.
+ * Errors name the file, and those of `take` the line. `cut` is as for reader_feed_lines. */
+bool table_read(const struct source *file, const struct table_visitor *visitor, const char **cut,
+                struct error *error);
+
+/* Exports of fixed width pad with NULs. `line[length]` must be one. */
+void table_blank_out_nuls(char *line, size_t length);
+
+#endif

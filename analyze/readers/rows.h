@@ -1,0 +1,119 @@
+/* Tallying for the formats that have a row for each transaction. */
+#ifndef PGTALLY_ANALYZE_READERS_ROWS_H
+#define PGTALLY_ANALYZE_READERS_ROWS_H
+
+#include "analyze/model/run.h"
+#include "analyze/readers/reader.h"
+#include "units.h"
+
+/* ---- slowest.c ----
+ * Keeps the slowest of the transactions that it is shown, in memory that depends only on how many
+ * are wanted. The outcome does not depend on their order. One thread at a time. */
+
+/* Empty with only `wanted` set. */
+struct slowest {
+    size_t wanted;
+    int64_t slow_enough_us; /* faster ones have no chance any more */
+    struct record *candidates;
+    size_t count;
+};
+
+void slowest_add(struct slowest *slowest, const struct record *record);
+
+/* Moves them to the run, slowest first. */
+void slowest_finish(struct slowest *slowest, struct run *run);
+
+/* ---- row_tally.c ----
+ * Makes a run's figures of the rows of any log, in bounded memory, and applies --from, --to and
+ * --script. No figure depends on the order of the rows, or on how they are shared between threads.
+ *
+ *     do
+ *         add all rows;
+ *     while (!row_tally_settle(tally, source_can_reopen(file)));
+ *     row_tally_finish(tally, 1, run, error);
+ */
+
+#define MAX_CLIENTS 250000
+#define MAX_SCRIPTS 1000
+#define MAX_SPAN_DAYS 100 /* also the longest latency */
+#define MAX_SPAN_S (MAX_SPAN_DAYS * INT64_C(86400))
+#define MAX_LANES 256
+
+/* One transaction, within the limits above. No field is negative, and what a log lacks is 0. The
+ * first five are stored by one instruction of parse_avx2.c. */
+struct row {
+    int64_t latency_us; /* 0 unless it succeeded */
+    int64_t lag_us;
+    int64_t number;
+    uint32_t client;
+    uint32_t retries;
+    int64_t end_us;
+    uint32_t line; /* for the reader's own use */
+    uint16_t script;
+    uint8_t outcome; /* enum outcome */
+};
+
+/* Which fields of the rows mean something. */
+struct row_traits {
+    bool has_time;
+    bool has_unix_time;
+    bool has_lag;
+    bool has_retries;
+    bool has_clients; /* a fixed set of them, so that their shares can be compared */
+};
+
+struct row_tally;
+
+/* `options` must outlive it. */
+struct row_tally *row_tally_new(const struct input_options *options,
+                                struct row_traits traits) NEVER_NULL;
+void row_tally_free(struct row_tally *tally);
+
+/* Both overwrite the rows. Threads may add at once, each in a lane of its own below MAX_LANES. */
+void row_tally_add(struct row_tally *tally, struct row *rows, size_t count);
+void row_tally_add_in_lane(struct row_tally *tally, int lane, struct row *rows, size_t count);
+
+/* The window counts from the run's start, which is guessed from the first rows. False if it turned
+ * out much earlier: the tally is then empty, and all rows must be added once more. */
+bool row_tally_settle(struct row_tally *tally, bool can_read_again);
+
+/* For a column that turned out to be something else. */
+void row_tally_forget(struct row_tally *tally, bool lag, bool retries);
+
+/* Fills in counts, tps, distributions, scripts without their names, clients, the slowest, points,
+ * slices and the time covered. `rate` is the share of transactions that have a row. Call it once,
+ * after settling. The error names no file. */
+bool row_tally_finish(struct row_tally *tally, double rate, struct run *run, struct error *error);
+
+/* ---- row_series.c ----
+ * Sorts rows into points and slices by when they ended, in bounded memory. The outcome does not
+ * depend on the order of the rows. One thread at a time. */
+
+/* Points are a second long for three days; longer runs get 2, 4, 8... seconds. */
+#define MAX_POINTS 262144
+
+struct row_series;
+
+/* With a `slice_us` of 0 it picks the length itself; otherwise slices start at `origin_us`. */
+struct row_series *row_series_new(int64_t slice_us, int64_t origin_us);
+void row_series_free(struct row_series *series);
+
+void row_series_add(struct row_series *series, const struct row *rows, size_t count);
+
+/* Empties `from`, which was made with the same arguments. */
+void row_series_absorb(struct row_series *into, struct row_series *from);
+
+struct row_frame {
+    int64_t run_start_us;
+    int64_t from_us; /* on the rows' clock, like the next two */
+    int64_t to_us;
+    int64_t last_us; /* the latest that a row can have ended: to_us, or just before it */
+    double scale;    /* transactions that a row stands for */
+    bool has_lag;
+};
+
+/* Moves points and slices to the run. Fails if too many slices were asked for. */
+bool row_series_finish(struct row_series *series, const struct row_frame *frame, struct run *run,
+                       struct error *error);
+
+#endif

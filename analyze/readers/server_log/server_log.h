@@ -1,0 +1,167 @@
+/* The parts of the reader of PostgreSQL's server logs. */
+#ifndef PGTALLY_ANALYZE_READERS_SERVER_LOG_SERVER_LOG_H
+#define PGTALLY_ANALYZE_READERS_SERVER_LOG_SERVER_LOG_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "analyze/io/io.h"
+#include "analyze/model/run.h"
+#include "analyze/readers/parsing.h"
+#include "analyze/readers/pipeline.h"
+
+/* ---- csv_row.c ----
+ * Finds the rows and columns of csvlog, 64 bytes at a time. Any thread. */
+
+/* Whether a line starts as a row does. */
+bool csv_row_starts(const char *at, const char *end);
+
+struct csv_row {
+    char *next;
+    uint32_t line_ends;
+    uint32_t columns;
+    bool is_unended;     /* the text ended first */
+    bool ends_in_quotes; /* then, or because the next row starts there */
+};
+
+/* Fills in where the first `wanted` columns start, or all if there are fewer. It may read 63 bytes
+ * after `end`. */
+struct csv_row csv_row_split(char *at, char *end, char **starts, size_t wanted);
+
+/* What that does on a processor without AVX2. */
+struct csv_row csv_row_split_portably(char *at, char *end, char **starts, size_t wanted);
+
+/* ---- entries.c ----
+ * The entries of PostgreSQL's own log: stderr with any prefix, csvlog or jsonlog. Each struct is
+ * for one thread at a time. */
+
+enum log_destination {
+    DESTINATION_STDERR,
+    DESTINATION_CSVLOG,
+    DESTINATION_JSONLOG,
+};
+
+enum severity {
+    SEVERITY_LOG,
+    SEVERITY_ERROR,  /* or worse */
+    SEVERITY_DETAIL, /* this and the next belong to the process's entry before */
+    SEVERITY_CONTEXT,
+    SEVERITY_OTHER,
+    SEVERITY_DAMAGED, /* a row of csvlog or jsonlog that is none */
+};
+
+/* A part of a block, without quotes and escapes. No NUL ends it. */
+struct log_text {
+    char *at;
+    char *end;
+};
+
+struct log_entry {
+    enum severity severity;
+    bool has_time;
+    struct timestamp time;
+    uint32_t pid;  /* 0 if not logged */
+    uint32_t line; /* within the block, from 0 */
+    struct log_text message;
+    struct log_text tag; /* "PARSE", "SELECT"; empty in stderr */
+
+    /* Only if asked for, and empty in stderr, where they are entries of their own. */
+    struct log_text detail;
+    struct log_text context;
+};
+
+/* Passes over `opening` if the text starts with it. */
+static inline bool log_text_take(struct log_text *text, const char *opening)
+{
+    size_t length = __builtin_strlen(opening);
+    bool found = (size_t)(text->end - text->at) >= length &&
+                 __builtin_memcmp(text->at, opening, length) == 0;
+    text->at += found ? length : 0;
+    return found;
+}
+
+/* Passes over "12.345" and gives it in thousandths; -1 if there is no such number. */
+int64_t log_text_take_thousandths(struct log_text *text);
+
+/* What the first lines of a file tell. */
+struct server_log_head {
+    enum log_destination destination;
+    size_t durations;     /* entries that give one */
+    size_t timed_entries; /* of severity LOG */
+    bool has_time;
+    int64_t first_us;
+};
+
+/* `text` is up to HEAD_BYTES from the start of the file. */
+struct server_log_head server_log_head_of(const char *text, size_t length);
+
+/* Cuts a file into blocks of whole entries. Of an entry that is longer than a block, only the start
+ * gets parsed. */
+struct server_log_file {
+    struct stream *text;
+    struct server_log_head head;
+    bool within_entry;
+    size_t rest_length;
+    char rest[BLOCK_BYTES];
+};
+
+struct server_log_file *server_log_open(const struct source *source) NEVER_NULL;
+void server_log_read_block(struct server_log_file *file, struct text_block *block);
+
+/* Frees the file. Fails if it was damaged; otherwise `cut` tells whether compressed data ended
+ * early. */
+bool server_log_close(struct server_log_file *file, bool *cut, struct error *error);
+
+struct entry_cursor {
+    enum log_destination destination;
+    bool wants_details;
+    bool skips_to_entry;
+    bool last_is_cut;
+    char *at;
+    char *end;
+    uint32_t lines; /* passed so far */
+
+    const char *known_time; /* an earlier timestamp, which spares work on the next */
+    size_t known_length;
+    struct timestamp known;
+};
+
+struct entry_cursor entries_of(const struct text_block *block, enum log_destination destination);
+
+/* False at the block's end. It changes the block, to undo escapes. */
+bool entries_next(struct entry_cursor *cursor, struct log_entry *entry);
+
+/* ---- sql_shape.c ----
+ * What statements that differ only in their constants have in common. Any thread. */
+
+#define SHAPE_PADDING 64
+
+/* Writes a statement's shape, which is no longer, and gives its length. SHAPE_PADDING bytes after
+ * both may be touched. Constants and parameters become "?", and
+ * lists after IN and ARRAY and the rows after VALUES shrink to one. Comments and the last semicolon
+ * go, and any white space is one space. The statement may be cut short anywhere. */
+size_t sql_reduce_to_shape(const char *text, size_t length, char *shape);
+
+/* The shapes of recent statements, by their text without its numbers. Zero is empty. */
+struct shape_memo {
+    struct {
+        uint64_t text_hash;
+        uint64_t shape_hash;
+    } slots[4096];
+};
+
+#define EMPTY_SHAPE_HASH 1
+
+/* The hash of a statement's shape, which is never 0. `scratch` is as `shape` above. */
+uint64_t sql_shape_hash(const char *text, size_t length, char *scratch, struct shape_memo *memo);
+
+/* ---- server_events.c ----
+ * --server-log: what PostgreSQL's own log tells of the time of some runs. One thread at a time. */
+
+/* Adds checkpoints, autovacuum, lock waits and restarts to each run as events, by wall-clock time,
+ * and warns a run that the log misses. `source` is a log, or a folder or archive of one server's
+ * logs. Fails, naming it, if it is none of these or cannot be read. */
+bool server_events_add(const struct source *source, struct runs *runs, struct error *error);
+
+#endif

@@ -1,0 +1,120 @@
+/* Estimates with intervals from plain lists of numbers. Nothing here knows a run. */
+#ifndef PGTALLY_ANALYZE_STATS_ESTIMATE_H
+#define PGTALLY_ANALYZE_STATS_ESTIMATE_H
+
+#include <math.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* ---- student.c ----
+ * Student's t distribution, and the estimates built on it. Pure functions. */
+
+/* A figure and its 95% interval. What cannot be told is NAN. */
+struct estimate {
+    double value;
+    double low;
+    double high;
+};
+
+static inline struct estimate estimate_without_interval(double value)
+{
+    return (struct estimate){value, NAN, NAN};
+}
+
+/* Whether the interval is too wide to be worth showing, such as [0, 2.2e+10]. */
+static inline bool estimate_says_nothing(struct estimate estimate)
+{
+    return estimate.high > 10 * estimate.value ? estimate.low < estimate.value / 10
+                                               : isinf(estimate.high) && estimate.low == 0;
+}
+
+/* A mean and how well it is known. */
+struct mean {
+    double value;
+    double standard_error; /* NAN from a single value */
+    double freedom;        /* degrees of freedom; need not be whole */
+};
+
+/* The chance that |t| is at least this large. */
+double student_p_value(double t, double freedom);
+
+/* The t below which `probability`, from 0.5 to under 1, of the distribution lies. */
+double student_quantile(double probability, double freedom);
+
+/* The mean of independent values; NAN of none. */
+struct mean mean_of(const double *values, size_t count);
+
+/* b - a for independent means, with Welch's degrees of freedom. */
+struct mean mean_difference(struct mean a, struct mean b);
+
+/* Half the width of the 95% interval; NAN if the standard error is. */
+double mean_half_width(struct mean mean);
+
+/* The estimate that a mean of logarithms stands for. */
+struct estimate estimate_from_logs(struct mean logs);
+
+/* ---- ratio.c ----
+ * Compares one metric between two sides, from one value a run. Pure functions. */
+
+enum verdict {
+    VERDICT_INCONCLUSIVE,
+    VERDICT_EQUIVALENT,
+    VERDICT_BETTER,
+    VERDICT_WORSE,
+    VERDICT_COUNT,
+};
+
+/* At least one value a side, none negative. */
+struct ratio_input {
+    const double *baseline;
+    size_t baseline_count;
+    const double *candidate;
+    size_t candidate_count;
+    bool paired; /* the counts are equal, and values with one index come from one round */
+    bool higher_is_better;
+    double
+        baseline_resolution; /* the step that the values are rounded to; 0 if too fine to matter */
+    double candidate_resolution;
+    double noise;  /* run-to-run deviation as a share, for a side of one run; 0 if unknown */
+    double margin; /* a change within this share counts as none */
+    size_t cells;  /* how many such comparisons are looked at together; 0 means 1 */
+};
+
+struct ratio {
+    double baseline; /* geometric means; arithmetic if any value is 0 */
+    double candidate;
+    struct estimate estimate; /* candidate / baseline; INFINITY over a baseline of 0 */
+    double worst_case;        /* the candidate's worst run over the baseline's best */
+    enum verdict verdict;
+    enum verdict direction; /* the verdict if there were no margin: an equivalent side may differ */
+    struct estimate
+        corrected; /* widened, so that those of all cells hold together 19 times in 20 */
+    enum verdict corrected_verdict; /* from that: the verdict, or else inconclusive */
+    enum verdict corrected_direction;
+    int runs_needed; /* a side, to settle an inconclusive verdict; 0 if that cannot be told */
+};
+
+struct ratio ratio_of(const struct ratio_input *input);
+
+/* "inconclusive", "equivalent", "better", "worse" */
+const char *verdict_name(enum verdict verdict);
+
+/* ---- usual.c ----
+ * What is usual among values of which some may be far out. Pure functions. */
+
+/* More would tell no more: take them evenly from a longer series. */
+#define USUAL_MOST_VALUES 4000
+
+/* All are NAN if no value is known. */
+struct usual {
+    double median;
+    double deviation; /* the standard deviation that the median distance from the median implies */
+    double low;
+    double high;
+};
+
+/* Passes over NAN, and overwrites the values. `beyond` of them, but never half, lie below `low`,
+ * and as many above `high`. */
+struct usual usual_of(double *values, size_t count, size_t beyond);
+
+#endif

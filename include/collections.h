@@ -1,0 +1,76 @@
+/* Small containers of text: a list of words, a list of named values, and an index of names. */
+#ifndef PGTALLY_COLLECTIONS_H
+#define PGTALLY_COLLECTIONS_H
+
+#include <stddef.h>
+
+#include "alloc.h"
+#include "error.h"
+
+/* ---- words.c ----
+ * A list of strings that can serve as an argument vector. */
+
+/* Zero is the empty list. It owns its strings. After any addition, a NULL follows the last. */
+struct words {
+    char **items;
+    size_t count;
+};
+
+void words_add(struct words *words, const char *format, ...) PRINTF_LIKE(2);
+bool words_have(const struct words *words, const char *word);
+void words_remove(struct words *words, const char *word);
+void words_free(struct words *words);
+
+/* ---- pairs.c ----
+ * A list of names with a text value each: factors, settings, connection keywords. */
+
+struct pair {
+    char *name;
+    char *value;
+};
+
+/* Zero is the empty list. It owns its strings, and has each name once, in the order first set. */
+struct pairs {
+    struct pair *items;
+    size_t count;
+};
+
+/* Copies both. A NULL value removes the name. */
+void pairs_set(struct pairs *pairs, const char *name, const char *value);
+void pairs_set_all(struct pairs *pairs, const struct pairs *more);
+
+/* The value, or NULL. */
+const char *pairs_get(const struct pairs *pairs, const char *name);
+
+/* In any order. */
+bool pairs_equal(const struct pairs *a, const struct pairs *b);
+
+/* "client=8 jobs=2", or "". The caller frees it. */
+char *pairs_text(const struct pairs *pairs) NEVER_NULL;
+
+/* Leaves the list empty. */
+void pairs_free(struct pairs *pairs);
+
+/* ---- name_index.c ----
+ * Numbers distinct texts in order of first appearance, without a walk through those seen. */
+
+/* Zero is the empty index. It owns its strings. One thread at a time. */
+struct name_index {
+    const char **names; /* by number */
+    size_t *uses;       /* by number: how often each was added */
+    size_t count;
+    void *tree; /* private */
+};
+
+/* The text's number, from 0. A new text gets what `count` was. */
+size_t name_index_add(struct name_index *index, const char *name);
+
+/* SIZE_MAX if it was never added. */
+size_t name_index_find(const struct name_index *index, const char *name);
+
+/* How often it was added. */
+size_t name_index_uses(const struct name_index *index, const char *name);
+
+void name_index_free(struct name_index *index);
+
+#endif
