@@ -51,7 +51,7 @@ static int become_runner(char **argv, struct error *error)
     argv[0] = path;
     execv(path, argv);
     error_set(error, "cannot start %s: %s", path, strerror(errno));
-    free(path);
+    xfree(path);
     return EXIT_BAD_INPUT;
 }
 
@@ -158,7 +158,9 @@ int main(int argc, char **argv)
     sigaction(SIGPIPE, &survive, NULL);
     sigaction(SIGXFSZ, &survive, NULL);
     struct error error = {""};
+    memory_context_open();
     int status = dispatch(argc, argv, &error);
+    memory_context_close();
     if (!flush_output() && status != EXIT_BAD_INPUT)
         status = EXIT_CANNOT_WRITE;
     if (status != EXIT_DONE && error.message[0] != '\0')

@@ -1,10 +1,40 @@
 #include "alloc.h"
 
+#include <pthread.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+/* Lies in front of every allocation, and links it into the ring of its context. Both pointers are
+ * NULL if no context was open. */
+struct allocation {
+    _Alignas(max_align_t) struct allocation *previous;
+    struct allocation *next;
+};
+
+struct memory_context {
+    struct allocation ring;
+    struct memory_context *outer;
+};
+
+static struct memory_context *innermost;
+static pthread_mutex_t rings_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* Without a context there are no rings, so the runner never takes the lock. */
+static void lock_rings(void)
+{
+    if (innermost != NULL)
+        pthread_mutex_lock(&rings_lock);
+}
+
+static void unlock_rings(void)
+{
+    if (innermost != NULL)
+        pthread_mutex_unlock(&rings_lock);
+}
 
 static void *checked(void *memory)
 {
@@ -15,24 +45,77 @@ static void *checked(void *memory)
     return memory;
 }
 
+/* A size that overflows becomes one that no allocation can satisfy. */
+static size_t with_header(size_t count, size_t size)
+{
+    size_t bytes;
+    bool overflows = __builtin_mul_overflow(count > 0 ? count : 1, size, &bytes) ||
+                     bytes > PTRDIFF_MAX - sizeof(struct allocation);
+    return overflows ? PTRDIFF_MAX : bytes + sizeof(struct allocation);
+}
+
+static void *enrol(struct allocation *allocation)
+{
+    *allocation = (struct allocation){0};
+    lock_rings();
+    if (innermost != NULL) {
+        *allocation = (struct allocation){innermost->ring.previous, &innermost->ring};
+        allocation->previous->next = allocation->next->previous = allocation;
+    }
+    unlock_rings();
+    return allocation + 1;
+}
+
 void *xcalloc(size_t count, size_t size)
 {
-    return checked(calloc(count > 0 ? count : 1, size));
+    return enrol(checked(calloc(1, with_header(count, size))));
 }
 
 void *xrealloc(void *memory, size_t count, size_t size)
 {
-    return checked(reallocarray(memory, count > 0 ? count : 1, size));
+    size_t bytes = with_header(count, size);
+    if (memory == NULL)
+        return enrol(checked(malloc(bytes)));
+    lock_rings();
+    struct allocation *moved = checked(realloc((struct allocation *)memory - 1, bytes));
+    if (moved->next != NULL)
+        moved->previous->next = moved->next->previous = moved;
+    unlock_rings();
+    return moved + 1;
 }
 
-char *xstrdup(const char *text)
+void xfree(void *memory)
 {
-    return checked(strdup(text));
+    if (memory == NULL)
+        return;
+    struct allocation *allocation = (struct allocation *)memory - 1;
+    lock_rings();
+    if (allocation->next != NULL) {
+        allocation->previous->next = allocation->next;
+        allocation->next->previous = allocation->previous;
+    }
+    unlock_rings();
+    free(allocation);
 }
 
 char *xstrndup(const char *text, size_t length)
 {
-    return checked(strndup(text, length));
+    length = strnlen(text, length);
+    char *copy = memcpy(xrealloc(NULL, length + 1, 1), text, length);
+    copy[length] = '\0';
+    return copy;
+}
+
+char *xstrdup(const char *text)
+{
+    return xstrndup(text, strlen(text));
+}
+
+char *xadopt(char *text)
+{
+    char *copy = text != NULL ? xstrdup(text) : NULL;
+    free(text);
+    return copy;
 }
 
 char *xformat(const char *format, ...)
@@ -42,7 +125,9 @@ char *xformat(const char *format, ...)
     va_start(arguments, format);
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
-    return checked(length < 0 ? NULL : text);
+    char *copy = xstrdup(checked(length < 0 ? NULL : text));
+    free(text);
+    return copy;
 }
 
 void *array_grow(void *items, size_t count, size_t size)
@@ -52,4 +137,32 @@ void *array_grow(void *items, size_t count, size_t size)
         items = xrealloc(items, count * 2, size);
     memset((char *)items + count * size, 0, size);
     return items;
+}
+
+void memory_context_open(void)
+{
+    struct memory_context *context = checked(malloc(sizeof *context));
+    *context = (struct memory_context){{&context->ring, &context->ring}, innermost};
+    innermost = context;
+}
+
+void memory_context_close(void)
+{
+    struct memory_context *context = innermost;
+    for (struct allocation *at = context->ring.next, *next; at != &context->ring; at = next) {
+        next = at->next;
+        free(at);
+    }
+    innermost = context->outer;
+    free(context);
+}
+
+size_t memory_context_count(void)
+{
+    size_t count = 0;
+    lock_rings();
+    for (const struct allocation *at = innermost->ring.next; at != &innermost->ring; at = at->next)
+        count++;
+    unlock_rings();
+    return count;
 }

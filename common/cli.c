@@ -54,7 +54,7 @@ const char *cli_nearest_option(const struct cli_command *command, const char *na
         *APPEND(names, count) = option->long_name;
     const struct cli_option *by_letter = strlen(name) == 1 ? find_short(command, name[0]) : NULL;
     const char *nearest = by_letter ? by_letter->long_name : cli_nearest(name, names, count);
-    free(names);
+    xfree(names);
     return nearest;
 }
 
@@ -97,7 +97,7 @@ static size_t release_of(const struct cli_option *option)
     size_t release = 0;
     while (release < COUNT_OF(releases) && strstr(releases[release], word) == NULL)
         release++;
-    free(word);
+    xfree(word);
     return release;
 }
 
@@ -148,7 +148,7 @@ static bool parse_long(struct parser *parser, const char *word)
     size_t length = strcspn(word, "= ");
     char *name = xstrndup(word, length);
     const struct cli_option *option = find_long(parser, name);
-    free(name);
+    xfree(name);
     if (option != NULL && word[length] == ' ')
         return FAIL(
             parser->error,
@@ -234,8 +234,8 @@ char *cli_command_line(const struct cli_command *command, const struct cli_args 
 
 void cli_args_free(struct cli_args *args)
 {
-    free(args->matches);
-    free(args->operands);
+    xfree(args->matches);
+    xfree(args->operands);
     *args = (struct cli_args){0};
 }
 

@@ -75,7 +75,7 @@ bool cli_choose(const char *choices, const char *value, int *index, struct error
         error_set(error, "\"%s\" is not one of %s", value, listed.data);
     }
     text_free(&listed);
-    free(names);
-    free(copy);
+    xfree(names);
+    xfree(copy);
     return found;
 }

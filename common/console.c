@@ -112,7 +112,7 @@ void console_error(const char *format, ...)
     char *redacted = redact_message(message.data);
     print_message("1;31", "error", redacted);
     keep_first_error(redacted);
-    free(redacted);
+    xfree(redacted);
     text_free(&message);
 }
 

@@ -31,12 +31,12 @@ char *event_format(const struct event *event)
                                (json_int_t)llround(event->span.start_s * US_PER_S), "end_us",
                                (json_int_t)llround(event->span.end_s * US_PER_S), "count",
                                (json_int_t)event->count, "subject", subject, "text", text);
-    char *json = json_dumps(object, JSON_COMPACT);
+    char *json = xadopt(json_dumps(object, JSON_COMPACT));
     char *line = xformat("%s\n", json);
-    free(json);
+    xfree(json);
     json_decref(object);
-    free(text);
-    free(subject);
+    xfree(text);
+    xfree(subject);
     return line;
 }
 
@@ -69,6 +69,6 @@ bool event_parse(const char *line, size_t length, struct event *event)
 
 void event_free(struct event *event)
 {
-    free(event->subject);
-    free(event->text);
+    xfree(event->subject);
+    xfree(event->text);
 }

@@ -31,7 +31,7 @@ bool directory_make_path(const char *path, struct words *made, struct error *err
     for (const char *slash = strchr(path, '/'); ok && slash; slash = strchr(slash + 1, '/')) {
         char *parent = xstrndup(path, (size_t)(slash - path));
         ok = slash == path || make_directory(parent, made, error);
-        free(parent);
+        xfree(parent);
     }
     return ok && make_directory(path, made, error);
 }
@@ -97,7 +97,7 @@ static bool replace(const char *path, const void *bytes, size_t length, bool dur
     if (exists && !S_ISREG(old.st_mode))
         return write_file(path, bytes, length, NULL, false) ||
                FAIL(error, "cannot write %s: %s", path, strerror(errno));
-    char *target = realpath(path, NULL);
+    char *target = xadopt(realpath(path, NULL));
     if (target == NULL)
         target = xstrdup(path);
     const char *slash = strrchr(target, '/');
@@ -115,8 +115,8 @@ static bool replace(const char *path, const void *bytes, size_t length, bool dur
         unlink(draft);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     replaced = replaced && (!durably || directory_sync(dirname(target), error));
-    free(draft);
-    free(target);
+    xfree(draft);
+    xfree(target);
     return replaced;
 }
 

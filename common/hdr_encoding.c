@@ -157,7 +157,7 @@ static bool take_compressed(const uint8_t *bytes, size_t length, struct hdr_buck
         status = uncompress(inflated, &used, bytes, length);
     }
     bool ok = status == Z_OK && take_inflated(inflated, used, buckets);
-    free(inflated);
+    xfree(inflated);
     return ok;
 }
 
@@ -227,6 +227,6 @@ void hdr_encode(const struct hdr_buckets *buckets, struct text *base64)
     put_integer(packed, 4, COOKIE_V2_COMPRESSED | COOKIE_V2_SIZE);
     put_integer(packed + 4, 4, size);
     base64_encode(packed, OUTER_BYTES + size, base64);
-    free(packed);
-    free(plain);
+    xfree(packed);
+    xfree(plain);
 }

@@ -63,7 +63,7 @@ void histogram_shrink(struct histogram *histogram)
         buckets[kept] = histogram_bucket_at(histogram, i);
         kept += counts[kept] > 0;
     }
-    free(histogram->counts);
+    xfree(histogram->counts);
     *histogram =
         (struct histogram){histogram->precision, HISTOGRAM_SPARSE, used, counts, histogram->total};
 }
@@ -88,7 +88,7 @@ void histogram_reach(struct histogram *histogram, uint32_t bucket)
     else if (histogram->length > 0)
         memcpy(counts + (histogram->first - first), histogram->counts,
                histogram->length * sizeof *counts);
-    free(histogram->counts);
+    xfree(histogram->counts);
     histogram->counts = counts;
     histogram->first = first;
     histogram->length = end - first;
@@ -151,6 +151,6 @@ void histogram_clear(struct histogram *histogram)
 
 void histogram_free(struct histogram *histogram)
 {
-    free(histogram->counts);
+    xfree(histogram->counts);
     *histogram = (struct histogram){.precision = histogram->precision};
 }

@@ -1,26 +1,31 @@
-#include "collections.h"
-
-#include <search.h>
 #include <stdint.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "alloc.h"
+#include "collections.h"
 
-struct numbered_name {
-    const char *name; /* in the tree, it lies right behind the struct */
-    size_t number;
-};
-
-static int by_name(const void *a, const void *b)
+/* FNV-1a. */
+static size_t hash_of(const char *name)
 {
-    return strcmp(((const struct numbered_name *)a)->name, ((const struct numbered_name *)b)->name);
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+    for (; *name != '\0'; name++)
+        hash = (hash ^ (unsigned char)*name) * UINT64_C(0x100000001b3);
+    return (size_t)(hash ^ hash >> 32);
+}
+
+/* The slot that holds the name, or else the empty one in which it belongs. */
+static size_t *slot_of(const struct name_index *index, const char *name)
+{
+    for (size_t at = hash_of(name);; at++) {
+        size_t *slot = &index->slots[at & (index->slot_count - 1)];
+        if (*slot == 0 || strcmp(index->names[*slot - 1], name) == 0)
+            return slot;
+    }
 }
 
 size_t name_index_find(const struct name_index *index, const char *name)
 {
-    struct numbered_name **found = tfind(&(struct numbered_name){name, 0}, &index->tree, by_name);
-    return found != NULL ? (*found)->number : SIZE_MAX;
+    return index->count > 0 ? *slot_of(index, name) - 1 : SIZE_MAX;
 }
 
 size_t name_index_uses(const struct name_index *index, const char *name)
@@ -29,26 +34,37 @@ size_t name_index_uses(const struct name_index *index, const char *name)
     return number != SIZE_MAX ? index->uses[number] : 0;
 }
 
+/* Keeps at least half of the slots empty. */
+static void make_room(struct name_index *index)
+{
+    if (2 * index->count < index->slot_count)
+        return;
+    xfree(index->slots);
+    index->slot_count = index->slot_count > 0 ? 2 * index->slot_count : 8;
+    index->slots = xcalloc(index->slot_count, sizeof *index->slots);
+    for (size_t i = 0; i < index->count; i++)
+        *slot_of(index, index->names[i]) = i + 1;
+}
+
 size_t name_index_add(struct name_index *index, const char *name)
 {
-    size_t number = name_index_find(index, name);
-    if (number == SIZE_MAX) {
-        number = index->count;
-        size_t size = strlen(name) + 1;
-        struct numbered_name *entry = xcalloc(1, sizeof *entry + size);
-        *entry = (struct numbered_name){memcpy(entry + 1, name, size), number};
-        tsearch(entry, &index->tree, by_name);
-        index->uses = array_grow(index->uses, number, sizeof *index->uses);
-        *APPEND(index->names, index->count) = entry->name;
+    make_room(index);
+    size_t *slot = slot_of(index, name);
+    if (*slot == 0) {
+        index->uses = array_grow(index->uses, index->count, sizeof *index->uses);
+        *APPEND(index->names, index->count) = xstrdup(name);
+        *slot = index->count;
     }
-    index->uses[number]++;
-    return number;
+    index->uses[*slot - 1]++;
+    return *slot - 1;
 }
 
 void name_index_free(struct name_index *index)
 {
-    tdestroy(index->tree, free);
-    free(index->names);
-    free(index->uses);
+    for (size_t i = 0; i < index->count; i++)
+        xfree((char *)index->names[i]);
+    xfree(index->names);
+    xfree(index->uses);
+    xfree(index->slots);
     *index = (struct name_index){0};
 }

@@ -25,10 +25,10 @@ void pairs_set(struct pairs *pairs, const char *name, const char *value)
     if (value != NULL) {
         pair->value = xstrdup(value);
     } else {
-        free(pair->name);
+        xfree(pair->name);
         memmove(pair, pair + 1, (size_t)(&pairs->items[--pairs->count] - pair) * sizeof *pair);
     }
-    free(old);
+    xfree(old);
 }
 
 void pairs_set_all(struct pairs *pairs, const struct pairs *more)
@@ -63,9 +63,9 @@ char *pairs_text(const struct pairs *pairs)
 void pairs_free(struct pairs *pairs)
 {
     for (size_t i = 0; i < pairs->count; i++) {
-        free(pairs->items[i].name);
-        free(pairs->items[i].value);
+        xfree(pairs->items[i].name);
+        xfree(pairs->items[i].value);
     }
-    free(pairs->items);
+    xfree(pairs->items);
     *pairs = (struct pairs){0};
 }

@@ -105,7 +105,7 @@ pid_t process_start(const struct process *process)
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     close(report[0]);
-    free(environment);
+    xfree(environment);
     errno = cause;
     return child;
 }

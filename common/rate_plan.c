@@ -17,7 +17,7 @@ static bool add_rate(struct rate_plan *plan, const char *text, size_t length, st
     bool ok = parse_number(word, rate, error) &&
               (*rate > 0 || (*rate == 0 && plan->ramp) ||
                FAIL(error, "the rate must be above zero, not %s", word));
-    free(word);
+    xfree(word);
     return ok;
 }
 

@@ -170,7 +170,7 @@ static void mark_each(const char *text, const char *separators, bool *secret,
     char *copy = xstrdup(text);
     for (char *rest = copy, *piece; (piece = strsep(&rest, separators)) != NULL;)
         mark(piece, secret + (piece - copy));
-    free(copy);
+    xfree(copy);
 }
 
 /* A keyword's value stops at any of `value_ends`, and a URI at any of `uri_ends`. */
@@ -188,7 +188,7 @@ static char *redact(const char *original, const char *value_ends, const char *ur
         else if (i == 0 || !secret[i - 1])
             text_add(&text, "***");
     }
-    free(secret);
+    xfree(secret);
     return text_take(&text);
 }
 
@@ -212,7 +212,7 @@ void redact_add_argument(struct text *line, const char *argument)
     char *word = redact_secrets(argument);
     text_add_char(line, ' ');
     text_add_shell_word(line, word);
-    free(word);
+    xfree(word);
 }
 
 char *redact_command_line(const char *program, int count, char *const *arguments)

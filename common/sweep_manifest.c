@@ -258,8 +258,8 @@ char *sweep_manifest_format(const struct sweep_manifest *manifest)
 void sweep_run_forget_trials(struct sweep_run *run)
 {
     for (size_t i = 0; i < run->trial_count; i++)
-        free(run->trials[i].finding);
-    free(run->trials);
+        xfree(run->trials[i].finding);
+    xfree(run->trials);
     run->trials = NULL;
     run->trial_count = 0;
 }
@@ -268,8 +268,8 @@ void sweep_manifest_keep_runs(struct sweep_manifest *manifest, size_t count)
 {
     while (manifest->run_count > count) {
         struct sweep_run *run = &manifest->runs[--manifest->run_count];
-        free(run->directory);
-        free(run->reason);
+        xfree(run->directory);
+        xfree(run->reason);
         sweep_run_forget_trials(run);
     }
 }
@@ -277,9 +277,9 @@ void sweep_manifest_keep_runs(struct sweep_manifest *manifest, size_t count)
 void sweep_manifest_free(struct sweep_manifest *manifest)
 {
     sweep_manifest_keep_runs(manifest, 0);
-    free(manifest->runs);
-    free(manifest->id);
-    free(manifest->command);
+    xfree(manifest->runs);
+    xfree(manifest->id);
+    xfree(manifest->command);
     json_decref(manifest->plan);
     json_decref(manifest->arms);
     json_decref(manifest->cells);
@@ -319,6 +319,6 @@ char *sweep_describe_run(const struct sweep_manifest *manifest, const struct swe
     char *cell = sweep_describe_cell(json_array_get(manifest->cells, run->cell));
     char *description = xformat("%s, %s%sround %d", sweep_arm_label(manifest, run), cell,
                                 cell[0] != '\0' ? ", " : "", run->round);
-    free(cell);
+    xfree(cell);
     return description;
 }

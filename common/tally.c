@@ -114,7 +114,7 @@ void statement_tallies_free(struct statement_tally *tallies, size_t count)
         histogram_free(&tallies[i].histogram);
         histogram_free(&tallies[i].by_service);
     }
-    free(tallies);
+    xfree(tallies);
 }
 
 void statement_tally_merge(struct statement_tally *into, const struct statement_tally *from)

@@ -91,7 +91,7 @@ char *text_take(struct text *text)
 
 void text_free(struct text *text)
 {
-    free(text->data);
+    xfree(text->data);
     *text = (struct text){0};
 }
 

@@ -1,6 +1,5 @@
 #include "warning.h"
 
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -53,14 +52,6 @@ enum warning_code warning_code_named(const char *name)
     return WARNING_RUNNER;
 }
 
-static int by_code_and_message(const void *a, const void *b)
-{
-    const struct warning *first = a;
-    const struct warning *second = b;
-    return first->code != second->code ? (int)first->code - (int)second->code
-                                       : strcmp(first->message, second->message);
-}
-
 void warnings_add(struct warnings *list, enum warning_code code, const char *format, ...)
 {
     struct text message = {0};
@@ -68,15 +59,11 @@ void warnings_add(struct warnings *list, enum warning_code code, const char *for
     va_start(arguments, format);
     text_vprintf(&message, format, arguments);
     va_end(arguments);
-    struct warning warning = {code, text_take(&message)};
-    if (tfind(&warning, &list->index, by_code_and_message) != NULL) {
-        free(warning.message);
-        return;
-    }
-    *APPEND(list->items, list->count) = warning;
-    /* The items move as the list grows, so the index holds copies. */
-    tsearch(memcpy(xcalloc(1, sizeof warning), &warning, sizeof warning), &list->index,
-            by_code_and_message);
+    char *key = xformat("%d %s", (int)code, message.data);
+    if (name_index_add(&list->index, key) == list->count)
+        *APPEND(list->items, list->count) = (struct warning){code, text_take(&message)};
+    xfree(key);
+    text_free(&message);
 }
 
 void warnings_add_all(struct warnings *list, const struct warnings *more)
@@ -95,9 +82,9 @@ bool warnings_have(const struct warnings *list, enum warning_code code)
 
 void warnings_free(struct warnings *list)
 {
-    tdestroy(list->index, free);
+    name_index_free(&list->index);
     for (size_t i = 0; i < list->count; i++)
-        free(list->items[i].message);
-    free(list->items);
+        xfree(list->items[i].message);
+    xfree(list->items);
     *list = (struct warnings){0};
 }

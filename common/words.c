@@ -29,7 +29,7 @@ void words_remove(struct words *words, const char *word)
 {
     for (size_t i = words->count; i-- > 0;) {
         if (strcmp(words->items[i], word) == 0) {
-            free(words->items[i]);
+            xfree(words->items[i]);
             memmove(&words->items[i], &words->items[i + 1], (words->count-- - i) * sizeof(char *));
         }
     }
@@ -38,7 +38,7 @@ void words_remove(struct words *words, const char *word)
 void words_free(struct words *words)
 {
     for (size_t i = 0; i < words->count; i++)
-        free(words->items[i]);
-    free(words->items);
+        xfree(words->items[i]);
+    xfree(words->items);
     *words = (struct words){0};
 }

@@ -94,7 +94,7 @@ static bool add_fixed_options(struct command_builder *builder, struct error *err
         argv[i + 1] = fixed->items[i];
     struct cli_args args;
     enum cli_status status = cli_parse(&runner_command, (int)fixed->count + 1, argv, &args, error);
-    free(argv);
+    xfree(argv);
     if (status == CLI_ANSWERED)
         return FAIL(error, "that was the runner's answer; no sweep was started");
     if (status == CLI_ERROR)
@@ -182,7 +182,7 @@ static bool add_connection(struct command_builder *builder, size_t arm, struct e
         char *text = conninfo_format(&merged);
         words_add(builder->arguments, builder->plan->turn != NULL ? "--arm" : "-d");
         words_add(builder->arguments, "%s", text);
-        free(text);
+        xfree(text);
     }
     pairs_free(&merged);
     return ok;
@@ -216,6 +216,6 @@ struct words sweep_init_arguments(const struct sweep_plan *plan, const char *pro
     for (char *rest = options, *word; (word = strsep(&rest, " \t\n")) != NULL;)
         if (word[0] != '\0')
             words_add(&arguments, "%s", word);
-    free(options);
+    xfree(options);
     return arguments;
 }

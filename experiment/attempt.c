@@ -58,7 +58,7 @@ static struct words command_of(const struct sweep *sweep, const struct run_batch
         words_add(&command, "--%s=%s", batch->count > 1 ? "arm-label" : "label",
                   sweep_arm_label(manifest, &batch->runs[i]));
     words_add(&command, "--random-seed=%" PRIu64, first->seed);
-    free(output);
+    xfree(output);
     return command;
 }
 
@@ -143,7 +143,7 @@ static bool supervise_runner(struct attempt *attempt, FILE *output, FILE *errors
     relay_errors(attempt);
     console_progress_clear();
     add_runner_error(error_file, error);
-    free(error_file);
+    xfree(error_file);
     words_free(&environment);
     words_free(&command);
     return ok || FAIL(error, "the runner %s", error->message);
@@ -153,7 +153,7 @@ static FILE *open_in(const struct arm_visit *visit, const char *name, const char
 {
     char *path = xformat("%s/%s", visit->path, name);
     FILE *file = fopen(path, mode);
-    free(path);
+    xfree(path);
     return file;
 }
 
@@ -168,7 +168,7 @@ static bool run_runner(struct attempt *attempt, struct error *error)
                       fseek(attempt->errors, 0, SEEK_END) == 0
                   ? supervise_runner(attempt, output, errors, error)
                   : FAIL(error, "cannot write in %s: %s", first->path, strerror(errno));
-    free(line);
+    xfree(line);
     FILE *files[] = {output, errors, attempt->errors};
     for (size_t i = 0; i < COUNT_OF(files); i++)
         if (files[i] != NULL)
@@ -185,7 +185,7 @@ static bool check_not_paused(struct attempt *attempt, struct error *error)
     json_t *run = json_load_file(path, 0, NULL);
     double paused_s = json_number_value(json_object_get(run, "paused_us")) / US_PER_S;
     json_decref(run);
-    free(path);
+    xfree(path);
     attempt->paused = paused_s > 0;
     return !attempt->paused ||
            FAIL(error, "the runner was paused for %s", format_duration(paused_s).text);
@@ -199,9 +199,9 @@ static bool begin_visit(struct attempt *attempt, size_t index, struct error *err
     *visit = (struct arm_visit){.run = run, .cell = json_array_get(manifest->cells, run->cell)};
     char *path = sweep_run_path(attempt->sweep->store.path, run);
     bool made = directory_make_path(path, NULL, error) &&
-                ((visit->path = realpath(path, NULL)) != NULL ||
+                ((visit->path = xadopt(realpath(path, NULL))) != NULL ||
                  FAIL(error, "cannot create %s: %s", path, strerror(errno)));
-    free(path);
+    xfree(path);
     if (!made)
         return false;
     char *cell = sweep_describe_cell(visit->cell);
@@ -210,7 +210,7 @@ static bool begin_visit(struct attempt *attempt, size_t index, struct error *err
     words_add(&visit->environment, "PGTALLY_ROUND=%d", run->round);
     words_add(&visit->environment, "PGTALLY_RUN_DIR=%s", visit->path);
     words_add(&visit->environment, "PGTALLY_SEED=%" PRIu64, run->seed);
-    free(cell);
+    xfree(cell);
     return arm_start(attempt->sweep, visit, error) ||
            (attempt->batch->count > 1 && FAIL_IN(error, "%s", sweep_arm_label(manifest, run)));
 }
@@ -237,7 +237,7 @@ static enum sweep_state visit_arms(struct attempt *attempt, struct error *error)
         struct arm_visit *visit = &attempt->visits[--begun];
         ok = arm_stop(attempt->sweep, visit, state, ok ? error : &later) && ok;
         words_free(&visit->environment);
-        free(visit->path);
+        xfree(visit->path);
     }
     return measured ? outcome_of(attempt, ok) : state;
 }
@@ -247,7 +247,7 @@ void sweep_run_fail(struct sweep_run *run, const char *reason)
     char *redacted = redact_secrets(reason);
     run->state = SWEEP_FAILED;
     run->reason = utf8_repaired(redacted);
-    free(redacted);
+    xfree(redacted);
 }
 
 bool batch_discard(const struct sweep *sweep, const struct run_batch *batch, struct error *error)
@@ -282,6 +282,6 @@ void batch_attempt(struct sweep *sweep, struct run_batch *batch)
         if (state == SWEEP_FAILED)
             sweep_run_fail(run, error.message);
     }
-    free(attempt.visits);
-    free(attempt.runner_path);
+    xfree(attempt.visits);
+    xfree(attempt.runner_path);
 }

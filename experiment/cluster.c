@@ -92,7 +92,7 @@ static bool open_log(struct cluster *cluster, const char *folder, struct error *
     cluster->log = folder != NULL ? open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666)
                                   : memfd_create("log", MFD_CLOEXEC);
     bool opened = cluster->log >= 0 || FAIL(error, "cannot write %s: %s", path, strerror(errno));
-    free(path);
+    xfree(path);
     return opened;
 }
 
@@ -147,7 +147,7 @@ static bool run_client(struct cluster *cluster, const char *what, struct words *
     const struct process client = {.arguments = arguments->items,
                                    .environment = cluster->environment.items};
     bool ok = run_step(cluster, what, client, error);
-    free(text);
+    xfree(text);
     pairs_free(&conninfo);
     words_free(arguments);
     return ok;
@@ -162,7 +162,7 @@ static bool read_pid_file(const struct cluster *cluster, bool *ready)
     bool exists = file_read(path, PATH_MAX * 4, &text, &unused);
     *ready = exists && strstr(text.data, "\nready") != NULL;
     text_free(&text);
-    free(path);
+    xfree(path);
     return exists;
 }
 
@@ -252,15 +252,15 @@ static bool copy_installation(struct cluster *cluster, char **bin, struct error 
     bool ok =
         (mkdir(copy, 0700) == 0 || FAIL(error, "cannot create %s: %s", copy, strerror(errno))) &&
         run_step(cluster, "copying it", (struct process){.arguments = arguments}, error);
-    free(*bin);
+    xfree(*bin);
     *bin = xformat("%s/bin", copy);
     char *libraries = installation_libraries(*bin);
     const char *ours = getenv("LD_LIBRARY_PATH");
     words_add(&cluster->environment, "LD_LIBRARY_PATH=%s%s%s/lib%s%s", libraries ? libraries : "",
               libraries ? ":" : "", copy, ours ? ":" : "", ours ? ours : "");
-    free(libraries);
-    free(owner);
-    free(copy);
+    xfree(libraries);
+    xfree(owner);
+    xfree(copy);
     return ok;
 }
 
@@ -276,7 +276,7 @@ static bool find_programs(struct cluster *cluster, struct error *error)
     cluster->initdb = xformat("%s/initdb", bin);
     cluster->postgres = xformat("%s/postgres", bin);
     stat(cluster->postgres, &cluster->binary);
-    free(bin);
+    xfree(bin);
     return ok;
 }
 
@@ -296,7 +296,7 @@ static bool try_settings(struct cluster *cluster, struct error *error)
             stop_server(cluster, SIGINT);
             words_add(&tried, "%s", text);
         }
-        free(text);
+        xfree(text);
         pairs_free(&settings);
     }
     words_free(&tried);
@@ -329,8 +329,8 @@ static bool create(struct cluster *cluster, struct error *error)
          try_settings(cluster, error);
     if (ok)
         warn_of_assertions(cluster, data);
-    free(data);
-    free(folder);
+    xfree(data);
+    xfree(folder);
     return ok;
 }
 
@@ -352,8 +352,8 @@ static bool load(struct cluster *cluster, struct error *error)
     char *loaded = path_in(cluster->workspace->path, cluster, LOADED);
     ok = ok && !supervisor_is_stopping(&cluster->sweep->supervisor) &&
          (rename(live, loaded) == 0 || FAIL(error, "cannot rename %s: %s", live, strerror(errno)));
-    free(loaded);
-    free(live);
+    xfree(loaded);
+    xfree(live);
     return ok;
 }
 
@@ -387,7 +387,7 @@ static bool prepare_clusters(struct sweep *sweep, struct error *error)
         return false;
     char *script = xformat("%s/warm.sql", clusters->workspace.path);
     bool ok = file_replace_text(script, warming_script, error);
-    free(script);
+    xfree(script);
     return ok && for_each_cluster(clusters, create, error) &&
            for_each_cluster(clusters, load, error);
 }
@@ -412,8 +412,8 @@ static bool copy_loaded(struct cluster *cluster, struct error *error)
     char *sync[] = {"sync", "-f", live, NULL};
     bool ok = run_step(cluster, "copying the data: cp", as_server_account(cluster, copy), error) &&
               run_step(cluster, "sync", as_server_account(cluster, sync), error);
-    free(live);
-    free(loaded);
+    xfree(live);
+    xfree(loaded);
     return ok;
 }
 
@@ -457,7 +457,7 @@ static bool stop_cluster(struct sweep *sweep, struct arm_visit *visit, struct er
     stop_server(cluster, SIGQUIT);
     char *live = path_in(cluster->workspace->path, cluster, WORKSPACE_LIVE);
     bool removed = workspace_remove(live, error);
-    free(live);
+    xfree(live);
     return removed;
 }
 
@@ -468,14 +468,14 @@ static void release_clusters(struct sweep *sweep)
     for (size_t i = 0; i < sweep->plan->arm_count; i++) {
         struct cluster *cluster = &sweep->clusters->items[i];
         words_free(&cluster->environment);
-        free(cluster->initdb);
-        free(cluster->postgres);
+        xfree(cluster->initdb);
+        xfree(cluster->postgres);
         if (cluster->log > 0)
             close(cluster->log);
-        free(sweep->sockets[i]);
+        xfree(sweep->sockets[i]);
     }
     workspace_close(&sweep->clusters->workspace);
-    free(sweep->clusters);
+    xfree(sweep->clusters);
 }
 
 const struct arm_form cluster_form = {prepare_clusters, start_cluster, stop_cluster,

@@ -39,7 +39,7 @@ static bool check_script_file(struct designer *designer, const char *path,
     char *name = utf8_repaired(path);
     json_object_set_new(designer->scripts, name,
                         json_sprintf("%08lx", crc32_z(0, (const Bytef *)text, strlen(text))));
-    free(name);
+    xfree(name);
     return true;
 }
 
@@ -85,7 +85,7 @@ static void keep_cell(struct designer *designer, json_t *cell, const struct sett
     designer->first_seed = settings->seed;
     if (settings->label != NULL) {
         design->manifest.unnamed = false;
-        free(designer->label);
+        xfree(designer->label);
         designer->label = utf8_repaired(settings->label);
     }
 }
@@ -99,7 +99,7 @@ static bool consider_cell(struct designer *designer, json_t *cell, const struct 
         CLI_RUN) {
         error_add_context(error, "in the runner options%s%s", description[0] ? " with " : "",
                           description);
-        free(description);
+        xfree(description);
         return false;
     }
     bool ok = settings.mode == MODE_BENCHMARK
@@ -112,7 +112,7 @@ static bool consider_cell(struct designer *designer, json_t *cell, const struct 
     else
         keep_cell(designer, cell, &settings);
     settings_free(&settings);
-    free(description);
+    xfree(description);
     return ok;
 }
 
@@ -290,14 +290,14 @@ bool sweep_design_make(const struct sweep_plan *plan, const char *default_label,
     design->manifest.plan = sweep_plan_record(plan, designer.scripts, designer.builds);
     json_decref(designer.scripts);
     json_decref(designer.builds);
-    free(designer.label);
+    xfree(designer.label);
     return made;
 }
 
 void sweep_design_free(struct sweep_design *design)
 {
     sweep_manifest_free(&design->manifest);
-    free(design->planned_s);
+    xfree(design->planned_s);
     words_free(&design->left_out);
     *design = (struct sweep_design){0};
 }
@@ -346,7 +346,7 @@ double sweep_time_left_s(const struct sweep_design *design, size_t first)
             left_s += extra->count > 0 ? planned_or_zero_s(design, run) + extra->sum / extra->count
                                        : planned_run_s(design, run);
     }
-    free(in_cell);
+    xfree(in_cell);
     return left_s;
 }
 
@@ -384,7 +384,7 @@ static void add_line(struct text *text, const char *heading, const char *value)
         return;
     char *redacted = redact_secrets(value);
     text_printf(text, "\n  %-9s %s", heading, redacted);
-    free(redacted);
+    xfree(redacted);
 }
 
 static void add_list(struct text *text, const struct words *words, const char *separator)
@@ -402,7 +402,7 @@ char *sweep_describe_plan(const struct sweep_plan *plan, const struct sweep_desi
             redact_secrets(plan->arms[i].build ? plan->arms[i].build : plan->arms[i].conninfo);
         add_line(&text, i == 0 && plan->arm_count > 1 ? "baseline" : "arm", plan->arms[i].label);
         text_printf(&text, "%s%s", conninfo[0] != '\0' ? ": " : "", conninfo);
-        free(conninfo);
+        xfree(conninfo);
     }
     for (size_t i = 0; i < plan->axis_count; i++) {
         add_line(&text, "vary", plan->axes[i].name);
@@ -420,7 +420,7 @@ char *sweep_describe_plan(const struct sweep_plan *plan, const struct sweep_desi
     const struct words *options = &plan->runner_options;
     char *command = redact_command_line("pgtally-run", (int)options->count, options->items);
     text_printf(&text, "\n  %-9s %s", "run", command);
-    free(command);
+    xfree(command);
     add_line(&text, "after", plan->after);
     if (design->left_out.count > 0) {
         add_line(&text, "note", "left out, for having more threads than clients: ");

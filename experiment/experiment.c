@@ -66,7 +66,7 @@ static void forget_removed_runs(struct sweep *sweep)
         if (manifest->runs[i].state != SWEEP_DONE || lstat(path, &(struct stat){0}) != 0)
             for (struct sweep_run *run = first; run < first + size; run++)
                 run->state = run->state == SWEEP_DONE ? SWEEP_PENDING : run->state;
-        free(path);
+        xfree(path);
     }
 }
 
@@ -110,7 +110,7 @@ static void print_commands(const struct sweep *sweep)
         char *line = batch_command_line(
             sweep, &(struct run_batch){.runs = &manifest->runs[i], .count = batch_size(sweep)});
         puts(line);
-        free(line);
+        xfree(line);
     }
 }
 
@@ -148,7 +148,7 @@ static bool do_batch(struct sweep *sweep, struct run_batch *batch, struct error 
 {
     struct sweep_manifest *manifest = &sweep->design.manifest;
     for (struct sweep_run *run = batch->runs; run < batch->runs + batch->count; run++) {
-        free(run->reason);
+        xfree(run->reason);
         run->reason = NULL;
         run->state = SWEEP_RUNNING;
     }
@@ -165,7 +165,7 @@ static bool do_batch(struct sweep *sweep, struct run_batch *batch, struct error 
         batch_attempt(sweep, batch);
     if (batch->runs->state == SWEEP_FAILED)
         console_error("%s failed: %s", name, batch->runs->reason);
-    free(name);
+    xfree(name);
     return ok && sweep_store_save(&sweep->store, manifest, error) &&
            (batch->runs->state == SWEEP_DONE || batch_discard(sweep, batch, error));
 }
@@ -273,7 +273,7 @@ static struct sweep_outcome carry_out(struct sweep *sweep, const struct sweep_re
     supervisor_begin(&sweep->supervisor);
     char *plan = sweep_describe_plan(sweep->plan, &sweep->design);
     console_note("plan: %s", plan);
-    free(plan);
+    xfree(plan);
     if (request->dry_run)
         print_commands(sweep);
     else
@@ -299,6 +299,6 @@ struct sweep_outcome sweep_execute(const struct sweep_request *request, struct e
     sweep_store_close(&sweep.store);
     sweep_design_free(&sweep.design);
     sweep_plan_free(&restored);
-    free(path);
+    xfree(path);
     return outcome;
 }

@@ -35,7 +35,7 @@ static char *ask(const char *bin, const char *name, const char *argument,
 {
     char *program = xformat("%s/%s", bin, name);
     char *answer = answer_of(program, argument, account, error);
-    free(program);
+    xfree(program);
     return answer;
 }
 
@@ -46,17 +46,17 @@ static char *checksum_of_server(const char *bin, struct error *error)
     /* A backslash comes first if the file's name had to be escaped. */
     const char *digits = answer != NULL ? answer + (answer[0] == '\\') : NULL;
     char *checksum = digits != NULL ? xstrndup(digits, strcspn(digits, " ")) : NULL;
-    free(answer);
-    free(server);
+    xfree(answer);
+    xfree(server);
     return checksum;
 }
 
 char *installation_bin(const char *folder)
 {
     char *typed = xformat("%s/bin", folder), *initdb = xformat("%s/bin/initdb", folder);
-    char *bin = access(initdb, X_OK) == 0 ? realpath(typed, NULL) : NULL;
-    free(typed);
-    free(initdb);
+    char *bin = access(initdb, X_OK) == 0 ? xadopt(realpath(typed, NULL)) : NULL;
+    xfree(typed);
+    xfree(initdb);
     return bin;
 }
 
@@ -77,10 +77,10 @@ json_t *installation_describe(const char *folder, struct error *error)
             ? NULL
             : json_pack("{s:s, s:s, s:s*}", "version", version, "sha256", checksum, "configure",
                         configure ? configure + strspn(configure, " ") : NULL);
-    free(configure);
-    free(checksum);
-    free(version);
-    free(bin);
+    xfree(configure);
+    xfree(checksum);
+    xfree(version);
+    xfree(bin);
     return facts;
 }
 
@@ -95,6 +95,6 @@ bool installation_runs_as(const char *bin, const struct account *account)
     struct error unused;
     char *version = ask(bin, "postgres", "--version", account, &unused);
     bool runs = version != NULL;
-    free(version);
+    xfree(version);
     return runs;
 }

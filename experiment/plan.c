@@ -14,7 +14,7 @@ static bool holds_secret(const char *text)
 {
     char *redacted = redact_secrets(text);
     bool differs = strcmp(redacted, text) != 0;
-    free(redacted);
+    xfree(redacted);
     return differs;
 }
 
@@ -35,7 +35,7 @@ static const char *add_labelled(struct sweep_plan *plan, const char *argument)
     size_t length = strcspn(argument, "=");
     char *typed = xstrndup(argument, length);
     APPEND(plan->arms, plan->arm_count)->label = utf8_repaired(typed);
-    free(typed);
+    xfree(typed);
     return argument + length + (argument[length] == '=');
 }
 
@@ -213,7 +213,7 @@ struct pairs sweep_plan_settings(const struct sweep_plan *plan, size_t arm, json
             char *name = setting_name(start, strcspn(start, "="));
             if (own ? is_for_arm(setting, &plan->arms[arm]) : start == setting)
                 pairs_set(&settings, name, strchr(start, '=') + 1);
-            free(name);
+            xfree(name);
         }
     }
     for (size_t i = 0; cell != NULL && i < plan->axis_count; i++)
@@ -239,8 +239,8 @@ static bool check_setting(const struct sweep_plan *plan, const char *setting, st
     bool ok = check_setting_name(name, error) &&
               (start == setting || sweep_plan_axis(plan, axis) == NULL ||
                FAIL(error, "%s is varied, and so cannot be set for one arm", name));
-    free(axis);
-    free(name);
+    xfree(axis);
+    xfree(name);
     return ok;
 }
 
@@ -300,24 +300,24 @@ bool sweep_plan_check(const struct sweep_plan *plan, struct error *error)
 void sweep_plan_free(struct sweep_plan *plan)
 {
     for (size_t i = 0; i < plan->arm_count; i++) {
-        free(plan->arms[i].label);
-        free(plan->arms[i].conninfo);
-        free(plan->arms[i].build);
+        xfree(plan->arms[i].label);
+        xfree(plan->arms[i].conninfo);
+        xfree(plan->arms[i].build);
     }
     for (size_t i = 0; i < plan->axis_count; i++) {
-        free(plan->axes[i].name);
+        xfree(plan->axes[i].name);
         words_free(&plan->axes[i].values);
     }
-    free(plan->arms);
-    free(plan->axes);
-    free(plan->before);
-    free(plan->after);
+    xfree(plan->arms);
+    xfree(plan->axes);
+    xfree(plan->before);
+    xfree(plan->after);
     words_free(&plan->runner_options);
     words_free(&plan->settings);
     words_free(&plan->capacity);
-    free(plan->init);
-    free(plan->data_dir);
-    free(plan->turn);
-    free(plan->precision);
+    xfree(plan->init);
+    xfree(plan->data_dir);
+    xfree(plan->turn);
+    xfree(plan->precision);
     *plan = (struct sweep_plan){0};
 }

@@ -40,8 +40,8 @@ static json_t *record_text(const char *text, bool *verbatim)
     char *repaired = utf8_repaired(redacted);
     *verbatim = *verbatim && strcmp(repaired, text) == 0;
     json_t *string = json_string(repaired);
-    free(redacted);
-    free(repaired);
+    xfree(redacted);
+    xfree(repaired);
     return string;
 }
 
@@ -195,14 +195,14 @@ bool sweep_plan_unchanged(const json_t *then, const json_t *now, struct error *e
         const json_t *is = json_object_get(now, parts[i].key);
         if (was == is || json_equal(was, is))
             continue;
-        char *was_text = json_dumps(was != NULL ? was : json_null(), JSON_ENCODE_ANY);
-        char *is_text = json_dumps(is != NULL ? is : json_null(), JSON_ENCODE_ANY);
+        char *was_text = xadopt(json_dumps(was != NULL ? was : json_null(), JSON_ENCODE_ANY));
+        char *is_text = xadopt(json_dumps(is != NULL ? is : json_null(), JSON_ENCODE_ANY));
         error_set(error,
                   "the plan has changed in %s; restore it, or start anew with another -o\n"
                   "  then: %s\n  now:  %s",
                   parts[i].name, was_text, is_text);
-        free(was_text);
-        free(is_text);
+        xfree(was_text);
+        xfree(is_text);
         return false;
     }
     return true;

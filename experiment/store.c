@@ -30,7 +30,7 @@ bool sweep_store_exists(const char *path)
 {
     char *manifest = xformat("%s/%s", path, SWEEP_MANIFEST_NAME);
     bool exists = access(manifest, F_OK) == 0;
-    free(manifest);
+    xfree(manifest);
     return exists;
 }
 
@@ -82,7 +82,7 @@ static bool take_locks(struct sweep_store *store, struct error *error)
     store->sweep_lock = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     store->runner_lock = store->sweep_lock < 0 ? -1 : open(lock, O_RDWR | O_CLOEXEC);
     int cause = errno;
-    free(lock);
+    xfree(lock);
     if (store->runner_lock < 0)
         return FAIL(error, "cannot write in %s: %s", store->path, strerror(cause));
     if (!try_lock(store->sweep_lock, SWEEP_BYTE))
@@ -115,7 +115,7 @@ bool sweep_store_load(const char *path, struct sweep_manifest *manifest, struct 
                   (sweep_manifest_parse(text.data, text.length, manifest, error) ||
                    FAIL_IN(error, "%s", file));
     text_free(&text);
-    free(file);
+    xfree(file);
     return loaded;
 }
 
@@ -125,8 +125,8 @@ bool sweep_store_save(const struct sweep_store *store, const struct sweep_manife
     char *file = xformat("%s/%s", store->path, SWEEP_MANIFEST_NAME);
     char *text = sweep_manifest_format(manifest);
     bool saved = file_replace_durably(file, text, error);
-    free(text);
-    free(file);
+    xfree(text);
+    xfree(file);
     return saved;
 }
 
@@ -136,7 +136,7 @@ void sweep_store_withdraw(const struct sweep_store *store)
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         char *file = xformat("%s/%s", store->path, names[i]);
         unlink(file);
-        free(file);
+        xfree(file);
     }
     for (size_t i = store->made.count; i-- > 0;)
         rmdir(store->made.items[i]);
@@ -163,7 +163,7 @@ static bool dissolve(const char *path, const char *parent)
         char *target = xformat("%s/%s", parent, entry->d_name);
         moved =
             is_dot_entry(entry) || renameat(dirfd(folder), entry->d_name, AT_FDCWD, target) == 0;
-        free(target);
+        xfree(target);
     }
     closedir(folder);
     return moved && rmdir(path) == 0;
@@ -176,8 +176,8 @@ static bool move_into(const struct sweep_store *store, const struct sweep_run *r
     char *to = sweep_run_path(store->path, run);
     bool moved = dissolve(from, to) ||
                  FAIL(error, "cannot move the files of %s up: %s", from, strerror(errno));
-    free(from);
-    free(to);
+    xfree(from);
+    xfree(to);
     return moved;
 }
 
@@ -188,8 +188,8 @@ static void share_errors(const struct sweep_store *store, const struct sweep_run
     char *from = xformat("%s/%s/" SWEEP_ERRORS_FILE, store->path, first->directory);
     char *to = xformat("%s/%s/" SWEEP_ERRORS_FILE, store->path, other->directory);
     (void)!link(from, to);
-    free(from);
-    free(to);
+    xfree(from);
+    xfree(to);
 }
 
 bool sweep_store_gather(const struct sweep_store *store, const struct sweep_run *runs, size_t count,
@@ -203,7 +203,7 @@ bool sweep_store_gather(const struct sweep_store *store, const struct sweep_run 
             share_errors(store, runs, &runs[i]);
     }
     ok = ok && move_into(store, runs, xstrdup(folder), error);
-    free(folder);
+    xfree(folder);
     return ok;
 }
 
@@ -214,7 +214,7 @@ static char *unused_discard_path(const struct sweep_store *store, const struct s
             xformat("%s/%s/%s-try%d", store->path, DISCARD_FOLDER, run->directory, attempt);
         if (access(path, F_OK) != 0)
             return path;
-        free(path);
+        xfree(path);
     }
 }
 
@@ -231,8 +231,8 @@ bool sweep_store_discard(const struct sweep_store *store, const struct sweep_run
               FAIL(error, "cannot move %s to %s: %s", path, new_path, strerror(errno)));
         if (ok)
             console_note("the files of the run that does not count are in %s", new_path);
-        free(new_path);
+        xfree(new_path);
     }
-    free(path);
+    xfree(path);
     return ok;
 }

@@ -63,8 +63,8 @@ static bool run_trial(struct sweep *sweep, struct sweep_run *run, double rate, d
         run->reason = stand_in.reason;
         ok = sweep_store_discard(&sweep->store, &stand_in, error);
     }
-    free(stand_in.directory);
-    free(path);
+    xfree(stand_in.directory);
+    xfree(path);
     return ok;
 }
 
@@ -83,9 +83,9 @@ static bool copy_trial(struct sweep *sweep, const struct sweep_run *run,
     bool copied = status == 0 || FAIL(error, "cannot copy %s: %.*s", from,
                                       (int)strcspn(output.data, "\n"), output.data);
     text_free(&output);
-    free(to);
-    free(from);
-    free(stand_in.directory);
+    xfree(to);
+    xfree(from);
+    xfree(stand_in.directory);
     return copied;
 }
 
@@ -118,7 +118,7 @@ static bool forget_ended_search(struct sweep *sweep, struct sweep_run *run, stru
     sweep_run_forget_trials(run);
     struct sweep_run all = {.directory = xformat(SWEEP_TRIALS_FOLDER "/%s", run->directory)};
     bool ok = sweep_store_discard(&sweep->store, &all, error);
-    free(all.directory);
+    xfree(all.directory);
     return ok;
 }
 

@@ -117,7 +117,7 @@ static bool clear_folder(const char *parent, const char *name, struct error *err
                 : stop_servers(folder, error) && workspace_remove(path, error);
     if (folder >= 0)
         close(folder);
-    free(path);
+    xfree(path);
     return ok;
 }
 
@@ -128,8 +128,8 @@ bool workspace_clear(const char *parent, const char *id, struct error *error)
     bool ok = name != NULL && clear_folder(parent, name, error) &&
               clear_folder(temporary_place(), programs, error) &&
               clear_folder("/tmp", programs, error);
-    free(programs);
-    free(name);
+    xfree(programs);
+    xfree(name);
     return ok;
 }
 
@@ -137,7 +137,7 @@ bool workspace_clear(const char *parent, const char *id, struct error *error)
 static char *make_folder(const char *parent, const char *name, int *lock, struct error *error)
 {
     char *path = xformat("%s/%s", parent, name);
-    char *real = mkdir(path, 0700) == 0 ? realpath(path, NULL) : NULL;
+    char *real = mkdir(path, 0700) == 0 ? xadopt(realpath(path, NULL)) : NULL;
     if (real != NULL) {
         *lock = open(real, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
         fchmod(*lock, 0711);
@@ -145,7 +145,7 @@ static char *make_folder(const char *parent, const char *name, int *lock, struct
     } else {
         error_set(error, "cannot create %s: %s", path, strerror(errno));
     }
-    free(path);
+    xfree(path);
     return real;
 }
 
@@ -202,7 +202,7 @@ const char *workspace_programs(struct workspace *workspace, struct error *error)
         char *name = xformat("%s-programs", workspace->name);
         workspace->programs = make_folder(is_reachable(place, workspace->account) ? place : "/tmp",
                                           name, &workspace->locks[1], error);
-        free(name);
+        xfree(name);
     }
     return workspace->programs;
 }
@@ -216,16 +216,16 @@ void workspace_close(struct workspace *workspace)
             console_error("%s is left behind: %s", folders[i], error.message);
         if (workspace->locks[i] > 0)
             close(workspace->locks[i]);
-        free(folders[i]);
+        xfree(folders[i]);
     }
     for (size_t i = workspace->made_parents.count; i-- > 0;)
         rmdir(workspace->made_parents.items[i]);
     if (workspace->handle > 0)
         close(workspace->handle);
     words_free(&workspace->made_parents);
-    free(workspace->account);
-    free(workspace->server_path);
-    free(workspace->socket_path);
-    free(workspace->name);
+    xfree(workspace->account);
+    xfree(workspace->server_path);
+    xfree(workspace->socket_path);
+    xfree(workspace->name);
     *workspace = (struct workspace){0};
 }

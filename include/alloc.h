@@ -1,4 +1,12 @@
-/* Allocation that never returns NULL: running out of memory ends the program with status 2. */
+/* Allocation that never returns NULL: running out of memory ends the program with status 2.
+ *
+ * While a memory context is open, all that is allocated belongs to it, and closing the context
+ * frees that. pgtally opens one for each command, so code that runs once frees nothing, and may
+ * share a string or an array instead of copying it. Code whose garbage would grow with the size of
+ * its input, such as a reader's loop over rows, still calls xfree. The runner opens no context and
+ * frees everything itself.
+ *
+ * Any thread may allocate and free. */
 #ifndef PGTALLY_ALLOC_H
 #define PGTALLY_ALLOC_H
 
@@ -9,10 +17,17 @@
 #define NEVER_NULL __attribute__((returns_nonnull))
 
 void *xcalloc(size_t count, size_t size) NEVER_NULL;
+/* The memory stays in the context in which it was first allocated. */
 void *xrealloc(void *memory, size_t count, size_t size) NEVER_NULL;
 char *xstrdup(const char *text) NEVER_NULL;
 char *xstrndup(const char *text, size_t length) NEVER_NULL;
 char *xformat(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
+
+/* Frees what the functions of this header allocated, and nothing else. Accepts NULL. */
+void xfree(void *memory);
+
+/* Frees a string that a library allocated with malloc, and returns a copy. NULL stays NULL. */
+char *xadopt(char *text);
 
 /* Makes room for one more element, zeroed, in an array of `count` that has only grown this way. */
 void *array_grow(void *items, size_t count, size_t size) NEVER_NULL;
@@ -21,5 +36,13 @@ void *array_grow(void *items, size_t count, size_t size) NEVER_NULL;
  * Evaluates its arguments more than once. */
 #define APPEND(items, count)                                                                       \
     ((items) = array_grow(items, count, sizeof(__typeof__(*(items)))), &(items)[(count)++])
+
+/* Contexts nest, and the innermost takes the allocations of all threads. Call these two only while
+ * no other thread allocates. */
+void memory_context_open(void);
+void memory_context_close(void);
+
+/* How many allocations the innermost context holds. */
+size_t memory_context_count(void);
 
 #endif

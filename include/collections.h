@@ -59,7 +59,8 @@ struct name_index {
     const char **names; /* by number */
     size_t *uses;       /* by number: how often each was added */
     size_t count;
-    void *tree; /* private */
+    size_t *slots; /* private: a hash table of numbers plus one, with 0 for an empty slot */
+    size_t slot_count;
 };
 
 /* The text's number, from 0. A new text gets what `count` was. */

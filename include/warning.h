@@ -3,6 +3,7 @@
 #ifndef PGTALLY_WARNING_H
 #define PGTALLY_WARNING_H
 
+#include "collections.h"
 #include "error.h"
 
 /* Each has a row in the table in warning.c, and one in docs/json.md. */
@@ -75,7 +76,7 @@ struct warning {
 struct warnings {
     struct warning *items;
     size_t count;
-    void *index; /* private: finds a repeat without a walk through the list */
+    struct name_index index; /* private: finds a repeat without a walk through the list */
 };
 
 /* Adds a warning, unless the list already holds the same one. */

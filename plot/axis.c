@@ -273,7 +273,7 @@ static char *shortened_tick(const char *text, const struct chart_axis *axis)
         text_free(&quoted);
         if (fits || letters == 1)
             return shortened;
-        free(shortened);
+        xfree(shortened);
     }
 }
 
@@ -303,7 +303,7 @@ static void plan_given(struct axis_plan *plan, const struct chart_axis *axis, do
         last_share = share;
         char *text = shortened_tick(axis->ticks[i].text, axis);
         add_tick(plan, axis->ticks[i].value, text);
-        free(text);
+        xfree(text);
     }
 }
 

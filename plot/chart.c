@@ -28,32 +28,32 @@ void chart_init(struct chart *chart, const char *name, const char *title, const 
 static void free_axis(struct chart_axis *axis)
 {
     for (size_t i = 0; i < axis->tick_count; i++)
-        free(axis->ticks[i].text);
-    free(axis->ticks);
-    free(axis->label);
-    free(axis);
+        xfree(axis->ticks[i].text);
+    xfree(axis->ticks);
+    xfree(axis->label);
+    xfree(axis);
 }
 
 static void free_table(struct chart_table *table)
 {
-    free(table->name);
-    free(table->about);
-    free(table->heading);
-    free(table->values);
-    free(table);
+    xfree(table->name);
+    xfree(table->about);
+    xfree(table->heading);
+    xfree(table->values);
+    xfree(table);
 }
 
 static void free_panel(struct chart_panel *panel)
 {
     for (size_t i = 0; i < panel->mark_count; i++)
-        free(panel->marks[i].text);
+        xfree(panel->marks[i].text);
     for (size_t i = 0; i < panel->tag_count; i++)
-        free(panel->tags[i].text);
-    free(panel->marks);
-    free(panel->tags);
-    free(panel->layers);
-    free(panel->heading);
-    free(panel);
+        xfree(panel->tags[i].text);
+    xfree(panel->marks);
+    xfree(panel->tags);
+    xfree(panel->layers);
+    xfree(panel->heading);
+    xfree(panel);
 }
 
 void chart_free(struct chart *chart)
@@ -65,13 +65,13 @@ void chart_free(struct chart *chart)
     for (size_t i = 0; i < chart->panel_count; i++)
         free_panel(chart->panels[i]);
     for (size_t i = 0; i < chart->legend_count; i++)
-        free(chart->legend[i].text);
+        xfree(chart->legend[i].text);
     for (size_t i = 0; i < chart->note_count; i++)
-        free(chart->notes[i]);
+        xfree(chart->notes[i]);
     void *owned[] = {chart->name,   chart->title,  chart->subtitle, chart->axes,
                      chart->tables, chart->panels, chart->legend,   chart->notes};
     for (size_t i = 0; i < COUNT_OF(owned); i++)
-        free(owned[i]);
+        xfree(owned[i]);
     *chart = (struct chart){0};
 }
 

@@ -14,8 +14,8 @@
 static bool write_file(char *path, char *content, struct error *error)
 {
     bool ok = file_replace_text(path, content, error);
-    free(path);
-    free(content);
+    xfree(path);
+    xfree(content);
     return ok;
 }
 
@@ -35,8 +35,8 @@ static char *table_text(const struct chart_table *table)
     char *about = typeset_visible(table->about);
     char *heading = typeset_visible(table->heading);
     text_printf(&text, "# %s\n# %s\n", about, heading);
-    free(about);
-    free(heading);
+    xfree(about);
+    xfree(heading);
     for (size_t i = 0; i < table->row_count; i++) {
         const double *row = &table->values[i * table->width];
         for (size_t column = 0; column < table->width && !isnan(row[0]); column++) {
@@ -67,7 +67,7 @@ static bool run_script(const struct chart *chart, const char *directory, struct 
 {
     char *path = script_path(chart, ".");
     bool ok = gnuplot_run(directory, path + strlen("./"), output, error);
-    free(path);
+    xfree(path);
     return ok;
 }
 
@@ -101,7 +101,7 @@ static void remove_aside_and_die(int number)
 static void add_aside_file(char *path)
 {
     words_add(&aside.files, "%s", path);
-    free(path);
+    xfree(path);
 }
 
 static bool make_aside(const struct chart *chart, struct error *error)
@@ -144,10 +144,10 @@ static bool run_aside(const struct chart *chart, char *script, struct text *outp
              run_script(chart, aside.directory, output, error);
         remove_aside();
     } else {
-        free(script);
+        xfree(script);
     }
     swap_handlers(remove_aside_and_die, SIG_DFL);
-    free(aside.directory);
+    xfree(aside.directory);
     words_free(&aside.files);
     return ok;
 }

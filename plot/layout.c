@@ -49,7 +49,7 @@ static void place_legend(struct layout *layout, const struct chart *chart, doubl
     for (size_t i = 0; i < chart->legend_count; i++) {
         char *line = typeset_visible(chart->legend[i].text);
         char *text = typeset_wrapped(line, TEXT_SIZE, room, 1);
-        free(line);
+        xfree(line);
         double width = typeset_width(text, TEXT_SIZE);
         if (x > MARGIN && x - MARGIN + width > room) {
             x = MARGIN;
@@ -150,7 +150,7 @@ static void place_notes(struct layout *layout, const struct chart *chart, double
     for (size_t i = 0; i < chart->note_count; i++) {
         char *line = typeset_visible(chart->notes[i]);
         text_printf(&notes, "%s%s", i > 0 ? "\n" : "", line);
-        free(line);
+        xfree(line);
     }
     layout->notes = place_block(
         typeset_wrapped(notes.data, NOTE_SIZE, layout->width - 2 * MARGIN, MAX_NOTE_LINES),
@@ -174,10 +174,10 @@ struct layout layout_chart(const struct chart *chart, int width)
 void layout_free(struct layout *layout)
 {
     for (size_t i = 0; i < layout->legend_count; i++)
-        free(layout->legend[i].text);
-    free(layout->legend);
-    free(layout->title.text);
-    free(layout->subtitle.text);
-    free(layout->notes.text);
-    free(layout->heat_label.text);
+        xfree(layout->legend[i].text);
+    xfree(layout->legend);
+    xfree(layout->title.text);
+    xfree(layout->subtitle.text);
+    xfree(layout->notes.text);
+    xfree(layout->heat_label.text);
 }

@@ -34,7 +34,7 @@ static void write_tick_text(struct text *script, const char *text)
         text_add_bytes(&format, *c == '%' ? "%%" : c, *c == '%' ? 2 : 1);
     char *doubled = text_take(&format);
     typeset_quote(script, doubled);
-    free(doubled);
+    xfree(doubled);
 }
 
 static void write_tick_list(struct text *script, const struct axis_plan *plan, bool as_logarithm)
@@ -200,7 +200,7 @@ void panel_write_tags(struct text *script, const struct panel_plan *plan, double
         typeset_quote(script, text);
         text_printf(script, " at graph %.4f,1 center front%s\n",
                     (tag_share(plan, first) + tag_share(plan, i)) / 2, options);
-        free(text);
+        xfree(text);
         text_clear(&group);
         first = i + 1;
     }

@@ -167,13 +167,13 @@ static void write_axis_label(struct text *script, const char *command, char *lab
                              char **current)
 {
     char *fitted = typeset_wrapped(label, TEXT_SIZE, room, 1);
-    free(label);
+    xfree(label);
     if (strcmp(fitted, *current != NULL ? *current : "") != 0) {
         text_printf(script, "set %s ", command);
         typeset_quote(script, fitted);
         text_add(script, " textcolor rgb '" INK "'\n");
     }
-    free(*current);
+    xfree(*current);
     *current = fitted;
 }
 
@@ -208,8 +208,8 @@ static void write_heading(struct picture *picture, const struct chart_panel *pan
     text_printf(&picture->script, " at graph 0,1 offset 0,%g font bold textcolor rgb '" INK "'\n",
                 panel->tag_count > 0 ? 1.4 : 0.7);
     picture->has_labels = true;
-    free(fitted);
-    free(line);
+    xfree(fitted);
+    xfree(line);
 }
 
 static void write_caption(struct picture *picture, double x, double y, const char *text)
@@ -233,7 +233,7 @@ static void write_marks(struct picture *picture, const struct panel_plan *plan)
         char *text = typeset_visible(mark->text);
         if (!mark->ringed) {
             write_caption(picture, x, y, text);
-            free(text);
+            xfree(text);
             continue;
         }
         double room = (1 - axis_share(&plan->x, x)) * picture->layout.panel_width;
@@ -252,7 +252,7 @@ static void write_marks(struct picture *picture, const struct panel_plan *plan)
                     x, y, fits_right ? "left" : "right", fits_right ? "0.8" : "0",
                     axis_share(&plan->y, y) < 0.1 ? 0 : -lines_down);
         picture->has_labels = true;
-        free(text);
+        xfree(text);
     }
 }
 
@@ -374,7 +374,7 @@ char *picture_script(const struct chart *chart, enum chart_format format, int wi
         write_panel(&picture, i);
     text_add(&picture.script, "\nunset multiplot\nunset output\n");
     layout_free(&picture.layout);
-    free(picture.x_label);
-    free(picture.y_label);
+    xfree(picture.x_label);
+    xfree(picture.y_label);
     return text_take(&picture.script);
 }

@@ -54,7 +54,7 @@ static void write_wrapped(struct terminal *terminal, const char *text, int inden
     char *wrapped = typeset_wrapped(text, MONOSPACE, terminal->screen.columns - indent, MAX_LINES);
     typeset_quote(&terminal->script, wrapped);
     text_add_char(&terminal->script, '\n');
-    free(wrapped);
+    xfree(wrapped);
 }
 
 static void print_lines(struct terminal *terminal, const char *text)
@@ -67,7 +67,7 @@ static void print_line(struct terminal *terminal, const char *text)
 {
     char *line = typeset_visible(text);
     print_lines(terminal, line);
-    free(line);
+    xfree(line);
 }
 
 static void print_legend_entry(struct terminal *terminal, const struct chart_legend_entry *entry)
@@ -88,7 +88,7 @@ static void print_legend_entry(struct terminal *terminal, const struct chart_leg
     text_add(&terminal->script, " '.");
     char *line = typeset_visible(entry->text);
     write_wrapped(terminal, line, 6);
-    free(line);
+    xfree(line);
 }
 
 /* Heat levels divide the chart's heat axis into equal ratios. */
@@ -182,7 +182,7 @@ static void print_heading(struct terminal *terminal, const struct panel_plan *pl
                          heading != NULL && label != NULL ? ": " : "", label != NULL ? label : "");
     text_add(&terminal->script, plan->panel == plan->chart->panels[0] ? "print ''\n" : "");
     print_line(terminal, line);
-    free(line);
+    xfree(line);
 }
 
 static void write_mark(struct terminal *terminal, const struct panel_plan *plan,
@@ -193,7 +193,7 @@ static void write_mark(struct terminal *terminal, const struct panel_plan *plan,
     typeset_quote(&terminal->script, text);
     text_printf(&terminal->script, " at %g,%g %s front\n", axis_position(&plan->x, mark->x),
                 axis_position(&plan->y, mark->y), mark->ringed ? "center" : "left offset 2,0");
-    free(text);
+    xfree(text);
 }
 
 /* Gives each row a line of its own, and its name the room that it needs. */
@@ -220,7 +220,7 @@ static void write_panel(struct terminal *terminal, const struct chart_panel *pan
     char *label = panel_axis_label(panel->x, &plan.x);
     text_add(script, "unset label\nset xlabel ");
     write_wrapped(terminal, label, 12);
-    free(label);
+    xfree(label);
     for (size_t i = 0; i < panel->mark_count; i++)
         write_mark(terminal, &plan, &panel->marks[i]);
     panel_write_tags(script, &plan, MONOSPACE, terminal->screen.columns - 14, "");

@@ -66,7 +66,7 @@ static char *visible(const char *text, bool keep_line_breaks)
         else
             text_add_bytes(&out, c, letter_length(c));
     }
-    free(valid);
+    xfree(valid);
     return text_take(&out);
 }
 
@@ -85,7 +85,7 @@ char *typeset_start(const char *text, int letters)
     while (is_cut && length > 0 && strchr(". ", whole[length - 1]) != NULL)
         length--; /* a dot would read as part of the ellipsis */
     char *start = xformat("%.*s%s", (int)length, whole, is_cut ? ELLIPSIS : "");
-    free(whole);
+    xfree(whole);
     return start;
 }
 
@@ -141,7 +141,7 @@ char *typeset_wrapped(const char *text, double size, double width, size_t max_li
         text_add_bytes(&out, rest, (size_t)(end - rest));
         rest = *end == ' ' || *end == '\n' ? end + 1 : end;
     }
-    free(whole);
+    xfree(whole);
     return text_take(&out);
 }
 

@@ -154,7 +154,7 @@ static void connect_clients(void *argument)
     int64_t start_us = clock_monotonic_us();
     run->engine = engine_create(jobs, run->turns, &run->signals, &run->error);
     run->connecting_us = (clock_monotonic_us() - start_us) / (int64_t)run->arm_count;
-    free(jobs);
+    xfree(jobs);
 }
 
 /* Goes by Unix time throughout, since the clocks may drift apart during a long wait. */
@@ -289,14 +289,14 @@ static void benchmark_free(struct benchmark *run)
         survey_free(&arm->facts);
         db_target_free(&arm->target);
         warnings_free(&arm->warnings);
-        free(arm->directory);
-        free(arm->label);
+        xfree(arm->directory);
+        xfree(arm->label);
     }
     turns_free(run->turns);
     run_streams_free(&run->streams);
     workload_free(&run->workload);
-    free(run->arms);
-    free(run);
+    xfree(run->arms);
+    xfree(run);
 }
 
 int benchmark_run(const struct settings *settings, bool *threads_left)

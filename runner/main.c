@@ -71,6 +71,6 @@ int main(int argc, char **argv)
         _exit(status);
     }
     settings_free(&settings);
-    free(default_dbname);
+    xfree(default_dbname);
     return status;
 }

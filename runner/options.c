@@ -84,7 +84,7 @@ static bool add_definition(struct settings *settings, const char *text, struct e
         return FAIL(error, "\"%s\" is not of the form NAME=VALUE", text);
     char *name = xstrndup(text, (size_t)(equals - text));
     pairs_set(&settings->definitions, name, equals + 1);
-    free(name);
+    xfree(name);
     return true;
 }
 
@@ -105,7 +105,7 @@ static bool read_shard(const char *text, struct settings *settings, struct error
     char *number = xstrndup(text, (size_t)(slash - text));
     bool ok = read_int(slash + 1, 1, INT_MAX, &settings->shard_count, error) &&
               read_int(number, 1, settings->shard_count, &settings->shard, error);
-    free(number);
+    xfree(number);
     return ok;
 }
 
@@ -134,7 +134,7 @@ static bool read_steps(const char *text, struct init_settings *init, struct erro
 {
     if (text[0] == '\0' || text[strspn(text, "dtgGvpf ")] != '\0')
         return FAIL(error, "\"%s\" is not a list of steps; use the letters dtgGvpf", text);
-    free(init->steps);
+    xfree(init->steps);
     init->steps = xstrdup(text);
     return true;
 }

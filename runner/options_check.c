@@ -25,7 +25,7 @@ static void settle_steps(const struct cli_args *given, struct settings *settings
             text_add_char(&steps, *step);
     if (cli_last(given, OPTION_FOREIGN_KEYS) != NULL && strchr(settings->init.steps, 'f') == NULL)
         text_add_char(&steps, 'f');
-    free(settings->init.steps);
+    xfree(settings->init.steps);
     settings->init.steps = text_take(&steps);
 }
 

@@ -19,11 +19,11 @@ struct client_range client_range_of(int total, int parts, int index)
 void settings_free(struct settings *settings)
 {
     for (size_t i = 0; i < settings->script_count; i++)
-        free(settings->scripts[i].name);
-    free(settings->scripts);
+        xfree(settings->scripts[i].name);
+    xfree(settings->scripts);
     pairs_free(&settings->definitions);
-    free(settings->init.steps);
-    free(settings->command_line);
+    xfree(settings->init.steps);
+    xfree(settings->command_line);
     words_free(&settings->arms);
     words_free(&settings->arm_labels);
     *settings = (struct settings){0};

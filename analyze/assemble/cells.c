@@ -38,7 +38,7 @@ void cells_add_factors(struct runs *runs)
         for (struct run *run = runs->items; run < runs->items + runs->count; run++)
             if (factor_text(run, factor) == NULL)
                 factor_set_text(run, factor, setting_value(run, settings.names[i]));
-        free(factor);
+        xfree(factor);
     }
     name_index_free(&settings);
 }
@@ -61,8 +61,8 @@ static void find_groups(struct placing *placing)
         char *cell = pairs_text(&run->design.cell);
         char *key = xformat("%s\n%s", run->label, cell);
         placing->group[i] = name_index_add(&groups, key);
-        free(key);
-        free(cell);
+        xfree(key);
+        xfree(cell);
     }
     placing->group_count = groups.count;
     name_index_free(&groups);
@@ -87,7 +87,7 @@ static void add_in_group(struct name_index *index, size_t group, const char *nam
 {
     char *key = xformat("%zu %s", group, name);
     name_index_add(index, key);
-    free(key);
+    xfree(key);
 }
 
 /* The scripts count, not their names. The same scripts go by the first name that they were seen
@@ -117,17 +117,17 @@ static void name_workloads(struct placing *placing)
             add_in_group(&names_by_group, placing->group[i], name);
         }
         placing->workload[i] = name != NULL ? xstrdup(name) : NULL;
-        free(text);
+        xfree(text);
     }
     for (size_t i = 0; scripts_by_group.count > names_by_group.count && i < count; i++) {
         if (scripts_number[i] == SIZE_MAX || first[scripts_number[i]].variant == 1)
             continue;
-        free(placing->workload[i]);
+        xfree(placing->workload[i]);
         placing->workload[i] =
             xformat("%s #%zu", first[scripts_number[i]].name, first[scripts_number[i]].variant);
     }
-    free(scripts_number);
-    free(first);
+    xfree(scripts_number);
+    xfree(first);
     name_index_free(&scripts);
     name_index_free(&names);
     name_index_free(&scripts_by_group);
@@ -205,7 +205,7 @@ static bool varies_within_a_side(const struct placing *placing, const char *name
         if (*before == NULL || strcmp(value, RATE_UNSTATED) != 0)
             *before = value;
     }
-    free(seen);
+    xfree(seen);
     return varies;
 }
 
@@ -242,12 +242,12 @@ static void number_repeats(struct runs *runs)
         char *name = run_name(run);
         place_of[i] = name_index_add(&places, name);
         run->design.repeat = places.uses[place_of[i]];
-        free(name);
+        xfree(name);
     }
     for (size_t i = 0; i < runs->count; i++)
         if (places.uses[place_of[i]] == 1)
             runs->items[i].design.repeat = 0;
-    free(place_of);
+    xfree(place_of);
     name_index_free(&places);
 }
 
@@ -264,7 +264,7 @@ void cells_assign(struct runs *runs)
     fill_cells(&placing);
     number_repeats(runs);
     for (size_t i = 0; i < runs->count; i++)
-        free(placing.workload[i]);
-    free(placing.workload);
-    free(placing.group);
+        xfree(placing.workload[i]);
+    xfree(placing.workload);
+    xfree(placing.group);
 }

@@ -163,7 +163,7 @@ bool combine_could_be_one(const struct run *logs, const struct run *summary,
 {
     char *contradiction = find_contradiction(logs, summary, options);
     bool fits = contradiction == NULL && logged_share(logs, summary) == 1;
-    free(contradiction);
+    xfree(contradiction);
     return fits;
 }
 
@@ -205,7 +205,7 @@ static void take_scripts(struct run *logs, const struct run *summary, bool with_
             printed = &only;
         if (printed == NULL)
             continue;
-        free(script->name);
+        xfree(script->name);
         script->name = xstrdup(printed->name);
         if (with_counts) {
             take_count(&script->transactions, printed->transactions);
@@ -318,7 +318,7 @@ static void settle_doubts(struct run *logs, const struct run *summary,
         return;
     doubts_settle(logs, DOUBT_LAST_INTERVAL);
     if (logged_share(logs, summary) < 1) {
-        free(logs->thread_gap.last_file);
+        xfree(logs->thread_gap.last_file);
         logs->thread_gap = (struct thread_gap){0};
         return;
     }
@@ -359,7 +359,7 @@ bool combine_logs_with_summary(struct run *logs, const struct run *summary,
     if (contradiction != NULL) {
         run_warn_at_odds(logs, "%s is not the summary of these logs: %s", summary->source,
                          contradiction);
-        free(contradiction);
+        xfree(contradiction);
         return false;
     }
     bool takes_totals =

@@ -58,8 +58,8 @@ void copies_warn_of_summaries(struct runs *runs, const struct input_paths *paths
                              sorted[i]->source, logs->source);
         }
     }
-    free(is_told);
-    free(sorted);
+    xfree(is_told);
+    xfree(sorted);
 }
 
 static struct span unix_span_of(const struct run *run)

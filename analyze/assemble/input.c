@@ -79,8 +79,8 @@ static size_t *number_merged_runs(const struct runs *runs)
         char *key = xformat("%d%s\n%s\n%s", run->design.sweep != NULL, is_named ? run->label : "",
                             arm != NULL && run->design.sweep != NULL ? arm : "", cell);
         numbers[i] = name_index_add(&keys, key);
-        free(key);
-        free(cell);
+        xfree(key);
+        xfree(cell);
     }
     name_index_free(&keys);
     return numbers;
@@ -90,7 +90,7 @@ static void merge_sides(struct runs *runs, const struct input_paths *paths)
 {
     size_t *numbers = number_merged_runs(runs);
     runs_arrange(runs, numbers);
-    free(numbers);
+    xfree(numbers);
     numbers = number_merged_runs(runs);
     size_t kept = 0;
     for (size_t start = 0, end = 0; start < runs->count; start = end) {
@@ -101,7 +101,7 @@ static void merge_sides(struct runs *runs, const struct input_paths *paths)
         runs->items[kept++] = runs->items[start];
     }
     runs->count = kept;
-    free(numbers);
+    xfree(numbers);
 }
 
 /* A window as timestamps, in the time that the runs cover between them. */
@@ -175,9 +175,9 @@ static bool give_one_origin(struct loading *loading, const struct input_options 
         if (*input->window == '\0' && time_of[i] != NULL && time_of[i]->part_count > 1)
             pin_window(&input->options, &time_of[i]->whole);
     }
-    free(time_of);
-    free(times);
-    free(numbers);
+    xfree(time_of);
+    xfree(times);
+    xfree(numbers);
     runs_free(&runs);
     return true;
 }
@@ -195,7 +195,7 @@ static bool check_two_sides(const struct runs *runs, struct error *error)
               "a comparison needs two sides, but there is only \"%s\", with %zu runs; give another "
               "input, or say what the sides are, as in: %s",
               runs->items[0].label, runs->count, options);
-    free(options);
+    xfree(options);
     return false;
 }
 

@@ -10,7 +10,7 @@
 
 static void set_label(struct run *run, char *label)
 {
-    free(run->label);
+    xfree(run->label);
     run->label = label;
 }
 
@@ -70,7 +70,7 @@ void labels_from_arguments(struct runs *runs, const struct input_paths *paths)
                                  ? xformat("%s/%s", typed, run->label)
                                  : xstrdup(typed));
     }
-    free(inputs);
+    xfree(inputs);
 }
 
 /* The folders at which the paths of the only input's runs part. */
@@ -83,7 +83,7 @@ struct subfolders {
 static void subfolders_free(struct subfolders *subfolders)
 {
     name_index_free(&subfolders->names);
-    free(subfolders->of_run);
+    xfree(subfolders->of_run);
 }
 
 static struct subfolders find_subfolders(const struct runs *runs, const struct input_paths *paths,
@@ -103,7 +103,7 @@ static struct subfolders find_subfolders(const struct runs *runs, const struct i
         const char *rest = runs->items[i].source + shared;
         char *name = xstrndup(rest, strcspn(rest, "/"));
         found.of_run[i] = name_index_add(&found.names, name);
-        free(name);
+        xfree(name);
         any_is_deeper |= strchr(rest, '/') != NULL;
         usable = strchr(rest, '/') != NULL || runs->items[i].kind == KIND_RUN;
     }
@@ -133,7 +133,7 @@ static bool repeat_a_setup(const struct runs *runs, const struct subfolders *sub
         repeats = homes[number] != subfolders->of_run[i];
         text_free(&setup);
     }
-    free(homes);
+    xfree(homes);
     name_index_free(&setups);
     return repeats;
 }
@@ -176,9 +176,9 @@ static void sort_by_label(struct runs *runs)
         ranks[i] = runs->items[i].label != NULL ? name_index_find(&order, runs->items[i].label)
                                                 : RANK_DROPPED;
     runs_arrange(runs, ranks);
-    free(ranks);
+    xfree(ranks);
     name_index_free(&order);
-    free(sorted);
+    xfree(sorted);
 }
 
 /* The runs of two folders, labels or arms are no repeats of one another, whatever the sides are.
@@ -199,8 +199,8 @@ static void keep_labels_as_factor(struct runs *runs, const struct input_paths *p
         if (counts[i])
             factor_set_text(&runs->items[i], FACTOR_INPUT, runs->items[i].label);
     name_index_free(&labels);
-    free(counts);
-    free(inputs);
+    xfree(counts);
+    xfree(inputs);
 }
 
 bool sides_by_factor(struct runs *runs, const struct input_paths *paths, const char *name,
@@ -232,7 +232,7 @@ static void put_first(struct runs *runs, const char *label)
     for (size_t i = 0; i < runs->count; i++)
         ranks[i] = strcmp(runs->items[i].label, label) != 0;
     runs_arrange(runs, ranks);
-    free(ranks);
+    xfree(ranks);
 }
 
 /* The alphabet would make baselines of "after" and "new". */
@@ -317,8 +317,8 @@ static char *naming_path(const struct run *run, const struct input_paths *paths,
                           run->design.sweep != NULL ? "/.." : "");
     char *path = absolute_path(typed);
     char *with_window = xformat("%s%s", path, input->window);
-    free(path);
-    free(typed);
+    xfree(path);
+    xfree(typed);
     return with_window;
 }
 
@@ -364,9 +364,9 @@ void labels_from_paths(struct runs *runs, const struct input_paths *paths)
         }
         char *key = xformat("%zu %s", run->input, path);
         named_of[i] = name_index_add(&sides, key);
-        free(key);
+        xfree(key);
         if (sides.uses[named_of[i]] > 1) {
-            free(path);
+            xfree(path);
             continue;
         }
         const char *name = strrchr(path, '/') + 1;
@@ -383,13 +383,13 @@ void labels_from_paths(struct runs *runs, const struct input_paths *paths)
                                            : xstrdup(named->label));
     }
     for (size_t i = 0; all != NULL && i < sides.count; i++)
-        free(all[i].path);
+        xfree(all[i].path);
     name_index_free(&sides);
     name_index_free(&whole_paths);
     name_index_free(&kept);
-    free(named_of);
-    free(all);
-    free(inputs);
+    xfree(named_of);
+    xfree(all);
+    xfree(inputs);
 }
 
 bool sides_put_first(struct runs *runs, const char *label, struct error *error)
@@ -404,7 +404,7 @@ bool sides_put_first(struct runs *runs, const char *label, struct error *error)
         char *list = list_of_names(&labels);
         error_set(error, "no side is called \"%s\"; there %s %s", label,
                   labels.count > 1 ? "are" : "is only", list);
-        free(list);
+        xfree(list);
     }
     name_index_free(&labels);
     return found;
@@ -438,7 +438,7 @@ void repeats_name_files(struct runs *runs, const struct input_paths *paths)
         unnumbered.design.repeat = 0;
         char *name = run_name(&unnumbered);
         set_of[i] = name_index_add(&names, name);
-        free(name);
+        xfree(name);
         struct repeat_set *set = &sets[set_of[i]];
         if (set->first_source == NULL)
             *set = (struct repeat_set){unnumbered.source, SIZE_MAX, false};
@@ -454,7 +454,7 @@ void repeats_name_files(struct runs *runs, const struct input_paths *paths)
         if (sets[set_of[i]].files_differ && !was_named && last_number(file) != run->design.repeat)
             run->design.file = xstrdup(file);
     }
-    free(set_of);
-    free(sets);
+    xfree(set_of);
+    xfree(sets);
     name_index_free(&names);
 }

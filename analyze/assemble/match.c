@@ -67,7 +67,7 @@ struct path_pattern *pattern_new(const char *text, struct error *error)
         return pattern;
     error_add_context(error, "--match");
     words_free(&pattern->names);
-    free(pattern);
+    xfree(pattern);
     return NULL;
 }
 
@@ -77,7 +77,7 @@ void pattern_free(struct path_pattern *pattern)
         return;
     regfree(&pattern->regex);
     words_free(&pattern->names);
-    free(pattern);
+    xfree(pattern);
 }
 
 /* Appends a value for each name if the path matches. */
@@ -89,7 +89,7 @@ static bool take_values(const struct path_pattern *pattern, const char *path, st
     for (size_t i = 2; fits && i < pattern->names.count + 2; i++)
         words_add(values, "%.*s", (int)(groups[i].rm_eo - groups[i].rm_so),
                   whole + groups[i].rm_so);
-    free(whole);
+    xfree(whole);
     return fits;
 }
 
@@ -182,7 +182,7 @@ bool runs_match(struct runs *runs, const struct path_pattern *pattern, struct er
                      "left out %zu of %zu runs that --match does not fit, such as %s", missed,
                      runs->count, example);
     runs_arrange(runs, ranks);
-    free(ranks);
+    xfree(ranks);
     return ok;
 }
 
@@ -207,7 +207,7 @@ bool runs_have_factor(const struct runs *runs, const char *name, struct error *e
         name_index_find(&names, name) != SIZE_MAX ||
         FAIL(error, "no run has the factor \"%s\"; %s%s%s--match takes more from their paths", name,
              names.count > 0 ? "they have " : "", list, names.count > 0 ? ", and " : "");
-    free(list);
+    xfree(list);
     name_index_free(&names);
     return ok;
 }
@@ -254,11 +254,11 @@ bool runs_where(struct runs *runs, const char *condition, struct error *error)
         struct name_index known = factor_values(runs, name);
         char *list = list_of_names(&known);
         ok = FAIL(error, "no run has %s; its values are %s", condition, list);
-        free(list);
+        xfree(list);
         name_index_free(&known);
     }
     runs_arrange(runs, ranks);
-    free(ranks);
-    free(name);
+    xfree(ranks);
+    xfree(name);
     return ok || FAIL_IN(error, "--where");
 }

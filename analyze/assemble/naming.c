@@ -61,7 +61,7 @@ static bool is_in_pattern(const struct suggestion *suggestion, const char *name)
 {
     char *field = xformat("{%s}", name);
     bool found = strstr(suggestion->pattern.data, field) != NULL;
-    free(field);
+    xfree(field);
     return found;
 }
 
@@ -157,7 +157,7 @@ static bool parts_repeats(const struct suggestion *suggestion, const struct piec
         text_add(&key, piece->values.items[i]);
         name_index_add(&with_values, key.data);
         text_free(&key);
-        free(cell);
+        xfree(cell);
     }
     bool parts = with_values.count > cells.count;
     name_index_free(&cells);
@@ -269,7 +269,7 @@ static void suggestion_free(struct suggestion *suggestion)
     for (size_t i = 0; i < suggestion->unknown_count; i++)
         name_index_free(&suggestion->unknown[i].values);
     text_free(&suggestion->pattern);
-    free(suggestion->runs);
+    xfree(suggestion->runs);
 }
 
 static const char *varied_factor(const struct runs *runs)
@@ -306,7 +306,7 @@ char *naming_suggest_sides(const struct runs *runs)
         text_add(&options, "--match ");
         text_add_shell_word(&options, named);
         text_add(&options, " --by side");
-        free(named);
+        xfree(named);
     } else if (varied_factor(runs) != NULL) {
         text_add(&options, "--by ");
         text_add_shell_word(&options, varied_factor(runs));
@@ -335,7 +335,7 @@ void naming_review_repeats(struct runs *runs)
                      "apart, add --match %s",
                      values, pattern.data);
         text_free(&pattern);
-        free(values);
+        xfree(values);
         break;
     }
     suggestion_free(&suggestion);

@@ -45,7 +45,7 @@ static struct neighbour *stem_index_find(const struct stem_index *index, const c
 static void stem_index_free(struct stem_index *index)
 {
     name_index_free(&index->stems);
-    free(index->firsts);
+    xfree(index->firsts);
 }
 
 /* What can be paired in one place. */
@@ -126,8 +126,8 @@ char *place_of(const struct input_path *input, bool arguments_are_sides, struct 
     char *key = xformat("%zu %s%s %s", strlen(label), label, input->window, path);
     size_t number = name_index_add(given, key);
     char *place = xformat("%zu %.*s", given->uses[number], (int)(strrchr(key, '/') + 1 - key), key);
-    free(key);
-    free(path);
+    xfree(key);
+    xfree(path);
     return place;
 }
 
@@ -170,7 +170,7 @@ struct neighbour *sort_into_places(const struct parts *parts, bool arguments_are
         char *key = xformat("%zu %s", arguments_are_sides ? part->input->argument : 0,
                             pairing_place(part, output_count == 1 ? output : NULL));
         all[i] = (struct neighbour){.part = part, .place = name_index_add(&places, key)};
-        free(key);
+        xfree(key);
     }
     name_index_free(&places);
     qsort(all, parts->count, sizeof *all, compare_neighbours);

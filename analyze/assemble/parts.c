@@ -110,7 +110,7 @@ static void begin_reading(struct catalog *catalog, struct sniffed *sniffed, stru
         if (run == known)
             *APPEND(catalog->first_files, known) = catalog->count - 1;
         first = &catalog->files[catalog->first_files[run]];
-        free(key);
+        xfree(key);
     }
     first->begun = sniffed->reader->begin(first->begun, catalog->options, file, text);
 }
@@ -164,12 +164,12 @@ void catalog_free(struct catalog *catalog)
         struct sniffed *sniffed = &catalog->files[i];
         if (sniffed->begun != NULL)
             sniffed->reader->abandon(sniffed->begun);
-        free(sniffed->refusal);
-        free(sniffed->failure);
-        free(sniffed->problem);
+        xfree(sniffed->refusal);
+        xfree(sniffed->failure);
+        xfree(sniffed->problem);
     }
-    free(catalog->files);
-    free(catalog->first_files);
+    xfree(catalog->files);
+    xfree(catalog->first_files);
     name_index_free(&catalog->begun_runs);
 }
 
@@ -217,7 +217,7 @@ static bool has_name(struct name_index *index, const struct candidate *candidate
         return false;
     char *key = key_of(candidate, length);
     size_t number = add ? name_index_add(index, key) : name_index_find(index, key);
-    free(key);
+    xfree(key);
     return number != SIZE_MAX;
 }
 
@@ -248,7 +248,7 @@ static void number_parts(struct candidate *candidates, size_t count)
         struct candidate *file = &candidates[i];
         char *key = file->name_length > 0 ? key_of(file, file->name_length) : xformat("%zu", i);
         file->part = name_index_add(&keys, key);
-        free(key);
+        xfree(key);
     }
     name_index_free(&keys);
 }
@@ -309,7 +309,7 @@ static size_t find_older_threads(const struct candidate *files, size_t count)
             break;
         earliest_s = early_s < earliest_s ? early_s : earliest_s;
     }
-    free(latest_s);
+    xfree(latest_s);
     return older;
 }
 
@@ -374,15 +374,15 @@ struct parts parts_make(const struct found *found, size_t count, struct catalog 
             end++;
         add_parts_by_age(&parts, &candidates[start], end - start);
     }
-    free(candidates);
+    xfree(candidates);
     return parts;
 }
 
 void parts_free(struct parts *parts)
 {
     for (size_t i = 0; i < parts->count; i++) {
-        free(parts->items[i].files);
-        free(parts->items[i].stem);
+        xfree(parts->items[i].files);
+        xfree(parts->items[i].stem);
     }
-    free(parts->items);
+    xfree(parts->items);
 }

@@ -44,7 +44,7 @@ bool parse_window_edge(const char *text, int64_t *time_us, enum time_origin *ori
     char *midnight = xformat("%sT00:00", text); /* for a date alone */
     bool is_timestamp = !is_duration && (timestamp_parse(text, strlen(text), &timestamp) ||
                                          timestamp_parse(midnight, strlen(midnight), &timestamp));
-    free(midnight);
+    xfree(midnight);
     if (is_timestamp) {
         *origin = ORIGIN_EPOCH;
         *time_us = timestamp.unix_us;
@@ -80,7 +80,7 @@ static bool parse_window(const char *text, struct input_options *options, struct
     bool ok = (*from == '\0' ||
                parse_window_edge(from, &options->from_us, &options->from_origin, error)) &&
               (*to == '\0' || parse_window_edge(to, &options->to_us, &options->to_origin, error));
-    free(from);
+    xfree(from);
     return ok &&
            (window_is_possible(options) || FAIL(error, "the window must end after it starts"));
 }
@@ -133,7 +133,7 @@ static bool add_labelled(struct input_paths *paths, const char *argument, const 
         added->argument = paths->argument_count;
         added->options = *options;
     }
-    free(text);
+    xfree(text);
     return paths->count > first;
 }
 
@@ -163,15 +163,15 @@ bool input_paths_add(struct input_paths *paths, const char *argument,
 void input_paths_free(struct input_paths *paths)
 {
     for (size_t i = 0; i < paths->count; i++) {
-        free(paths->items[i].path);
-        free(paths->items[i].label);
+        xfree(paths->items[i].path);
+        xfree(paths->items[i].label);
     }
-    free(paths->items);
+    xfree(paths->items);
 }
 
 char *absolute_path(const char *path)
 {
-    char *here = path[0] == '/' ? NULL : getcwd(NULL, 0);
+    char *here = path[0] == '/' ? NULL : xadopt(getcwd(NULL, 0));
     char *joined = xformat("%s/%s", here != NULL ? here : "", path);
     struct text clean = {0};
     char *rest;
@@ -186,8 +186,8 @@ char *absolute_path(const char *path)
     }
     if (clean.length == 0)
         text_add_char(&clean, '/');
-    free(joined);
-    free(here);
+    xfree(joined);
+    xfree(here);
     return text_take(&clean);
 }
 

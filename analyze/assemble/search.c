@@ -116,9 +116,9 @@ static bool read_folder(struct reading_state *state, const struct part *part,
     for (size_t i = 0; i < parts.count; i++)
         all[i].part = &parts.items[i];
     bool ok = read_place(state, all, parts.count, summary);
-    free(all);
+    xfree(all);
     parts_free(&parts);
-    free(children);
+    xfree(children);
     return ok;
 }
 
@@ -140,7 +140,7 @@ static bool fail_without_runs(struct error *error, const char *what, const char 
         error_set(error, "%s: found no run; %s", what, warning);
     else
         error_set(error, "%s: found no %s there", what, names);
-    free(names);
+    xfree(names);
     return false;
 }
 
@@ -158,7 +158,7 @@ static bool refuse_file(const struct sniffed *sniffed, struct error *error)
         return FAIL(error, "%s %s", path, sniffed->refusal);
     char *names = reader_names();
     error_set(error, "%s is not a %s", path, names);
-    free(names);
+    xfree(names);
     return false;
 }
 
@@ -342,11 +342,11 @@ static bool read_roots(struct reading_state *state)
         if (sniffed != NULL && (!found[i].input->is_match ||
                                 (sniffed->reader != NULL && sniffed->reader->role == ROLE_LOGS)))
             state->yields[found[i].input->argument].has_runs = true;
-        free((char *)found[i].place);
+        xfree((char *)found[i].place);
     }
-    free(all);
+    xfree(all);
     parts_free(&parts);
-    free(found);
+    xfree(found);
     return ok;
 }
 
@@ -400,9 +400,9 @@ bool search_read(struct search *search, struct runs *runs, struct error *error)
         inputs[i] = runs->items[i].input;
     copies_drop_other_forms(runs, inputs);
     runs_arrange(runs, inputs);
-    free(inputs);
-    free(state.incidental);
-    free(state.yields);
+    xfree(inputs);
+    xfree(state.incidental);
+    xfree(state.yields);
     return ok;
 }
 
@@ -424,5 +424,5 @@ void search_free(struct search *search)
     catalog_free(&search->catalog);
     for (size_t i = 0; search->roots != NULL && i < search->paths->count; i++)
         source_free(search->roots[i]);
-    free(search->roots);
+    xfree(search->roots);
 }

@@ -216,12 +216,12 @@ static void join_set(struct shard_pool *pool, size_t index, const struct input_p
     joined->design.shard.count = 0;
     joined->complete = joined->complete && has_all;
     if (source != NULL) {
-        free(joined->source);
+        xfree(joined->source);
         joined->source = source;
     }
     warnings_add_all(&joined->warnings, &set.warnings);
     warnings_free(&set.warnings);
-    free(set.parts);
+    xfree(set.parts);
 }
 
 void shards_join(struct runs *runs, const struct input_paths *paths)
@@ -234,19 +234,19 @@ void shards_join(struct runs *runs, const struct input_paths *paths)
         char *key = pool_key(run, paths);
         struct shard_pool *pool = &pools[name_index_add(&keys, key)];
         *APPEND(pool->runs, pool->count) = run;
-        free(key);
+        xfree(key);
     }
     for (struct shard_pool *pool = pools; pool < pools + keys.count; pool++) {
         for (size_t i = 0; i < pool->count; i++)
             if (pool->runs[i] != NULL)
                 join_set(pool, i, paths);
-        free(pool->runs);
+        xfree(pool->runs);
     }
     size_t *ranks = xcalloc(runs->count, sizeof *ranks);
     for (size_t i = 0; i < runs->count; i++)
         ranks[i] = runs->items[i].source != NULL ? 0 : RANK_DROPPED;
     runs_arrange(runs, ranks);
-    free(ranks);
-    free(pools);
+    xfree(ranks);
+    xfree(pools);
     name_index_free(&keys);
 }

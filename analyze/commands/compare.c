@@ -144,7 +144,7 @@ static int run_compare(const struct cli_args *args, struct error *error)
              command_load_sides(args, 0, SIDES_NEEDED, &runs, error))
         status = compare(args, &runs, &options, &gates, error);
     runs_free(&runs);
-    free(gates.items);
+    xfree(gates.items);
     return status;
 }
 

@@ -16,15 +16,15 @@ static char *runner_in(const char *directory, size_t length)
     struct stat status;
     if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
         return path;
-    free(path);
+    xfree(path);
     return NULL;
 }
 
 char *command_find_runner(struct error *error)
 {
-    char *self = realpath("/proc/self/exe", NULL);
+    char *self = xadopt(realpath("/proc/self/exe", NULL));
     char *path = self != NULL ? runner_in(self, (size_t)(strrchr(self, '/') - self)) : NULL;
-    free(self);
+    xfree(self);
     for (const char *rest = getenv("PATH"); path == NULL && rest != NULL;) {
         size_t length = strcspn(rest, ":");
         path = runner_in(rest, length);

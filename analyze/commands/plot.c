@@ -97,7 +97,7 @@ static int write_picture(const struct chart *chart, enum chart_format format, co
     } else if (!file_replace(path, picture.data, picture.length, error)) {
         status = EXIT_CANNOT_WRITE;
     }
-    free(path);
+    xfree(path);
     text_free(&picture);
     return status;
 }

@@ -49,8 +49,8 @@ static int report(const struct cli_args *args, struct runs *runs,
                            &warnings);
     command_print_warnings(&warnings);
     bool written = write_page(cli_last(args, OPTION_OUTPUT)->value, html, error);
-    free(html);
-    free(command);
+    xfree(html);
+    xfree(command);
     warnings_free(&warnings);
     comparisons_free(&comparisons);
     sides_free(&sides);

@@ -139,7 +139,7 @@ static int run_summary(const struct cli_args *args, struct error *error)
         command_load(args, 0, INPUT_OPTIONS_DEFAULT, &runs, error))
         status = summarise(&request, &runs);
     runs_free(&runs);
-    free(request.gates.items);
+    xfree(request.gates.items);
     return status;
 }
 

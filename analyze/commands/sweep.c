@@ -81,7 +81,7 @@ static bool set_once(char **field, const char *value, const char *advice, struct
 
 static bool set_last(char **field, const char *value, struct error *error)
 {
-    free(*field);
+    xfree(*field);
     *field = xstrdup(value);
     return value[0] != '\0' || FAIL(error, "needs a value");
 }
@@ -233,8 +233,8 @@ static int run_sweep(const struct cli_args *args, struct error *error)
     };
     int status =
         runner != NULL ? conclude(&request, sweep_execute(&request, error)) : EXIT_BAD_INPUT;
-    free(runner);
-    free(command);
+    xfree(runner);
+    xfree(command);
     sweep_plan_free(&plan);
     return status;
 }

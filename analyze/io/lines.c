@@ -88,6 +88,6 @@ bool lines_close(struct line_reader *reader, bool *cut, struct error *error)
     else if (reader->line_too_long)
         ok = FAIL(error, "%s, line %" PRId64 ": " LINE_TOO_LONG, path, reader->number + 1);
     stream_close(stream);
-    free(reader);
+    xfree(reader);
     return ok;
 }

@@ -71,22 +71,22 @@ void source_free(struct source *root)
         pipe_free(origin->pipe);
     pthread_mutex_destroy(&origin->lock);
     name_index_free(&origin->names);
-    free(origin->by_name);
-    free(origin->replaced);
-    free(origin->problem);
-    free(origin->bytes);
-    free(origin);
-    free(root->children);
-    free(root->name);
-    free(root->path);
-    free(root);
+    xfree(origin->by_name);
+    xfree(origin->replaced);
+    xfree(origin->problem);
+    xfree(origin->bytes);
+    xfree(origin);
+    xfree(root->children);
+    xfree(root->name);
+    xfree(root->path);
+    xfree(root);
 }
 
 static struct source *find_child(const struct source *folder, const char *name, size_t length)
 {
     char *whole = xstrndup(name, length);
     size_t number = name_index_find(&folder->origin->names, whole);
-    free(whole);
+    xfree(whole);
     return number != SIZE_MAX ? folder->origin->by_name[number] : NULL;
 }
 
@@ -96,7 +96,7 @@ static struct source *add_child(struct source *folder, const char *name, size_t 
     const char *slash = strcmp(folder->path, "/") == 0 ? "" : "/";
     char *path = xformat("%s%s%.*s", folder->path, slash, (int)length, name);
     struct source *child = source_new(path);
-    free(path);
+    xfree(path);
     child->parent = folder;
     struct origin *origin = folder->origin;
     size_t number = name_index_add(&origin->names, child->name);
@@ -352,7 +352,7 @@ static bool scan_members(struct scan *scan, struct source *folder, struct stream
     /* These may have to read the archive again. */
     for (size_t i = 0; ok && i < link_count; i++)
         ok = links[i] == NULL || scan_file(scan, links[i], source_open(links[i]));
-    free(links);
+    xfree(links);
     return ok;
 }
 
@@ -384,7 +384,7 @@ static bool enter(struct scan *scan, const struct stat *status)
 {
     char *key = xformat("%ju %ju", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
     size_t number = name_index_add(&scan->entered, key);
-    free(key);
+    xfree(key);
     return scan->entered.uses[number] == 1;
 }
 
@@ -398,7 +398,7 @@ static bool scan_entry(struct scan *scan, struct source *folder, const char *nam
     struct stat status;
     bool wanted = lstat(path, &status) == 0 ? S_ISLNK(status.st_mode) == links : !links;
     int problem = !wanted || stat(path, &status) == 0 ? 0 : errno;
-    free(path);
+    xfree(path);
     if (!wanted || problem == ENOENT || problem == ELOOP)
         return true;
     if (problem != 0 || S_ISREG(status.st_mode)) {

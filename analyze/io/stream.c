@@ -30,8 +30,8 @@ void stream_close(struct stream *stream)
         if (stream->type->close != NULL)
             stream->type->close(stream);
         struct stream *below = stream->below;
-        free(stream->peeked);
-        free(stream);
+        xfree(stream->peeked);
+        xfree(stream);
         stream = below;
     }
 }
@@ -250,7 +250,7 @@ void pipe_free(struct pipe *pipe)
 {
     close(pipe->descriptor);
     text_free(&pipe->start);
-    free(pipe);
+    xfree(pipe);
 }
 
 bool pipe_can_restart(const struct pipe *pipe)

@@ -52,7 +52,7 @@ void client_list_merge(struct client_list *into, const struct client_list *from)
         else
             *APPEND(all.items, all.count) = *next;
     }
-    free(into->items);
+    xfree(into->items);
     *into = all;
 }
 

@@ -72,6 +72,6 @@ void column_store(struct column *column, size_t count, size_t index, double valu
 
 void column_free(struct column *column)
 {
-    free(column->values);
+    xfree(column->values);
     *column = (struct column){0};
 }

@@ -12,7 +12,7 @@ void run_derive_offered_rate(struct run *run)
         return;
     char *text = rate_plan_text(plan);
     factor_set_text(run, FACTOR_RATE, text);
-    free(text);
+    xfree(text);
     /* A merged run may have taken over one part's track. */
     struct track *track = tracks_open(&run->tracks, TRACK_OFFERED_RATE, "tps");
     double end_s = (double)plan->duration_us / US_PER_S;

@@ -55,7 +55,7 @@ void run_free(struct run *run)
     for (int measure = 0; measure < MEASURE_COUNT; measure++)
         histogram_free(&run->measures[measure].histogram);
     for (size_t i = 0; i < run->statement_count; i++) {
-        free(run->statements[i].text);
+        xfree(run->statements[i].text);
         histogram_free(&run->statements[i].latency.histogram);
         histogram_free(&run->statements[i].time_by_service);
         histogram_free(&run->statements[i].count_by_service);
@@ -63,7 +63,7 @@ void run_free(struct run *run)
     for (size_t i = 0; i < run->load.step_count; i++)
         histogram_free(&run->load.steps[i].latency.histogram);
     for (size_t i = 0; i < run->script_count; i++) {
-        free(run->scripts[i].name);
+        xfree(run->scripts[i].name);
         histogram_free(&run->scripts[i].latency.histogram);
     }
     void *owned[] = {
@@ -91,7 +91,7 @@ void run_free(struct run *run)
         run->doubts,
     };
     for (size_t i = 0; i < COUNT_OF(owned); i++)
-        free(owned[i]);
+        xfree(owned[i]);
     series_free(&run->points);
     series_free(&run->slices);
     tracks_free(&run->tracks);
@@ -119,7 +119,7 @@ void runs_free(struct runs *runs)
 {
     for (size_t i = 0; i < runs->count; i++)
         run_free(&runs->items[i]);
-    free(runs->items);
+    xfree(runs->items);
     words_free(&runs->pooled);
     warnings_free(&runs->warnings);
     *runs = (struct runs){0};
@@ -150,11 +150,11 @@ void runs_arrange(struct runs *runs, const size_t *ranks)
             else
                 run_free(&runs->items[order[i] - ranks]);
         }
-        free(runs->items);
+        xfree(runs->items);
         runs->items = arranged;
         runs->count = kept;
     }
-    free(order);
+    xfree(order);
 }
 
 void runs_leave_out(struct runs *runs, enum warning_code code, const char *format, ...)
@@ -174,7 +174,7 @@ char *run_name(const struct run *run)
     struct text name = {0};
     char *cell = pairs_text(&run->design.cell);
     text_printf(&name, "%s%s%s", run->label, run->design.cell.count > 0 ? ", " : "", cell);
-    free(cell);
+    xfree(cell);
     if (run->design.round != UNKNOWN)
         text_printf(&name, ", round %d", run->design.round);
     if (run->design.repeat > 0)
@@ -188,7 +188,7 @@ char *run_title(const struct run *run)
     if (run->design.file == NULL)
         return name;
     char *title = xformat("%s (%s)", name, run->design.file);
-    free(name);
+    xfree(name);
     return title;
 }
 

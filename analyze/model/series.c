@@ -64,7 +64,7 @@ void latencies_pack(struct latencies *latencies)
     }
     size_t size = (size_t)(varint_put(end, 0) - roomy);
     latencies->packed = memcpy(xrealloc(latencies->packed, size, 1), roomy, size);
-    free(roomy);
+    xfree(roomy);
     histogram_free(all);
 }
 
@@ -77,7 +77,7 @@ void latencies_add_to(const struct latencies *latencies, struct histogram *into)
 void latencies_free(struct latencies *latencies)
 {
     histogram_free(&latencies->open);
-    free(latencies->packed);
+    xfree(latencies->packed);
     latencies->packed = NULL;
 }
 
@@ -122,7 +122,7 @@ void series_free(struct series *series)
         column_free(&series->columns[i]);
     for (size_t i = 0; series->latencies != NULL && i < series->count; i++)
         latencies_free(&series->latencies[i]);
-    free(series->latencies);
+    xfree(series->latencies);
     *series = (struct series){0};
 }
 

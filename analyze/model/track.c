@@ -43,13 +43,13 @@ void tracks_free(struct tracks *tracks)
 {
     for (size_t i = 0; i < tracks->count; i++) {
         struct track *track = &tracks->items[i];
-        free(track->name);
-        free(track->unit);
+        xfree(track->name);
+        xfree(track->unit);
         column_free(&track->starts_s);
         column_free(&track->lengths_s);
         column_free(&track->values);
     }
-    free(tracks->items);
+    xfree(tracks->items);
     *tracks = (struct tracks){0};
 }
 
@@ -209,6 +209,6 @@ void events_free(struct events *events)
 {
     for (size_t i = 0; i < events->count; i++)
         event_free(&events->items[i]);
-    free(events->items);
+    xfree(events->items);
     *events = (struct events){0};
 }

@@ -145,7 +145,7 @@ bool delimited_has_data(const struct delimited_row *row)
 
 void delimited_row_free(struct delimited_row *row)
 {
-    free(row->fields);
+    xfree(row->fields);
     text_free(&row->bytes);
     *row = (struct delimited_row){0};
 }
@@ -322,7 +322,7 @@ void table_layout_free(struct table_layout *layout)
 {
     for (size_t i = 0; i < layout->row_count; i++)
         delimited_row_free(&layout->rows[i]);
-    free(layout->rows);
+    xfree(layout->rows);
     words_free(&layout->names);
     *layout = (struct table_layout){0};
 }

@@ -92,6 +92,6 @@ struct distribution durations_finish(struct durations *durations)
 
 void durations_free(struct durations *durations)
 {
-    free(durations->low_counts);
+    xfree(durations->low_counts);
     histogram_free(&durations->histogram);
 }

@@ -66,7 +66,7 @@ static void hdr_run_free(struct hdr_run *run)
 {
     for (size_t i = 0; i < run->tally_count; i++)
         histogram_free(&run->tallies[i].histogram);
-    free(run->tallies);
+    xfree(run->tallies);
     name_index_free(&run->tags);
     histogram_free(&run->total.histogram);
     series_free(&run->points);
@@ -375,7 +375,7 @@ static bool take_line(void *context, const struct line *line, struct error *erro
     struct hdr_interval interval = {0};
     bool is_row = parse_interval(reader, text, &interval, error);
     bool ok = is_row && add_interval(&reader->run, &interval, reader->options, error);
-    free(interval.buckets.items);
+    xfree(interval.buckets.items);
     if (ok)
         return true;
     error_add_context(error, "%s, line %" PRId64, reader->path, line->number);
@@ -423,7 +423,7 @@ static enum likeness sniff_hdr_log(struct sniffing *sniffing)
             return LIKENESS_SURE;
     }
     if (memmem(head, sniffing->length, "1/(1-Percentile)", 16) != NULL) {
-        free(sniffing->refusal);
+        xfree(sniffing->refusal);
         sniffing->refusal = xstrdup("is HdrHistogram's table of percentiles, from which the values "
                                     "cannot be recovered; use the interval log (.hlog) instead");
     }

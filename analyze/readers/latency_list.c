@@ -40,7 +40,7 @@ static bool choose_columns(void *context, const struct table_layout *layout, str
     reader->rows = reader->bad_rows = reader->sum_us = 0;
     if (!list_columns_choose(layout, options, columns, &reader->warnings, error))
         return false;
-    free(reader->form);
+    xfree(reader->form);
     reader->form = list_columns_describe(layout, columns);
     if (reader->tally == NULL)
         reader->tally = row_tally_new(
@@ -214,7 +214,7 @@ static bool read_latency_list(const struct read_request *request, struct runs *r
     if (reader.tally != NULL)
         row_tally_free(reader.tally);
     warnings_free(&reader.warnings);
-    free(reader.form);
+    xfree(reader.form);
     return ok;
 }
 
@@ -278,7 +278,7 @@ static void refuse_table(struct sniffing *sniffing, const struct table_layout *l
                     layout->names.count > 0 ? problem : "choose its latencies with --column");
     else
         return;
-    free(earlier);
+    xfree(earlier);
 }
 
 /* In a folder, a file must show by its header or by the options that it is meant, and not be what

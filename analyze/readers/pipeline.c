@@ -239,7 +239,7 @@ static void *work(void *context)
         pthread_mutex_lock(&pipeline->lock);
     }
     pthread_mutex_unlock(&pipeline->lock);
-    free(own.block.text);
+    xfree(own.block.text);
     return NULL;
 }
 
@@ -265,7 +265,7 @@ void pipeline_run(const struct pipeline_steps *steps, void *context, size_t file
     for (int i = 1; i < pipeline.thread_count; i++)
         pthread_join(pipeline.threads[i].id, NULL);
     for (size_t i = 0; i < QUEUED_BLOCKS; i++)
-        free(pipeline.queue[i].block.text);
-    free(pipeline.jobs);
+        xfree(pipeline.queue[i].block.text);
+    xfree(pipeline.jobs);
     console_progress_clear();
 }

@@ -79,7 +79,7 @@ static void rebuild(struct time_grid *grid, int64_t factor, int64_t first, int64
     clear_cells(grid, first, end);
     for (int64_t number = old.first; number < old.end; number++)
         grid->move(cell_at(grid, divide_down(number, factor)), cell_at(&old, number));
-    free(old.cells);
+    xfree(old.cells);
 }
 
 /* Returns the number of the cell for this time, which then exists. */
@@ -196,9 +196,9 @@ void row_series_free(struct row_series *series)
         return;
     for (int64_t number = series->slices.first; number < series->slices.end; number++)
         latencies_free(cell_at(&series->slices, number));
-    free(series->slices.cells);
-    free(series->points.cells);
-    free(series);
+    xfree(series->slices.cells);
+    xfree(series->points.cells);
+    xfree(series);
 }
 
 /* Times that share a point and a slice. */

@@ -103,10 +103,10 @@ static void lane_free(struct lane **place)
         if (lane->scripts[script].seen)
             durations_free(&lane->scripts[script].latency);
     row_series_free(lane->series);
-    free(lane->slowest.candidates);
-    free(lane->clients.items);
-    free(lane->window.held);
-    free(lane);
+    xfree(lane->slowest.candidates);
+    xfree(lane->clients.items);
+    xfree(lane->window.held);
+    xfree(lane);
     *place = NULL;
 }
 
@@ -123,7 +123,7 @@ void row_tally_free(struct row_tally *tally)
 {
     for (int i = 0; tally != NULL && i < MAX_LANES; i++)
         lane_free(&tally->lanes[i]);
-    free(tally);
+    xfree(tally);
 }
 
 static void add_slowest(struct lane *lane, const struct row *rows, size_t count)

@@ -29,7 +29,7 @@ static void leave_out(struct sweep_reading *reading, const struct sweep_run *run
     runs_leave_out(reading->runs, code, "%s: left out %s: %s", reading->dir->path, name, reason);
     if (reading->first_problem.message[0] == '\0')
         error_set(&reading->first_problem, "%s: %s", name, reason);
-    free(name);
+    xfree(name);
 }
 
 static void add_build(const json_t *facts, struct run *placed)
@@ -56,12 +56,12 @@ static void add_capacity(const json_t *limits, const struct sweep_run *run, stru
 static void place_in_sweep(const struct sweep_manifest *manifest, const struct sweep_run *run,
                            struct run *placed)
 {
-    free(placed->label);
+    xfree(placed->label);
     placed->label = manifest->unnamed ? NULL : xstrdup(sweep_arm_label(manifest, run));
     placed->design.sweep = xstrdup(manifest->id);
     placed->design.sweep_arms = json_array_size(manifest->arms);
     /* To repeat the run, one repeats the sweep, with its hooks and its order. */
-    free(placed->provenance.command);
+    xfree(placed->provenance.command);
     placed->provenance.command = xstrdup(manifest->command);
     placed->design.round = run->round;
     add_build(

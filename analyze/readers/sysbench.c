@@ -85,7 +85,7 @@ static void forget_run(struct sysbench_reader *reader)
         reader->printed[figure] = NAN;
     reader->line_number = 0;
     reader->in_histogram = false;
-    free(reader->fatal);
+    xfree(reader->fatal);
     reader->fatal = NULL;
     histogram_free(&reader->histogram);
     series_free(&reader->points);
@@ -150,7 +150,7 @@ static void report_track(const struct sysbench_reader *reader, struct run *run)
             track_add(tracks_open(&run->tracks, name, "ms"),
                       (struct reading){{point.start_s, point_end_s(point)}, value_ms});
     }
-    free(name);
+    xfree(name);
 }
 
 static bool report_run(struct sysbench_reader *reader, double count, struct error *error)
@@ -320,7 +320,7 @@ static void take_command(struct sysbench_reader *reader, const char *text)
     if (slash != NULL)
         at = slash + 1;
     length = strspn(at, "abcdefghijklmnopqrstuvwxyz0123456789_-");
-    free(reader->workload);
+    xfree(reader->workload);
     reader->workload = length > 0 && strncmp(at, "run", length) != 0 ? xstrndup(at, length) : NULL;
 }
 
@@ -364,7 +364,7 @@ static bool take_line(void *context, const struct line *line, struct error *erro
     take_command(reader, text);
     if (!isnan(figures[SB_VERSION])) {
         const char *name = strcasestr(text, "sysbench");
-        free(reader->program);
+        xfree(reader->program);
         reader->program =
             xstrndup(name, strlen("sysbench ") + strcspn(name + strlen("sysbench "), " "));
     }
@@ -401,8 +401,8 @@ static bool read_sysbench_output(const struct read_request *request, struct runs
     if (ok)
         reader_note_cut(runs, runs->count - 1, cut);
     forget_run(&reader);
-    free(reader.workload);
-    free(reader.program);
+    xfree(reader.workload);
+    xfree(reader.program);
     return ok;
 }
 
@@ -415,7 +415,7 @@ static enum likeness sniff_sysbench_output(struct sniffing *sniffing)
 {
     if (find_in_head(sniffing, "per-request statistics:") != NULL ||
         find_in_head(sniffing, "sysbench 0.") != NULL) {
-        free(sniffing->refusal);
+        xfree(sniffing->refusal);
         sniffing->refusal = xstrdup(
             "is the output of a sysbench before 1.0, which is not read; run the test with 1.0");
         return LIKENESS_NONE;
@@ -433,7 +433,7 @@ static enum likeness sniff_sysbench_output(struct sniffing *sniffing)
         char *line = xstrndup(fatal + 1, (size_t)(sniffing->head + sniffing->length - fatal - 1));
         line[strcspn(line, "\r\n")] = '\0';
         sniffing->failure = redact_message(line);
-        free(line);
+        xfree(line);
     }
     return LIKENESS_NONE;
 }

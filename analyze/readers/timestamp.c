@@ -273,6 +273,6 @@ bool time_range_meets_run(const struct time_range *range, const char *path, stru
                  "%s does not overlap the run: it covers %s to %s UTC, and the run %s to %s; %s",
                  path, format_utc(file.start_s).text, format_utc(file.end_s).text,
                  format_utc(covered.start_s).text, format_utc(covered.end_s).text, cause);
-    free(cause);
+    xfree(cause);
     return false;
 }

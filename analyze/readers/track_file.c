@@ -271,7 +271,7 @@ static void lay_over(const struct track_reader *reader, const char *file_name, s
             track_add(track, (struct reading){span, sample.value});
             end_s = span.end_s;
         }
-        free(name);
+        xfree(name);
     }
 }
 
@@ -312,9 +312,9 @@ bool track_file_lay_over(const struct source *file, struct runs *runs, struct er
                      cut);
     warnings_add_all(&runs->warnings, &reader.warnings);
     for (size_t i = 0; i < reader.track_count; i++)
-        free(reader.tracks[i].items);
-    free(reader.tracks);
-    free(reader.is_key);
+        xfree(reader.tracks[i].items);
+    xfree(reader.tracks);
+    xfree(reader.is_key);
     words_free(&reader.names);
     name_index_free(&reader.index);
     text_free(&reader.name);

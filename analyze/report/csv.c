@@ -36,7 +36,7 @@ char *csv_field(const char *raw)
         text_add_char(&field, *c);
     }
     text_add(&field, quote);
-    free(name);
+    xfree(name);
     return text_take(&field);
 }
 
@@ -44,7 +44,7 @@ char *csv_run_name(const struct run *run)
 {
     char *raw = run_name(run);
     char *name = csv_field(raw);
-    free(raw);
+    xfree(raw);
     return name;
 }
 
@@ -123,7 +123,7 @@ bool export_series(const struct runs *runs, const struct export_options *options
     for (size_t i = 0; i < runs->count; i++) {
         char *name = csv_run_name(&runs->items[i]);
         print_run(&runs->items[i], name, options, out);
-        free(name);
+        xfree(name);
     }
     return true;
 }
@@ -188,7 +188,7 @@ bool export_cdf(const struct runs *runs, const struct export_options *options, F
             csv_print_number(100 * (double)walk.seen / total, 9, out);
             fprintf(out, "%" PRIu64 ",%s\n", walk.count, name);
         }
-        free(name);
+        xfree(name);
     }
     return true;
 }
@@ -273,7 +273,7 @@ bool export_clients(const struct runs *runs, const struct export_options *option
             csv_print_number((double)client->seen, 0, out);
             fprintf(out, "%s\n", name);
         }
-        free(name);
+        xfree(name);
     }
     return true;
 }
@@ -297,7 +297,7 @@ bool export_slowest(const struct runs *runs, const struct export_options *option
             print_record(run, &run->slowest[i], out);
             fprintf(out, "%s\n", name);
         }
-        free(name);
+        xfree(name);
     }
     return true;
 }
@@ -310,7 +310,7 @@ static void print_text_field(const char *text, FILE *out)
                      text[strspn(text, "-.0123456789")] == '\0';
     char *field = is_number ? xstrdup(text) : csv_field(text != NULL ? text : "");
     fprintf(out, "%s,", field);
-    free(field);
+    xfree(field);
 }
 
 /* The metrics that `export runs` has a column for. The caller frees the array. */
@@ -375,7 +375,7 @@ bool export_runs(const struct runs *runs, const struct export_options *options, 
             csv_print_number(metric_value(run, metrics[i]), 6, out);
         print_run_totals(run, out);
     }
-    free(metrics);
+    xfree(metrics);
     name_index_free(&factors);
     return true;
 }

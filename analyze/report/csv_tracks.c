@@ -62,8 +62,8 @@ static void print_tracks(const struct run *run, const struct words *columns, dou
         }
         fprintf(out, "%s\n", name);
     }
-    free(name);
-    free((void *)tracks);
+    xfree(name);
+    xfree((void *)tracks);
 }
 
 bool export_tracks(const struct runs *runs, const struct export_options *options, FILE *out,
@@ -80,7 +80,7 @@ bool export_tracks(const struct runs *runs, const struct export_options *options
     for (size_t i = 0; i < columns.count; i++) {
         char *field = csv_field(columns.items[i]);
         fprintf(out, "%s,", field);
-        free(field);
+        xfree(field);
     }
     fputs("label\n", out);
     for (size_t i = 0; i < runs->count; i++)

@@ -101,7 +101,7 @@ static void add_cell_rows(struct document *document, const struct sides *sides,
     for (size_t i = 0; i < latency_count; i++) {
         char *heading = xformat("%s ms", metric_name(latencies[i]).text);
         table_add_column(table, 'r', heading);
-        free(heading);
+        xfree(heading);
     }
     if (with_intervals && latency_count == 1)
         table_add_column(table, 'r', "95% interval");
@@ -179,5 +179,5 @@ void describe_cells(struct document *document, const struct sides *sides,
         add_best_cells(document, sides, &cells);
         add_key(document, &contents);
     }
-    free(cells.rows);
+    xfree(cells.rows);
 }

@@ -57,9 +57,9 @@ static void add_setup(struct document *document, const char *opening,
     char *setup = setup_words_joined(&words);
     if (setup[0] != '\0')
         document_add(document, BLOCK_PARAGRAPH, "%s%s", opening, setup);
-    free(setup);
+    xfree(setup);
     setup_words_free(&words);
-    free(runs);
+    xfree(runs);
 }
 
 void describe_setup(struct document *document, const struct sides *sides)
@@ -216,7 +216,7 @@ static void add_crossovers(struct document *document, const struct comparison *c
     for (size_t i = 0; i < comparison->crossovers.count; i++) {
         char *sentence = crossover_sentence(comparison, i);
         document_add(document, BLOCK_PARAGRAPH, "%s", sentence);
-        free(sentence);
+        xfree(sentence);
     }
 }
 
@@ -399,7 +399,7 @@ static void add_machines(struct document *document, const struct runs *runs)
             char *machine = from->machine != NULL ? xformat("%s (%s)", from->host, from->machine)
                                                   : xstrdup(from->host);
             name_index_add(&machines, machine);
-            free(machine);
+            xfree(machine);
         }
         if (from->program != NULL)
             name_index_add(&programs, from->program);
@@ -436,7 +436,7 @@ void describe_provenance(struct document *document, const struct sides *sides)
         else
             document_add(document, BLOCK_PARAGRAPH, "The command of %s:", name);
         document_add(document, BLOCK_COMMAND, "%s", run->provenance.command);
-        free(name);
+        xfree(name);
     }
     name_index_free(&commands);
     name_index_free(&labels);

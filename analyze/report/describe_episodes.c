@@ -96,7 +96,7 @@ static bool holds_stall(const struct run *run, struct span span)
     bool any = false;
     for (size_t i = 0; i < stalls.count; i++)
         any |= stalls.items[i].start_s < span.end_s && stalls.items[i].end_s > span.start_s;
-    free(stalls.items);
+    xfree(stalls.items);
     return any;
 }
 
@@ -112,7 +112,7 @@ char *worst_episode_sentence(const struct run *run)
             text_add(&text, "Slow episode");
         text_printf(&text, "%s %s.",
                     holds_stall(run, episodes.items[0].span) ? ", with a stall," : "", words);
-        free(words);
+        xfree(words);
     }
     episodes_free(&episodes);
     return text.data;

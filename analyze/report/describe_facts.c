@@ -150,7 +150,7 @@ static void word_stalls(struct text *text, const struct run *run)
         text_printf(text, "at least %s with no completion, at %s",
                     format_duration(stalls.longest.end_s - stalls.longest.start_s).text,
                     format_moment(run, stalls.longest.start_s).text);
-    free(stalls.items);
+    xfree(stalls.items);
 }
 
 static void word_warm_up(struct text *text, const struct run *run)
@@ -198,7 +198,7 @@ static void word_checkpoints(struct text *text, const struct run *run)
         text_printf(text, "%zu, lasting %s in all", count, format_duration(total_s).text);
     else if (run->server.sampled)
         text_add(text, "none seen");
-    free(spans);
+    xfree(spans);
 }
 
 static void word_checkpoint_times(struct text *text, const struct run *run)
@@ -210,7 +210,7 @@ static void word_checkpoint_times(struct text *text, const struct run *run)
                     format_moment(run, spans[i].start_s).text);
     if (count > SHOWN_CHECKPOINTS)
         text_printf(text, " ... %s", format_moment(run, spans[count - 1].start_s).text);
-    free(spans);
+    xfree(spans);
 }
 
 static void word_turns(struct text *text, const struct run *run)

@@ -137,7 +137,7 @@ static void describe_outages(struct document *document, const struct run *run)
     if (count > MOST_OUTAGES)
         document_add(document, BLOCK_PARAGRAPH, "%zu more outage%s, of %.2f s in all; see --json.",
                      count - MOST_OUTAGES, plural(count - MOST_OUTAGES), others_s);
-    free(outages);
+    xfree(outages);
 }
 
 static struct short_text when_text(const struct run *run, struct span span)
@@ -164,7 +164,7 @@ static void describe_errors(struct document *document, const struct run *run)
                       errors[i].text != NULL ? errors[i].text : "");
     if (count > MOST_ERRORS)
         document_add(document, BLOCK_PARAGRAPH, "--json has %zu rarer ones.", count - MOST_ERRORS);
-    free(errors);
+    xfree(errors);
 }
 
 void describe_failures(struct document *document, const struct run *run)
@@ -217,7 +217,7 @@ static char *name_within(const struct statement *statement, size_t columns)
         text_printf(&name, "%d: ", statement->line);
     text_printf(&name, "%.*s%s", fits ? (int)strlen(printable) : (int)length, printable,
                 fits ? "" : "...");
-    free(printable);
+    xfree(printable);
     return text_take(&name);
 }
 
@@ -265,7 +265,7 @@ static void describe_script_statements(struct document *document, const struct r
             continue;
         char *name = statement_name(statement);
         TABLE_ADD_ROW(table, name, format_ms(statement->latency.mean_us).text);
-        free(name);
+        xfree(name);
         if (with_tail) {
             table_add_cell(table, "%s", percentile_text(&statement->latency, 99).text);
             table_add_cell(table, "%.0f%%", 100 * statement->tail_share);
@@ -337,9 +337,9 @@ void describe_statement_changes(struct document *document, const struct comparis
         }
         char *name = name_within(change->statement, judged ? NARROW_COLUMNS : STATEMENT_COLUMNS);
         add_change_row(table, name, &change->mean, judged);
-        free(name);
+        xfree(name);
         if (tail_is_news(change, total_ms))
             add_change_row(table, "its p99", &change->p99, judged);
     }
-    free(changes);
+    xfree(changes);
 }

@@ -95,7 +95,7 @@ static void note_headline(struct ratio_columns *columns, const struct comparison
     char *phrase =
         xformat("%s%s%s", metric_phrase(headline->metric).text, *unit != '\0' ? " in " : "", unit);
     name_index_add(&columns->metrics, phrase);
-    free(phrase);
+    xfree(phrase);
     const size_t runs[] = {headline->baseline_runs, headline->candidate_runs};
     for (size_t i = 0; i < COUNT_OF(runs); i++) {
         columns->fewest_runs = runs[i] < columns->fewest_runs ? runs[i] : columns->fewest_runs;

@@ -147,7 +147,7 @@ static void describe_corrections(struct document *document, const struct run *ru
         TABLE_ADD_ROW(table, corrected_figure_name(correction->figure),
                       format_corrected(correction, correction->printed).text, truth,
                       correction->reason);
-        free(truth);
+        xfree(truth);
     }
 }
 
@@ -188,7 +188,7 @@ static void describe_logged_statements(struct document *document, const struct r
         TABLE_ADD_ROW(table, "", "", "", "", "");
         table_add_cell(table, "and %zu more; --json has all", count - COSTLIEST_STATEMENTS);
     }
-    free(sorted);
+    xfree(sorted);
 }
 
 static void describe_scripts(struct document *document, const struct run *run)
@@ -232,7 +232,7 @@ static void describe_wait_events(struct document *document, const struct run *ru
     TABLE_ADD_ROW(table, "Top wait events", "share of active backends");
     for (size_t i = 0; i < count && i < TOP_WAIT_EVENTS; i++)
         TABLE_ADD_ROW(table, waits[i].name, format_share(waits[i].share).text);
-    free(waits);
+    xfree(waits);
 }
 
 static void add_latency_row(struct table *table, const char *name,
@@ -259,7 +259,7 @@ void describe_run(struct document *document, const struct run *run,
 {
     char *name = run_title(run);
     document_add(document, BLOCK_HEADING, "%s", name);
-    free(name);
+    xfree(name);
     if (!isnan(run->capacity.tps))
         document_add(document, BLOCK_PARAGRAPH,
                      "Capacity: %.10g tps within %s. This is the trial that confirmed it.",

@@ -207,7 +207,7 @@ static void add_gate_rows(struct table *table, const struct gate_results *result
                              outcomes[GATE_INCONCLUSIVE], outcomes[GATE_PASSED],
                              order[0]->outcome == GATE_PASSED ? "closest" : "worst");
         name_index_add(notes, note);
-        free(note);
+        xfree(note);
     }
     for (size_t i = 0; i < shown; i++) {
         add_gate_row(table, order[i]);
@@ -215,9 +215,9 @@ static void add_gate_rows(struct table *table, const struct gate_results *result
             continue;
         char *note = xformat("No gate can pass: %s.", order[i]->detail);
         name_index_add(notes, note);
-        free(note);
+        xfree(note);
     }
-    free(order);
+    xfree(order);
 }
 
 void describe_gates(struct document *document, const struct gate_results *results)

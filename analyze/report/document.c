@@ -29,20 +29,20 @@ static void table_free(struct table *table)
 {
     for (size_t i = 0; i < table->row_count; i++) {
         for (size_t j = 0; j < table->rows[i].count; j++)
-            free(table->rows[i].cells[j].text);
-        free(table->rows[i].cells);
+            xfree(table->rows[i].cells[j].text);
+        xfree(table->rows[i].cells);
     }
-    free(table->rows);
-    free(table->alignment);
+    xfree(table->rows);
+    xfree(table->alignment);
 }
 
 void document_free(struct document *document)
 {
     for (size_t i = 0; i < document->count; i++) {
-        free(document->blocks[i].text);
+        xfree(document->blocks[i].text);
         table_free(&document->blocks[i].table);
     }
-    free(document->blocks);
+    xfree(document->blocks);
     *document = (struct document){0};
 }
 
@@ -57,7 +57,7 @@ void document_fold_caveats(struct document *document)
         char *text = document->blocks[i].text;
         if (document->blocks[i].kind == BLOCK_CAVEAT &&
             caveats.uses[name_index_find(&caveats, text)] > 1)
-            free(text);
+            xfree(text);
         else
             document->blocks[kept++] = document->blocks[i];
     }
@@ -73,7 +73,7 @@ void table_add_column(struct table *table, char alignment, const char *heading)
 {
     char *before = table->alignment;
     table->alignment = xformat("%s%c", before, alignment);
-    free(before);
+    xfree(before);
     if (table->row_count == 0)
         table_add_row(table);
     table_add_cell(table, "%s", heading);

@@ -26,7 +26,7 @@ static void print_interval(const struct histogram *histogram, struct span span,
     fprintf(out, "%.3f,%.3f,%.3f,%s\n", span.start_s, span.end_s - span.start_s,
             (double)value_ns / 1e6, encoded.data);
     text_free(&encoded);
-    free(buckets.items);
+    xfree(buckets.items);
 }
 
 bool export_hlog(const struct runs *runs, const struct export_options *options, FILE *out,

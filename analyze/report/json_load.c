@@ -48,7 +48,7 @@ static json_t *json_of_outages(const struct run *run)
         put(object, "host_after", json_of_text(outages[i].host_after));
         put(object, "recovery_s", json_of_number(outages[i].recovery_s));
     }
-    free(outages);
+    xfree(outages);
     return array;
 }
 
@@ -87,7 +87,7 @@ static json_t *json_of_errors(const struct run *run)
         put(object, "message", json_of_text(errors[i].text));
         put(object, "bursts", json_of_bursts(run, EVENT_ERROR, errors[i].subject));
     }
-    free(errors);
+    xfree(errors);
     return array;
 }
 
@@ -148,6 +148,6 @@ json_t *json_of_statement_changes(const struct comparison *comparison,
             isnan(changes[i].p99.baseline) ? json_null()
                                            : with_ratio(json_object(), &changes[i].p99));
     }
-    free(changes);
+    xfree(changes);
     return array;
 }

@@ -31,7 +31,7 @@ json_t *json_of_text(const char *text)
         return json_null();
     char *repaired = utf8_repaired(text);
     json_t *string = json_string(repaired);
-    free(repaired);
+    xfree(repaired);
     return string;
 }
 
@@ -48,7 +48,7 @@ json_t *json_of_settings(const struct pairs *settings)
     for (size_t i = 0; i < settings->count; i++) {
         char *name = utf8_repaired(settings->items[i].name);
         json_object_set_new(object, name, json_of_text(settings->items[i].value));
-        free(name);
+        xfree(name);
     }
     return object;
 }

@@ -98,7 +98,7 @@ static size_t columns_of(const char *raw)
 {
     char *text = text_printable(raw);
     size_t columns = text_columns(text, strlen(text));
-    free(text);
+    xfree(text);
     return columns;
 }
 
@@ -124,7 +124,7 @@ static void print_paragraph(const struct text_page *page, const char *raw, const
         print_piece(page, line, text_take_line(&rest, PAGE_COLUMNS), colour);
         fputc('\n', page->out);
     }
-    free(text);
+    xfree(text);
 }
 
 static void print_heading(const struct text_page *page, const char *raw)
@@ -253,9 +253,9 @@ static void print_row(const struct text_page *page, const struct column_widths *
     while (print_row_line(page, layout, row, rests))
         continue;
     for (size_t i = 0; i < row->count; i++)
-        free(texts[i]);
-    free(texts);
-    free(rests);
+        xfree(texts[i]);
+    xfree(texts);
+    xfree(rests);
 }
 
 static void print_group_title(const struct text_page *page, const struct table *table, size_t row,
@@ -285,7 +285,7 @@ static void print_table(const struct text_page *page, const struct table *table)
             fputc('\n', page->out);
         print_paragraph(page, row->cells[0].text, NULL);
     }
-    free(layout.widths);
+    xfree(layout.widths);
 }
 
 /* Lines go on with a backslash, so that the command can still be pasted. Single quotes would keep
@@ -314,7 +314,7 @@ static void print_command(const struct text_page *page, const char *raw)
         c += length;
     }
     fputc('\n', page->out);
-    free(text);
+    xfree(text);
 }
 
 void document_print_text(const struct document *document, FILE *out)
@@ -359,7 +359,7 @@ static void print_quoted(const char *raw, bool starts_line, FILE *out)
             fputc('\\', out);
         fputc(*c, out);
     }
-    free(printable);
+    xfree(printable);
 }
 
 static void print_markdown_row(const struct table *table, const struct table_row *row, FILE *out)
@@ -397,7 +397,7 @@ void document_print_markdown(const struct document *document, FILE *out)
         if (block->kind == BLOCK_COMMAND) {
             char *command = text_printable(block->text);
             fprintf(out, "    %s\n", command);
-            free(command);
+            xfree(command);
             continue;
         }
         const char *strong = block->kind == BLOCK_VERDICT ? "**" : "";

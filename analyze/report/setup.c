@@ -156,8 +156,8 @@ struct setup_words setup_words_of(const struct run **runs, size_t count)
 
 void setup_words_free(struct setup_words *words)
 {
-    free(words->workload);
-    free(words->details);
+    xfree(words->workload);
+    xfree(words->details);
 }
 
 char *setup_words_joined(const struct setup_words *words)

@@ -50,8 +50,8 @@ static struct metric_comparison compare_metric(const struct compared_runs *runs,
             .cells = cells,
         }),
     };
-    free(baseline);
-    free(candidate);
+    xfree(baseline);
+    xfree(candidate);
     return compared;
 }
 
@@ -118,7 +118,7 @@ static void add_script_metrics(struct comparison *comparison, const struct compa
             add_metric(comparison, metrics[j], options);
         }
     }
-    free(by_time);
+    xfree(by_time);
 }
 
 static bool side_is_throttled(const struct side *side)
@@ -149,7 +149,7 @@ static bool has_copies(const struct side *side)
                                 run->counts.transactions, run->coverage.start_unix_us);
         name_index_add(&seen, figures);
         added++;
-        free(figures);
+        xfree(figures);
     }
     bool found = seen.count < added;
     name_index_free(&seen);
@@ -264,8 +264,8 @@ static void compare_by_cell(struct comparisons *all)
         else if (baseline == NULL || labels_in_cell[side->cell_number] < sides->label_count)
             add_unmatched(all, side);
     }
-    free(labels_in_cell);
-    free(cells_of_label);
+    xfree(labels_in_cell);
+    xfree(cells_of_label);
 }
 
 /* Whether an arm of a sweep has no usable run, as when a patched server crashes every time. */
@@ -343,7 +343,7 @@ static void sum_up(struct comparisons *all)
         if (all->overall[label].cells > 0)
             all->overall[all->overall_count++] = all->overall[label];
     }
-    free(logs);
+    xfree(logs);
 }
 
 static int by_falling_importance(const void *left, const void *right)
@@ -380,7 +380,7 @@ static void rank_comparisons(struct comparisons *all)
     qsort(order, all->count, sizeof(struct comparison *), by_falling_importance);
     for (size_t i = 0; i < all->count; i++)
         order[i]->rank = i;
-    free(order);
+    xfree(order);
 }
 
 struct comparisons comparisons_of(const struct sides *sides, const struct compare_options *options)
@@ -407,15 +407,15 @@ void comparisons_free(struct comparisons *comparisons)
 {
     for (size_t i = 0; i < comparisons->count; i++) {
         struct comparison *comparison = &comparisons->items[i];
-        free(comparison->metrics);
-        free(comparison->script_metrics);
-        free(comparison->crossovers.items);
+        xfree(comparison->metrics);
+        xfree(comparison->script_metrics);
+        xfree(comparison->crossovers.items);
         setting_changes_free(comparison->settings, comparison->setting_count);
-        free(comparison->waits);
+        xfree(comparison->waits);
     }
-    free(comparisons->items);
-    free(comparisons->overall);
-    free(comparisons->unmatched);
+    xfree(comparisons->items);
+    xfree(comparisons->overall);
+    xfree(comparisons->unmatched);
     warnings_free(&comparisons->warnings);
     *comparisons = (struct comparisons){0};
 }

@@ -39,7 +39,7 @@ static struct mean across_runs(const struct run **runs, const struct run **partn
         logs[i] = log_percentile(runs[i], percent) -
                   (partners != NULL ? log_percentile(partners[i], percent) : 0);
     struct mean mean = mean_of(logs, count);
-    free(logs);
+    xfree(logs);
     return mean;
 }
 

@@ -105,7 +105,7 @@ static bool learn_usual(struct judge *judge)
     judge->slowest_us = usual_of(values + 2 * room, count, count / 50 > 3 ? count / 50 : 3);
     judge->usual_service_us = exp(judge->log_service.median);
     judge->usual_tps = exp(judge->log_tps.median);
-    free(values);
+    xfree(values);
     return count >= FEWEST_POINTS;
 }
 
@@ -292,7 +292,7 @@ struct episodes episodes_find(const struct run *run)
     struct stalls stalls = stalls_find(run);
     for (size_t i = 0; i < stalls.count; i++)
         add_span(&episodes, stalls.items[i]);
-    free(stalls.items);
+    xfree(stalls.items);
     for (size_t i = 0; i < run->events.count; i++)
         if (run->events.items[i].kind == EVENT_PAUSE ||
             run->events.items[i].kind == EVENT_SERVER_DOWN)
@@ -318,8 +318,8 @@ void episodes_free(struct episodes *episodes)
 {
     for (size_t i = 0; i < episodes->count; i++)
         for (size_t j = 0; j < episodes->items[i].evidence_count; j++)
-            free(episodes->items[i].evidence[j].text);
-    free(episodes->items);
+            xfree(episodes->items[i].evidence[j].text);
+    xfree(episodes->items);
     *episodes = (struct episodes){0};
 }
 

@@ -73,9 +73,9 @@ void evidence_offer(struct episode *episode, struct evidence evidence)
     if (place == episode->evidence_count) {
         episode->evidence_count++;
     } else if (episode->evidence[place].strength < evidence.strength) {
-        free(episode->evidence[place].text);
+        xfree(episode->evidence[place].text);
     } else {
-        free(evidence.text);
+        xfree(evidence.text);
         return;
     }
     for (; place > 0 && episode->evidence[place - 1].strength < evidence.strength; place--)
@@ -249,7 +249,7 @@ static void weigh_events(const struct inquiry *inquiry, struct episode *episode)
                           weigh_event(inquiry, episode, event, after_gap);
         }
     }
-    free(parts);
+    xfree(parts);
 }
 
 /* What stops the clients outright has sharper times than whole points do. Returns whether it
@@ -266,7 +266,7 @@ static bool adopt_times(const struct inquiry *inquiry, struct episode *episode)
     episode->span = (struct span){fmax(event.start_s, episode->span.start_s - LATE_S),
                                   fmin(event.end_s, episode->span.end_s + LATE_S)};
     while (episode->evidence[episode->evidence_count - 1].strength < BLOCKED)
-        free(episode->evidence[--episode->evidence_count].text);
+        xfree(episode->evidence[--episode->evidence_count].text);
     return true;
 }
 
@@ -290,5 +290,5 @@ void episodes_explain(const struct run *run, struct episodes *episodes)
         for (size_t j = 0; !settled && j < run->tracks.count; j++)
             weigh_track(&inquiry, episode, j);
     }
-    free(inquiry.usuals);
+    xfree(inquiry.usuals);
 }

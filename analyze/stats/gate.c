@@ -54,7 +54,7 @@ static bool parse_limit(const char *text, struct gate *gate)
     char *unit = xstrndup(rest, strcspn(rest, " "));
     bool valid = end != digits && isfinite(number) && *skip_spaces(rest + strlen(unit)) == '\0' &&
                  set_limit(gate, number, *digits == '+' || *digits == '-', unit);
-    free(unit);
+    xfree(unit);
     return valid;
 }
 
@@ -69,7 +69,7 @@ bool gate_parse(const char *expression, struct gate *gate, struct error *error)
     bool compares = *limit == '<' || *limit == '>';
     bool known =
         !compares || gate->kind == GATE_ON_LOSSES || metric_parse(name, &gate->metric, error);
-    free(name);
+    xfree(name);
     if (known && !(compares && parse_limit(limit, gate)))
         return FAIL(error,
                     "\"%s\" is not a gate; write a metric, < or >, and a change in percent or a "
@@ -150,7 +150,7 @@ static void check_limit(struct gate_result *result, const struct side *side)
     result->outcome = outcomes[GATE_FAILED] > 0 ? GATE_FAILED : GATE_PASSED;
     char *figure = word_figure(gate, worst);
     result->reason = side->run_count == 1 ? xstrdup(figure) : xformat("%s at worst", figure);
-    free(figure);
+    xfree(figure);
 }
 
 /* In a sweep of one arm the baseline is just another cell, which must keep a limit too. */
@@ -159,7 +159,7 @@ static void check_first_cell(struct gate_result *result, const struct comparison
     struct gate_result first = {
         .gate = result->gate, .side = comparison->baseline, .side_name = comparison->baseline_name};
     check_limit(&first, comparison->baseline);
-    free(first.outcome > result->outcome ? result->reason : first.reason);
+    xfree(first.outcome > result->outcome ? result->reason : first.reason);
     if (first.outcome > result->outcome)
         *result = first;
 }
@@ -201,10 +201,10 @@ static void object(struct objection *objection, enum gate_outcome outcome, const
                    char *detail)
 {
     if (outcome <= objection->outcome) {
-        free(detail);
+        xfree(detail);
         return;
     }
-    free(objection->detail);
+    xfree(objection->detail);
     *objection = (struct objection){outcome, reason, detail};
 }
 
@@ -216,7 +216,7 @@ static void check_whole(struct objection *objection, const struct side *side)
     const char *source = side->incomplete->source;
     object(objection, GATE_INCONCLUSIVE, "a run is incomplete",
            xformat("%s (%s) was aborted or cut short", name, source != NULL ? source : "-"));
-    free(name);
+    xfree(name);
 }
 
 struct losses {
@@ -240,7 +240,7 @@ static struct losses losses_of(const struct side *side)
     }
     losses.share = losses.lost / fmax(losses.attempted, 1);
     losses.across_runs = mean_of(shares, side->run_count);
-    free(shares);
+    xfree(shares);
     return losses;
 }
 
@@ -318,14 +318,14 @@ static void check_side(struct gate_results *results, const struct gates *gates,
             check_first_cell(result, comparison);
         if (objection.outcome != GATE_PASSED && objection.outcome >= result->outcome &&
             result->outcome != GATE_FAILED) {
-            free(result->reason);
+            xfree(result->reason);
             result->outcome = objection.outcome;
             result->reason = xstrdup(objection.reason);
             result->detail = xstrdup(objection.detail);
         }
         results->outcome = result->outcome > results->outcome ? result->outcome : results->outcome;
     }
-    free(objection.detail);
+    xfree(objection.detail);
 }
 
 struct gate_results gates_check(const struct gates *gates, const struct comparisons *comparisons)
@@ -348,10 +348,10 @@ struct gate_results gates_check_sides(const struct gates *gates, const struct si
 void gate_results_free(struct gate_results *results)
 {
     for (size_t i = 0; i < results->count; i++) {
-        free(results->items[i].reason);
-        free(results->items[i].detail);
+        xfree(results->items[i].reason);
+        xfree(results->items[i].detail);
     }
-    free(results->items);
+    xfree(results->items);
     *results = (struct gate_results){0};
 }
 

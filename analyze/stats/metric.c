@@ -73,7 +73,7 @@ bool percentiles_parse(const char *list, struct percentiles *percentiles, struct
                       "as in 50,99,99.9",
                       item);
     }
-    free(copy);
+    xfree(copy);
     return ok;
 }
 

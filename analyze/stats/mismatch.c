@@ -163,7 +163,7 @@ bool mismatches_within(const struct side *side, const char *name, const struct w
         char *factor = xformat(FACTOR_SET_PREFIX "%s", changes[i].name);
         if (!words_have(pooled, factor))
             text_printf(&list, ", %s (%s)", changes[i].name, changes[i].baseline);
-        free(factor);
+        xfree(factor);
     }
     setting_changes_free(changes, count);
     bool found = list.length > 0;

@@ -66,8 +66,8 @@ static struct scaled scale(const struct ratio_input *input)
             candidate[i] -= baseline[i];
         scaled.difference = mean_of(candidate, input->candidate_count);
     }
-    free(baseline);
-    free(candidate);
+    xfree(baseline);
+    xfree(candidate);
     return scaled;
 }
 

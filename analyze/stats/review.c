@@ -59,7 +59,7 @@ static void review_stalls(struct run *run)
                      "no transaction ended in %zu stretches, %s in all; the longest is %s, from %s",
                      stalls.count, format_duration(stalls.total_s).text,
                      format_duration(longest.end_s - longest.start_s).text, start.text);
-    free(stalls.items);
+    xfree(stalls.items);
 }
 
 static void review_setup(struct run *run)
@@ -114,7 +114,7 @@ struct warnings runs_warnings(const struct runs *runs)
                              others > 1 ? "s" : "", warning->message);
             else
                 warnings_add(&all, warning->code, "%s: %s", name, warning->message);
-            free(name);
+            xfree(name);
         }
     }
     name_index_free(&messages);
@@ -143,7 +143,7 @@ struct warnings warnings_folded(const struct warnings *warnings)
         char *gist = gist_of(&warnings->items[i]);
         gist_numbers[i] = name_index_add(&gists, gist);
         totals[warnings->items[i].code]++;
-        free(gist);
+        xfree(gist);
     }
     struct warnings folded = {0};
     for (size_t i = 0, next_gist = 0; i < warnings->count; i++) {
@@ -165,7 +165,7 @@ struct warnings warnings_folded(const struct warnings *warnings)
         else
             warnings_add(&folded, code, "%s", warnings->items[i].message);
     }
-    free(gist_numbers);
+    xfree(gist_numbers);
     name_index_free(&gists);
     return folded;
 }

@@ -107,8 +107,8 @@ static bool shorten(struct setting_change *change)
     } else {
         return true;
     }
-    free(before);
-    free(after);
+    xfree(before);
+    xfree(after);
     return strcmp(change->baseline, change->candidate) != 0;
 }
 
@@ -130,24 +130,24 @@ struct setting_change *setting_changes(const struct side *baseline, const struct
             if (shorten(&change)) {
                 *APPEND(changes, *count) = change;
             } else {
-                free(change.baseline);
-                free(change.candidate);
+                xfree(change.baseline);
+                xfree(change.candidate);
             }
         }
-        free(before.items);
-        free(after.items);
+        xfree(before.items);
+        xfree(after.items);
     }
-    free(names.items);
+    xfree(names.items);
     return changes;
 }
 
 void setting_changes_free(struct setting_change *changes, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        free(changes[i].baseline);
-        free(changes[i].candidate);
+        xfree(changes[i].baseline);
+        xfree(changes[i].candidate);
     }
-    free(changes);
+    xfree(changes);
 }
 
 struct run_waits {
@@ -177,9 +177,9 @@ static struct side_waits side_waits_of(const struct run **runs, size_t count)
 static void side_waits_free(struct side_waits *side)
 {
     for (size_t i = 0; i < side->count; i++)
-        free(side->runs[i].items);
-    free(side->runs);
-    free(side->shares);
+        xfree(side->runs[i].items);
+    xfree(side->runs);
+    xfree(side->shares);
 }
 
 static struct mean mean_share(struct side_waits *side, const char *event)

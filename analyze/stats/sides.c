@@ -20,8 +20,8 @@ static size_t number_cell(struct name_index *cells, const struct pairs *cell)
     qsort(sorted, cell->count, sizeof *sorted, by_name);
     char *key = pairs_text(&(struct pairs){sorted, cell->count});
     size_t number = name_index_add(cells, key);
-    free(key);
-    free(sorted);
+    xfree(key);
+    xfree(sorted);
     return number;
 }
 
@@ -35,7 +35,7 @@ static void gather_sides(struct sides *sides, const struct runs *runs)
         size_t cell = number_cell(&cells, &run->design.cell);
         char *key = xformat("%zu %zu", label, cell);
         size_t place = name_index_add(&places, key);
-        free(key);
+        xfree(key);
         sides->planned |= run->design.sweep != NULL;
         if (place >= sides->count)
             *APPEND(sides->items, sides->count) =
@@ -70,7 +70,7 @@ static void leave_out_incomplete(struct side *side, struct warnings *warnings)
         warnings_add(warnings, WARNING_INCOMPLETE, "%s is incomplete; %s", name,
                      any_complete ? "it is left out in favour of the complete runs"
                                   : "its figures cover only what was recorded");
-        free(name);
+        xfree(name);
     }
     side->run_count = kept;
 }
@@ -123,7 +123,7 @@ static void number_cells_naturally(struct sides *sides)
             numbers[sides->by_cell[i]->cell_number] = ++met;
     for (size_t i = 0; i < sides->count; i++)
         sides->items[i].cell_number = numbers[sides->items[i].cell_number] - 1;
-    free(numbers);
+    xfree(numbers);
 }
 
 struct sides sides_group(const struct runs *runs)
@@ -144,11 +144,11 @@ struct sides sides_group(const struct runs *runs)
 void sides_free(struct sides *sides)
 {
     for (size_t i = 0; i < sides->count; i++) {
-        free(sides->items[i].cell_text);
-        free(sides->items[i].runs);
+        xfree(sides->items[i].cell_text);
+        xfree(sides->items[i].runs);
     }
-    free(sides->items);
-    free(sides->by_cell);
+    xfree(sides->items);
+    xfree(sides->by_cell);
     warnings_free(&sides->warnings);
     *sides = (struct sides){0};
 }
@@ -201,7 +201,7 @@ struct estimate side_estimate(const struct side *side, struct metric metric)
     }
     struct estimate estimate =
         count == 1 ? within_estimate(knowing, metric) : estimate_across_runs(values, count);
-    free(values);
+    xfree(values);
     return estimate;
 }
 
@@ -319,8 +319,8 @@ struct compared_runs compared_runs_of(const struct side *baseline, const struct 
 
 void compared_runs_free(struct compared_runs *runs)
 {
-    free(runs->baseline);
-    free(runs->candidate);
+    xfree(runs->baseline);
+    xfree(runs->candidate);
     *runs = (struct compared_runs){0};
 }
 
@@ -361,8 +361,8 @@ static void mark_best(struct cell_table *table)
             row != winner && !row->overloaded && row->tps.high >= winner->tps.low;
     }
     table->contests = contests.count;
-    free(best);
-    free(contest);
+    xfree(best);
+    xfree(contest);
     name_index_free(&contests);
 }
 

@@ -82,8 +82,8 @@ static struct ratio compare_figure(const struct compared_runs *runs, const struc
         input.candidate_resolution = resolution_ms(candidate[0], percent);
         ratio = ratio_of(&input);
     }
-    free(baseline);
-    free(candidate);
+    xfree(baseline);
+    xfree(candidate);
     return ratio;
 }
 

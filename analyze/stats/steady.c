@@ -89,8 +89,8 @@ static void find_warm_up(struct stretch series, figure_of figure, const struct e
         steadiness->warm_up_end_s = starts_s[cut];
         steadiness->warm_up_ratio = head.value / rest.value;
     }
-    free(values);
-    free(starts_s);
+    xfree(values);
+    xfree(starts_s);
 }
 
 static void find_drift(struct stretch series, figure_of figure, struct steadiness *steadiness)

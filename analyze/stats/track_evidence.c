@@ -82,7 +82,7 @@ struct usual usual_of_track(const struct run *run, const struct episodes *episod
         count += !isnan(values[count]);
     }
     struct usual usual = usual_of(values, count >= FEWEST_QUIET_POINTS ? count : 0, count / 20 + 1);
-    free(values);
+    xfree(values);
     return usual;
 }
 
@@ -198,7 +198,7 @@ void weigh_track(const struct inquiry *inquiry, struct episode *episode, size_t 
         evidence = (struct evidence){strncmp(wait, "Lock:", 5) == 0 ? "lock" : "wait",
                                      word_level("on average ", after, value, usual.median),
                                      WAITING + moved, NULL, track};
-        free(after);
+        xfree(after);
     } else if (meaning != NULL) {
         if (meaning->strength == NO_EVIDENCE || !has_risen(value, usual, meaning->least_rise))
             return;
@@ -214,7 +214,7 @@ void weigh_track(const struct inquiry *inquiry, struct episode *episode, size_t 
         char *before = xformat("%s was ", track->name);
         evidence = (struct evidence){"track", word_level(before, "", value, usual.median),
                                      BUSIER + moved, NULL, track};
-        free(before);
+        xfree(before);
     }
     evidence_offer(episode, evidence);
 }

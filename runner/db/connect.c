@@ -21,7 +21,7 @@ static void password_free(char *password)
 {
     if (password != NULL)
         explicit_bzero(password, strlen(password));
-    free(password);
+    xfree(password);
 }
 
 #define NO_KEY (-1)
@@ -114,7 +114,7 @@ static bool may_quote_password(const char *dbname)
 {
     char *redacted = redact_secrets(dbname);
     bool has_secret = strcmp(redacted, dbname) != 0;
-    free(redacted);
+    xfree(redacted);
     if (!has_secret)
         return false;
     PQconninfoOption *parsed = PQconninfoParse(dbname, NULL);

@@ -139,7 +139,7 @@ bool init_create_tables(struct init_session *session)
 {
     char *tablespace = tablespace_clause(session, "tablespace", session->settings->tablespace);
     bool ok = tablespace != NULL && create_main_tables(session, tablespace);
-    free(tablespace);
+    xfree(tablespace);
     return ok && (session->settings->partitions == 0 || create_partitions(session));
 }
 
@@ -170,7 +170,7 @@ bool init_create_primary_keys(struct init_session *session)
     for (size_t i = 0; ok && i < COUNT_OF(keys); i++)
         ok = init_execute(session, "alter table %s add primary key (%s)%s", keys[i].table,
                           keys[i].column, tablespace);
-    free(tablespace);
+    xfree(tablespace);
     return ok;
 }
 

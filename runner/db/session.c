@@ -224,10 +224,10 @@ void session_init(struct session *session, enum protocol protocol, size_t comman
 void session_free(struct session *session)
 {
     session_close(session);
-    free(session->statements);
+    xfree(session->statements);
     text_free(&session->message);
     text_free(&session->reason);
-    free(session->host);
+    xfree(session->host);
 }
 
 bool session_open(struct session *session, const struct db_target *target, int timeout_s)
@@ -243,7 +243,7 @@ bool session_open(struct session *session, const struct db_target *target, int t
         break_session(session, error.message);
         return false;
     }
-    free(session->host);
+    xfree(session->host);
     session->host = xformat("%s:%s", PQhost(session->connection), PQport(session->connection));
     PQsetNoticeReceiver(session->connection, receive_notice, session);
     if (PQsetnonblocking(session->connection, 1) != 0)

@@ -50,7 +50,7 @@ void survey_server(struct pg_conn *connection, struct server_facts *facts)
     for (int row = 0; row < PQntuples(result); row++) {
         char *value = redact_secrets(PQgetvalue(result, row, 1));
         pairs_set(&facts->settings, PQgetvalue(result, row, 0), value);
-        free(value);
+        xfree(value);
     }
     PQclear(result);
     result = PQexec(connection, readable_query);
@@ -103,8 +103,8 @@ void survey_free(struct server_facts *facts)
     pairs_free(&facts->settings);
     words_free(&facts->readable);
     pairs_free(&facts->build);
-    free(facts->version);
-    free(facts->partition_method);
+    xfree(facts->version);
+    xfree(facts->partition_method);
     *facts = (struct server_facts){0};
 }
 

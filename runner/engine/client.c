@@ -40,8 +40,8 @@ void client_free(struct client *client)
 {
     session_free(&client->session);
     script_client_free(&client->variables);
-    free(client->task_data.failure);
-    free(client->times.items);
+    xfree(client->task_data.failure);
+    xfree(client->times.items);
 }
 
 static void open_session(struct client *client, int timeout_s)

@@ -180,7 +180,7 @@ static void introduce_arms(struct engine *engine, const struct engine_job *jobs)
         }
         turns_add_arm(engine->turns, arm, jobs[arm].target, jobs[arm].output, connections);
     }
-    free(connections);
+    xfree(connections);
     turns_place(engine->turns, engine->thread_ids);
 }
 
@@ -278,7 +278,7 @@ static void record_pause(struct engine *engine, const struct run_window *window,
         if (!run_events_append(worker_of(engine, arm, 0)->pool.job.settings->output, &event,
                                &error))
             console_note("%s", error.message);
-    free(text);
+    xfree(text);
 }
 
 static void keep_heartbeat(struct engine *engine, struct heartbeat heartbeat)
@@ -386,7 +386,7 @@ static void check_saturation(const struct settings *settings, const struct worke
     for (int i = 0; i < settings->threads; i++)
         usages[i] = workers[i].usage;
     saturation_check(usages, settings->threads, settings->clients, count_cores(), warnings);
-    free(usages);
+    xfree(usages);
 }
 
 static void check_ending(const struct settings *settings, const struct run_window *window,
@@ -492,11 +492,11 @@ bool engine_destroy(struct engine *engine)
         worker_free(&engine->workers[i]);
     pthread_cond_destroy(&engine->changed);
     pthread_mutex_destroy(&engine->lock);
-    free(engine->connect_us);
-    free(engine->arm_order);
-    free(engine->thread_ids);
-    free(engine->threads);
-    free(engine->workers);
-    free(engine);
+    xfree(engine->connect_us);
+    xfree(engine->arm_order);
+    xfree(engine->thread_ids);
+    xfree(engine->threads);
+    xfree(engine->workers);
+    xfree(engine);
     return true;
 }

@@ -101,7 +101,7 @@ struct timers timers_create(size_t capacity)
 
 void timers_free(struct timers *timers)
 {
-    free(timers->heap);
+    xfree(timers->heap);
     *timers = (struct timers){0};
 }
 

@@ -176,7 +176,7 @@ static void start_cancelling(struct client *client)
     struct error error;
     client_stop_watching(client);
     client->partial_reads = 0;
-    free(client->task_data.failure);
+    xfree(client->task_data.failure);
     client->task_data.failure = NULL;
     if (!commands_send_task(client, client->pool->side, cancel_session, &error))
         client_abort(client, &error);

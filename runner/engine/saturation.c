@@ -89,5 +89,5 @@ void saturation_check(const struct thread_usage *workers, int count, int clients
                      "replies spent about %.0f%% of the service time waiting for a client thread, "
                      "so the server is faster than these figures. %s",
                      waiting * 100, remedy);
-    free(remedy);
+    xfree(remedy);
 }

@@ -133,7 +133,7 @@ bool side_threads_destroy(struct side_threads *side)
         pthread_join(side->threads[i], NULL);
     pthread_cond_destroy(&side->work_arrived);
     pthread_mutex_destroy(&side->lock);
-    free(side->threads);
-    free(side);
+    xfree(side->threads);
+    xfree(side);
     return true;
 }

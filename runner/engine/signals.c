@@ -87,6 +87,6 @@ bool signals_run_task(struct signals *signals, void (*task)(void *), void *argum
         }
         pthread_join(thread, NULL);
     }
-    free(running);
+    xfree(running);
     return true;
 }

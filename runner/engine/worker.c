@@ -32,7 +32,7 @@ void worker_free(struct worker *worker)
     struct client_pool *pool = &worker->pool;
     for (int i = 0; i < pool->client_count; i++)
         client_free(&pool->clients[i]);
-    free(pool->clients);
+    xfree(pool->clients);
     timers_free(&pool->sleepers);
     event_loop_close(&pool->loop);
 }

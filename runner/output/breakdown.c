@@ -44,7 +44,7 @@ void breakdown_free(struct breakdown *breakdown)
         tally_free(&breakdown->steps[i]);
     statement_tallies_free(breakdown->second, breakdown->statement_count);
     statement_tallies_free(breakdown->block, breakdown->statement_count);
-    free(breakdown);
+    xfree(breakdown);
 }
 
 void breakdown_add_transaction(struct breakdown *breakdown, const struct record *record,

@@ -22,8 +22,8 @@ void channel_init(struct channel *channel, uint64_t capacity, size_t command_cou
 
 void channel_free(struct channel *channel)
 {
-    free(channel->events);
-    free(channel->commands);
+    xfree(channel->events);
+    xfree(channel->commands);
 }
 
 static bool has_room(struct channel *channel, uint64_t written)

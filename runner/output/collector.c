@@ -467,12 +467,12 @@ void collector_free(struct collector *collector)
     }
     for (int worker = 0; worker < collector->settings->threads; worker++)
         channel_free(&collector->channels[worker]);
-    free(collector->second.scripts);
-    free(collector->minute.scripts);
-    free(collector->aggregators);
-    free(collector->channels);
+    xfree(collector->second.scripts);
+    xfree(collector->minute.scripts);
+    xfree(collector->aggregators);
+    xfree(collector->channels);
     breakdown_free(collector->breakdown);
     progress_free(&collector->progress);
     close(collector->wake_fd);
-    free(collector);
+    xfree(collector);
 }

@@ -53,17 +53,17 @@ static void free_events(struct event_list *list)
 {
     for (size_t i = 0; i < list->count; i++)
         event_free(&list->items[i]);
-    free(list->items);
+    xfree(list->items);
 }
 
 void incidents_free(struct incidents *incidents)
 {
     free_events(&incidents->fresh);
     free_events(&incidents->totals);
-    free(incidents->suspicion.host);
-    free(incidents->suspicion.next_host);
+    xfree(incidents->suspicion.host);
+    xfree(incidents->suspicion.next_host);
     pthread_mutex_destroy(&incidents->lock);
-    free(incidents);
+    xfree(incidents);
 }
 
 static double seconds(int64_t time_us)
@@ -135,8 +135,8 @@ bool incidents_lost(struct incidents *incidents, int64_t at_us, const char *host
     pthread_mutex_lock(&incidents->lock);
     bool news = !incidents->suspicious;
     if (news) {
-        free(incidents->suspicion.host);
-        free(incidents->suspicion.next_host);
+        xfree(incidents->suspicion.host);
+        xfree(incidents->suspicion.next_host);
         incidents->suspicion = (struct suspicion){.start_us = at_us, .host = copy_of(host)};
         incidents->suspicious = true;
     }
@@ -150,7 +150,7 @@ void incidents_setback(struct incidents *incidents)
     if (!incidents_server_seems_down(incidents))
         return;
     pthread_mutex_lock(&incidents->lock);
-    free(incidents->suspicion.next_host);
+    xfree(incidents->suspicion.next_host);
     incidents->suspicion.next_host = NULL;
     pthread_mutex_unlock(&incidents->lock);
 }
@@ -229,13 +229,13 @@ void incidents_take(struct incidents *incidents, int64_t until_us, bool last, st
         if (last || event->span.start_s < seconds(until_us)) {
             char *line = event_format(event);
             text_add(lines, line);
-            free(line);
+            xfree(line);
             event_free(event);
         } else {
             *APPEND(later.items, later.count) = *event;
         }
     }
-    free(fresh->items);
+    xfree(fresh->items);
     *fresh = later;
     pthread_mutex_unlock(&incidents->lock);
 }

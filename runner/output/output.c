@@ -29,7 +29,7 @@ struct output *output_open(const struct settings *settings, const struct workloa
     output->workload = workload;
     output->collector = collector_create(settings, workload, &output->totals, error);
     if (output->collector == NULL) {
-        free(output);
+        xfree(output);
         return NULL;
     }
     totals_init(&output->totals, workload, settings->clients);
@@ -136,7 +136,7 @@ static bool save_summary(const struct output *output)
     bool saved = file != NULL && fclose(file) == 0;
     if (!saved)
         console_error("cannot write %s: %s", path, strerror(errno));
-    free(path);
+    xfree(path);
     printf("%s: %.1f tps, in %s\n", settings->label,
            totals_rate(&output->totals, tally_successes(&output->totals.all)), settings->output);
     return saved;
@@ -196,5 +196,5 @@ void output_close(struct output *output)
     json_decref(output->description);
     collector_free(output->collector);
     totals_free(&output->totals);
-    free(output);
+    xfree(output);
 }

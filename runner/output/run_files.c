@@ -141,8 +141,8 @@ static void sink_close(struct sink *sink)
     close(sink->fd);
     if (sink->gzip != NULL)
         deflateEnd(sink->gzip);
-    free(sink->gzip);
-    free(sink->path);
+    xfree(sink->gzip);
+    xfree(sink->path);
     *sink = (struct sink){0};
 }
 
@@ -178,7 +178,7 @@ static bool create_in(const char *directory, const char *name, int flags, struct
     bool created = sink_open(sink, path, flags, error);
     if (!created && errno == EEXIST)
         refuse_used(directory, error);
-    free(path);
+    xfree(path);
     return created;
 }
 
@@ -219,7 +219,7 @@ static bool open_plain_logs(struct run_files *files, const struct settings *sett
         char *path = worker == 0 ? xformat("%s.%d", settings->log_prefix, (int)getpid())
                                  : xformat("%s.%d.%d", settings->log_prefix, (int)getpid(), worker);
         opened = sink_open(&files->sinks[FILE_FIRST_PLAIN_LOG + worker], path, SINK_REPLACE, error);
-        free(path);
+        xfree(path);
     }
     return opened;
 }
@@ -239,7 +239,7 @@ void run_files_close(struct run_files *files)
 {
     for (size_t i = 0; i < files->count; i++)
         sink_close(&files->sinks[i]);
-    free(files->sinks);
+    xfree(files->sinks);
     words_free(&files->made_directories);
     *files = (struct run_files){0};
 }
@@ -264,7 +264,7 @@ bool run_events_append_lines(const char *directory, const char *lines, struct er
                    FAIL(error, "cannot write %s: %s", path, strerror(errno));
     if (file.fd >= 0)
         close(file.fd);
-    free(path);
+    xfree(path);
     return written;
 }
 
@@ -272,7 +272,7 @@ bool run_events_append(const char *directory, const struct event *event, struct 
 {
     char *line = event_format(event);
     bool written = run_events_append_lines(directory, line, error);
-    free(line);
+    xfree(line);
     return written;
 }
 

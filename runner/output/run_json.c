@@ -16,7 +16,7 @@ static void set_text(json_t *object, const char *key, const char *text)
 {
     char *valid = text != NULL ? utf8_repaired(text) : NULL;
     json_object_set_new(object, key, valid != NULL ? json_string(valid) : json_null());
-    free(valid);
+    xfree(valid);
 }
 
 static void set_integer(json_t *object, const char *key, int64_t value)
@@ -57,7 +57,7 @@ static void set_redacted_text(json_t *object, const char *key, const char *text)
 {
     char *redacted = redact_script(text);
     set_text(object, key, redacted);
-    free(redacted);
+    xfree(redacted);
 }
 
 static void describe_definitions(json_t *object, const struct pairs *definitions)
@@ -68,8 +68,8 @@ static void describe_definitions(json_t *object, const struct pairs *definitions
         char *safe = redact_secrets(typed);
         const char *equals = strchr(safe, '=');
         set_text(object, definitions->items[i].name, equals != NULL ? equals + 1 : safe);
-        free(safe);
-        free(typed);
+        xfree(safe);
+        xfree(typed);
     }
 }
 
@@ -83,7 +83,7 @@ static void describe_options(json_t *options, const struct settings *settings)
     if (settings->rate_plan.count > 0) {
         char *plan = rate_plan_text(&settings->rate_plan);
         set_text(options, "rate_plan", plan);
-        free(plan);
+        xfree(plan);
     }
     set_integer(options, "duration_us", settings->duration_us);
     set_integer(options, "transactions", settings->transactions);
@@ -251,13 +251,13 @@ void run_json_add_end(json_t *run, const struct settings *settings, const struct
 
 bool run_json_write(const json_t *run, const char *directory, bool durable, struct error *error)
 {
-    char *json = json_dumps(run, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    char *json = xadopt(json_dumps(run, JSON_INDENT(2) | JSON_REAL_PRECISION(15)));
     char *text = xformat("%s\n", json);
     char *path = xformat("%s/%s", directory, RUN_JSON_FILE);
     bool written = (durable ? file_replace_durably : file_replace_text)(path, text, error);
-    free(path);
-    free(text);
-    free(json);
+    xfree(path);
+    xfree(text);
+    xfree(json);
     return written;
 }
 
@@ -265,5 +265,5 @@ void run_json_remove(const char *directory)
 {
     char *path = xformat("%s/%s", directory, RUN_JSON_FILE);
     unlink(path);
-    free(path);
+    xfree(path);
 }

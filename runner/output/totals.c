@@ -20,8 +20,8 @@ void totals_init(struct totals *totals, const struct workload *workload, int cli
 void totals_free(struct totals *totals)
 {
     tally_free(&totals->all);
-    free(totals->scripts);
-    free(totals->commands);
+    xfree(totals->scripts);
+    xfree(totals->commands);
     incidents_free(totals->incidents);
     warnings_free(&totals->warnings);
 }

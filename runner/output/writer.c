@@ -150,8 +150,8 @@ static void free_batch(struct write_batch *batch)
 {
     for (size_t i = 0; i < batch->piece_count; i++)
         text_free(&batch->pieces[i].bytes);
-    free(batch->pieces);
-    free(batch);
+    xfree(batch->pieces);
+    xfree(batch);
 }
 
 /* NULL once the writer is finishing and the queue is empty. */
@@ -221,8 +221,8 @@ static void free_writer(struct writer *writer)
     pthread_cond_destroy(&writer->changed);
     pthread_mutex_destroy(&writer->lock);
     free_batch(writer->filling);
-    free(writer->ring);
-    free(writer);
+    xfree(writer->ring);
+    xfree(writer);
 }
 
 struct writer *writer_start(const struct settings *settings, struct run_files *files,

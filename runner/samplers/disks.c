@@ -44,7 +44,7 @@ static dev_t device_of(const char *directory, const char *name)
     char *path = xformat("%s%s", directory, name);
     struct stat status;
     bool found = stat(path, &status) == 0;
-    free(path);
+    xfree(path);
     return found ? status.st_dev : 0;
 }
 

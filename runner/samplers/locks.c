@@ -106,7 +106,7 @@ static void name_holder(struct sampler_context *sampling, const struct blocker *
                                        : xformat("pid %" PRId64, blocker->pid);
     event->text = locked != NULL ? xstrdup(locked) : NULL;
     PQclear(answer);
-    free(sql);
+    xfree(sql);
 }
 
 static void end_wait(struct sampler_context *sampling, void *state)

@@ -233,7 +233,7 @@ static void watch(struct monitor *monitor)
         poll_server(monitor, true);
     stop_watching(monitor);
     for (size_t i = 0; i < COUNT_OF(samplers); i++)
-        free(monitor->states[i]);
+        xfree(monitor->states[i]);
     link_close(link);
     words_free(&link->refused);
     recorder_close(&sampling->recorder);
@@ -249,12 +249,12 @@ static void monitor_free(struct monitor *monitor)
     if (monitor->stop_descriptor >= 0)
         close(monitor->stop_descriptor);
     db_target_free(&monitor->target);
-    free(monitor->directory);
-    free(monitor->host);
-    free(monitor->port);
-    free(monitor->user);
-    free(monitor->dbname);
-    free(monitor);
+    xfree(monitor->directory);
+    xfree(monitor->host);
+    xfree(monitor->port);
+    xfree(monitor->user);
+    xfree(monitor->dbname);
+    xfree(monitor);
 }
 
 static void release(struct monitor *monitor)

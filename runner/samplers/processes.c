@@ -148,7 +148,7 @@ static bool add_family(struct process_watch *watch, int64_t postmaster, struct p
 {
     char *path = xformat("/proc/%" PRId64 "/task/%" PRId64 "/children", postmaster, postmaster);
     FILE *children = fopen(path, "re");
-    free(path);
+    xfree(path);
     if (children == NULL)
         return false;
     bool own_lives = false;

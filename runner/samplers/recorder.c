@@ -36,7 +36,7 @@ static void give_up_on(struct recorder *recorder, const char *file, int cause)
     char *why = xformat("cannot write %s/%s: %s", recorder->directory, file,
                         strerror_r(cause, reason, sizeof reason));
     give_up(recorder, why);
-    free(why);
+    xfree(why);
 }
 
 static int create(struct recorder *recorder, const char *file)
@@ -45,7 +45,7 @@ static int create(struct recorder *recorder, const char *file)
     int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor < 0)
         give_up_on(recorder, file, errno);
-    free(path);
+    xfree(path);
     return descriptor;
 }
 

@@ -403,7 +403,7 @@ static bool compile_meta_command(struct compiler *compiler)
     const char *end = compiler->at[-1] == '\r' ? compiler->at - 1 : compiler->at;
     char *text = xstrndup(place, (size_t)(end - place));
     command->title = redact_script(text);
-    free(text);
+    xfree(text);
     return true;
 }
 
@@ -417,7 +417,7 @@ static char *sql_title(const char *statement)
             length--;
     }
     char *title = xstrndup(sql, length);
-    free(sql);
+    xfree(sql);
     return title;
 }
 
@@ -515,7 +515,7 @@ bool compile_script(struct script *script, size_t script_index, size_t first_num
     };
     const struct command **open = xcalloc(script->command_count, sizeof(const struct command *));
     bool paired = pair_branches(script, open, error);
-    free(open);
+    xfree(open);
     if (paired)
         link_commands(script, first_number);
     return paired;
@@ -527,10 +527,10 @@ void compile_free_commands(struct script *script)
         struct command *command = &script->commands[i];
         expression_free(&command->operands->expression);
         template_free(&command->operands->pattern);
-        free(command->operands->prefix);
-        free(command->operands);
-        free(command->parameterized_sql);
-        free(command->title);
+        xfree(command->operands->prefix);
+        xfree(command->operands);
+        xfree(command->parameterized_sql);
+        xfree(command->title);
     }
-    free(script->commands);
+    xfree(script->commands);
 }

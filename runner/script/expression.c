@@ -115,7 +115,7 @@ void fragment_finish(struct emitter *emitter, struct fragment whole)
 
 void expression_free(struct expression *expression)
 {
-    free(expression->code);
+    xfree(expression->code);
     *expression = (struct expression){0};
 }
 

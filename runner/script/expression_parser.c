@@ -147,7 +147,7 @@ static bool read_number(struct expression_parser *parser, bool negated, const ch
                              ? value_integer(strtoll(digits, NULL, 10))
                              : value_double(strtod(digits, NULL));
     bool in_range = errno == 0;
-    free(digits);
+    xfree(digits);
     if (!in_range) {
         error_set(parser->error, "the constant %.*s is out of range for %s", WORD_SHOWN(text),
                   value.type == VALUE_INTEGER ? "a 64-bit integer" : "a double");
@@ -336,7 +336,7 @@ bool expression_compile(struct expression *expression, struct symbols *symbols, 
     if (ok)
         fragment_finish(&parser.emitter, parser.values[0]);
     *at = parser.token.text.start;
-    free(parser.values);
-    free(parser.open);
+    xfree(parser.values);
+    xfree(parser.open);
     return ok;
 }

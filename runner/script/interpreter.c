@@ -34,9 +34,9 @@ void script_client_free(struct script_client *client)
 {
     for (size_t slot = 0; client->symbols != NULL && slot < client->symbols->slot_count; slot++)
         text_free(&client->spellings[slot]);
-    free(client->values);
-    free(client->spellings);
-    free(client->parameters);
+    xfree(client->values);
+    xfree(client->spellings);
+    xfree(client->parameters);
     text_free(&client->buffer);
     *client = (struct script_client){0};
 }

@@ -98,7 +98,7 @@ struct run_streams run_streams_create(const struct stream_plan *plan)
 
 void run_streams_free(struct run_streams *streams)
 {
-    free(streams->clients);
-    free(streams->threads);
+    xfree(streams->clients);
+    xfree(streams->threads);
     *streams = (struct run_streams){0};
 }

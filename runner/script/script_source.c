@@ -62,7 +62,7 @@ void source_suggest(struct substring word, const char *const *names, size_t coun
     const char *nearest = cli_nearest(typed, names, count);
     if (nearest != NULL)
         error_set(error, "%s; did you mean %s?", error->message, nearest);
-    free(typed);
+    xfree(typed);
 }
 
 size_t source_continuation_length(const char *at)

@@ -53,12 +53,12 @@ void symbols_free(struct symbols *symbols)
     if (symbols == NULL)
         return;
     for (size_t i = 0; i < symbols->slot_count; i++) {
-        free(symbols->slots[i].name);
-        free(symbols->slots[i].definition);
+        xfree(symbols->slots[i].name);
+        xfree(symbols->slots[i].definition);
     }
-    free(symbols->slots);
-    free(symbols->buckets);
-    free(symbols);
+    xfree(symbols->slots);
+    xfree(symbols->buckets);
+    xfree(symbols);
 }
 
 uint32_t symbols_add(struct symbols *symbols, struct value initial)
@@ -208,6 +208,6 @@ const char *template_fill(const struct text_template *pattern, struct script_cli
 void template_free(struct text_template *pattern)
 {
     text_free(&pattern->text);
-    free(pattern->holes);
+    xfree(pattern->holes);
     *pattern = (struct text_template){0};
 }

@@ -19,8 +19,8 @@ static struct symbols *symbols_of(struct workload *workload)
 static void free_script(struct script *script)
 {
     compile_free_commands(script);
-    free(script->name);
-    free(script->text);
+    xfree(script->name);
+    xfree(script->text);
 }
 
 bool workload_add_text(struct workload *workload, const char *name, const char *text,
@@ -82,7 +82,7 @@ bool workload_define(struct workload *workload, const char *name, const char *va
         return false;
     struct symbols *symbols = symbols_of(workload);
     uint32_t slot = symbols_variable(symbols, word);
-    free(symbols->slots[slot].definition);
+    xfree(symbols->slots[slot].definition);
     symbols->slots[slot].definition = xstrdup(value);
     return true;
 }
@@ -120,7 +120,7 @@ void workload_free(struct workload *workload)
 {
     for (size_t i = 0; i < workload->script_count; i++)
         free_script(&workload->scripts[i]);
-    free(workload->scripts);
+    xfree(workload->scripts);
     symbols_free(workload->symbols);
     *workload = (struct workload){0};
 }

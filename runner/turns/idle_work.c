@@ -49,7 +49,7 @@ static void list_processes(struct idle_meter *meter)
                 next < old_count && old[next].pid == pid ? old[next] : meet(meter, pid);
     }
     closedir(directory);
-    free(old);
+    xfree(old);
 }
 
 void idle_meter_read(struct idle_meter *meter, size_t active_arm, bool counts)
@@ -76,9 +76,9 @@ void idle_meter_read(struct idle_meter *meter, size_t active_arm, bool counts)
 
 void idle_meter_free(struct idle_meter *meter)
 {
-    free(meter->postmasters);
-    free(meter->cpu_ns);
-    free(meter->processes);
+    xfree(meter->postmasters);
+    xfree(meter->cpu_ns);
+    xfree(meter->processes);
 }
 
 struct background_counts background_counts_read(const struct db_target *target)
@@ -99,7 +99,7 @@ struct background_counts background_counts_read(const struct db_target *target)
         counts = (struct background_counts){true, strtoll(PQgetvalue(result, 0, 0), NULL, 10),
                                             strtoll(PQgetvalue(result, 0, 1), NULL, 10)};
     PQclear(result);
-    free(query);
+    xfree(query);
     db_disconnect(connection);
     return counts;
 }

@@ -102,7 +102,7 @@ bool placement_pin(struct pinning *placement, const struct settings *settings,
         choose_cpus(placement, settings, &ours, &servers);
         placement->pinned = pin_backends(placement, settings, backends, before, error);
     }
-    free(before);
+    xfree(before);
     if (!placement->pinned) {
         placement_free(placement);
         return false;
@@ -116,7 +116,7 @@ bool placement_pin(struct pinning *placement, const struct settings *settings,
 
 void placement_free(struct pinning *placement)
 {
-    free(placement->thread_cpus);
-    free(placement->backend_cpus);
+    xfree(placement->thread_cpus);
+    xfree(placement->backend_cpus);
     *placement = (struct pinning){0};
 }

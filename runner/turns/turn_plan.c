@@ -49,8 +49,8 @@ struct turn_plan turn_plan_create(const struct settings *settings, int64_t start
 
 void turn_plan_free(struct turn_plan *plan)
 {
-    free(plan->arms);
-    free(plan->order);
+    xfree(plan->arms);
+    xfree(plan->order);
 }
 
 static int64_t smaller(int64_t a, int64_t b)

@@ -253,7 +253,7 @@ void turns_free(struct turns *turns)
     turn_plan_free(&turns->plan);
     idle_meter_free(&turns->meter);
     placement_free(&turns->placement);
-    free(turns->backends);
-    free(turns->arms);
-    free(turns);
+    xfree(turns->backends);
+    xfree(turns->arms);
+    xfree(turns);
 }

@@ -193,8 +193,8 @@ static bool make_run(const struct settings *settings, char **times_ms, struct er
     fill_tables(server);
     bool made = choose_scripts(settings, &workload, error) && write_run(simulation, error);
     workload_free(&workload);
-    free(simulation->running);
-    free(simulation);
+    xfree(simulation->running);
+    xfree(simulation);
     return made;
 }
 

@@ -2,12 +2,11 @@
 #include <stdlib.h>
 
 #include "analyze/assemble/merge/merge.h"
+#include "tests/fuzz/in_context.h"
 #include "tests/unit/analyze/readers/feed.h"
 #include "units.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static int fuzz(const uint8_t *data, size_t size)
 {
     struct input_options options = INPUT_OPTIONS_DEFAULT;
     options.skip_bad_rows = size % 2 == 0;

@@ -3,10 +3,9 @@
 #include <stdlib.h>
 
 #include "experiment/plan.h"
+#include "tests/fuzz/in_context.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static int fuzz(const uint8_t *data, size_t size)
 {
     char *text = xstrndup(size > 0 ? (const char *)data : "", size);
     struct pairs first = {0}, second = {0};
@@ -15,10 +14,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         char *formatted = conninfo_format(&first);
         if (!conninfo_add(&second, formatted, &error) || !pairs_equal(&first, &second))
             abort();
-        free(formatted);
+        xfree(formatted);
     }
     pairs_free(&first);
     pairs_free(&second);
-    free(text);
+    xfree(text);
     return 0;
 }

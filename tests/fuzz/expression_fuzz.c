@@ -28,7 +28,7 @@ static char *evaluate(const char *before, const char *expression, const char *af
         run_streams_free(&streams);
     }
     workload_free(&workload);
-    free(script);
+    xfree(script);
     return outcome;
 }
 
@@ -40,8 +40,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *wrapped = plain != NULL ? evaluate("case when :i then (", expression, ") end") : NULL;
     if (plain != NULL && (wrapped == NULL || strcmp(plain, wrapped) != 0))
         abort();
-    free(wrapped);
-    free(plain);
-    free(expression);
+    xfree(wrapped);
+    xfree(plain);
+    xfree(expression);
     return 0;
 }

@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "histogram.h"
+#include "tests/fuzz/in_context.h"
 #include "tests/fuzz/one_reader.h"
 
 static struct text log_around(const uint8_t *data, size_t size)
@@ -18,11 +19,11 @@ static struct text log_around(const uint8_t *data, size_t size)
     text_add(&log, "0,1,1,");
     base64_encode(packed, 8 + length, &log);
     text_add_char(&log, '\n');
-    free(packed);
+    xfree(packed);
     return log;
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static int fuzz(const uint8_t *data, size_t size)
 {
     struct text log = size > 0 && data[0] == 0x1c ? log_around(data, size) : (struct text){0};
     struct runs runs = log.length > 0 ? fuzz_reader(&hdr_log_reader, log.data, log.length)

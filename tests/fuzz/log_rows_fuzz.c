@@ -4,8 +4,7 @@
 #include <string.h>
 
 #include "analyze/readers/log/log.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "tests/fuzz/in_context.h"
 
 static bool rows_equal(const struct row *a, const struct row *b)
 {
@@ -29,9 +28,9 @@ static void compare_parsers(const uint8_t *data, size_t size)
     for (size_t i = 0; i < portable.row_count; i++)
         if (!rows_equal(&portable.rows[i], &vector.rows[i]))
             abort();
-    free(portable.rows);
-    free(vector.rows);
-    free(block);
+    xfree(portable.rows);
+    xfree(vector.rows);
+    xfree(block);
 }
 
 static struct input_options options_from(uint8_t bits)
@@ -47,7 +46,7 @@ static struct input_options options_from(uint8_t bits)
     return options;
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static int fuzz(const uint8_t *data, size_t size)
 {
     if (size == 0)
         return 0;

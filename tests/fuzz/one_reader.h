@@ -7,8 +7,6 @@
 #include "analyze/readers/reader.h"
 #include "units.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 /* The caller frees the runs. */
 static inline struct runs fuzz_reader(const struct reader *reader, const void *data, size_t size)
 {
@@ -23,8 +21,8 @@ static inline struct runs fuzz_reader(const struct reader *reader, const void *d
     const struct source *file = source_add_bytes(folder, "file", data, size);
     struct sniffing sniffing = {.source = file, .options = &options, .head = data, .length = size};
     reader->sniff(&sniffing);
-    free(sniffing.refusal);
-    free(sniffing.failure);
+    xfree(sniffing.refusal);
+    xfree(sniffing.failure);
     struct runs runs = {0};
     struct error error;
     if (reader->read(&(struct read_request){.files = &file, .count = 1, .options = &options}, &runs,

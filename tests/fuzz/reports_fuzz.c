@@ -8,9 +8,8 @@
 #include "analyze/report/describe.h"
 #include "analyze/report/json.h"
 #include "analyze/stats/review.h"
+#include "tests/fuzz/in_context.h"
 #include "tests/unit/analyze/readers/feed.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void check_text(const struct document *document)
 {
@@ -58,7 +57,7 @@ static void report(const struct runs *runs, const struct compare_options *option
     sides_free(&sides);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static int fuzz(const uint8_t *data, size_t size)
 {
     char *first_line = xstrndup((const char *)data, size);
     first_line[strcspn(first_line, "\n")] = '\0';
@@ -73,7 +72,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct feed feed = {.rest = (const char *)data, .rest_length = size};
     if (feed_saved(feed, &INPUT_OPTIONS_DEFAULT, &runs, &error)) {
         for (size_t i = 0; i < runs.count; i++) {
-            free(runs.items[i].label);
+            xfree(runs.items[i].label);
             runs.items[i].label = xstrdup(i % 2 == 0 ? "baseline" : first_line);
         }
         cells_assign(&runs);
@@ -81,6 +80,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         report(&runs, &options, &gates);
     }
     runs_free(&runs);
-    free(first_line);
+    xfree(first_line);
     return 0;
 }

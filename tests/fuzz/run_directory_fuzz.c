@@ -9,6 +9,7 @@
 #include "analyze/readers/rundir/rundir.h"
 #include "run_directory.h"
 #include "tally.h"
+#include "tests/fuzz/in_context.h"
 #include "units.h"
 
 #define SEPARATOR "\n--\n"
@@ -22,8 +23,6 @@ enum option_bit {
     WITH_SLICES = 32,
     AS_TWO_SHARDS = 64,
 };
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void store_checksum(uint8_t *at, const uint8_t *bytes, size_t length)
 {
@@ -82,7 +81,7 @@ static void check_result(const struct run *run)
         abort();
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static int fuzz(const uint8_t *data, size_t size)
 {
     if (size == 0)
         return 0;
@@ -112,6 +111,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                &(struct input_path){.window = "", .options = options}, 1, 1});
     runs_free(&runs);
     source_free(folder);
-    free(bytes);
+    xfree(bytes);
     return 0;
 }

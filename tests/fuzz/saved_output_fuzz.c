@@ -3,12 +3,11 @@
 
 #include "analyze/assemble/assemble.h"
 #include "analyze/assemble/merge/merge.h"
+#include "tests/fuzz/in_context.h"
 #include "tests/unit/analyze/readers/feed.h"
 #include "units.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static int fuzz(const uint8_t *data, size_t size)
 {
     struct input_options options = INPUT_OPTIONS_DEFAULT;
     if (size % 4 == 1)

@@ -32,7 +32,7 @@ static void act(struct script_client *client, const struct command *command)
         char *output = xstrdup(line != NULL ? line : "");
         if (command->kind == COMMAND_SETSHELL)
             script_store_shell_output(client, command, output, &error);
-        free(output);
+        xfree(output);
     }
 }
 
@@ -68,6 +68,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     else
         require(strncmp(error.message, "fuzz:", strlen("fuzz:")) == 0);
     workload_free(&workload);
-    free(text);
+    xfree(text);
     return 0;
 }

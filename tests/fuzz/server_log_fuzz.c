@@ -3,8 +3,7 @@
 #include <string.h>
 
 #include "analyze/readers/server_log/server_log.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "tests/fuzz/in_context.h"
 
 static void parse_only(const uint8_t *data, size_t size, uint8_t bits)
 {
@@ -20,8 +19,8 @@ static void parse_only(const uint8_t *data, size_t size, uint8_t bits)
         if (length > 0 && sql_reduce_to_shape(entry.message.at, length, shape) > length)
             abort();
     }
-    free(shape);
-    free(block.text);
+    xfree(shape);
+    xfree(block.text);
 }
 
 static void lay_over_a_run(const struct source *file)
@@ -38,7 +37,7 @@ static void lay_over_a_run(const struct source *file)
     runs_free(&runs);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static int fuzz(const uint8_t *data, size_t size)
 {
     if (size == 0)
         return 0;

@@ -1,12 +1,11 @@
 /* The server samples of a run directory. */
 #include <stdlib.h>
 
+#include "tests/fuzz/in_context.h"
 #include "tests/unit/analyze/readers/feed.h"
 #include "units.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static int fuzz(const uint8_t *data, size_t size)
 {
     struct input_options options = INPUT_OPTIONS_DEFAULT;
     options.from_us = (int64_t)(size % 2) * US_PER_S;

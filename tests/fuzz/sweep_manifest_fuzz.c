@@ -4,8 +4,7 @@
 
 #include "analyze/readers/reader.h"
 #include "experiment/plan.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "tests/fuzz/in_context.h"
 
 static bool read_run(void *context, const char *name, struct run *run, struct error *error)
 {
@@ -32,10 +31,10 @@ static void check_round_trip(const struct sweep_manifest *manifest)
             abort();
     }
     sweep_manifest_free(&again);
-    free(text);
+    xfree(text);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static int fuzz(const uint8_t *data, size_t size)
 {
     struct error error;
     struct runs runs = {0};

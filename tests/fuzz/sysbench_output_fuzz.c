@@ -1,7 +1,8 @@
 /* What sysbench prints. */
+#include "tests/fuzz/in_context.h"
 #include "tests/fuzz/one_reader.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static int fuzz(const uint8_t *data, size_t size)
 {
     struct runs runs = fuzz_reader(&sysbench_output_reader, data, size);
     runs_free(&runs);

@@ -2,10 +2,9 @@
 #include <stdlib.h>
 
 #include "analyze/readers/reader.h"
+#include "tests/fuzz/in_context.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static int fuzz(const uint8_t *data, size_t size)
 {
     struct source *folder = source_new_folder("fuzz");
     struct runs runs = {0};

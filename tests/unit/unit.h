@@ -11,6 +11,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "alloc.h"
+
 #define assert_near(actual, expected, tolerance)                                                   \
     do {                                                                                           \
         double actual_ = (double)(actual);                                                         \
@@ -24,6 +26,21 @@
         if (strstr(text, part) == NULL)                                                            \
             fail_msg("\"%s\" lacks \"%s\"", text, part);                                           \
     } while (0)
+
+/* The setup and teardown of a group that tests code which relies on a memory context. */
+static inline int open_memory(void **state)
+{
+    (void)state;
+    memory_context_open();
+    return 0;
+}
+
+static inline int close_memory(void **state)
+{
+    (void)state;
+    memory_context_close();
+    return 0;
+}
 
 /* xorshift64*. The state must not be 0. */
 static inline uint64_t test_random(uint64_t *state)

@@ -100,7 +100,7 @@ static double peak_of(const struct placement *placement, const char *factor)
             peak = fmax(peak, sum);
         }
     }
-    free(values);
+    xfree(values);
     return peak;
 }
 
@@ -432,7 +432,7 @@ void merge_runs(struct run *parts, size_t count, const struct input_options *opt
         run_free(&parts[i]);
     }
     parts[0] = merged;
-    free(merging.placement.parts);
-    free(merging.thinnings);
-    free(merging.scratch);
+    xfree(merging.placement.parts);
+    xfree(merging.thinnings);
+    xfree(merging.scratch);
 }

@@ -197,7 +197,7 @@ static struct grids cover_parts(const struct placement *placement, bool slices, 
              part < &placement->parts[first + count]; part++) {
             const struct series *series = slices ? &part->run->slices : &part->run->points;
             if (series->count == 0 && part->run->counts.transactions != 0) {
-                free(grids.items);
+                xfree(grids.items);
                 return (struct grids){0};
             }
             for (size_t j = 0; j < series->count; j++) {
@@ -236,10 +236,10 @@ void merge_points(const struct placement *placement, struct run *merged)
             point.partial |= covered_s[cell] < point.length_s;
             series_append(&merged->points, point);
         }
-        free(covered_s);
+        xfree(covered_s);
         series_free(&cells);
     }
-    free(grids.items);
+    xfree(grids.items);
 }
 
 /* The grid's first cell is slice `first` of `into`. */
@@ -273,5 +273,5 @@ void merge_slices(const struct placement *placement, const double *thinnings,
         for (size_t j = grid->first_part; j < grid->first_part + grid->part_count; j++)
             spread_slices(&placement->parts[j], thinnings[j], grid, &merged->slices, first);
     }
-    free(grids.items);
+    xfree(grids.items);
 }

@@ -34,7 +34,7 @@ static uint32_t *find_slot(const struct buckets *buckets, int64_t key)
 
 static void grow_table(struct buckets *buckets)
 {
-    free(buckets->slots);
+    xfree(buckets->slots);
     buckets->slot_count = buckets->slot_count == 0 ? 64 : buckets->slot_count * 2;
     buckets->slots = xcalloc(buckets->slot_count, sizeof *buckets->slots);
     for (size_t i = buckets->ordered; i < buckets->sums.count; i++)
@@ -126,7 +126,7 @@ static void swap_buckets(struct buckets *buckets, size_t a, size_t b)
 void buckets_sort(struct buckets *buckets)
 {
     size_t count = buckets->sums.count;
-    free(buckets->slots);
+    xfree(buckets->slots);
     buckets->slots = NULL;
     if (buckets->ordered == count)
         return;
@@ -142,7 +142,7 @@ void buckets_sort(struct buckets *buckets)
         }
         from[at] = at;
     }
-    free(from);
+    xfree(from);
 }
 
 void buckets_free(struct buckets *buckets)
@@ -150,7 +150,7 @@ void buckets_free(struct buckets *buckets)
     series_free(&buckets->sums);
     for (enum bucket_fact fact = 0; fact < BUCKET_FACTS; fact++)
         column_free(&buckets->facts[fact]);
-    free(buckets->slots);
+    xfree(buckets->slots);
     *buckets = (struct buckets){0};
 }
 

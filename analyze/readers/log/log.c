@@ -72,7 +72,7 @@ static bool complete_pass(struct log_reader *reader, struct error *error)
     } else if (count > 0) {
         pass_read(pass, unread, count, NULL);
     }
-    free(unread);
+    xfree(unread);
     clients_join(&pass->clients);
     return check_files(pass, error);
 }
@@ -233,7 +233,7 @@ static bool report_runs(struct log_reader *reader, struct runs *runs, struct err
         ok = report_each_run(reader, &cuts, runs, error);
     else
         ok = report_run(reader, runs, error);
-    free(cuts.starts_us);
+    xfree(cuts.starts_us);
     return ok;
 }
 
@@ -258,7 +258,7 @@ static void free_reader(void *reader)
 {
     if (reader != NULL)
         pass_clear(&((struct log_reader *)reader)->pass);
-    free(reader);
+    xfree(reader);
 }
 
 static bool read_log(const struct read_request *request, struct runs *runs, struct error *error)

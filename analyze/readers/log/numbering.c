@@ -193,7 +193,7 @@ void clients_add(struct clients *clients, const struct row *rows, size_t count, 
 
 void clients_seal(struct clients *clients)
 {
-    free(clients->current);
+    xfree(clients->current);
     clients->current = NULL;
     clients->id_limit = 0;
     clients_join(clients);
@@ -215,8 +215,8 @@ void clients_absorb(struct clients *into, struct clients *from)
 
 void clients_free(struct clients *clients)
 {
-    free(clients->stretches);
-    free(clients->current);
+    xfree(clients->stretches);
+    xfree(clients->current);
     *clients = (struct clients){0};
 }
 
@@ -373,7 +373,7 @@ void numbering_complete_clients(const struct clients *clients, double rate,
                 client_list_add(&idle, (int)id, (struct client_tally){0}, 1);
     }
     client_list_merge(list, &idle);
-    free(idle.items);
+    xfree(idle.items);
 }
 
 static int compare_starts(const void *left, const void *right)
@@ -430,7 +430,7 @@ bool numbering_find_runs(struct clients *clients, struct run_cuts *cuts, struct 
     qsort(clients->stretches, clients->stretch_count, sizeof *clients->stretches, compare_starts);
     size_t *latest = xcalloc(MAX_CLIENTS, sizeof *latest);
     bool ok = sweep_for_cuts(clients, latest, cuts, error);
-    free(latest);
+    xfree(latest);
     if (ok && cuts->count >= MAX_RUNS_IN_A_LOG)
         return FAIL(error,
                     "%s, line %" PRId64 ": transaction numbers start again here and %zu times in "

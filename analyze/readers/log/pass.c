@@ -139,7 +139,7 @@ static void close_file(const struct pass *pass, struct log_file *file)
     if (file->blocks != NULL && file->report->failure == NULL)
         report_ending(file, pass->options->skip_bad_rows);
     stream_close(file->text);
-    free(file->blocks);
+    xfree(file->blocks);
     file->text = NULL;
     file->blocks = NULL;
     clients_seal(&file->clients);
@@ -201,20 +201,20 @@ void pass_read(struct pass *pass, const struct source *const *files, size_t coun
     }
     for (int lane = 0; lane < MAX_LANES; lane++) {
         if (reading.batches[lane] != NULL)
-            free(reading.batches[lane]->rows);
-        free(reading.batches[lane]);
+            xfree(reading.batches[lane]->rows);
+        xfree(reading.batches[lane]);
     }
-    free(reading.files);
+    xfree(reading.files);
 }
 
 void pass_rewind(struct pass *pass)
 {
     for (size_t i = 0; i < pass->report_count; i++) {
-        free(pass->reports[i].failure);
-        free(pass->reports[i].cut);
-        free(pass->reports[i].first_bad_row);
+        xfree(pass->reports[i].failure);
+        xfree(pass->reports[i].cut);
+        xfree(pass->reports[i].first_bad_row);
     }
-    free(pass->reports);
+    xfree(pass->reports);
     clients_free(&pass->clients);
     pass->reports = NULL;
     pass->report_count = 0;

@@ -101,7 +101,7 @@ static void read_steps(const struct source *folder, const struct description *de
         report_steps(reading, run);
     for (size_t i = 0; i < MAX_RATE_STEPS; i++)
         tally_free(&reading->steps[i]);
-    free(reading);
+    xfree(reading);
 }
 
 struct statement_blocks {
@@ -133,7 +133,7 @@ static void report_statements(struct statement_blocks *reading, bool any, struct
         struct statement statement = run->statements[i];
         struct statement_tally *tally = &reading->tallies[i];
         if (!any || (only_script != UNKNOWN && statement.script != only_script)) {
-            free(statement.text);
+            xfree(statement.text);
             continue;
         }
         statement.latency = distribution_of(&tally->moments, &tally->histogram);

@@ -80,7 +80,7 @@ static void read_definitions(json_t *definitions, struct run *run)
     json_object_foreach (definitions, name, value) {
         char *factor = xformat(FACTOR_DEFINE_PREFIX "%s", name);
         factor_set_text(run, factor, json_string_value(value));
-        free(factor);
+        xfree(factor);
     }
 }
 
@@ -123,7 +123,7 @@ static void read_scripts(const json_t *scripts, struct description *description,
         /* Release 1.0.0 stored the passwords that SQL sets. */
         char *text = redact_script(get_text(script, "text", ""));
         text_add(&all, text);
-        free(text);
+        xfree(text);
         read_commands(json_object_get(script, "commands"), (int)i, run);
     }
     factor_set_text(run, FACTOR_WORKLOAD,
@@ -337,6 +337,6 @@ bool description_read(const struct source *folder, struct description *descripti
 void description_free(struct description *description)
 {
     for (size_t i = 0; i < description->script_count; i++)
-        free(description->script_names[i]);
-    free(description->script_names);
+        xfree(description->script_names[i]);
+    xfree(description->script_names);
 }

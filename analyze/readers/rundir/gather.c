@@ -32,9 +32,9 @@ static struct seconds *seconds_new(const struct extent *extent)
 static void seconds_free(struct seconds *seconds)
 {
     for (size_t i = 0; i < extent_minute_count(seconds->extent); i++)
-        free(seconds->minutes[i].seconds);
-    free(seconds->minutes);
-    free(seconds);
+        xfree(seconds->minutes[i].seconds);
+    xfree(seconds->minutes);
+    xfree(seconds);
 }
 
 static struct sums sums_of(const struct moments *moments)
@@ -192,8 +192,8 @@ void gather_free(struct gather *gather)
     for (size_t i = 0; i < COUNT_OF(gather->by_checkpoint); i++)
         tally_free(&gather->by_checkpoint[i]);
     seconds_free(gather->seconds);
-    free(gather->marks);
-    free(gather);
+    xfree(gather->marks);
+    xfree(gather);
 }
 
 static bool is_chosen(const struct gather *gather, int script)

@@ -102,7 +102,7 @@ static const struct source *find_log(const struct source *folder, const char *na
     const struct source *file = source_find(folder, name);
     if (file == NULL)
         file = source_find(folder, plain_name);
-    free(plain_name);
+    xfree(plain_name);
     return file != NULL && !file->is_folder ? file : NULL;
 }
 
@@ -122,8 +122,8 @@ static struct rows_state rows_read(const struct source *folder, const char *name
     judge(reading);
     struct rows_state state = reading->state;
     stream_close(reading->blocks.stream);
-    free(reading->batch.rows);
-    free(reading);
+    xfree(reading->batch.rows);
+    xfree(reading);
     return state;
 }
 
@@ -204,7 +204,7 @@ void salvage_gather(const struct source *folder, const struct extent *extent, co
     for (size_t i = 0; i < salvage->script_count; i++)
         tally_free(&salvage->scripts[i]);
     text_free(&salvage->bytes);
-    free(salvage);
+    xfree(salvage);
 }
 
 static void scale_count(int64_t *count, double scale)
@@ -389,5 +389,5 @@ void sample_review(const struct source *folder, const struct description *descri
         read_sample(folder, description, can_place_rows, &review, run);
     warn_if_slowest_are_sampled(&review, certain_count, run);
     slowest_finish(&review.slowest, run);
-    free(review.clients.items);
+    xfree(review.clients.items);
 }

@@ -74,15 +74,15 @@ void server_reader_free(struct server_reader *reader)
     if (reader == NULL)
         return;
     for (size_t i = 0; i < COUNT_OF(reader->names); i++)
-        free(reader->names[i]);
-    free(reader->source);
-    free(reader->points);
+        xfree(reader->names[i]);
+    xfree(reader->source);
+    xfree(reader->points);
     tracks_free(&reader->tracks);
     events_free(&reader->events);
-    free(reader->shares);
-    free(reader->checkpoints);
+    xfree(reader->shares);
+    xfree(reader->checkpoints);
     warnings_free(&reader->warnings);
-    free(reader);
+    xfree(reader);
 }
 
 static bool take(struct cursor *cursor, const char *text)
@@ -200,7 +200,7 @@ static bool read_track(struct server_reader *reader, struct cursor *cursor)
         tracks_open(&reader->tracks, name, unit);
         reader->track_places[number] = reader->tracks.count;
     }
-    free(name);
+    xfree(name);
     return is_new;
 }
 
@@ -274,7 +274,7 @@ static bool read_warning(struct server_reader *reader, const struct cursor *curs
     char *text = rest_of(cursor);
     if (reader->warnings.count < MAX_WARNINGS)
         warnings_add(&reader->warnings, WARNING_SERVER_STATS, "%s", text);
-    free(text);
+    xfree(text);
     return true;
 }
 
@@ -368,7 +368,7 @@ static void report_waits(const struct server_reader *reader, struct tracks *trac
         char *name = xformat(WAIT_TRACK_PREFIX "%s", name_of(reader, event));
         if (seen[event] && tracks_find(tracks, name) == NULL)
             report_wait(reader, name_of(reader, event), tracks_open(tracks, name, "backends"));
-        free(name);
+        xfree(name);
     }
 }
 
@@ -449,7 +449,7 @@ static void spread_late_counts(struct run *run)
             first = i + 1;
         }
     }
-    free(checkpoints);
+    xfree(checkpoints);
 }
 
 static void report_tracks(struct server_reader *reader, struct run *run)

@@ -75,7 +75,7 @@ struct tally_file_state block_file_read(const struct source *folder, const char 
     state.cut |= stream_state(window.stream) == STREAM_CUT;
     state.damaged |= stream_state(window.stream) == STREAM_DAMAGED;
     stream_close(window.stream);
-    free(window.bytes);
+    xfree(window.bytes);
     return state;
 }
 
@@ -105,6 +105,6 @@ struct tally_file_state tally_file_read(const struct source *folder, const char 
     visiting->visit = visit;
     visiting->context = context;
     struct tally_file_state state = block_file_read(folder, name, take_tally_block, visiting);
-    free(visiting);
+    xfree(visiting);
     return state;
 }

@@ -223,8 +223,8 @@ static bool part_heading(const char *text, struct short_text *name, struct short
     bool setup_first = gives_setup(first);
     *name = trimmed(setup_first ? second : first);
     *setup = trimmed(setup_first ? first : second);
-    free(first);
-    free(second);
+    xfree(first);
+    xfree(second);
     size_t words = count_words(name->text);
     return words > 0 && words <= 3 && !gives_setup(name->text);
 }
@@ -330,7 +330,7 @@ void mail_outline_add_command(struct mail_outline *outline, const char *text, bo
         if (names_side(before))
             mail_outline_add_line(outline, before);
     }
-    free(before);
+    xfree(before);
 }
 
 void mail_outline_add_result(struct mail_outline *outline, const char *lead, const char *rest)

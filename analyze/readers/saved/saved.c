@@ -108,7 +108,7 @@ static void end_summary(struct saved_reader *reader, struct speaker *speaker)
 
 static void forget_error(struct speaker *speaker)
 {
-    free(speaker->error.text);
+    xfree(speaker->error.text);
     speaker->error.text = NULL;
 }
 
@@ -143,7 +143,7 @@ static struct speaker *add_speaker(struct saved_reader *reader, const char *name
     } else {
         speaker = &reader->speakers[reader->next_to_retire++ % MAX_SPEAKERS];
         record_failure(reader, speaker);
-        free(speaker->name);
+        xfree(speaker->name);
     }
     *speaker = (struct speaker){
         .name = copy, .lane = lane, .summary = NO_INDEX, .series = NO_INDEX, .command = NO_INDEX};
@@ -157,7 +157,7 @@ static struct speaker *speaker_named(struct saved_reader *reader, const char *na
     struct speaker *speaker = find_speaker(reader, name, length, 0);
     if (speaker == NULL && !reader->last_was_named) {
         speaker = &reader->speakers[reader->current];
-        free(speaker->name);
+        xfree(speaker->name);
         speaker->name = xstrndup(name, length);
     } else if (speaker == NULL) {
         speaker = add_speaker(reader, name, length, 0);
@@ -207,7 +207,7 @@ static size_t command_of(const struct saved_reader *reader, const struct speaker
 
 static void replace_text(char **text, const char *with)
 {
-    free(*text);
+    xfree(*text);
     *text = xstrdup(with);
 }
 
@@ -582,11 +582,11 @@ void saved_reader_free(struct saved_reader *reader)
         return;
     for (size_t i = 0; i < reader->speaker_count; i++) {
         forget_error(&reader->speakers[i]);
-        free(reader->speakers[i].name);
+        xfree(reader->speakers[i].name);
     }
-    free(reader->speakers);
+    xfree(reader->speakers);
     printed_file_free(&reader->file);
-    free(reader);
+    xfree(reader);
 }
 
 bool saved_reader_add_line(struct saved_reader *reader, const char *line, size_t length,

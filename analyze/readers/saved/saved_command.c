@@ -123,7 +123,7 @@ bool saved_command_continue(struct saved_command *command, const char *line)
     if (length > MAX_COMMAND_BYTES || !(escaped || awaits_value || starts_with_option(line)))
         return false;
     char *joined = xformat("%.*s %s", (int)(length - escaped), command->typed, line);
-    free(command->typed);
+    xfree(command->typed);
     command->typed = joined;
     return true;
 }
@@ -249,9 +249,9 @@ static void take_definition(struct saved_command *command, const char *definitio
     if (value != NULL && !is_variable(safe)) {
         char *name = xformat(FACTOR_DEFINE_PREFIX "%.*s", (int)(value - safe), safe);
         pairs_set(&command->given, name, value + 1);
-        free(name);
+        xfree(name);
     }
-    free(safe);
+    xfree(safe);
 }
 
 static void take_option(struct saved_command *command, char letter, const char *value)
@@ -274,7 +274,7 @@ static void take_option(struct saved_command *command, char letter, const char *
         char *text = is_another ? xstrdup("multiple scripts") : factor_value(letter, value);
         pairs_set(&command->given, factor, text);
         pairs_set(&command->defaults, factor, NULL);
-        free(text);
+        xfree(text);
     }
 }
 
@@ -314,7 +314,7 @@ static bool take_words(struct saved_command *command, struct words *words)
     bool whole = !command->in_sentence;
     char awaiting = 0;
     const char *cursor = command->typed;
-    for (char *word; (word = next_word(&cursor)) != NULL; free(word)) {
+    for (char *word; (word = next_word(&cursor)) != NULL; xfree(word)) {
         char letter = awaiting;
         awaiting = 0;
         if (letter != 0) {
@@ -406,9 +406,9 @@ void saved_command_report(const struct saved_command *command, bool throttled, s
 
 void saved_command_free(struct saved_command *command)
 {
-    free(command->typed);
-    free(command->shown);
-    free(command->initial_scale);
+    xfree(command->typed);
+    xfree(command->shown);
+    xfree(command->initial_scale);
     pairs_free(&command->given);
     pairs_free(&command->defaults);
 }

@@ -19,7 +19,7 @@ static void glance_at_line(void *context, const struct saved_line *line)
     if (line->kind == LINE_ERROR && glance->error == NULL)
         glance->error = redact_message(line->text);
     if (line->kind == LINE_ERROR_IGNORED) {
-        free(glance->error);
+        xfree(glance->error);
         glance->error = NULL;
     }
 }
@@ -41,7 +41,7 @@ static struct glance glance_at(const char *text, size_t length)
 bool saved_output_recognise(const char *text, size_t length)
 {
     struct glance glance = glance_at(text, length);
-    free(glance.error);
+    xfree(glance.error);
     return glance.has_result;
 }
 
@@ -65,7 +65,7 @@ static enum likeness sniff_saved_output(struct sniffing *sniffing)
         return LIKENESS_NONE;
     struct glance glance = glance_at(sniffing->head, sniffing->length);
     if (glance.has_result)
-        free(glance.error);
+        xfree(glance.error);
     else if (glance.error == NULL && only_begins(sniffing->head, sniffing->length))
         sniffing->failure = xstrdup("it began, but printed no result");
     else

@@ -75,7 +75,7 @@ static double period_of(const struct series *lines)
     }
     qsort(gaps, count, sizeof *gaps, compare_doubles);
     double median_s = count > 0 ? gaps[(count - 1) / 2] : 1;
-    free(gaps);
+    xfree(gaps);
     return fmax(round(median_s), 1);
 }
 

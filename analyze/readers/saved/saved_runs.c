@@ -29,7 +29,7 @@ static void keep_scripts(struct run *run, int number)
         if (run->scripts[i].number == number && kept == 0)
             run->scripts[kept++] = run->scripts[i];
         else
-            free(run->scripts[i].name);
+            xfree(run->scripts[i].name);
     }
     run->script_count = kept;
     kept = 0;
@@ -37,7 +37,7 @@ static void keep_scripts(struct run *run, int number)
         if (run->statements[i].script == number)
             run->statements[kept++] = run->statements[i];
         else
-            free(run->statements[i].text);
+            xfree(run->statements[i].text);
     }
     run->statement_count = kept;
 }
@@ -252,8 +252,8 @@ static struct printed_run *list_runs(const struct printed_file *file, size_t *co
             list[(*count)++] =
                 (struct printed_run){file->series[i].line_number, 0, NULL, &file->series[i]};
     qsort(list, *count, sizeof *list, by_place_in_file);
-    free(pairs.series_of_summary);
-    free(pairs.summary_of_series);
+    xfree(pairs.series_of_summary);
+    xfree(pairs.summary_of_series);
     return list;
 }
 
@@ -393,7 +393,7 @@ static void warn_about_repeats(const char *source, const struct printed_run *pri
                      "; if one run is quoted twice, remove a copy before comparing",
                      source, rates[i].line_number, rates[first].line_number);
     }
-    free(rates);
+    xfree(rates);
 }
 
 static void label_runs(const struct printed_run *printed, struct run *runs, size_t count)
@@ -403,7 +403,7 @@ static void label_runs(const struct printed_run *printed, struct run *runs, size
         headings[i] = printed[i].summary != NULL ? printed[i].summary->headings
                                                  : printed[i].progress->headings;
     mail_label_runs(runs, headings, count);
-    free(headings);
+    xfree(headings);
 }
 
 static bool fail_for_lack_of_runs(const struct printed_file *file, struct error *error)
@@ -443,7 +443,7 @@ bool printed_file_report(struct printed_file *file, const struct input_options *
     for (size_t i = 0; ok && i < file->failure_count; i++)
         runs_leave_out(runs, WARNING_FAILED_RUN, "%s, line %" PRId64 ": a run failed: %s",
                        file->source, file->failures[i].line_number, file->failures[i].text);
-    free(printed);
+    xfree(printed);
     return ok;
 }
 
@@ -456,10 +456,10 @@ void printed_file_free(struct printed_file *file)
     for (size_t i = 0; i < file->command_count; i++)
         saved_command_free(&file->commands[i]);
     for (size_t i = 0; i < file->failure_count; i++)
-        free(file->failures[i].text);
-    free(file->summaries);
-    free(file->series);
-    free(file->commands);
-    free(file->failures);
-    free(file->source);
+        xfree(file->failures[i].text);
+    xfree(file->summaries);
+    xfree(file->series);
+    xfree(file->commands);
+    xfree(file->failures);
+    xfree(file->source);
 }

@@ -346,13 +346,13 @@ bool summary_has_one_script(const struct run *summary)
 void printed_summary_free(struct printed_summary *summary)
 {
     for (size_t i = 0; i < summary->script_count; i++)
-        free(summary->scripts[i].name);
-    free(summary->scripts);
+        xfree(summary->scripts[i].name);
+    xfree(summary->scripts);
     for (size_t i = 0; i < summary->statement_count; i++)
-        free(summary->statements[i].text);
-    free(summary->statements);
-    free(summary->banner);
-    free(summary->type);
-    free(summary->protocol);
+        xfree(summary->statements[i].text);
+    xfree(summary->statements);
+    xfree(summary->banner);
+    xfree(summary->type);
+    xfree(summary->protocol);
     warnings_free(&summary->warnings);
 }

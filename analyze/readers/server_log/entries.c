@@ -385,7 +385,7 @@ static struct server_log_head read_head_as(enum log_destination destination, con
             head.first_us = entry.time.unix_us;
     }
     head.has_time = head.timed_entries > 0 && head.timed_entries * 2 >= head.durations;
-    free(block.text);
+    xfree(block.text);
     return head;
 }
 
@@ -448,6 +448,6 @@ bool server_log_close(struct server_log_file *file, bool *cut, struct error *err
     bool ok =
         stream_state(file->text) != STREAM_DAMAGED || FAIL(error, "%s", stream_problem(file->text));
     stream_close(file->text);
-    free(file);
+    xfree(file);
     return ok;
 }

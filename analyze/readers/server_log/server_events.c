@@ -52,7 +52,7 @@ static char *text_before(struct log_text text, const char *stop)
     if (end != NULL)
         *end = '\0';
     char *repaired = utf8_repaired(copy);
-    free(copy);
+    xfree(copy);
     return repaired;
 }
 
@@ -184,9 +184,9 @@ static void describe_wait(struct event_search *search, struct log_text detail,
             search->waits[i].holder = wait->holder;
     if (log_text_take(&context, "while ") && pass_to_after(&context, " in relation \"")) {
         char *table = text_before(context, "\"");
-        free(wait->object);
+        xfree(wait->object);
         wait->object = xformat("a row of %s", table);
-        free(table);
+        xfree(table);
     }
 }
 
@@ -221,7 +221,7 @@ static void follow_outages(struct event_search *search, struct log_text message)
             *outage = (struct event){EVENT_SERVER_DOWN, {search->now_s, 0}, 1, NULL, NULL};
         }
         if (outage->text == NULL || strcmp(outage->text, "start") == 0) {
-            free(outage->text);
+            xfree(outage->text);
             outage->text = xstrdup(signs[i].note);
         }
     }
@@ -272,7 +272,7 @@ static bool search_file(struct event_search *search, const struct source *source
         for (struct log_entry entry; entries_next(&cursor, &entry);)
             follow_entry(search, &entry);
     }
-    free(block.text);
+    xfree(block.text);
     bool cut; /* what is whole is of use */
     return server_log_close(file, &cut, error) || FAIL_IN(error, "%s", source->path);
 }
@@ -327,7 +327,7 @@ static void lay_over(const struct event_search *search, struct run *run)
     }
     for (size_t i = 0; i < fresh.count; i++)
         events_insert(&run->events, fresh.items[i]);
-    free(fresh.items);
+    xfree(fresh.items);
 }
 
 bool server_events_add(const struct source *source, struct runs *runs, struct error *error)
@@ -358,7 +358,7 @@ bool server_events_add(const struct source *source, struct runs *runs, struct er
                      format_count(MAX_EVENTS).text, path);
     for (size_t i = 0; i < search.event_count; i++)
         event_free(&search.events[i]);
-    free(search.events);
-    free(search.waits);
+    xfree(search.events);
+    xfree(search.waits);
     return ok;
 }

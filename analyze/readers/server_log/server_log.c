@@ -457,13 +457,13 @@ static bool read_server_log(const struct read_request *request, struct runs *run
     for (int lane = 0; lane < MAX_LANES; lane++) {
         if (reading->batches[lane] == NULL)
             continue;
-        free(reading->batches[lane]->steps);
-        free(reading->batches[lane]->rows);
-        free(reading->batches[lane]);
+        xfree(reading->batches[lane]->steps);
+        xfree(reading->batches[lane]->rows);
+        xfree(reading->batches[lane]);
     }
     row_tally_free(reading->tally);
     words_free(&reading->names);
-    free(reading);
+    xfree(reading);
     return ok;
 }
 

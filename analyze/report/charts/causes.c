@@ -66,7 +66,7 @@ static void draw_waits(const struct causes *causes)
             xformat("Active backends by wait event%s%s", scene->trace_count > 1 ? ": " : "",
                     scene->trace_count > 1 ? trace->name : "");
         waits_add_panel(scene, trace, heading, causes->chart, causes->time, y);
-        free(heading);
+        xfree(heading);
     }
 }
 
@@ -136,7 +136,7 @@ static void draw_track(const struct causes *causes, const struct track *track, s
         enum layer_kind kind = table->row_count < 3 ? LAYER_DOTTED_LINE : LAYER_FINE_LINE;
         chart_add_layer(panel, (struct chart_layer){kind, table, trace->colour, 0});
     }
-    free(heading);
+    xfree(heading);
 }
 
 /* The runs are in order of their worst episodes, so those choose first. */
@@ -175,7 +175,7 @@ static void draw_lone_events(const struct causes *causes, const struct trace *tr
     int lane = 0;
     for (size_t i = 0; i < COUNT_OF(lanes); i++) {
         size_t count;
-        free(events_spans(&trace->runs[0]->events, lanes[i].kind, &count));
+        xfree(events_spans(&trace->runs[0]->events, lanes[i].kind, &count));
         if (count == 0)
             continue;
         struct chart_table *table = events_add_table(causes->chart, trace, lanes[i].kind);
@@ -200,7 +200,7 @@ static void draw_checkpoint_lanes(const struct causes *causes, size_t facet)
          trace++) {
         for (size_t i = 0; trace->facet == facet && i < trace->run_count; i++) {
             size_t count;
-            free(events_spans(&trace->runs[i]->events, EVENT_CHECKPOINT, &count));
+            xfree(events_spans(&trace->runs[i]->events, EVENT_CHECKPOINT, &count));
             if (count > 0 && runs > MAX_LANES)
                 chart_add_note(causes->chart, "Checkpoints are shown for up to %d runs.",
                                MAX_LANES);
@@ -213,7 +213,7 @@ static void draw_checkpoint_lanes(const struct causes *causes, size_t facet)
                             (struct chart_layer){LAYER_STRIP, table, trace->colour, lane++});
             char *words = xformat("checkpoint of %s", trace->name);
             chart_add_legend(causes->chart, LAYER_STRIP, trace->colour, words);
-            free(words);
+            xfree(words);
             if (trace->run_count > 1)
                 chart_add_note(causes->chart, "Each run's checkpoints have a lane of their own.");
         }
@@ -262,7 +262,7 @@ static void mark_abort(const struct causes *causes, const struct examined_run *e
                                        plural((size_t)clients))
                              : xstrdup("incomplete");
     add_mark(causes, examined, at_s, text);
-    free(text);
+    xfree(text);
 }
 
 static double next_loss_s(const struct examined_run *examined)
@@ -292,8 +292,8 @@ static void number_episode(const struct causes *causes, struct examined_run *exa
     char *words = episode_words(examined->run, &examined->episodes, episode);
     chart_add_note(causes->chart, "%d: %s%s%s.", number, causes->run_count > 1 ? name : "",
                    causes->run_count > 1 ? ", " : "", words);
-    free(words);
-    free(name);
+    xfree(words);
+    xfree(name);
 }
 
 /* The worst of all runs get a number and a note. Of a run alone, all are highlighted too. */
@@ -341,5 +341,5 @@ void causes_draw(const struct scene *scene, struct chart *chart, size_t bin_limi
         mark_abort(&causes, &causes.runs[i]);
         episodes_free(&causes.runs[i].episodes);
     }
-    free(causes.runs);
+    xfree(causes.runs);
 }

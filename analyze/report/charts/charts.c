@@ -57,7 +57,7 @@ static void note_gaps(const struct chart_kind *kind, const struct scene *scene, 
     chart_add_note(chart, "Left out for lack of data: %s.", lacking);
     warnings_add(warnings, WARNING_LEFT_OUT, "the %s chart leaves out %s: it needs %s", chart->name,
                  lacking, kind->data);
-    free(lacking);
+    xfree(lacking);
 }
 
 /* The titles state the workload. One in the request displaces ours to the subtitle. */
@@ -74,10 +74,10 @@ static void start_chart(struct chart *chart, const char *name, const struct char
     char *setup = given != NULL ? setup_words_joined(&words) : xstrdup(words.workload);
     char *ours = xformat("%s%s%s", kind->title, setup[0] != '\0' ? ": " : "", setup);
     chart_init(chart, name, given != NULL ? given : ours, given != NULL ? ours : words.details);
-    free(ours);
-    free(setup);
+    xfree(ours);
+    xfree(setup);
     setup_words_free(&words);
-    free(runs);
+    xfree(runs);
 }
 
 static const char *source_for(const struct chart_kind *kind, const struct sides *sides)

@@ -145,7 +145,7 @@ static void draw_each_run(const struct trace *trace, size_t most, const struct c
     char *what =
         xformat("%s%sruns", kind->what != NULL ? kind->what : "", kind->what != NULL ? ", " : "");
     struct chart_table *table = scene_add_table(chart, trace->full_name, what, kind->heading, 2);
-    free(what);
+    xfree(what);
     size_t count = trace->run_count < most ? trace->run_count : most;
     for (size_t i = 0; i < count; i++)
         add_curve(kind, &trace->runs[i * trace->run_count / count], 1, table, panel->x);
@@ -262,7 +262,7 @@ static void mark_comparison(const struct scene *scene, const struct comparison *
         char *sentence = crossover_sentence(comparison, i);
         chart_add_note(chart, "%s%s%s", facet != NULL ? facet : "", facet != NULL ? ": " : "",
                        sentence);
-        free(sentence);
+        xfree(sentence);
     }
 }
 

@@ -139,7 +139,7 @@ static void draw_trace(const struct trace *trace, size_t columns, struct chart *
                             "divide %.9g to %.9g ms into equal ratios, lowest first",
                             panel->x->low, panel->x->high, panel->y->low, panel->y->high);
     struct chart_table *table = scene_add_table(chart, trace->full_name, NULL, heading, columns);
-    free(heading);
+    xfree(heading);
     double densest = 0;
     for (size_t row = 0; row < ROWS; row++) {
         double *cells = &grid.counts[row * columns];
@@ -152,7 +152,7 @@ static void draw_trace(const struct trace *trace, size_t columns, struct chart *
     chart_axis_cover(chart->heat, densest);
     cover_faintest(&grid, trace, scale_up(trace->runs[0]), chart->heat);
     chart_add_layer(panel, (struct chart_layer){.kind = LAYER_HEAT, .table = table});
-    free(grid.counts);
+    xfree(grid.counts);
 }
 
 static void build_heatmap(const struct scene *scene, struct chart *chart)

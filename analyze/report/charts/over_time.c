@@ -65,7 +65,7 @@ struct chart_table *events_add_table(struct chart *chart, const struct trace *tr
 {
     char *what = xformat("%ss", event_kind_name(kind));
     struct chart_table *table = scene_add_table(chart, trace->full_name, what, "start_s end_s", 2);
-    free(what);
+    xfree(what);
     for (size_t i = 0; i < trace->run_count; i++)
         add_spans(table, trace->runs[i], kind);
     return table;

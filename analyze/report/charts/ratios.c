@@ -136,7 +136,7 @@ static void draw_row_panel(const struct scene *scene, struct chart *chart, const
 {
     char *label = xformat("against %s", ratios->items[0].comparison->baseline_name);
     struct chart_axis *x = add_ratio_axis(chart, label);
-    free(label);
+    xfree(label);
     struct chart_panel *panel = chart_add_panel(chart, heading, x, rows);
     add_rule(chart, panel, (double[]){1, -1, 1, (double)ratios->count});
     draw_by_verdict(chart, panel,
@@ -151,7 +151,7 @@ static void draw_row_panel(const struct scene *scene, struct chart *chart, const
         char *caption = xformat("%s %s", text.value.text, with_interval ? text.interval.text : "");
         bool is_struck = ratio.high > high && !scene->request->in_terminal;
         chart_add_caption(panel, high, (double)i - (is_struck ? 0.35 : 0), caption);
-        free(caption);
+        xfree(caption);
     }
     chart_axis_cover(x, high * pow(fmax(high / x->low, 1.002), 0.3));
 }
@@ -185,7 +185,7 @@ static void draw_metrics(const struct scene *scene, struct chart *chart)
     chart_add_note(
         chart, "%s over %s; a bar is a 95%% interval. More tps is better, and less of the rest.",
         comparison->candidate_name, comparison->baseline_name);
-    free(ratios.items);
+    xfree(ratios.items);
 }
 
 /* The tail stands beside the verdict's metric if every row knows it. */
@@ -198,7 +198,7 @@ static void draw_rows(const struct scene *scene, struct chart *chart,
         const struct comparison *comparison = ratios->items[i].comparison;
         char *name = word_comparison(scene->request->comparisons, comparison);
         chart_axis_add_tick(rows, (double)i, name);
-        free(name);
+        xfree(name);
         add_ratio(&tails, comparison,
                   comparison_metric(comparison, METRIC_PERCENTILE(MEASURE_LATENCY, 99)));
     }
@@ -208,9 +208,9 @@ static void draw_rows(const struct scene *scene, struct chart *chart,
     for (int column = 0; column <= with_tails; column++) {
         char *heading = word_metric(column == 0 ? ratios : &tails);
         draw_row_panel(scene, chart, heading, rows, column == 0 ? ratios : &tails);
-        free(heading);
+        xfree(heading);
     }
-    free(tails.items);
+    xfree(tails.items);
 }
 
 /* Where one ratio goes in a grid of small panels. */
@@ -275,7 +275,7 @@ static void draw_grid_line(const struct ratio_grid *grid, size_t panel_number, s
     char *about = xformat("%s %s", name, grid->panels.names[panel_number]);
     struct chart_table *table = scene_add_table(chart, about, NULL, "x ratio low high", 4);
     struct chart_table *rings = scene_add_table(chart, about, "differs", "x ratio low high", 4);
-    free(about);
+    xfree(about);
     int colour = 0;
     for (const struct grid_place *place = grid->places; place < grid->places + grid->place_count;
          place++) {
@@ -345,7 +345,7 @@ static void draw_ranked(const struct scene *scene, struct chart *chart, struct d
         char *name = word_comparison(scene->request->comparisons, ratios->items[i].comparison);
         chart_add_note(chart, "%s: %s, %s.", i == 0 ? "Lowest" : "Highest", name,
                        format_ratio(ratios->items[i].estimate).value.text);
-        free(name);
+        xfree(name);
     }
 }
 
@@ -353,14 +353,14 @@ static void draw_many(const struct scene *scene, struct chart *chart, struct dra
 {
     char *metric = word_metric(ratios);
     chart_add_note(chart, "Against %s: %s.", ratios->items[0].comparison->baseline_name, metric);
-    free(metric);
+    xfree(metric);
     struct ratio_grid grid = {0};
     arrange_grid(&grid, scene, chart, ratios);
     if (grid.place_count == ratios->count && grid.panels.count <= MAX_PANELS)
         draw_grid(&grid, chart);
     else
         draw_ranked(scene, chart, ratios);
-    free(grid.places);
+    xfree(grid.places);
     name_index_free(&grid.panels);
     name_index_free(&grid.lines);
 }
@@ -386,7 +386,7 @@ static void build_ratios(const struct scene *scene, struct chart *chart)
     if (ratios.count < all->count)
         chart_add_note(chart, "Not shown: %zu whose ratio is 0 or unknown.",
                        all->count - ratios.count);
-    free(ratios.items);
+    xfree(ratios.items);
 }
 
 static bool is_any_run(const struct run *run)

@@ -132,9 +132,9 @@ static void draw_line(struct scaling *scaling, const struct scaling_line *line,
     char *ringed = xformat("%s, client-bound", figure.text);
     struct chart_table *table = scene_add_table(scaling->chart, name, figure.text, heading, 4);
     struct chart_table *rings = scene_add_table(scaling->chart, name, ringed, heading, 4);
-    free(name);
-    free(heading);
-    free(ringed);
+    xfree(name);
+    xfree(heading);
+    xfree(ringed);
     bool has_bars = false;
     for (size_t i = 0; i < scaling->varied.point_count; i++) {
         const struct varied_point *point = &scaling->varied.points[i];
@@ -283,7 +283,7 @@ static void build_scaling(const struct scene *scene, struct chart *chart)
         find_lines(&scaling, scene->request->sides->label_count);
         draw_facets(&scaling, scene);
     }
-    free(scaling.lines);
+    xfree(scaling.lines);
     varied_free(&scaling.varied);
 }
 

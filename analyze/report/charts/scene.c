@@ -52,11 +52,11 @@ struct scene scene_of(const struct chart_request *request, const struct chart_ki
 void scene_free(struct scene *scene)
 {
     for (size_t i = 0; i < scene->trace_count; i++) {
-        free(scene->traces[i].runs);
-        free(scene->traces[i].full_name);
+        xfree(scene->traces[i].runs);
+        xfree(scene->traces[i].full_name);
     }
-    free(scene->traces);
-    free(scene->facets);
+    xfree(scene->traces);
+    xfree(scene->facets);
 }
 
 bool trace_any_run(const struct trace *trace, run_test *test)
@@ -94,7 +94,7 @@ void scene_add_legend(const struct scene *scene, struct chart *chart, enum layer
         char *text = counted ? xformat("%s (%zu runs)", trace->name, trace->run_count)
                              : xstrdup(trace->name);
         chart_add_legend(chart, kind, trace->colour, text);
-        free(text);
+        xfree(text);
     }
 }
 
@@ -113,7 +113,7 @@ struct chart_panel *scene_add_panel(struct chart *chart, const char *facet, cons
         return chart_add_panel(chart, facet != NULL ? facet : what, x, y);
     char *heading = xformat("%s: %s", facet, what);
     struct chart_panel *panel = chart_add_panel(chart, heading, x, y);
-    free(heading);
+    xfree(heading);
     return panel;
 }
 
@@ -131,7 +131,7 @@ struct chart_panel *scene_add_trace_panel(struct chart *chart, const struct trac
     char *runs = xformat("mean of %zu runs", trace->run_count);
     struct chart_panel *panel =
         scene_add_panel(chart, trace->full_name, trace->run_count > 1 ? runs : NULL, x, y);
-    free(runs);
+    xfree(runs);
     return panel;
 }
 
@@ -145,7 +145,7 @@ struct chart_table *scene_add_table(struct chart *chart, const char *name, const
 {
     char *about = xformat("%s%s%s", name, what != NULL ? ": " : "", what != NULL ? what : "");
     struct chart_table *table = chart_add_table(chart, about, heading, width);
-    free(about);
+    xfree(about);
     return table;
 }
 

@@ -143,7 +143,7 @@ static void add_point_rows(struct chart_table *table, const struct trace *trace,
             tally.lowest = tally.highest = value;
         add_row(table, bins_span(&bins, i), value, tally);
     }
-    free(tallies);
+    xfree(tallies);
 }
 
 /* Merges the run's slices of one bin into `into`, from `*next` on. */
@@ -197,7 +197,7 @@ static void add_percentile_rows(struct chart_table *table, const struct trace *t
     }
     histogram_free(&one);
     histogram_free(&all);
-    free(next);
+    xfree(next);
 }
 
 /* Nothing finished in a stall, so it has no latency, and a line across it would make one up. Of
@@ -217,8 +217,8 @@ static void break_at_stalls(struct chart_table *table, const struct run *run)
             chart_table_add_gap(table);
         chart_table_add_row(table, row);
     }
-    free(rows);
-    free(stalls.items);
+    xfree(rows);
+    xfree(stalls.items);
 }
 
 static struct chart_table *figure_table(struct timeline_drawing *timeline,
@@ -261,7 +261,7 @@ static void flag_stalls(struct timeline_drawing *timeline, const struct trace *t
             chart_table_add_row(table, (double[]){middle_s, 0, stall.end_s - stall.start_s});
             last_s = middle_s;
         }
-        free(stalls.items);
+        xfree(stalls.items);
     }
     chart_add_layer(panel, (struct chart_layer){LAYER_FLAGS, table, trace->colour, 0});
     if (table->row_count > 0)
@@ -298,7 +298,7 @@ static void draw_figure(struct timeline_drawing *timeline, size_t facet,
     }
     for (size_t i = 0; i < line_count; i++)
         chart_add_layer(panel, lines[i]);
-    free(lines);
+    xfree(lines);
     for (size_t i = 0; figure == FIGURE_TPS && i < scene->trace_count; i++)
         if (scene->traces[i].facet == facet)
             flag_stalls(timeline, &scene->traces[i], panel);

@@ -57,7 +57,7 @@ static void choose_factor(struct varied *varied, const struct name_index *factor
                 : (double)values.count + (numeric && values.count > 2 ? 1e9 : 0.5 * numeric);
         if (values.count > 1 && merit > best && (numeric || has_cells)) {
             best = merit;
-            free(varied->factor);
+            xfree(varied->factor);
             varied->factor = xstrdup(factors->names[i]);
         }
         name_index_free(&values);
@@ -157,10 +157,10 @@ void varied_free(struct varied *varied)
 {
     for (size_t i = 0; i < varied->point_count; i++) {
         pairs_free(&varied->points[i].factors);
-        free(varied->points[i].rest);
+        xfree(varied->points[i].rest);
     }
-    free(varied->points);
-    free(varied->factor);
+    xfree(varied->points);
+    xfree(varied->factor);
 }
 
 struct chart_axis *varied_add_axis(const struct varied *varied, struct chart *chart)

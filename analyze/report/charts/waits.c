@@ -43,7 +43,7 @@ static void count_events(struct chosen_waits *events, const struct run *run, dou
             APPEND(events->items, events->count)->name = waits[i].name;
         events->items[index].share += waits[i].share * weight;
     }
-    free(waits);
+    xfree(waits);
 }
 
 static struct chosen_waits choose_events(const struct scene *scene)
@@ -179,7 +179,7 @@ static void add_rows(struct chart_table *table, const struct trace *trace,
             chart_table_add_row(table, row);
         }
     }
-    free(sums);
+    xfree(sums);
 }
 
 struct chart_panel *waits_add_panel(const struct scene *scene, const struct trace *trace,
@@ -201,7 +201,7 @@ struct chart_panel *waits_add_panel(const struct scene *scene, const struct trac
     for (size_t top = layers; top > 0; top--)
         chart_add_layer(panel, (struct chart_layer){LAYER_AREA, table,
                                                     fill_of(scene, &events, top - 1), (int)top});
-    free(events.items);
+    xfree(events.items);
     return panel;
 }
 

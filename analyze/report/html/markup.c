@@ -28,7 +28,7 @@ void markup_text(struct text *html, const char *text)
         else
             text_add_char(html, *c);
     }
-    free(valid);
+    xfree(valid);
 }
 
 void markup_element(struct text *html, const char *tag, const char *text)

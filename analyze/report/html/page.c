@@ -144,7 +144,7 @@ static struct focus choose_focus(const struct page_request *request)
            focus_on(&focus, sides, ranked[focus.comparison_count]->baseline) &&
            focus_on(&focus, sides, ranked[focus.comparison_count]->candidate))
         focus.comparison_count++;
-    free(ranked);
+    xfree(ranked);
     for (size_t i = 0; i < sides->count; i++)
         focus_on(&focus, sides, sides->by_cell[i]);
     return focus;
@@ -268,7 +268,7 @@ static void add_side_settings(struct text *html, const struct side *side)
     char *name =
         xformat("%s%s%s", side->label, side->cell_text[0] != '\0' ? ", " : "", side->cell_text);
     open_fold(html, name, false);
-    free(name);
+    xfree(name);
     struct document document = {0};
     struct table *table = document_add_table(&document, "ll", false);
     add_setting(table, "Input", run->source);
@@ -345,15 +345,15 @@ char *page_html(const struct page_request *request, struct warnings *warnings)
     markup_element(&html, "title", title);
     text_add(&html, "</head>\n<body>\n");
     markup_element(&html, "h1", title);
-    free(title);
+    xfree(title);
     add_verdict(&html, request, trouble, warnings);
-    free(trouble);
+    xfree(trouble);
     text_add(&html, charts.data);
     text_free(&charts);
     add_tables(&html, request, &focus);
     add_warnings(&html, warnings);
     add_settings(&html, request->sides, &focus);
-    free(focus.sides);
+    xfree(focus.sides);
     add_commands(&html, request);
     text_add(&html, "<footer>Made by pgtally " PGTALLY_VERSION ".</footer>\n</body>\n</html>\n");
     return text_take(&html);

@@ -26,7 +26,7 @@ static bool draw(const struct chart *chart, int width, struct text *html, struct
     if (drawn) {
         char *prefix = xformat("%s-%d", chart->name, width);
         markup_svg(html, svg.data, prefix);
-        free(prefix);
+        xfree(prefix);
     }
     text_free(&svg);
     return drawn;

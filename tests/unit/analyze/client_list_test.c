@@ -27,7 +27,7 @@ static int count_warnings(int clients, double rows_each, double share)
         client_list_review(&list, &warnings);
         warned += warnings_have(&warnings, WARNING_UNFAIR);
         warnings_free(&warnings);
-        free(list.items);
+        xfree(list.items);
     }
     return warned;
 }
@@ -63,8 +63,8 @@ static void merging_adds_clients_of_one_number(void **unused)
     assert_near(a.items[1].transactions, 4, 0);
     assert_near(a.items[1].mean_us, 400, 1e-9);
     assert_near(a.items[1].max_us, 500, 0);
-    free(a.items);
-    free(b.items);
+    xfree(a.items);
+    xfree(b.items);
 }
 
 int main(void)
@@ -74,5 +74,5 @@ int main(void)
         cmocka_unit_test(only_a_client_far_behind_does),
         cmocka_unit_test(merging_adds_clients_of_one_number),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

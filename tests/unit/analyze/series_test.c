@@ -207,5 +207,5 @@ int main(void)
         cmocka_unit_test(merging_into_a_grid_rebins_and_adds),
         cmocka_unit_test(partial_points_count_for_totals_but_not_for_rates),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

@@ -42,7 +42,7 @@ static void assert_parsed(const char *line, const char *expected)
     assert_string_equal(seen.data, expected);
     text_free(&seen);
     cli_args_free(&args);
-    free(copy);
+    xfree(copy);
 }
 
 static void options_parse_as_with_getopt(void **state)
@@ -82,7 +82,7 @@ static void a_command_line_is_given_back_in_full_words(void **state)
     char *line = cli_command_line(&command, &args);
     assert_string_equal(line,
                         "tool 'a b' --log --client 4 --sampling-rate 5% -- -x 'password=***'");
-    free(line);
+    xfree(line);
     cli_args_free(&args);
 }
 

@@ -33,7 +33,7 @@ static void secrets_are_hidden_and_the_rest_kept(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char *hidden = redact_secrets(cases[i][0]);
         assert_string_equal(hidden, cases[i][1]);
-        free(hidden);
+        xfree(hidden);
     }
 }
 
@@ -49,7 +49,7 @@ static void a_message_keeps_all_but_its_secrets(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char *hidden = redact_message(cases[i][0]);
         assert_string_equal(hidden, cases[i][1]);
-        free(hidden);
+        xfree(hidden);
     }
 }
 
@@ -75,7 +75,7 @@ static void a_script_loses_the_passwords_of_its_sql(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char *hidden = redact_script(cases[i][0]);
         assert_string_equal(hidden, cases[i][1]);
-        free(hidden);
+        xfree(hidden);
     }
 }
 
@@ -88,7 +88,7 @@ static void every_secret_of_a_hook_is_hidden(void **state)
     assert_null(strstr(line, "one"));
     assert_null(strstr(line, "two"));
     assert_null(strstr(line, "three"));
-    free(line);
+    xfree(line);
 }
 
 static void a_command_line_is_quoted_for_the_shell(void **state)
@@ -97,7 +97,7 @@ static void a_command_line_is_quoted_for_the_shell(void **state)
     char *arguments[] = {"-c", "4", "it's $HOME", "", "password=x"};
     char *line = redact_command_line("pgtally run", COUNT_OF(arguments), arguments);
     assert_string_equal(line, "pgtally run -c 4 'it'\\''s $HOME' '' 'password=***'");
-    free(line);
+    xfree(line);
 }
 
 int main(void)

@@ -42,7 +42,7 @@ static void free_fixture(struct fixture *fixture)
         tally_free(&fixture->scripts[i]);
     tally_free(&fixture->coarse);
     text_free(&fixture->bytes);
-    free(fixture);
+    xfree(fixture);
 }
 
 static bool decodes(struct fixture *fixture)

@@ -80,5 +80,5 @@ int main(void)
         cmocka_unit_test(nor_does_a_slow_first_trial),
         cmocka_unit_test(a_limit_that_never_holds_ends_at_the_lowest_rate),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

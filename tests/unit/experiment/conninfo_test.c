@@ -35,7 +35,7 @@ static bool assert_means_the_same_to_libpq(const char *original)
     }
     PQconninfoFree(actual);
     PQconninfoFree(expected);
-    free(rewritten);
+    xfree(rewritten);
     return accepted;
 }
 
@@ -89,7 +89,7 @@ static void later_settings_replace_earlier_ones(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char *text = merged(cases[i][0], cases[i][1]);
         assert_string_equal(text, cases[i][2]);
-        free(text);
+        xfree(text);
     }
 }
 
@@ -118,5 +118,5 @@ int main(void)
         cmocka_unit_test(later_settings_replace_earlier_ones),
         cmocka_unit_test(malformed_strings_are_refused_without_being_quoted),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

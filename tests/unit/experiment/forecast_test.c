@@ -43,5 +43,5 @@ int main(void)
         cmocka_unit_test(timed_runs_learn_what_hooks_add),
         cmocka_unit_test(counted_runs_are_unknown_until_one_is_done),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

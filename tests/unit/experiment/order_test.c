@@ -68,5 +68,5 @@ int main(void)
         cmocka_unit_test(each_arm_takes_each_place_once),
         cmocka_unit_test(each_arm_follows_each_other_equally_often),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

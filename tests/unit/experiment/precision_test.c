@@ -68,5 +68,5 @@ int main(void)
         cmocka_unit_test(stopping_at_the_first_narrow_interval_would_not),
         cmocka_unit_test(no_interval_is_not_a_narrow_one),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

@@ -91,5 +91,5 @@ int main(void)
         cmocka_unit_test(axes_that_cannot_grow_have_two_ticks),
         cmocka_unit_test(any_range_is_covered_and_can_be_read),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

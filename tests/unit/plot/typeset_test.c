@@ -7,7 +7,7 @@
 static void assert_owned_equal(char *actual, const char *expected)
 {
     assert_string_equal(actual, expected);
-    free(actual);
+    xfree(actual);
 }
 
 static void control_characters_are_spelt_out(void **state)
@@ -48,5 +48,5 @@ int main(void)
         cmocka_unit_test(long_text_wraps_and_then_loses_its_middle),
         cmocka_unit_test(quoting_leaves_nothing_for_gnuplot_to_run),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

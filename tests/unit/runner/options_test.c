@@ -76,7 +76,7 @@ static void test_shards_cover_the_clients_and_the_rate_once(void **state)
             next_client += settings.clients;
             rate += settings.rate;
             settings_free(&settings);
-            free(words);
+            xfree(words);
         }
         assert_int_equal(next_client, 11);
         assert_near(rate, 1000, 1e-9);

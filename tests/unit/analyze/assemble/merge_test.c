@@ -149,5 +149,5 @@ int main(void)
         cmocka_unit_test(what_one_part_cannot_tell_is_unknown),
         cmocka_unit_test(server_samples_and_the_slowest_move_along),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

@@ -54,7 +54,7 @@ static inline bool is_aggregate_row(const char *line, size_t length)
     char *ended = xformat("%.*s\n", (int)length, line);
     struct sniffing sniffing = {.head = ended, .length = strlen(ended)};
     bool is_row = aggregate_rows_in_head(&sniffing, &sniffing.early_s) > 0;
-    free(ended);
+    xfree(ended);
     return is_row;
 }
 
@@ -71,7 +71,7 @@ static inline bool feed_aggregate(struct feed feed, const struct input_options *
                                : NULL;
         struct source *file =
             source_add_bytes(folder, "log", text, (size_t)((seam != NULL ? seam : end) - text));
-        free(file->path);
+        xfree(file->path);
         file->path = xstrdup(request.count > 0 ? "log.1" : "log");
         files[request.count++] = file;
         text = seam != NULL ? seam + 2 : NULL;

@@ -9,13 +9,6 @@
 static struct runs runs;
 static struct error error;
 
-static int free_results(void **state)
-{
-    (void)state;
-    runs_free(&runs);
-    return 0;
-}
-
 static bool read_text(const char *text, struct input_options options)
 {
     runs_free(&runs);

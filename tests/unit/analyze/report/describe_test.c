@@ -115,5 +115,5 @@ int main(void)
         cmocka_unit_test(a_comparison_shows_waits_and_a_busy_client),
         cmocka_unit_test(the_cell_table_marks_its_cells),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

@@ -115,5 +115,5 @@ int main(void)
         cmocka_unit_test(any_text_fits_the_page_and_none_is_lost),
         cmocka_unit_test(rounding_hides_no_change),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

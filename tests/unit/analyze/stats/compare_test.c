@@ -105,7 +105,7 @@ static void a_zero_makes_a_cells_mean_arithmetic(void **state)
     struct cell_table table = cell_table_of(&fixture.sides);
     assert_near(table.rows[0].tps.value, (0 + 400) / 2.0, 1e-9);
     assert_near(table.rows[1].tps.value, sqrt(100 * 400), 1e-9);
-    free(table.rows);
+    xfree(table.rows);
     finish(&fixture);
 }
 
@@ -142,7 +142,7 @@ static void one_arm_compares_its_cells(void **state)
         assert_int_equal(table.rows[i].best, i == 1);
         assert_int_equal(table.rows[i].client_bound, i == 2);
     }
-    free(table.rows);
+    xfree(table.rows);
     finish(&fixture);
 }
 
@@ -334,5 +334,5 @@ int main(void)
         cmocka_unit_test(waits_match_across_versions_and_their_changes_have_intervals),
         cmocka_unit_test(reads_gates),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

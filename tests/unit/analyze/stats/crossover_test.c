@@ -45,7 +45,7 @@ static void finds_a_known_crossover(void **state)
         assert_near(found.items[0].latency_ms, latency_ms, 0.1 * latency_ms);
         assert_near(found.items[0].percent, percent, 4);
         assert_true(found.items[0].candidate_faster_above);
-        free(found.items);
+        xfree(found.items);
     }
 }
 
@@ -56,7 +56,7 @@ static void a_uniform_gain_has_none(void **state)
     struct crossovers found = simulate(&(struct model){300, 100, 2000, 0.5, 0},
                                        &(struct model){300, 100, 1500, 0.5, 0}, 3, false, &random);
     assert_int_equal(found.count, 0);
-    free(found.items);
+    xfree(found.items);
 }
 
 static void check_false_crossovers(struct model model, int runs, bool paired)
@@ -66,7 +66,7 @@ static void check_false_crossovers(struct model model, int runs, bool paired)
     for (int trial = 0; trial < TRIALS; trial++) {
         struct crossovers found = simulate(&model, &model, runs, paired, &random);
         false_ones += found.count > 0;
-        free(found.items);
+        xfree(found.items);
     }
     print_message("false crossovers, %d a side%s: %d of %d\n", runs, paired ? ", paired" : "",
                   false_ones, TRIALS);
@@ -89,5 +89,5 @@ int main(void)
         cmocka_unit_test(a_uniform_gain_has_none),
         cmocka_unit_test(identical_builds_seldom_cross),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

@@ -326,5 +326,5 @@ int main(void)
         cmocka_unit_test(a_cause_is_kept_beside_a_pause_or_an_outage),
         cmocka_unit_test(the_checkpoint_of_a_restart_is_not_blamed),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

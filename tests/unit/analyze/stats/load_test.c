@@ -26,7 +26,7 @@ static double recovery_after(double fifth, double sixth, double seventh, double 
     struct outage *outages = outages_find(&run, &count);
     assert_int_equal(count, 1);
     double recovery_s = outages[0].recovery_s;
-    free(outages);
+    xfree(outages);
     run_free(&run);
     return recovery_s;
 }
@@ -56,7 +56,7 @@ static void shards_and_the_servers_log_tell_of_one_outage(void **state)
     assert_near(outages[0].span.end_s, 5.02, 0);
     assert_string_equal(outages[0].host_after, "b");
     assert_true(outages[0].ended && !outages[1].ended);
-    free(outages);
+    xfree(outages);
     run_free(&run);
 }
 
@@ -94,5 +94,5 @@ int main(void)
         cmocka_unit_test(shards_and_the_servers_log_tell_of_one_outage),
         cmocka_unit_test(the_knee_is_where_queueing_theory_has_it_and_noise_makes_none),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

@@ -121,5 +121,5 @@ void model_add_wait(struct run *run, const char *event, double backends)
     char *name = xformat(WAIT_TRACK_PREFIX "%s", event);
     track_add(tracks_open(&run->tracks, name, NULL), (struct reading){{0, 1}, backends});
     run->server.sampled = true;
-    free(name);
+    xfree(name);
 }

@@ -101,5 +101,5 @@ int main(void)
         cmocka_unit_test(too_little_in_common_is_unknown),
         cmocka_unit_test(samples_that_are_all_late_serve_a_longer_run),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

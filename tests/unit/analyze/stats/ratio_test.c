@@ -232,5 +232,5 @@ int main(void)
         cmocka_unit_test(a_grid_of_identical_builds_raises_an_alarm_one_time_in_twenty),
         cmocka_unit_test(the_runs_needed_settle_it),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

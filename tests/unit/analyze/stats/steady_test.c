@@ -90,7 +90,7 @@ static void steady_runs_are_seldom_flagged(void **state)
 static size_t count_stalls(const struct run *run)
 {
     struct stalls stalls = stalls_find(run);
-    free(stalls.items);
+    xfree(stalls.items);
     return stalls.count;
 }
 
@@ -113,7 +113,7 @@ static void finds_stalls_and_the_worst_seconds(void **state)
     assert_near(stalls.total_s, 4, 0);
     assert_near(stalls.longest.start_s, 50, 0);
     assert_near(stalls.longest.end_s, 53, 0);
-    free(stalls.items);
+    xfree(stalls.items);
 
     struct worst_points worst = worst_points_of(run);
     static const double starts_s[WORST_POINTS] = {53, 99, 98, 97, 96};
@@ -169,5 +169,5 @@ int main(void)
         cmocka_unit_test(chance_gaps_are_no_stalls),
         cmocka_unit_test(a_long_gap_is_a_stall_even_in_a_thin_sample),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

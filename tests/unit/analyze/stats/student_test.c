@@ -56,5 +56,5 @@ int main(void)
         cmocka_unit_test(matches_numerical_integration),
         cmocka_unit_test(means_and_their_difference),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

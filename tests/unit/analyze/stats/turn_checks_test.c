@@ -93,5 +93,5 @@ int main(void)
         cmocka_unit_test(test_code_placement_explains_only_small_differences_of_two_programs),
         cmocka_unit_test(test_turns_against_an_ordinary_run_are_a_mismatch),
     };
-    return cmocka_run_group_tests_name("turn_checks", tests, NULL, NULL);
+    return cmocka_run_group_tests_name("turn_checks", tests, open_memory, close_memory);
 }

@@ -120,5 +120,5 @@ int main(void)
         cmocka_unit_test(no_interval_is_narrower_than_the_rounding),
         cmocka_unit_test(intervals_cover_the_truth),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

@@ -62,7 +62,7 @@ static int remove_rig(void **state)
     totals_free(&rig->totals);
     run_files_remove(&rig->files);
     int status = rmdir(rig->directory);
-    free(rig);
+    xfree(rig);
     return status;
 }
 
@@ -114,7 +114,7 @@ static void wait_for_first_second(const struct rig *rig)
     for (int tries = 0; tries < 6000 && stat(path, &status) == 0 && status.st_size == 0; tries++)
         usleep(10000);
     assert_true(status.st_size > 0);
-    free(path);
+    xfree(path);
 }
 
 static void a_row_reported_after_its_second_was_written_moves_to_an_open_one(void **state)

@@ -38,7 +38,7 @@ static struct run round_trip(int count, rlim_t most_bytes)
     assert_non_null(stream);
     assert_true(fread(text, 1, sizeof text - 1, stream) > 0);
     fclose(stream);
-    free(path);
+    xfree(path);
     struct error error;
     assert_true(directory_remove_tree(directory, &error));
     recorder_close(&file);

@@ -6,8 +6,8 @@ static void assert_value(const char *expression, const char *expected)
     char *script = xformat("\\set x %s\n:x", expression);
     char *trace = xformat("[%s]", expected);
     assert_trace(script, trace);
-    free(trace);
-    free(script);
+    xfree(trace);
+    xfree(script);
 }
 
 static void assert_failure(const char *expression, const char *when, const char *message)
@@ -16,8 +16,8 @@ static void assert_failure(const char *expression, const char *when, const char 
     char *trace = trace_script(script, NULL);
     assert_contains(trace, when);
     assert_contains(trace, message);
-    free(trace);
-    free(script);
+    xfree(trace);
+    xfree(script);
 }
 
 static void values_are_those_of_pgbench(void **state)

@@ -177,9 +177,9 @@ static void the_caret_stands_under_the_mistake(void **state)
     char *trace = trace_script(script, NULL);
     assert_contains(trace, "s.sql:1:5009:");
     assert_contains(trace, expected);
-    free(trace);
-    free(expected);
-    free(script);
+    xfree(trace);
+    xfree(expected);
+    xfree(script);
 }
 
 static void scripts_are_chosen_by_weight(void **state)

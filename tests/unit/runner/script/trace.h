@@ -87,7 +87,7 @@ static inline void assert_trace_with(const char *const *definitions, const char 
     bool is_start = length > 3 && strcmp(expected + length - 3, "...") == 0;
     if (strncmp(trace, expected, is_start ? length - 3 : length + 1) != 0)
         fail_msg("%.200s\ngave\n%s\nand not\n%s", script, trace, expected);
-    free(trace);
+    xfree(trace);
 }
 
 static inline void assert_trace(const char *script, const char *expected)

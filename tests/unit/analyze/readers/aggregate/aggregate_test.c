@@ -178,7 +178,7 @@ static void a_last_row_without_line_end_counts_if_it_cannot_be_cut(void **state)
         text[strlen(text) - 1] = '\0';
         assert_int_equal(read_runs(text, 1)->counts.transactions, 100);
         assert_false(runs.items->complete);
-        free(text);
+        xfree(text);
     }
 }
 
@@ -212,5 +212,5 @@ int main(void)
         cmocka_unit_test(a_last_row_without_line_end_counts_if_it_cannot_be_cut),
         cmocka_unit_test(two_runs_are_split_or_named),
     };
-    return cmocka_run_group_tests(tests, NULL, free_results);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

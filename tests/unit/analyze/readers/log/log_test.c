@@ -117,5 +117,5 @@ int main(void)
         cmocka_unit_test(gzip_log_cut_at_every_byte),
         cmocka_unit_test(changed_gzip_byte_never_passes_unnoticed),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

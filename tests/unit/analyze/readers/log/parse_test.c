@@ -86,7 +86,7 @@ static void check_against_splitter(const char *block, size_t length, const struc
     assert_int_equal(batch.row_count, rows);
     assert_int_equal(batch.line_count, line);
     assert_true(rows > line / 2 && batch.bad_count > 0);
-    free(batch.rows);
+    xfree(batch.rows);
 }
 
 static void all_parsers_agree(void **unused)
@@ -141,5 +141,5 @@ int main(void)
         cmocka_unit_test(all_parsers_agree),
         cmocka_unit_test(quick_parsers_take_a_plain_row),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

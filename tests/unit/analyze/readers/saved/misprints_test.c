@@ -13,13 +13,6 @@
 
 static struct runs runs;
 
-static int free_results(void **state)
-{
-    (void)state;
-    runs_free(&runs);
-    return 0;
-}
-
 static const struct run *only_run(const char *text)
 {
     struct error error;
@@ -223,5 +216,5 @@ int main(void)
         cmocka_unit_test(a_command_above_the_summary_tells_of_reconnecting),
         cmocka_unit_test(what_cannot_be_corrected_is_said),
     };
-    return cmocka_run_group_tests(tests, NULL, free_results);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

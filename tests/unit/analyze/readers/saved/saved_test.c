@@ -277,5 +277,5 @@ int main(void)
         cmocka_unit_test(a_cut_progress_line_is_left_out),
         cmocka_unit_test(damage_and_repeats_are_named),
     };
-    return cmocka_run_group_tests(tests, NULL, free_results);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

@@ -38,7 +38,7 @@ static void shares_follow_time_and_not_the_number_of_polls(void **state)
     assert_int_equal(run.events.count, 2);
     assert_near(run.events.items[0].span.start_s, 1.5, 0);
     assert_near(run.events.items[0].span.end_s, 2.6, 0);
-    free(waits);
+    xfree(waits);
     run_free(&run);
 }
 
@@ -52,7 +52,7 @@ static void a_window_cuts_everything(void **state)
     assert_int_equal(count, 1);
     assert_near(waits[0].share, 1, 0);
     assert_near(run.events.items[0].span.start_s, 2, 0);
-    free(waits);
+    xfree(waits);
     run_free(&run);
     run = read_window(SAMPLES, 0, 1);
     assert_int_equal(run.events.count, 0);
@@ -128,5 +128,5 @@ int main(void)
         cmocka_unit_test(a_late_count_of_buffers_is_spread_over_its_checkpoint),
         cmocka_unit_test(tracks_and_events_are_cut_to_the_window_and_survive_damage),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

@@ -61,5 +61,5 @@ static void both_splitters_agree_with_a_plain_one(void **unused)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(both_splitters_agree_with_a_plain_one)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

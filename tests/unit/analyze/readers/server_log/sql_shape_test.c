@@ -31,7 +31,7 @@ static char *shape_of(const char *text, size_t length)
     char *copy = memset(xcalloc(length + SHAPE_PADDING, 1), '7', length + SHAPE_PADDING);
     char *shape = xcalloc(length + SHAPE_PADDING, 1);
     shape[sql_reduce_to_shape(memcpy(copy, text, length), length, shape)] = '\0';
-    free(copy);
+    xfree(copy);
     return shape;
 }
 
@@ -41,7 +41,7 @@ static void constants_go(void **unused)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char *shape = shape_of(cases[i][0], strlen(cases[i][0]));
         assert_string_equal(shape, cases[i][1]);
-        free(shape);
+        xfree(shape);
     }
 }
 
@@ -53,7 +53,7 @@ static void a_statement_cut_anywhere_shows_no_constant(void **unused)
             char *shape = shape_of(cases[i][0], length);
             assert_null(strstr(shape, "sec"));
             assert_null(strchr(shape, '7'));
-            free(shape);
+            xfree(shape);
         }
     }
 }
@@ -96,11 +96,11 @@ static void hashes_are_equal_just_if_shapes_are(void **unused)
         }
         assert_int_equal(hashes[0] == hashes[1], strcmp(shapes[0], shapes[1]) == 0);
         same_count += hashes[0] == hashes[1];
-        free(shapes[0]);
-        free(shapes[1]);
+        xfree(shapes[0]);
+        xfree(shapes[1]);
     }
     assert_in_range(same_count, 25000, 45000);
-    free(memo);
+    xfree(memo);
 }
 
 int main(void)
@@ -110,5 +110,5 @@ int main(void)
         cmocka_unit_test(a_statement_cut_anywhere_shows_no_constant),
         cmocka_unit_test(hashes_are_equal_just_if_shapes_are),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

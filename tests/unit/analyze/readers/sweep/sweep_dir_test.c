@@ -27,7 +27,7 @@ static bool read_sweep(const char *manifest, struct runs *runs, struct error *er
         *quote = '"';
     struct sweep_dir dir = {"exp", json, strlen(json), read_run, NULL};
     bool ok = sweep_dir_read(&dir, runs, error);
-    free(json);
+    xfree(json);
     return ok;
 }
 
@@ -126,5 +126,5 @@ int main(void)
         cmocka_unit_test(a_sweep_without_a_usable_run_is_an_error),
         cmocka_unit_test(bad_manifests_are_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }
