@@ -125,7 +125,7 @@ static bool means_differ(const struct run *logs, const struct run *summary)
     return fabs(logged->mean_us - printed->mean_us) > slack_us;
 }
 
-/* Why the two cannot be of one run, or NULL. The caller frees it. */
+/* Why the two cannot be of one run, or NULL. */
 static char *find_contradiction(const struct run *logs, const struct run *summary,
                                 const struct input_options *options)
 {
@@ -161,10 +161,7 @@ static char *find_contradiction(const struct run *logs, const struct run *summar
 bool combine_could_be_one(const struct run *logs, const struct run *summary,
                           const struct input_options *options)
 {
-    char *contradiction = find_contradiction(logs, summary, options);
-    bool fits = contradiction == NULL && logged_share(logs, summary) == 1;
-    xfree(contradiction);
-    return fits;
+    return find_contradiction(logs, summary, options) == NULL && logged_share(logs, summary) == 1;
 }
 
 static void copy_text(char **into, const char *from)
@@ -205,7 +202,6 @@ static void take_scripts(struct run *logs, const struct run *summary, bool with_
             printed = &only;
         if (printed == NULL)
             continue;
-        xfree(script->name);
         script->name = xstrdup(printed->name);
         if (with_counts) {
             take_count(&script->transactions, printed->transactions);
@@ -318,7 +314,6 @@ static void settle_doubts(struct run *logs, const struct run *summary,
         return;
     doubts_settle(logs, DOUBT_LAST_INTERVAL);
     if (logged_share(logs, summary) < 1) {
-        xfree(logs->thread_gap.last_file);
         logs->thread_gap = (struct thread_gap){0};
         return;
     }
@@ -359,7 +354,6 @@ bool combine_logs_with_summary(struct run *logs, const struct run *summary,
     if (contradiction != NULL) {
         run_warn_at_odds(logs, "%s is not the summary of these logs: %s", summary->source,
                          contradiction);
-        xfree(contradiction);
         return false;
     }
     bool takes_totals =

@@ -97,7 +97,6 @@ static void word_correction(const struct correction *correction, struct warnings
     warnings_add(warnings, WARNING_CORRECTED, "%s was printed as %.*f but %s: %s",
                  figures[correction->figure].name, decimals, correction->printed, truth.data,
                  correction->reason);
-    text_free(&truth);
 }
 
 void run_word_corrections(struct run *run)

@@ -10,9 +10,7 @@ void run_derive_offered_rate(struct run *run)
     const struct rate_plan *plan = run->load.plan;
     if (plan == NULL)
         return;
-    char *text = rate_plan_text(plan);
-    factor_set_text(run, FACTOR_RATE, text);
-    xfree(text);
+    factor_set_text(run, FACTOR_RATE, rate_plan_text(plan));
     /* A merged run may have taken over one part's track. */
     struct track *track = tracks_open(&run->tracks, TRACK_OFFERED_RATE, "tps");
     double end_s = (double)plan->duration_us / US_PER_S;

@@ -46,7 +46,6 @@ void run_warn_at_odds(struct run *run, const char *format, ...)
     text_vprintf(&message, format, arguments);
     va_end(arguments);
     warnings_add(&run->warnings, WARNING_MISMATCH, "%s", message.data);
-    text_free(&message);
     run->is_at_odds = true;
 }
 
@@ -55,56 +54,21 @@ void run_free(struct run *run)
     for (int measure = 0; measure < MEASURE_COUNT; measure++)
         histogram_free(&run->measures[measure].histogram);
     for (size_t i = 0; i < run->statement_count; i++) {
-        xfree(run->statements[i].text);
         histogram_free(&run->statements[i].latency.histogram);
         histogram_free(&run->statements[i].time_by_service);
         histogram_free(&run->statements[i].count_by_service);
     }
     for (size_t i = 0; i < run->load.step_count; i++)
         histogram_free(&run->load.steps[i].latency.histogram);
-    for (size_t i = 0; i < run->script_count; i++) {
-        xfree(run->scripts[i].name);
+    for (size_t i = 0; i < run->script_count; i++)
         histogram_free(&run->scripts[i].latency.histogram);
-    }
-    void *owned[] = {
-        run->label,
-        run->source,
-        run->summary_source,
-        run->design.sweep,
-        run->design.file,
-        run->thread_gap.last_file,
-        run->statements,
-        run->load.plan,
-        run->load.steps,
-        run->scripts,
-        run->clients.items,
-        run->slowest,
-        run->provenance.scripts,
-        run->provenance.program,
-        run->provenance.form,
-        run->provenance.command,
-        run->provenance.host,
-        run->provenance.machine,
-        run->provenance.server_version,
-        run->capacity.limits,
-        run->corrections,
-        run->doubts,
-    };
-    for (size_t i = 0; i < COUNT_OF(owned); i++)
-        xfree(owned[i]);
+    xfree(run->clients.items);
+    xfree(run->slowest);
     series_free(&run->points);
     series_free(&run->slices);
     tracks_free(&run->tracks);
-    events_free(&run->events);
-    pairs_free(&run->factors);
-    words_free(&run->guessed);
-    pairs_free(&run->design.cell);
-    pairs_free(&run->provenance.server_settings);
-    words_free(&run->provenance.readable_settings);
-    pairs_free(&run->provenance.server_build);
     histogram_free(&run->server.latency_in_checkpoints.histogram);
     histogram_free(&run->server.latency_outside_checkpoints.histogram);
-    warnings_free(&run->warnings);
     run_init(run, run->kind);
 }
 
@@ -120,8 +84,6 @@ void runs_free(struct runs *runs)
     for (size_t i = 0; i < runs->count; i++)
         run_free(&runs->items[i]);
     xfree(runs->items);
-    words_free(&runs->pooled);
-    warnings_free(&runs->warnings);
     *runs = (struct runs){0};
 }
 
@@ -154,7 +116,6 @@ void runs_arrange(struct runs *runs, const size_t *ranks)
         runs->items = arranged;
         runs->count = kept;
     }
-    xfree(order);
 }
 
 void runs_leave_out(struct runs *runs, enum warning_code code, const char *format, ...)
@@ -165,16 +126,14 @@ void runs_leave_out(struct runs *runs, enum warning_code code, const char *forma
     text_vprintf(&message, format, arguments);
     va_end(arguments);
     warnings_add(&runs->warnings, code, "%s", message.data);
-    text_free(&message);
     runs->left_out++;
 }
 
 char *run_name(const struct run *run)
 {
     struct text name = {0};
-    char *cell = pairs_text(&run->design.cell);
-    text_printf(&name, "%s%s%s", run->label, run->design.cell.count > 0 ? ", " : "", cell);
-    xfree(cell);
+    text_printf(&name, "%s%s%s", run->label, run->design.cell.count > 0 ? ", " : "",
+                pairs_text(&run->design.cell));
     if (run->design.round != UNKNOWN)
         text_printf(&name, ", round %d", run->design.round);
     if (run->design.repeat > 0)
@@ -185,11 +144,7 @@ char *run_name(const struct run *run)
 char *run_title(const struct run *run)
 {
     char *name = run_name(run);
-    if (run->design.file == NULL)
-        return name;
-    char *title = xformat("%s (%s)", name, run->design.file);
-    xfree(name);
-    return title;
+    return run->design.file != NULL ? xformat("%s (%s)", name, run->design.file) : name;
 }
 
 void run_time_of_day(const struct run *run, double seconds, struct short_text *out)
@@ -260,7 +215,6 @@ void runs_number_statements_alike(struct run *runs, size_t count)
         for (size_t i = 0; i < run->script_count; i++)
             run->scripts[i].number = (int)name_index_add(&names, run->scripts[i].name);
     }
-    name_index_free(&names);
 }
 
 const char *run_kind_name(enum run_kind kind)

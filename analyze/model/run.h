@@ -132,9 +132,11 @@ void run_word_corrections(struct run *run);
  * What is known about one run. Every kind of input becomes this, so statistics and reports never
  * ask where a number came from.
  *
- * What the input cannot tell is NAN, UNKNOWN or NULL, never 0. A run owns all it points to, and its
- * arrays grow with APPEND. With --from, --to or --script, every figure covers that part only, while
- * times named _s still count from the run's start. */
+ * What the input cannot tell is NAN, UNKNOWN or NULL, never 0. A run owns its series,
+ * histograms, tracks, clients and slowest records. Everything else that it points to lives as long
+ * as the memory context, and may be shared. Its arrays grow with APPEND. With --from, --to or
+ * --script, every figure covers that part only, while times named _s still count from the run's
+ * start. */
 
 #define UNKNOWN (-1)
 
@@ -371,7 +373,11 @@ struct runs {
 
 /* Makes a complete run of which nothing is known. */
 void run_init(struct run *run, enum run_kind kind);
+
+/* Releases what the run owns, and leaves it as run_init does. This is for runs that are discarded
+ * while others are still being read; the memory context frees the rest. */
 void run_free(struct run *run);
+
 /* Marks the run as at odds, and says how in a WARNING_MISMATCH. */
 void run_warn_at_odds(struct run *run, const char *format, ...) PRINTF_LIKE(2);
 
@@ -389,7 +395,7 @@ void runs_leave_out(struct runs *runs, enum warning_code code, const char *forma
     PRINTF_LIKE(3);
 
 /* The label, and whatever tells the run from others of that label: "master", "master, run 2",
- * "master, client=8, round 3". The caller frees it. */
+ * "master, client=8, round 3". */
 char *run_name(const struct run *run);
 
 /* The same for people, who also need to find it: "master, run 2 (tue/out.txt)". */
@@ -411,7 +417,7 @@ bool script_is_called(const char *script, const char *name);
 /* The time that a script's transactions took together. */
 double script_time_us(const struct script_totals *script);
 
-/* The run's scripts, with the most time first. The caller frees the array. */
+/* The run's scripts, with the most time first. */
 const struct script_totals **run_scripts_by_time(const struct run *run);
 
 /* Gives statements of one name the same number in all these runs. */

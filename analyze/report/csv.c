@@ -36,16 +36,12 @@ char *csv_field(const char *raw)
         text_add_char(&field, *c);
     }
     text_add(&field, quote);
-    xfree(name);
     return text_take(&field);
 }
 
 char *csv_run_name(const struct run *run)
 {
-    char *raw = run_name(run);
-    char *name = csv_field(raw);
-    xfree(raw);
-    return name;
+    return csv_field(run_name(run));
 }
 
 static void print_row(struct stretch points, struct stretch slices,
@@ -81,10 +77,10 @@ static struct stretch slice_at(const struct series *slices, double time_s, size_
 }
 
 /* Where there are slices they set the rows, so that percentiles and counts cover the same time. */
-static void print_run(const struct run *run, const char *name, const struct export_options *options,
-                      FILE *out)
+static void print_run(const struct run *run, const struct export_options *options, FILE *out)
 {
     const struct series *points = &run->points;
+    char *name = csv_run_name(run);
     size_t next_slice = 0;
     for (size_t first = 0; first < points->count && !ferror(out);) {
         struct stretch row = {points, first, 1};
@@ -120,11 +116,8 @@ bool export_series(const struct runs *runs, const struct export_options *options
             out, "%s_ms,",
             metric_name(METRIC_PERCENTILE(MEASURE_LATENCY, options->percentiles.percents[i])).text);
     fputs("max_ms,lag_mean_ms,lag_max_ms,label\n", out);
-    for (size_t i = 0; i < runs->count; i++) {
-        char *name = csv_run_name(&runs->items[i]);
-        print_run(&runs->items[i], name, options, out);
-        xfree(name);
-    }
+    for (size_t i = 0; i < runs->count; i++)
+        print_run(&runs->items[i], options, out);
     return true;
 }
 
@@ -188,7 +181,6 @@ bool export_cdf(const struct runs *runs, const struct export_options *options, F
             csv_print_number(100 * (double)walk.seen / total, 9, out);
             fprintf(out, "%" PRIu64 ",%s\n", walk.count, name);
         }
-        xfree(name);
     }
     return true;
 }
@@ -273,7 +265,6 @@ bool export_clients(const struct runs *runs, const struct export_options *option
             csv_print_number((double)client->seen, 0, out);
             fprintf(out, "%s\n", name);
         }
-        xfree(name);
     }
     return true;
 }
@@ -297,7 +288,6 @@ bool export_slowest(const struct runs *runs, const struct export_options *option
             print_record(run, &run->slowest[i], out);
             fprintf(out, "%s\n", name);
         }
-        xfree(name);
     }
     return true;
 }
@@ -308,12 +298,10 @@ static void print_text_field(const char *text, FILE *out)
     double number;
     bool is_number = text != NULL && parse_number(text, &number, &(struct error){""}) &&
                      text[strspn(text, "-.0123456789")] == '\0';
-    char *field = is_number ? xstrdup(text) : csv_field(text != NULL ? text : "");
-    fprintf(out, "%s,", field);
-    xfree(field);
+    fprintf(out, "%s,", is_number ? text : csv_field(text != NULL ? text : ""));
 }
 
-/* The metrics that `export runs` has a column for. The caller frees the array. */
+/* The metrics that `export runs` has a column for. */
 static struct metric *metrics_of_runs(const struct percentiles *percentiles, size_t *count)
 {
     struct metric *metrics = NULL;
@@ -375,7 +363,5 @@ bool export_runs(const struct runs *runs, const struct export_options *options, 
             csv_print_number(metric_value(run, metrics[i]), 6, out);
         print_run_totals(run, out);
     }
-    xfree(metrics);
-    name_index_free(&factors);
     return true;
 }

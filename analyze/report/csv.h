@@ -40,8 +40,7 @@ bool export_hgrm(const struct runs *runs, const struct export_options *options, 
 void csv_print_number(double number, int decimals, FILE *out);
 void csv_print_ms(double duration_us, FILE *out);
 
-/* A text, or the run's name, as a field of valid UTF-8 that no spreadsheet takes for a formula. The
- * caller frees it. */
+/* A text, or the run's name, as a field of valid UTF-8 that no spreadsheet takes for a formula. */
 char *csv_field(const char *raw);
 char *csv_run_name(const struct run *run);
 

@@ -62,8 +62,6 @@ static void print_tracks(const struct run *run, const struct words *columns, dou
         }
         fprintf(out, "%s\n", name);
     }
-    xfree(name);
-    xfree((void *)tracks);
 }
 
 bool export_tracks(const struct runs *runs, const struct export_options *options, FILE *out,
@@ -77,15 +75,11 @@ bool export_tracks(const struct runs *runs, const struct export_options *options
                     "%s holds no tracks; that needs a run made with --server-stats, or --track",
                     runs->items[0].source);
     fputs("time_s,", out);
-    for (size_t i = 0; i < columns.count; i++) {
-        char *field = csv_field(columns.items[i]);
-        fprintf(out, "%s,", field);
-        xfree(field);
-    }
+    for (size_t i = 0; i < columns.count; i++)
+        fprintf(out, "%s,", csv_field(columns.items[i]));
     fputs("label\n", out);
     for (size_t i = 0; i < runs->count; i++)
         if (runs->items[i].tracks.count > 0)
             print_tracks(&runs->items[i], &columns, options->interval_s, out);
-    words_free(&columns);
     return true;
 }

@@ -48,7 +48,6 @@ static json_t *json_of_outages(const struct run *run)
         put(object, "host_after", json_of_text(outages[i].host_after));
         put(object, "recovery_s", json_of_number(outages[i].recovery_s));
     }
-    xfree(outages);
     return array;
 }
 
@@ -87,7 +86,6 @@ static json_t *json_of_errors(const struct run *run)
         put(object, "message", json_of_text(errors[i].text));
         put(object, "bursts", json_of_bursts(run, EVENT_ERROR, errors[i].subject));
     }
-    xfree(errors);
     return array;
 }
 
@@ -148,6 +146,5 @@ json_t *json_of_statement_changes(const struct comparison *comparison,
             isnan(changes[i].p99.baseline) ? json_null()
                                            : with_ratio(json_object(), &changes[i].p99));
     }
-    xfree(changes);
     return array;
 }

@@ -185,7 +185,6 @@ static json_t *json_of_episodes(const struct run *run)
         put(object, "lost_s", json_of_number(episode->lost_s));
         put(object, "evidence", evidence);
     }
-    episodes_free(&episodes);
     return array;
 }
 
@@ -199,7 +198,6 @@ static void put_course(json_t *object, const struct run *run)
     put(object, "stalls",
         series_whole(&run->points).count > 0 ? json_of_spans(stalls.items, stalls.count)
                                              : json_null());
-    xfree(stalls.items);
 
     struct worst_points worst = worst_points_of(run);
     json_t *slowest = run->points.count > 0 ? json_array() : json_null();
@@ -222,12 +220,10 @@ static void put_server_activity(json_t *object, const struct run *run,
         put(event, "event", json_of_text(waits[i].name));
         put(event, "share", json_of_number(waits[i].share));
     }
-    xfree(waits);
     put(object, "wait_events", events);
     struct span *checkpoints = events_spans(&run->events, EVENT_CHECKPOINT, &count);
     put(object, "checkpoints",
         server->sampled || count > 0 ? json_of_spans(checkpoints, count) : json_null());
-    xfree(checkpoints);
     put(object, "latency_in_checkpoints_ms",
         json_of_distribution(&server->latency_in_checkpoints, percentiles));
     put(object, "latency_outside_checkpoints_ms",
@@ -335,7 +331,6 @@ static json_t *json_of_cells(const struct sides *sides, const struct percentiles
         put(object, "client_bound", json_boolean(row->client_bound));
         put(object, "overloaded", json_boolean(row->overloaded));
     }
-    xfree(table.rows);
     return array;
 }
 

@@ -27,12 +27,7 @@ json_t *json_of_count(int64_t count)
 
 json_t *json_of_text(const char *text)
 {
-    if (text == NULL)
-        return json_null();
-    char *repaired = utf8_repaired(text);
-    json_t *string = json_string(repaired);
-    xfree(repaired);
-    return string;
+    return text != NULL ? json_string(utf8_repaired(text)) : json_null();
 }
 
 json_t *json_of_interval(struct estimate estimate)
@@ -45,11 +40,9 @@ json_t *json_of_interval(struct estimate estimate)
 json_t *json_of_settings(const struct pairs *settings)
 {
     json_t *object = json_object();
-    for (size_t i = 0; i < settings->count; i++) {
-        char *name = utf8_repaired(settings->items[i].name);
-        json_object_set_new(object, name, json_of_text(settings->items[i].value));
-        xfree(name);
-    }
+    for (size_t i = 0; i < settings->count; i++)
+        json_object_set_new(object, utf8_repaired(settings->items[i].name),
+                            json_of_text(settings->items[i].value));
     return object;
 }
 

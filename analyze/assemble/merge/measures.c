@@ -163,5 +163,4 @@ void merge_steps_and_statements(const struct run *parts, size_t count, bool side
     for (size_t i = 0; same_statements && i < parts[0].statement_count; i++)
         merge_statement(parts, count, i, scratch, merged);
     run_derive_tail_shares(merged);
-    xfree(scratch);
 }

@@ -100,7 +100,6 @@ static double peak_of(const struct placement *placement, const char *factor)
             peak = fmax(peak, sum);
         }
     }
-    xfree(values);
     return peak;
 }
 
@@ -321,8 +320,6 @@ static void drop_disputed_factors(struct run *parts, size_t count)
     for (size_t i = 0; i < count; i++)
         for (size_t j = 0; j < disputed.count; j++)
             factor_set_text(&parts[i], disputed.items[j], NULL);
-    words_free(&disputed);
-    pairs_free(&seen);
 }
 
 /* The first part that has a text gives it. */
@@ -432,7 +429,4 @@ void merge_runs(struct run *parts, size_t count, const struct input_options *opt
         run_free(&parts[i]);
     }
     parts[0] = merged;
-    xfree(merging.placement.parts);
-    xfree(merging.thinnings);
-    xfree(merging.scratch);
 }
