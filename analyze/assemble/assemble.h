@@ -36,9 +36,6 @@ void input_paths_free(struct input_paths *paths);
 bool parse_window_edge(const char *text, int64_t *time_us, enum time_origin *origin,
                        struct error *error);
 
-/* False if the window is empty in any run. */
-bool window_is_possible(const struct input_options *options);
-
 /* The path from the root, without "." and "..". Links are not followed. The caller frees it. */
 char *absolute_path(const char *path);
 

@@ -53,7 +53,7 @@ static double estimate_error(const struct run *logs, const struct input_options 
 {
     double rows = fmax((double)logs->sampling.rows, 1);
     double clients = fmax((double)factor_count(logs, FACTOR_CLIENT), 1);
-    if (options->sampling_rate > 0 || options->script != UNKNOWN || options_have_window(options))
+    if (options->sampling_rate > 0 || !scope_is_all(&options->scope))
         return 0.005 + STANDARD_ERRORS / sqrt(rows);
     return 0.002 + (clients + 2 * STANDARD_ERRORS * sqrt(clients)) / rows;
 }
@@ -89,7 +89,7 @@ static struct count_bounds expected_count(const struct run *logs, const struct r
 static char *find_other_count(const struct run *logs, const struct run *summary,
                               const struct input_options *options)
 {
-    const struct script_totals *script = run_find_script(summary, options->script);
+    const struct script_totals *script = run_find_script(summary, options->scope.script);
     double logged = run_outcomes(logs);
     double total = script != NULL ? outcomes(script->transactions, script->skipped, script->failed)
                                   : run_outcomes(summary);
@@ -99,7 +99,7 @@ static char *find_other_count(const struct run *logs, const struct run *summary,
         total = count_to_double(summary->counts.transactions);
     }
     struct count_bounds bounds = expected_count(logs, summary, total, options);
-    if (options_have_window(options) || (options->script != UNKNOWN && script == NULL))
+    if (scope_has_window(&options->scope) || (options->scope.script != UNKNOWN && script == NULL))
         bounds.least = 0;
     if (!(logged < bounds.least) && !(logged > bounds.most))
         return NULL;
@@ -139,19 +139,18 @@ static char *find_contradiction(const struct run *logs, const struct run *summar
     }
     double logged_s = logs->coverage.from_s + logs->coverage.duration_s;
     /* Without a schedule, all clients are busy from start to end. */
-    bool logs_fill_run =
-        logs->kind == KIND_TRANSACTION_LOG && logs->complete &&
-        !logs->sampling.distributions_sampled && !logs->sampling.skipped_bad_rows &&
-        !options_have_window(options) && options->script == UNKNOWN && summary->complete &&
-        factor_number(summary, FACTOR_RATE) == 0 && logged_share(logs, summary) == 1;
+    bool logs_fill_run = logs->kind == KIND_TRANSACTION_LOG && logs->complete &&
+                         !logs->sampling.distributions_sampled &&
+                         !logs->sampling.skipped_bad_rows && scope_is_all(&options->scope) &&
+                         summary->complete && factor_number(summary, FACTOR_RATE) == 0 &&
+                         logged_share(logs, summary) == 1;
     if (logged_s > summary_wall_time_s(summary) * 1.02 + 2 ||
         (logs_fill_run && logged_s < summary->coverage.duration_s * 0.8 - 2))
         return xformat("it covers %s and they cover %s",
                        format_duration(summary->coverage.duration_s).text,
                        format_duration(logged_s).text);
     char *other_count = find_other_count(logs, summary, options);
-    if (other_count != NULL || options_have_window(options) || options->script != UNKNOWN ||
-        !means_differ(logs, summary))
+    if (other_count != NULL || !scope_is_all(&options->scope) || !means_differ(logs, summary))
         return other_count;
     return xformat("its mean latency is %.3f ms and theirs is %.3f ms",
                    summary->measures[MEASURE_LATENCY].mean_us / 1000,
@@ -349,7 +348,7 @@ static void warn_about_logs(struct run *logs, const struct run *summary)
 bool combine_logs_with_summary(struct run *logs, const struct run *summary,
                                const struct input_options *options)
 {
-    bool windowed = options_have_window(options);
+    bool windowed = scope_has_window(&options->scope);
     char *contradiction = find_contradiction(logs, summary, options);
     if (contradiction != NULL) {
         run_warn_at_odds(logs, "%s is not the summary of these logs: %s", summary->source,
@@ -357,7 +356,7 @@ bool combine_logs_with_summary(struct run *logs, const struct run *summary,
         return false;
     }
     bool takes_totals =
-        !windowed && (options->script == UNKNOWN || summary_has_one_script(summary));
+        !windowed && (options->scope.script == UNKNOWN || summary_has_one_script(summary));
     if (takes_totals)
         settle_doubts(logs, summary, options);
     warn_about_logs(logs, summary);
@@ -367,7 +366,7 @@ bool combine_logs_with_summary(struct run *logs, const struct run *summary,
         take_totals(logs, summary);
         take_corrections(logs, summary);
     } else if (!windowed) {
-        take_script_totals(logs, summary, options->script);
+        take_script_totals(logs, summary, options->scope.script);
     }
     take_warnings(logs, summary, !windowed);
     return true;

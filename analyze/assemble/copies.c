@@ -12,7 +12,7 @@ bool logs_lack_summary(const struct run *run)
 struct input_options logs_options(const struct input_paths *paths, const struct run *logs)
 {
     struct input_options options = paths->items[logs->input].options;
-    options.script = logs->coverage.only_script;
+    options.scope.script = logs->coverage.only_script;
     return options;
 }
 

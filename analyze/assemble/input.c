@@ -107,17 +107,17 @@ static void merge_sides(struct runs *runs, const struct input_paths *paths)
 /* A window as timestamps, in the time that the runs cover between them. */
 static void pin_window(struct input_options *options, const struct coverage *whole)
 {
-    struct input_options plain = *options;
+    struct scope plain = options->scope;
     struct error unknown_times;
-    if (whole->start_unix_us == UNKNOWN || !options_place_window(&plain, whole, &unknown_times))
+    if (whole->start_unix_us == UNKNOWN || !scope_place_window(&plain, whole, &unknown_times))
         return;
     options->merge_origin_us = whole->start_unix_us;
-    options->from_origin = options->to_origin = ORIGIN_EPOCH;
-    options->from_us = whole->start_unix_us + plain.from_us;
+    options->scope.from_origin = options->scope.to_origin = ORIGIN_EPOCH;
+    options->scope.from_us = whole->start_unix_us + plain.from_us;
     if (plain.to_us < INT64_MAX - whole->start_unix_us)
-        options->to_us = whole->start_unix_us + plain.to_us;
+        options->scope.to_us = whole->start_unix_us + plain.to_us;
     else
-        options->to_origin = ORIGIN_START;
+        options->scope.to_origin = ORIGIN_START;
 }
 
 /* The time that the parts of a merged run cover between them, pauses included. */
@@ -147,7 +147,7 @@ static bool give_one_origin(struct loading *loading, const struct input_options 
     struct input_paths *paths = &loading->paths;
     for (size_t i = 0; i < paths->count; i++)
         if (*paths->items[i].window == '\0')
-            options_clear_window(&paths->items[i].options);
+            scope_clear_window(&paths->items[i].options.scope);
     struct runs runs = {0};
     if (!select_runs(loading, &runs, error)) {
         runs_free(&runs);
@@ -212,7 +212,7 @@ static bool load(struct loading *loading, const struct input_options *options, s
 {
     const struct selection *selection = loading->selection;
     if (!search_scan(&loading->search, error) ||
-        (options->merge && options_have_window(options) &&
+        (options->merge && scope_has_window(&options->scope) &&
          !give_one_origin(loading, options, error)) ||
         !select_runs(loading, runs, error))
         return false;

@@ -89,8 +89,8 @@ static bool is_worth_reading_now(const struct catalog *catalog, const struct sni
 {
     const struct source *file = sniffed->file;
     return sniffed->reader != NULL && sniffed->reader->begin != NULL &&
-           sniffed->reader->role != ROLE_INCIDENTAL && options_are_plain(catalog->options) &&
-           !(catalog->options->merge && options_have_window(catalog->options)) &&
+           sniffed->reader->role != ROLE_INCIDENTAL && scope_is_plain(&catalog->options->scope) &&
+           !(catalog->options->merge && scope_has_window(&catalog->options->scope)) &&
            file->parent != NULL && !source_opens_quickly(file) &&
            fnmatch("transactions*.log.gz", file->name, 0) != 0;
 }

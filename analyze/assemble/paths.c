@@ -63,26 +63,20 @@ bool parse_window_edge(const char *text, int64_t *time_us, enum time_origin *ori
     return true;
 }
 
-bool window_is_possible(const struct input_options *options)
-{
-    /* Times of day can lie on both sides of midnight. */
-    return options->from_origin != options->to_origin || options->from_us < options->to_us ||
-           options->to_origin == ORIGIN_MIDNIGHT;
-}
-
 /* `text` is "FROM..TO", where either may be missing. */
 static bool parse_window(const char *text, struct input_options *options, struct error *error)
 {
     const char *dots = strstr(text, "..");
     const char *to = dots + strlen("..");
     char *from = xstrndup(text, (size_t)(dots - text));
-    options_clear_window(options);
-    bool ok = (*from == '\0' ||
-               parse_window_edge(from, &options->from_us, &options->from_origin, error)) &&
-              (*to == '\0' || parse_window_edge(to, &options->to_us, &options->to_origin, error));
+    scope_clear_window(&options->scope);
+    bool ok = (*from == '\0' || parse_window_edge(from, &options->scope.from_us,
+                                                  &options->scope.from_origin, error)) &&
+              (*to == '\0' ||
+               parse_window_edge(to, &options->scope.to_us, &options->scope.to_origin, error));
     xfree(from);
-    return ok &&
-           (window_is_possible(options) || FAIL(error, "the window must end after it starts"));
+    return ok && (scope_is_possible(&options->scope) ||
+                  FAIL(error, "the window must end after it starts"));
 }
 
 static void append(struct input_paths *paths, const char *path, bool is_match)

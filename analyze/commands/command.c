@@ -105,9 +105,9 @@ static bool parse_int(const char *text, int min, int max, int *value, struct err
 static bool parse_script(const char *text, struct input_options *options, struct error *error)
 {
     bool is_name = text[strspn(text, "+-0123456789")] != '\0';
-    options->script = UNKNOWN;
-    options->script_name = is_name ? text : NULL;
-    return is_name || parse_int(text, 0, UINT16_MAX, &options->script, error);
+    options->scope.script = UNKNOWN;
+    options->scope.script_name = is_name ? text : NULL;
+    return is_name || parse_int(text, 0, UINT16_MAX, &options->scope.script, error);
 }
 
 static bool apply_input_option(void *target, const struct cli_match *match, struct error *error)
@@ -116,9 +116,11 @@ static bool apply_input_option(void *target, const struct cli_match *match, stru
     int choice;
     switch (match->option->id) {
     case OPTION_FROM:
-        return parse_window_edge(match->value, &options->from_us, &options->from_origin, error);
+        return parse_window_edge(match->value, &options->scope.from_us, &options->scope.from_origin,
+                                 error);
     case OPTION_TO:
-        return parse_window_edge(match->value, &options->to_us, &options->to_origin, error);
+        return parse_window_edge(match->value, &options->scope.to_us, &options->scope.to_origin,
+                                 error);
     case OPTION_SCRIPT:
         return parse_script(match->value, options, error);
     case OPTION_SAMPLING_RATE:
@@ -208,7 +210,7 @@ static bool load(const struct cli_args *args, size_t first_input, struct input_o
 {
     if (!cli_apply(args, apply_input_option, &options, error))
         return false;
-    if (!window_is_possible(&options))
+    if (!scope_is_possible(&options.scope))
         return FAIL(error,
                     "--to must be later than --from; a duration counts from the run's start");
     if (args->operand_count <= first_input)

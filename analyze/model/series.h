@@ -243,6 +243,13 @@ static inline struct stretch stretch_within(struct stretch stretch, size_t first
     return (struct stretch){stretch.series, stretch.first + first, count};
 }
 
+/* From the start of its first point to the end of its last. It must not be empty. */
+static inline struct span stretch_span(struct stretch stretch)
+{
+    return (struct span){stretch_at(stretch, 0).start_s,
+                         point_end_s(stretch_at(stretch, stretch.count - 1))};
+}
+
 /* Part `index` of `parts` that are as equal as can be. */
 struct stretch stretch_part(struct stretch stretch, size_t index, size_t parts);
 

@@ -178,8 +178,8 @@ static struct latencies *slice_for(struct hdr_run *run, struct point point,
 
 static bool is_in_window(double time_s, const struct input_options *options)
 {
-    return time_s >= (double)options->from_us / US_PER_S &&
-           time_s < (double)options->to_us / US_PER_S;
+    return time_s >= (double)options->scope.from_us / US_PER_S &&
+           time_s < (double)options->scope.to_us / US_PER_S;
 }
 
 static bool add_interval(struct hdr_run *run, const struct hdr_interval *interval,
@@ -196,7 +196,7 @@ static bool add_interval(struct hdr_run *run, const struct hdr_interval *interva
     double unit = unit_us(run, options);
     double start_s = round((interval->start_s - run->first_s) * 1e6) / 1e6;
     struct point sums = sums_of(&interval->buckets, unit);
-    bool is_chosen = options->script == UNKNOWN || (size_t)options->script == tag;
+    bool is_chosen = options->scope.script == UNKNOWN || (size_t)options->scope.script == tag;
     /* A histogram of a whole run is often written without its times. */
     if (interval->length_s > 0 || run->points.count > 0) {
         size_t index = point_for(run, start_s, fmax(interval->length_s, 0.001));
@@ -245,7 +245,7 @@ static bool report_series(struct hdr_run *from, const struct input_options *opti
                           struct run *run, struct error *error)
 {
     if (from->points.count == 0)
-        return !options_have_window(options) ||
+        return !scope_has_window(&options->scope) ||
                FAIL(error, "its intervals have no length, so --from and --to cannot apply");
     size_t last = from->points.count - 1;
     struct point point = series_at(&from->points, last);
@@ -255,7 +255,7 @@ static bool report_series(struct hdr_run *from, const struct input_options *opti
     series_set(&from->points, last, point);
     run->points = from->points;
     from->points = (struct series){0};
-    if (!intervals_select(run, options, error))
+    if (!scope_cut_points(&options->scope, run, error))
         return false;
     double end_s = point_end_s(series_at(&run->points, run->points.count - 1));
     run->coverage.from_s = series_at(&run->points, 0).start_s;
@@ -276,10 +276,10 @@ static bool finish_run(struct hdr_reader *reader, struct error *error)
 {
     struct hdr_run *from = &reader->run;
     const struct input_options *options = reader->options;
-    if (options->script != UNKNOWN && (size_t)options->script >= from->tags.count)
+    if (options->scope.script != UNKNOWN && (size_t)options->scope.script >= from->tags.count)
         return FAIL(error,
                     "%s: there is no script %d; --script counts tags from 0, and the log has %zu",
-                    reader->path, options->script, from->tags.count);
+                    reader->path, options->scope.script, from->tags.count);
     struct run *run = runs_add(reader->runs, KIND_HDR_LOG);
     run->source = xstrdup(reader->path);
     run->coverage.start_unix_us = start_unix_us_of(from);
@@ -289,7 +289,7 @@ static bool finish_run(struct hdr_reader *reader, struct error *error)
     run->measures[MEASURE_LATENCY] = distribution_of_tally(&from->total);
     bool has_tags = from->tags.count > 1 || strcmp(from->tags.names[0], NO_TAG) != 0;
     for (size_t i = 0; has_tags && i < from->tags.count; i++)
-        if (options->script == UNKNOWN || (size_t)options->script == i)
+        if (options->scope.script == UNKNOWN || (size_t)options->scope.script == i)
             *APPEND(run->scripts, run->script_count) = (struct script_totals){
                 .number = (int)i,
                 .name = xstrdup(from->tags.names[i]),

@@ -212,7 +212,7 @@ bool list_columns_choose(const struct table_layout *layout, const struct input_o
         return FAIL(error, "nothing tells the unit of its latencies; give --unit ns, us, ms or s");
     if (!find_times(layout, options->time_column, columns, warnings, error))
         return false;
-    if (columns->time == NO_COLUMN && options_have_window(options))
+    if (columns->time == NO_COLUMN && scope_has_window(&options->scope))
         return FAIL(error,
                     "it has no column of times, which --from and --to need; see --time-column");
     if (layout->columns == 1 && layout->names.count == 0 && strcmp(first, "0") == 0)

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 #include "analyze/io/io.h"
-#include "analyze/model/run.h"
+#include "analyze/model/scope.h"
 #include "sweep_manifest.h"
 #include "warning.h"
 
@@ -29,23 +29,9 @@ enum seventh_column {
     SEVENTH_RETRIES,
 };
 
-/* What a --from or --to counts from. */
-enum time_origin {
-    ORIGIN_START,
-    ORIGIN_END,      /* the time is negative */
-    ORIGIN_EPOCH,    /* a timestamp */
-    ORIGIN_MIDNIGHT, /* a local time of day */
-};
-
-/* A reader always gets the window from the run's start and the script by number: see reader_run. */
 struct input_options {
-    int64_t from_us;
-    int64_t to_us; /* INT64_MAX for the run's end */
-    enum time_origin from_origin;
-    enum time_origin to_origin;
-    int script;              /* UNKNOWN for all */
-    const char *script_name; /* in place of `script`; or NULL */
-    double sampling_rate;    /* 0 to infer it */
+    struct scope scope;   /* a reader always gets a plain one: see reader_run */
+    double sampling_rate; /* 0 to infer it */
     enum seventh_column seventh_column;
     int64_t unit_ns;         /* of the values in a list or an interval log; 0 unless given */
     const char *column;      /* of a table: a name or a number; NULL to find it */
@@ -59,7 +45,7 @@ struct input_options {
     bool wants_clients;      /* even if that means reading a large sample */
 };
 
-#define INPUT_OPTIONS_DEFAULT ((struct input_options){.to_us = INT64_MAX, .script = UNKNOWN})
+#define INPUT_OPTIONS_DEFAULT ((struct input_options){.scope = SCOPE_ALL})
 
 /* Of the readers that like a file best, the first in the table gets it. */
 enum likeness {
@@ -142,18 +128,8 @@ bool reader_precedes(const struct reader *a, const struct reader *b);
 /* "pgbench log, saved pgbench output, ... or sweep directory". The caller frees it. */
 char *reader_names(void) NEVER_NULL;
 
-/* Whether the options give the window from the run's start and the script by number. */
-bool options_are_plain(const struct input_options *options);
-
-void options_clear_window(struct input_options *options);
-
-/* Makes the window count from the start of a whole run. It may then be empty, or lie past the end.
- * Fails if the run does not tell when, or for how long, it ran. */
-bool options_place_window(struct input_options *options, const struct coverage *whole,
-                          struct error *error);
-
-/* Calls the reader. Options that are not plain take a first reading, which tells when each run was
- * and what its scripts are called. A run that they miss is then left out, with a warning. */
+/* Calls the reader. A scope that is not plain takes a first reading, which tells when each run was
+ * and what its scripts are called. A run that it misses is then left out, with a warning. */
 bool reader_run(const struct reader *reader, const struct read_request *request, struct runs *runs,
                 struct error *error);
 
@@ -185,13 +161,6 @@ void warn_of_bad_rows(struct warnings *warnings, int64_t count, const char *firs
 /* ---- intervals.c ----
  * Sums over stretches of time, which is all that aggregated logs and -P lines tell, and the figures
  * of a run that follow from them. */
-
-/* Whether --from or --to was given. */
-bool options_have_window(const struct input_options *options);
-
-/* Narrows the run's points to those whose middle lies in the window, if there is one, and warns if
- * that moves the window's edges. Fails if none is left. */
-bool intervals_select(struct run *run, const struct input_options *options, struct error *error);
 
 /* Of `count` durations. It has no histogram. */
 struct distribution distribution_of_sums(const struct sums *sums, double count);

@@ -66,7 +66,7 @@ static int64_t slice_origin_us(const struct input_options *options, int64_t star
 {
     if (options->slice_us == 0)
         return 0;
-    int64_t from_us = start_us + options->from_us % options->slice_us;
+    int64_t from_us = start_us + options->scope.from_us % options->slice_us;
     return from_us - (from_us % US_PER_S + US_PER_S) % US_PER_S;
 }
 
@@ -249,11 +249,13 @@ static enum row_place place_row(const struct lane *lane, const struct row *row)
     const struct row_window *window = &lane->window;
     int64_t at_least_us = row->end_us > window->start_us ? row->end_us - window->start_us : 0;
     int64_t at_most_us = row->end_us - window->start_us + window->margin_us;
-    if (options->script != UNKNOWN && row->script != options->script)
+    if (options->scope.script != UNKNOWN && row->script != options->scope.script)
         return ROW_OUTSIDE;
-    if (at_least_us >= options->to_us || (options->from_us > 0 && at_most_us < options->from_us))
+    if (at_least_us >= options->scope.to_us ||
+        (options->scope.from_us > 0 && at_most_us < options->scope.from_us))
         return ROW_OUTSIDE;
-    return at_least_us >= options->from_us && at_most_us < options->to_us ? ROW_INSIDE : ROW_UNSURE;
+    return at_least_us >= options->scope.from_us && at_most_us < options->scope.to_us ? ROW_INSIDE
+                                                                                      : ROW_UNSURE;
 }
 
 static void sift_held(struct lane *lane)
@@ -285,7 +287,7 @@ static void hold(struct lane *lane, const struct row *row)
 /* Moves the rows that are surely asked for to the front, and counts them. */
 static size_t keep_inside(struct lane *lane, struct row *rows, size_t count)
 {
-    if (!options_have_window(lane->options) && lane->options->script == UNKNOWN)
+    if (!scope_has_window(&lane->options->scope) && lane->options->scope.script == UNKNOWN)
         return count;
     size_t inside = 0;
     for (size_t i = 0; i < count; i++) {
@@ -405,7 +407,7 @@ bool row_tally_settle(struct row_tally *tally, bool can_read_again)
         return true;
     int64_t guess_us = tally->guessed_start_us;
     bool timed = tally->traits.has_time;
-    tally->guess_failed = timed && options_have_window(options) &&
+    tally->guess_failed = timed && scope_has_window(&options->scope) &&
                           (guess_us - start_us > margin_us || guess_us < start_us);
     bool slices_moved =
         timed && slice_origin_us(options, guess_us) != slice_origin_us(options, start_us);
@@ -494,22 +496,22 @@ static bool finish_times(struct lane *lane, struct row_traits traits, double sca
 {
     const struct input_options *options = lane->options;
     int64_t length_us = lane->end_us - lane->start_us;
-    if (options->from_us > 0 && options->from_us >= length_us)
+    if (options->scope.from_us > 0 && options->scope.from_us >= length_us)
         return FAIL(error, "--from %s is past the end of the run, which lasts %s",
-                    format_duration((double)options->from_us / US_PER_S).text,
+                    format_duration((double)options->scope.from_us / US_PER_S).text,
                     format_duration((double)length_us / US_PER_S).text);
-    bool ends_early = options->to_us <= length_us;
+    bool ends_early = options->scope.to_us <= length_us;
     struct row_frame frame = {
         .run_start_us = lane->start_us,
-        .from_us = lane->start_us + options->from_us,
-        .to_us = ends_early ? lane->start_us + options->to_us : lane->end_us,
+        .from_us = lane->start_us + options->scope.from_us,
+        .to_us = ends_early ? lane->start_us + options->scope.to_us : lane->end_us,
         .scale = scale,
         .has_lag = traits.has_lag,
     };
     frame.last_us = frame.to_us - ends_early;
     if (traits.has_unix_time)
         run->coverage.start_unix_us = frame.run_start_us;
-    run->coverage.from_s = (double)options->from_us / US_PER_S;
+    run->coverage.from_s = (double)options->scope.from_us / US_PER_S;
     if (frame.to_us > frame.from_us) {
         run->coverage.duration_s = (double)(frame.to_us - frame.from_us) / US_PER_S;
         run->throughput.tps = (double)run->counts.transactions / run->coverage.duration_s;
@@ -523,7 +525,7 @@ bool row_tally_finish(struct row_tally *tally, double rate, struct run *run, str
     struct lane *lane = tally->lanes[0];
     if (lane == NULL)
         return FAIL(error, "it has no rows");
-    if (!tally->traits.has_time && options_have_window(options))
+    if (!tally->traits.has_time && scope_has_window(&options->scope))
         return FAIL(error, "this log has no timestamps; leave out --from and --to");
     if (tally->guess_failed)
         return FAIL(error, "it changed while being read");
@@ -532,7 +534,7 @@ bool row_tally_finish(struct row_tally *tally, double rate, struct run *run, str
     finish_totals(lane, tally->traits, 1 / rate, run);
     if (tally->traits.has_time && !finish_times(lane, tally->traits, 1 / rate, run, error))
         return false;
-    return options->script == UNKNOWN || run->sampling.rows > 0 ||
+    return options->scope.script == UNKNOWN || run->sampling.rows > 0 ||
            FAIL(error, "no row%s is of script %d; scripts count from 0",
-                options_have_window(options) ? " in the window" : "", options->script);
+                scope_has_window(&options->scope) ? " in the window" : "", options->scope.script);
 }

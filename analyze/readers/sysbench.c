@@ -140,9 +140,7 @@ static void report_track(const struct sysbench_reader *reader, struct run *run)
     if (!(reader->printed[SB_REPORT_PERCENT] > 0))
         return;
     char *name = xformat("latency_p%g_ms", reader->printed[SB_REPORT_PERCENT]);
-    struct stretch kept =
-        series_window(&reader->points, (struct span){(double)options->from_us / US_PER_S,
-                                                     (double)options->to_us / US_PER_S});
+    struct stretch kept = series_window(&reader->points, scope_span(&options->scope));
     for (size_t i = 0; i < kept.count; i++) {
         struct point point = stretch_at(kept, i);
         double value_ms = column_at(&reader->percentiles_ms, kept.first + i);
@@ -175,20 +173,20 @@ static bool report_run(struct sysbench_reader *reader, double count, struct erro
         warnings_add(
             &run->warnings, WARNING_INCOMPLETE,
             "there are interval lines but no totals, so the figures cover only those lines");
-    if (options->script > 0)
+    if (options->scope.script > 0)
         return FAIL(error, "sysbench runs one script; leave out --script");
     report_track(reader, run);
     run->points = reader->points;
     reader->points = (struct series){0};
-    if (!isnan(count) && options->from_us == 0 &&
-        !((double)options->to_us / US_PER_S < printed[SB_TIME_S])) {
+    if (!isnan(count) && options->scope.from_us == 0 &&
+        !((double)options->scope.to_us / US_PER_S < printed[SB_TIME_S])) {
         report_totals(reader, count, run);
         return true;
     }
     if (run->points.count == 0)
         return FAIL(error, "the totals are the whole run's; --from and --to need lines of "
                            "--report-interval that give tps or eps");
-    if (!intervals_select(run, options, error))
+    if (!scope_cut_points(&options->scope, run, error))
         return false;
     intervals_report_totals(run);
     return true;

@@ -11,7 +11,7 @@ static int fuzz(const uint8_t *data, size_t size)
     struct input_options options = INPUT_OPTIONS_DEFAULT;
     options.skip_bad_rows = size % 2 == 0;
     if (size % 3 == 0)
-        options.from_us = US_PER_S;
+        options.scope.from_us = US_PER_S;
     struct feed feed = {.rest = (const char *)data, .rest_length = size};
     struct runs runs = {0};
     struct error error;

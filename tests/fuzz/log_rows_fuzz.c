@@ -37,9 +37,9 @@ static struct input_options options_from(uint8_t bits)
 {
     struct input_options options = INPUT_OPTIONS_DEFAULT;
     options.skip_bad_rows = bits & 1;
-    options.from_us = bits & 2 ? 20000 : 0;
-    options.to_us = bits & 4 ? 2 * US_PER_S : INT64_MAX;
-    options.script = bits & 8 ? 1 : UNKNOWN;
+    options.scope.from_us = bits & 2 ? 20000 : 0;
+    options.scope.to_us = bits & 4 ? 2 * US_PER_S : INT64_MAX;
+    options.scope.script = bits & 8 ? 1 : UNKNOWN;
     options.slice_us = bits & 16 ? 600 * US_PER_S : 0;
     options.slowest_count = bits & 32 ? 3 : 0;
     options.sampling_rate = bits & 64 ? 0.5 : 0;

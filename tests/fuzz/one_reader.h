@@ -13,8 +13,8 @@ static inline struct runs fuzz_reader(const struct reader *reader, const void *d
     struct input_options options = INPUT_OPTIONS_DEFAULT;
     options.skip_bad_rows = size & 1;
     options.unit_ns = size & 2 ? NS_PER_US : 0;
-    options.from_us = size % 5 == 1 ? US_PER_S : 0;
-    options.script = size % 7 == 1 ? 1 : UNKNOWN;
+    options.scope.from_us = size % 5 == 1 ? US_PER_S : 0;
+    options.scope.script = size % 7 == 1 ? 1 : UNKNOWN;
     options.column = size % 3 == 1 ? "2" : NULL;
     options.slice_us = size % 11 == 1 ? 600 * US_PER_S : 0;
     struct source *folder = source_new_folder("fuzz");

@@ -86,9 +86,9 @@ static int fuzz(const uint8_t *data, size_t size)
     if (size == 0)
         return 0;
     struct input_options options = INPUT_OPTIONS_DEFAULT;
-    options.from_us = data[0] & WITH_FROM ? 1500000 : 0;
-    options.to_us = data[0] & WITH_TO ? 61 * US_PER_S : INT64_MAX;
-    options.script = data[0] & WITH_SCRIPT ? 1 : UNKNOWN;
+    options.scope.from_us = data[0] & WITH_FROM ? 1500000 : 0;
+    options.scope.to_us = data[0] & WITH_TO ? 61 * US_PER_S : INT64_MAX;
+    options.scope.script = data[0] & WITH_SCRIPT ? 1 : UNKNOWN;
     options.slowest_count = data[0] & WITH_SLOWEST ? 3 : 0;
     options.slice_us = data[0] & WITH_SLICES ? 120 * US_PER_S : 0;
     uint8_t *bytes = xcalloc(size, 1);

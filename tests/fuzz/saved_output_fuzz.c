@@ -11,9 +11,9 @@ static int fuzz(const uint8_t *data, size_t size)
 {
     struct input_options options = INPUT_OPTIONS_DEFAULT;
     if (size % 4 == 1)
-        options.from_us = US_PER_S;
+        options.scope.from_us = US_PER_S;
     if (size % 4 == 2)
-        options.script = 0;
+        options.scope.script = 0;
     struct feed feed = {.rest = (const char *)data, .rest_length = size};
     struct runs runs = {0};
     struct error error;

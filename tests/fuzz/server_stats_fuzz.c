@@ -8,7 +8,7 @@
 static int fuzz(const uint8_t *data, size_t size)
 {
     struct input_options options = INPUT_OPTIONS_DEFAULT;
-    options.from_us = (int64_t)(size % 2) * US_PER_S;
+    options.scope.from_us = (int64_t)(size % 2) * US_PER_S;
     struct run run;
     run_init(&run, KIND_RUN);
     feed_server((struct feed){.rest = (const char *)data, .rest_length = size}, &options, &run);

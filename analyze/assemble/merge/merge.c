@@ -379,11 +379,11 @@ static void mark_staggered_edges(const struct placement *placement,
     double stagger_s = placement->parts[placement->count - 1].shift_s;
     if (stagger_s < 0.5)
         return;
-    double from_s = options->from_us > 0 ? (double)options->from_us / US_PER_S + stagger_s : 0;
-    double to_s = (double)options->to_us / US_PER_S;
+    struct span window = scope_span(&options->scope);
+    double from_s = window.start_s > 0 ? window.start_s + stagger_s : 0;
     for (size_t i = 0; i < merged->points.count; i++) {
         struct point point = series_at(&merged->points, i);
-        point.partial |= point.start_s + 0.5 < from_s || point_end_s(point) - 0.5 > to_s;
+        point.partial |= point.start_s + 0.5 < from_s || point_end_s(point) - 0.5 > window.end_s;
         series_set(&merged->points, i, point);
     }
 }

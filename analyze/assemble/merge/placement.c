@@ -75,7 +75,7 @@ struct placement placement_of(const struct run *parts, size_t count,
     int64_t origin_us = earliest_start_us(parts, count);
     if (options->merge_origin_us > 0 && options->merge_origin_us < origin_us)
         origin_us = options->merge_origin_us;
-    bool windowed = options_have_window(options);
+    bool windowed = scope_has_window(&options->scope);
     struct placement placement = {.parts = xcalloc(count, sizeof *placement.parts),
                                   .count = count,
                                   .origin_unix_us = origin_us,

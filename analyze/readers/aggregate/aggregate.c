@@ -240,7 +240,7 @@ static void add_file_warnings(const struct aggregate_reader *reader, struct run 
 static bool read_aggregate_log(const struct read_request *request, struct runs *runs,
                                struct error *error)
 {
-    if (request->options->script != UNKNOWN)
+    if (request->options->scope.script != UNKNOWN)
         return FAIL(error, "%s: an aggregated log does not tell scripts apart; leave out --script",
                     request->files[0]->path);
     struct aggregate_reader reader = {.options = request->options, .files = request->files};

@@ -303,7 +303,7 @@ static bool report_intervals(const struct input_options *options, struct run *ru
 {
     double last_s = last_start_s(run);
     warn_about_restarts(run);
-    if (!intervals_select(run, options, error))
+    if (!scope_cut_points(&options->scope, run, error))
         return false;
     intervals_report_totals(run);
     struct point first = series_at(&run->points, 0);
@@ -325,7 +325,7 @@ static bool report_only_interval(const struct input_options *options, struct run
     series_free(&run->points);
     warnings_add(&run->warnings, WARNING_SMALL_SAMPLE,
                  "tps is unknown: a log of one interval does not tell how long that was");
-    return !options_have_window(options) ||
+    return !scope_has_window(&options->scope) ||
            FAIL(error, "the log has only one interval; leave out --from and --to");
 }
 

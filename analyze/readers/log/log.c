@@ -174,10 +174,10 @@ static bool report_run(struct log_reader *reader, struct runs *runs, struct erro
     factor_set_count(run, FACTOR_CLIENT, numbering_client_count(&pass->clients));
     if (!row_tally_finish(pass->tally, rate, run, error))
         return FAIL_IN(error, "%s", run->source);
-    bool is_all = options->sampling_rate == 0 && !options_have_window(options);
+    bool is_all = options->sampling_rate == 0 && !scope_has_window(&options->scope);
     if (is_all)
         add_unseen_time(pass->clients.rows, run);
-    if (is_all && options->script == UNKNOWN)
+    if (is_all && options->scope.script == UNKNOWN)
         numbering_complete_clients(&pass->clients, rate, &run->clients);
     client_list_review(&run->clients, &run->warnings);
     return true;

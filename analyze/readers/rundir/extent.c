@@ -23,22 +23,22 @@ static int64_t default_slice_s(int64_t seconds)
 bool extent_choose(struct extent *extent, int64_t run_end_us, const struct input_options *options,
                    struct warnings *warnings, struct error *error)
 {
-    int64_t to_us = options->to_us < run_end_us ? options->to_us : run_end_us;
-    if (options->from_us >= to_us)
+    int64_t to_us = options->scope.to_us < run_end_us ? options->scope.to_us : run_end_us;
+    if (options->scope.from_us >= to_us)
         return FAIL(error, "the window starts at %s, but the run lasted only %s",
-                    format_duration((double)options->from_us / US_PER_S).text,
+                    format_duration((double)options->scope.from_us / US_PER_S).text,
                     format_duration((double)to_us / US_PER_S).text);
     *extent = (struct extent){
-        .first_second = options->from_us / US_PER_S,
+        .first_second = options->scope.from_us / US_PER_S,
         .end_second = divide_up(to_us, US_PER_S),
         .run_end_us = run_end_us,
         .packs_slices = options->slice_us > 0,
-        .script = options->script,
+        .script = options->scope.script,
     };
     extent->end_us = extent->end_second * US_PER_S;
     if (extent->end_us > run_end_us)
         extent->end_us = run_end_us;
-    if (options->from_us % US_PER_S != 0 || extent->end_us != to_us)
+    if (options->scope.from_us % US_PER_S != 0 || extent->end_us != to_us)
         warnings_add(warnings, WARNING_ASSUMED,
                      "a run directory counts whole seconds, so the window is %" PRId64
                      " s to %.15g s",

@@ -108,7 +108,7 @@ static void warn_about_lost_time(const struct directory *directory, int64_t cove
 {
     const struct extent *extent = &directory->extent;
     int64_t lost_us = extent->end_us - extent->first_second * US_PER_S - covered_us;
-    if (directory->description.finished && directory->options->to_us > extent->run_end_us)
+    if (directory->description.finished && directory->options->scope.to_us > extent->run_end_us)
         lost_us += directory->description.duration_us - extent->run_end_us;
     if (lost_us == 0)
         return;
@@ -127,9 +127,9 @@ static bool read_records(const struct directory *directory, const char *name)
     if (file == NULL || file->is_folder)
         return false;
     struct input_options window = *directory->options;
-    window.from_us = directory->extent.first_second * US_PER_S;
+    window.scope.from_us = directory->extent.first_second * US_PER_S;
     if (directory->extent.end_us < directory->extent.run_end_us)
-        window.to_us = directory->extent.end_us;
+        window.scope.to_us = directory->extent.end_us;
     struct server_reader *server = server_reader_new(name, &window);
     struct line_reader *lines = lines_open(file);
     for (struct line line; lines_next(lines, &line);)
@@ -215,9 +215,9 @@ static bool read_directory(struct directory *directory, struct error *error)
     const struct description *description = &directory->description;
     const struct input_options *options = directory->options;
     struct run *run = directory->run;
-    if (description->script_count > 0 && options->script >= (int)description->script_count)
-        return FAIL(error, "the run has no script %d; its last is number %zu", options->script,
-                    description->script_count - 1);
+    if (description->script_count > 0 && options->scope.script >= (int)description->script_count)
+        return FAIL(error, "the run has no script %d; its last is number %zu",
+                    options->scope.script, description->script_count - 1);
     int64_t end_us = find_end_us(directory);
     bool from_sample = end_us == 0;
     if (from_sample)

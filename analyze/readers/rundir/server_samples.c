@@ -63,8 +63,8 @@ struct server_reader *server_reader_new(const char *source, const struct input_o
 {
     struct server_reader *reader = xcalloc(1, sizeof *reader);
     reader->source = xstrdup(source);
-    reader->from_s = (double)options->from_us / US_PER_S;
-    reader->to_s = (double)options->to_us / US_PER_S;
+    reader->from_s = (double)options->scope.from_us / US_PER_S;
+    reader->to_s = (double)options->scope.to_us / US_PER_S;
     reader->last_checkpoint = UNKNOWN;
     return reader;
 }

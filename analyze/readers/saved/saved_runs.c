@@ -104,20 +104,14 @@ static bool report_progress(const struct printed_summary *summary,
                             struct run *run, struct error *error)
 {
     printed_progress_report(progress, summary, run);
-    if (!intervals_select(run, options, error))
+    if (!scope_cut_points(&options->scope, run, error))
         return false;
-    bool windowed = options_have_window(options);
+    bool windowed = scope_has_window(&options->scope);
     if (windowed || summary == NULL)
         report_window(run);
     if (windowed && summary != NULL && era_counts_skips(printed_summary_era(summary)))
         note_counted_skips(run);
     return true;
-}
-
-static bool window_holds_run(const struct input_options *options, const struct run *run)
-{
-    return !options_have_window(options) ||
-           (options->from_us == 0 && (double)options->to_us / US_PER_S >= run->coverage.duration_s);
 }
 
 /* Either `summary` or `progress` may be NULL, and so may `command`. */
@@ -134,12 +128,13 @@ static bool fill_run(const struct printed_summary *summary, const struct saved_c
         warnings_add(&run->warnings, WARNING_INCOMPLETE,
                      "there are -P lines but no summary, so the figures cover only those lines");
     }
-    bool whole_run = window_holds_run(options, run);
-    if (options->script != UNKNOWN && !(options->script == 0 && summary_has_one_script(run))) {
+    bool whole_run = scope_holds_run(&options->scope, run->coverage.duration_s);
+    if (options->scope.script != UNKNOWN &&
+        !(options->scope.script == 0 && summary_has_one_script(run))) {
         if (!whole_run)
             return FAIL(error, "-P lines do not tell scripts apart; use --script or --from and "
                                "--to, but not both");
-        return narrow_to_script(options->script, run, error);
+        return narrow_to_script(options->scope.script, run, error);
     }
     if (progress != NULL)
         return report_progress(summary, progress, whole_run ? &INPUT_OPTIONS_DEFAULT : options, run,

@@ -105,14 +105,14 @@ static void a_window_takes_whole_intervals(void **state)
 {
     (void)state;
     struct input_options options = INPUT_OPTIONS_DEFAULT;
-    options.from_us = US_PER_S;
-    options.to_us = 3 * US_PER_S;
+    options.scope.from_us = US_PER_S;
+    options.scope.to_us = 3 * US_PER_S;
     const struct run *run = runs_with(FOUR_ROWS, options, 1);
     assert_int_equal(run->counts.transactions, 4);
     assert_near(run->coverage.duration_s, 2, 0);
     assert_near(series_at(&run->points, 0).start_s, 1, 0);
     assert_int_equal(run->warnings.count, 0);
-    options.script = 0;
+    options.scope.script = 0;
     assert_false(read_text(FOUR_ROWS, options));
 }
 

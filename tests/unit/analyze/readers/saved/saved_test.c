@@ -24,8 +24,8 @@
 static struct input_options window(double from_s, double to_s)
 {
     struct input_options options = INPUT_OPTIONS_DEFAULT;
-    options.from_us = (int64_t)(from_s * US_PER_S);
-    options.to_us = (int64_t)(to_s * US_PER_S);
+    options.scope.from_us = (int64_t)(from_s * US_PER_S);
+    options.scope.to_us = (int64_t)(to_s * US_PER_S);
     return options;
 }
 
@@ -195,14 +195,14 @@ static void scripts_have_their_own_figures(void **state)
     assert_near(run->measures[MEASURE_LATENCY].mean_us, 10000, 1e-9);
     assert_int_equal(run->scripts[0].transactions, 150);
     struct input_options options = INPUT_OPTIONS_DEFAULT;
-    options.script = 1;
+    options.scope.script = 1;
     run = runs_with(text, options, 1);
     assert_string_equal(run->scripts[0].name, "b.sql");
     assert_int_equal(run->counts.transactions, 450);
     assert_int_equal(run->counts.failed, 10);
     assert_near(run->throughput.tps, 150, 1e-5);
     assert_near(run->measures[MEASURE_LATENCY].mean_us, 12000, 1e-9);
-    options.script = 2;
+    options.scope.script = 2;
     assert_false(read_text(text, options));
     assert_contains(error.message, "counts from 0");
 }
