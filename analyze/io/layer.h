@@ -54,7 +54,7 @@ struct pipe;
 
 /* Takes over the descriptor. */
 struct pipe *pipe_new(int descriptor) NEVER_NULL;
-void pipe_free(struct pipe *pipe);
+void pipe_close(struct pipe *pipe);
 
 /* False once the pipe's start is forgotten: a new stream would be damaged. */
 bool pipe_can_restart(const struct pipe *pipe);

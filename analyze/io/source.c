@@ -42,8 +42,8 @@ static struct source *source_new(const char *path)
         length--;
     struct source *source = xcalloc(1, sizeof *source);
     source->path = xstrndup(path, length);
-    const char *slash = strrchr(source->path, '/');
-    source->name = xstrdup(slash != NULL && length > 1 ? slash + 1 : source->path);
+    char *slash = strrchr(source->path, '/');
+    source->name = slash != NULL && length > 1 ? slash + 1 : source->path;
     source->origin = xcalloc(1, sizeof *source->origin);
     pthread_mutex_init(&source->origin->lock, NULL);
     return source;
@@ -68,18 +68,8 @@ void source_free(struct source *root)
         source_free(origin->replaced[i]);
     stream_close(origin->parked);
     if (origin->pipe != NULL)
-        pipe_free(origin->pipe);
-    pthread_mutex_destroy(&origin->lock);
-    name_index_free(&origin->names);
-    xfree(origin->by_name);
-    xfree(origin->replaced);
-    xfree(origin->problem);
+        pipe_close(origin->pipe);
     xfree(origin->bytes);
-    xfree(origin);
-    xfree(root->children);
-    xfree(root->name);
-    xfree(root->path);
-    xfree(root);
 }
 
 static struct source *find_child(const struct source *folder, const char *name, size_t length)
@@ -352,7 +342,6 @@ static bool scan_members(struct scan *scan, struct source *folder, struct stream
     /* These may have to read the archive again. */
     for (size_t i = 0; ok && i < link_count; i++)
         ok = links[i] == NULL || scan_file(scan, links[i], source_open(links[i]));
-    xfree(links);
     return ok;
 }
 
@@ -384,7 +373,6 @@ static bool enter(struct scan *scan, const struct stat *status)
 {
     char *key = xformat("%ju %ju", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
     size_t number = name_index_add(&scan->entered, key);
-    xfree(key);
     return scan->entered.uses[number] == 1;
 }
 
@@ -464,9 +452,7 @@ struct source *source_scan(const char *path, source_visitor *visit, void *contex
     struct scan scan = {.visit = visit, .context = context, .error = error};
     bool is_standard_input = strcmp(path, "-") == 0;
     struct source *root = source_new(is_standard_input ? "stdin" : path);
-    bool ok = scan_root(&scan, root, is_standard_input);
-    name_index_free(&scan.entered);
-    if (!ok) {
+    if (!scan_root(&scan, root, is_standard_input)) {
         source_free(root);
         return NULL;
     }

@@ -246,11 +246,10 @@ struct pipe *pipe_new(int descriptor)
     return pipe;
 }
 
-void pipe_free(struct pipe *pipe)
+void pipe_close(struct pipe *pipe)
 {
     close(pipe->descriptor);
     text_free(&pipe->start);
-    xfree(pipe);
 }
 
 bool pipe_can_restart(const struct pipe *pipe)

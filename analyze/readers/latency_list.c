@@ -40,7 +40,6 @@ static bool choose_columns(void *context, const struct table_layout *layout, str
     reader->rows = reader->bad_rows = reader->sum_us = 0;
     if (!list_columns_choose(layout, options, columns, &reader->warnings, error))
         return false;
-    xfree(reader->form);
     reader->form = list_columns_describe(layout, columns);
     if (reader->tally == NULL)
         reader->tally = row_tally_new(
@@ -178,7 +177,6 @@ static bool report_list(struct list_reader *reader, struct run *run, struct erro
     }
     run->load.may_pause = true;
     run->provenance.form = reader->form;
-    reader->form = NULL;
     if (reader->rows > FEWEST_TO_SUM &&
         sums_up(reader->latest_us, reader->sum_us - reader->latest_us, reader->rows - 1, false))
         warnings_add(&run->warnings, WARNING_ASSUMED,
@@ -213,8 +211,6 @@ static bool read_latency_list(const struct read_request *request, struct runs *r
         reader_note_cut(runs, runs->count - 1, cut);
     if (reader.tally != NULL)
         row_tally_free(reader.tally);
-    warnings_free(&reader.warnings);
-    xfree(reader.form);
     return ok;
 }
 
@@ -276,9 +272,6 @@ static void refuse_table(struct sniffing *sniffing, const struct table_layout *l
         sniffing->refusal =
             xformat("%s; if it is another table, %s", earlier,
                     layout->names.count > 0 ? problem : "choose its latencies with --column");
-    else
-        return;
-    xfree(earlier);
 }
 
 /* In a folder, a file must show by its header or by the options that it is meant, and not be what

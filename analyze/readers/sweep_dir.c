@@ -29,7 +29,6 @@ static void leave_out(struct sweep_reading *reading, const struct sweep_run *run
     runs_leave_out(reading->runs, code, "%s: left out %s: %s", reading->dir->path, name, reason);
     if (reading->first_problem.message[0] == '\0')
         error_set(&reading->first_problem, "%s: %s", name, reason);
-    xfree(name);
 }
 
 static void add_build(const json_t *facts, struct run *placed)
@@ -56,12 +55,10 @@ static void add_capacity(const json_t *limits, const struct sweep_run *run, stru
 static void place_in_sweep(const struct sweep_manifest *manifest, const struct sweep_run *run,
                            struct run *placed)
 {
-    xfree(placed->label);
     placed->label = manifest->unnamed ? NULL : xstrdup(sweep_arm_label(manifest, run));
     placed->design.sweep = xstrdup(manifest->id);
     placed->design.sweep_arms = json_array_size(manifest->arms);
     /* To repeat the run, one repeats the sweep, with its hooks and its order. */
-    xfree(placed->provenance.command);
     placed->provenance.command = xstrdup(manifest->command);
     placed->design.round = run->round;
     add_build(
@@ -148,7 +145,6 @@ static enum likeness sniff_sweep(struct sniffing *sniffing)
     struct error found_again_later;
     bool is_sweep = !read_manifest(sniffing->source, &manifest, &found_again_later) ||
                     sweep_manifest_recognize(manifest.data, manifest.length);
-    text_free(&manifest);
     return is_sweep ? LIKENESS_SURE : LIKENESS_NONE;
 }
 
@@ -178,19 +174,16 @@ static bool read_sweep_run(void *context, const char *name, struct run *run, str
 static bool read_sweep(const struct read_request *request, struct runs *runs, struct error *error)
 {
     struct text manifest = {0};
-    bool ok = read_manifest(request->files[0], &manifest, error);
+    if (!read_manifest(request->files[0], &manifest, error))
+        return false;
     struct sweep_dir dir = {request->files[0]->path, manifest.data, manifest.length, read_sweep_run,
                             &(struct sweep_folder){request, &runs->warnings}};
     size_t kept = runs->count;
-    ok = ok && sweep_dir_read(&dir, runs, error);
-    for (size_t i = kept; i < runs->count; i++) {
+    bool ok = sweep_dir_read(&dir, runs, error);
+    for (size_t i = kept; i < runs->count; i++)
         if (runs->items[i].source != NULL)
             runs->items[kept++] = runs->items[i];
-        else
-            run_free(&runs->items[i]);
-    }
     runs->count = kept;
-    text_free(&manifest);
     return ok;
 }
 

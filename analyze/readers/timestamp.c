@@ -232,12 +232,12 @@ static int32_t likely_lead_s(struct span file, struct span run, int32_t offset_s
     return best_s;
 }
 
-static char *explain_miss(const struct time_range *range, struct span file, struct span run)
+static const char *explain_miss(const struct time_range *range, struct span file, struct span run)
 {
     int32_t offset_s = range->first.offset_s;
     int32_t lead_s = likely_lead_s(file, run, offset_s);
     if (lead_s == 0)
-        return xstrdup("no time zone explains that, so it may be of another run");
+        return "no time zone explains that, so it may be of another run";
     if (range->first.zone_assumed)
         return xformat("its times name no sure zone and were read as %s, but would fit as %s; set "
                        "TZ to the zone in which it was written",
@@ -268,11 +268,10 @@ bool time_range_meets_run(const struct time_range *range, const char *path, stru
                         (double)range->last.unix_us / US_PER_S};
     if (overlap_s(file, covered, 0) >= 0)
         return true;
-    char *cause = explain_miss(range, file, covered);
     warnings_add(&run->warnings, WARNING_CLOCK,
                  "%s does not overlap the run: it covers %s to %s UTC, and the run %s to %s; %s",
                  path, format_utc(file.start_s).text, format_utc(file.end_s).text,
-                 format_utc(covered.start_s).text, format_utc(covered.end_s).text, cause);
-    xfree(cause);
+                 format_utc(covered.start_s).text, format_utc(covered.end_s).text,
+                 explain_miss(range, file, covered));
     return false;
 }

@@ -257,7 +257,7 @@ static void lay_over(const struct track_reader *reader, const char *file_name, s
     for (size_t i = 0; i < reader->track_count; i++) {
         const char *plain = reader->index.names[i];
         bool is_taken = tracks_find(&(struct tracks){run->tracks.items, own_tracks}, plain) != NULL;
-        char *name = is_taken ? xformat("%s (%s)", plain, file_name) : xstrdup(plain);
+        const char *name = is_taken ? xformat("%s (%s)", plain, file_name) : plain;
         struct track *track = NULL;
         double end_s = window.start_s;
         for (size_t k = 0; k < reader->tracks[i].count && end_s < window.end_s; k++) {
@@ -271,7 +271,6 @@ static void lay_over(const struct track_reader *reader, const char *file_name, s
             track_add(track, (struct reading){span, sample.value});
             end_s = span.end_s;
         }
-        xfree(name);
     }
 }
 
@@ -313,11 +312,5 @@ bool track_file_lay_over(const struct source *file, struct runs *runs, struct er
     warnings_add_all(&runs->warnings, &reader.warnings);
     for (size_t i = 0; i < reader.track_count; i++)
         xfree(reader.tracks[i].items);
-    xfree(reader.tracks);
-    xfree(reader.is_key);
-    words_free(&reader.names);
-    name_index_free(&reader.index);
-    text_free(&reader.name);
-    warnings_free(&reader.warnings);
     return ok;
 }

@@ -106,13 +106,13 @@ AVX2 static struct csv_row split_with_avx2(char *at, char *end, char **starts, s
 
 #endif
 
-struct csv_row csv_row_split(char *at, char *end, char **starts, size_t wanted)
+csv_splitter *csv_quickest_splitter(void)
 {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
         __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("popcnt") &&
         __builtin_cpu_supports("pclmul"))
-        return split_with_avx2(at, end, starts, wanted);
+        return split_with_avx2;
 #endif
-    return csv_row_split_portably(at, end, starts, wanted);
+    return csv_row_split_portably;
 }

@@ -227,7 +227,7 @@ static bool next_of_csvlog(struct entry_cursor *cursor, struct log_entry *entry)
     }
     entry->severity = SEVERITY_DAMAGED;
     size_t wanted = (cursor->wants_details ? CSVLOG_CONTEXT : CSVLOG_MESSAGE) + 2;
-    struct csv_row row = csv_row_split(cursor->at, cursor->end, starts, wanted);
+    struct csv_row row = cursor->split_row(cursor->at, cursor->end, starts, wanted);
     cursor->at = row.next;
     cursor->lines += row.line_ends;
     bool is_cut = cursor->last_is_cut && row.is_unended;
@@ -341,6 +341,7 @@ static bool next_of_jsonlog(struct entry_cursor *cursor, struct log_entry *entry
 struct entry_cursor entries_of(const struct text_block *block, enum log_destination destination)
 {
     return (struct entry_cursor){.destination = destination,
+                                 .split_row = csv_quickest_splitter(),
                                  .skips_to_entry = block->starts_within,
                                  .last_is_cut = block->ends_within,
                                  .at = block->text,

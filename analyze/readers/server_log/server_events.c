@@ -42,7 +42,7 @@ static bool pass_to_after(struct log_text *text, const char *words)
     return at != NULL;
 }
 
-/* Up to `stop`, or the line's end. The caller frees it. */
+/* A copy of the text up to `stop`, or to the line's end. */
 static char *text_before(struct log_text text, const char *stop)
 {
     size_t length = (size_t)(text.end - text.at);
@@ -68,7 +68,7 @@ static bool meet(struct span a, struct span b)
     return a.start_s <= b.end_s && b.start_s <= a.end_s;
 }
 
-/* Takes over the event's strings. */
+/* Keeps an event that meets the runs. A log can hold any number of others, so those are freed. */
 static void keep(struct event_search *search, struct event event)
 {
     bool is_wanted = meet(event.span, search->wanted);
@@ -327,7 +327,6 @@ static void lay_over(const struct event_search *search, struct run *run)
     }
     for (size_t i = 0; i < fresh.count; i++)
         events_insert(&run->events, fresh.items[i]);
-    xfree(fresh.items);
 }
 
 bool server_events_add(const struct source *source, struct runs *runs, struct error *error)
@@ -339,26 +338,23 @@ bool server_events_add(const struct source *source, struct runs *runs, struct er
     for (const struct run *run = runs->items; run < runs->items + runs->count; run++)
         search.wanted = (struct span){fmin(search.wanted.start_s, span_of(run).start_s),
                                       fmax(search.wanted.end_s, span_of(run).end_s)};
-    bool ok = search_source(&search, source, error) &&
-              (search.times.any ||
-               FAIL(error,
+    if (!search_source(&search, source, error))
+        return false;
+    if (!search.times.any)
+        return FAIL(error,
                     "%s has no entries of a PostgreSQL log with a time; log_line_prefix needs "
                     "%%m, %%t or %%n",
-                    path));
+                    path);
     for (size_t i = 0; i < search.wait_count; i++)
         search.waits[i].span.end_s = fmax(search.waits[i].span.end_s, search.now_s);
     end_all_waits(&search);
     end_event(&search, &search.checkpoint, search.now_s);
     end_event(&search, &search.outage, INFINITY);
-    for (size_t i = 0; ok && i < runs->count; i++)
+    for (size_t i = 0; i < runs->count; i++)
         if (time_range_meets_run(&search.times, path, &runs->items[i]))
             lay_over(&search, &runs->items[i]);
     if (search.has_too_many)
         warnings_add(&runs->warnings, WARNING_TRUNCATED, "only the first %s events of %s were used",
                      format_count(MAX_EVENTS).text, path);
-    for (size_t i = 0; i < search.event_count; i++)
-        event_free(&search.events[i]);
-    xfree(search.events);
-    xfree(search.waits);
-    return ok;
+    return true;
 }

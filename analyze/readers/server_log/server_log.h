@@ -27,10 +27,11 @@ struct csv_row {
 
 /* Fills in where the first `wanted` columns start, or all if there are fewer. It may read 63 bytes
  * after `end`. */
-struct csv_row csv_row_split(char *at, char *end, char **starts, size_t wanted);
+typedef struct csv_row csv_splitter(char *at, char *end, char **starts, size_t wanted);
 
-/* What that does on a processor without AVX2. */
-struct csv_row csv_row_split_portably(char *at, char *end, char **starts, size_t wanted);
+/* The splitter for any processor, and the quickest one that this processor can run. */
+csv_splitter csv_row_split_portably;
+csv_splitter *csv_quickest_splitter(void);
 
 /* ---- entries.c ----
  * The entries of PostgreSQL's own log: stderr with any prefix, csvlog or jsonlog. Each struct is
@@ -115,6 +116,7 @@ bool server_log_close(struct server_log_file *file, bool *cut, struct error *err
 
 struct entry_cursor {
     enum log_destination destination;
+    csv_splitter *split_row;
     bool wants_details;
     bool skips_to_entry;
     bool last_is_cut;

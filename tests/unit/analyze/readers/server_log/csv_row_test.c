@@ -51,7 +51,7 @@ static void both_splitters_agree_with_a_plain_one(void **unused)
         char *starts[WANTED];
         char *expected_starts[WANTED];
         struct csv_row expected = split_byte_by_byte(text, end, expected_starts);
-        assert_rows_equal(csv_row_split(text, end, starts, WANTED), starts, expected,
+        assert_rows_equal(csv_quickest_splitter()(text, end, starts, WANTED), starts, expected,
                           expected_starts);
         assert_rows_equal(csv_row_split_portably(text, end, starts, WANTED), starts, expected,
                           expected_starts);
