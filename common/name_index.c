@@ -3,6 +3,7 @@
 
 #include "alloc.h"
 #include "collections.h"
+#include "text.h"
 
 /* FNV-1a. */
 static size_t hash_of(const char *name)
@@ -67,4 +68,26 @@ void name_index_free(struct name_index *index)
     xfree(index->uses);
     xfree(index->slots);
     *index = (struct name_index){0};
+}
+
+char *composite_key(const char *format, ...)
+{
+    struct text key = {0};
+    va_list values;
+    va_start(values, format);
+    for (const char *at = strchr(format, '%'); at != NULL; at = strchr(at + 1, '%')) {
+        if (at[1] == 's') {
+            /* With its length in front, no text can be mistaken for two. */
+            const char *text = va_arg(values, const char *);
+            if (text != NULL)
+                text_printf(&key, "%zu:%s", strlen(text), text);
+        } else if (at[1] == 'd') {
+            text_printf(&key, "%d", va_arg(values, int));
+        } else {
+            text_printf(&key, "%zu", va_arg(values, size_t));
+        }
+        text_add_char(&key, ',');
+    }
+    va_end(values);
+    return text_take(&key);
 }

@@ -74,4 +74,9 @@ size_t name_index_uses(const struct name_index *index, const char *name);
 
 void name_index_free(struct name_index *index);
 
+/* A name that stands for several values together: composite_key("%zu %s", input, path). Two keys
+ * are equal only if all their values are, whatever the texts hold. The format takes only %s, %d and
+ * %zu, and a text may be NULL or another key. */
+char *composite_key(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
+
 #endif

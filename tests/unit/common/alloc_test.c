@@ -48,12 +48,29 @@ static void an_index_numbers_names_in_order_of_appearance(void **state)
     memory_context_close();
 }
 
+static void composite_keys_keep_their_values_apart(void **state)
+{
+    (void)state;
+    memory_context_open();
+    const char *texts[] = {"", "a", "a,", ",a", "1:a,", "a a", NULL};
+    struct name_index keys = {0};
+    for (int pass = 0; pass < 2; pass++)
+        for (size_t i = 0; i < 7; i++)
+            for (size_t j = 0; j < 7; j++)
+                name_index_add(&keys, composite_key("%s %s", texts[i], texts[j]));
+    assert_int_equal(keys.count, 7 * 7);
+    assert_string_not_equal(composite_key("%d%zu", 1, (size_t)11),
+                            composite_key("%d%zu", 11, (size_t)1));
+    memory_context_close();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_context_holds_what_was_not_freed),
         cmocka_unit_test(an_array_that_grows_stays_in_its_own_context),
         cmocka_unit_test(an_index_numbers_names_in_order_of_appearance),
+        cmocka_unit_test(composite_keys_keep_their_values_apart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
