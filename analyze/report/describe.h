@@ -83,9 +83,8 @@ struct setup_words {
 };
 
 struct setup_words setup_words_of(const struct run **runs, size_t count);
-void setup_words_free(struct setup_words *words);
 
-/* "WORKLOAD, DETAILS", without what is empty. The caller frees it. */
+/* "WORKLOAD, DETAILS", without what is empty. */
 char *setup_words_joined(const struct setup_words *words);
 
 /* Adds to a list that commas separate. */
@@ -130,15 +129,15 @@ void describe_provenance(struct document *document, const struct sides *sides);
 /* "4.0 ms (85%)" */
 struct short_text crossover_place(const struct crossover *crossover);
 
-/* What one of the comparison's crossovers means. The caller frees it. */
+/* What one of the comparison's crossovers means. */
 char *crossover_sentence(const struct comparison *comparison, size_t index);
 
 /* "at 9s, for 2.9 s: " and the strongest evidence; only the times if the run has no records to
- * examine. The caller frees it. */
+ * examine. */
 char *episode_words(const struct run *run, const struct episodes *episodes,
                     const struct episode *episode) NEVER_NULL;
 
-/* A sentence on the run's worst episode, or NULL if it has none. The caller frees it. */
+/* A sentence on the run's worst episode, or NULL if it has none. */
 char *worst_episode_sentence(const struct run *run);
 
 /* A line for each gate and side, with the reason. Of many sides, only those that decide. */
@@ -167,7 +166,7 @@ void describe_statement_changes(struct document *document, const struct comparis
                                 const struct compare_options *options, const char *baseline,
                                 const char *candidate);
 
-/* "3: SELECT ...", short enough for a table. The caller frees it. */
+/* "3: SELECT ...", short enough for a table. */
 char *statement_name(const struct statement *statement) NEVER_NULL;
 
 #endif

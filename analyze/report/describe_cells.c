@@ -1,6 +1,4 @@
 /* Words the table of cells. */
-#include <stdlib.h>
-
 #include "analyze/report/describe.h"
 #include "analyze/stats/metric.h"
 #include "text.h"
@@ -56,7 +54,6 @@ static void add_marks_cell(struct table *table, const struct cell_row *row, size
     cell->tone = row->client_bound || row->overloaded ? TONE_BAD
                  : row->best                          ? TONE_GOOD
                                                       : TONE_PLAIN;
-    text_free(&marks);
 }
 
 static bool any_knows(const struct sides *sides, struct metric metric)
@@ -98,11 +95,8 @@ static void add_cell_rows(struct document *document, const struct sides *sides,
         with_intervals |= !isnan(cells->rows[i].tps.low);
     if (with_intervals)
         table_add_column(table, 'r', "95% interval");
-    for (size_t i = 0; i < latency_count; i++) {
-        char *heading = xformat("%s ms", metric_name(latencies[i]).text);
-        table_add_column(table, 'r', heading);
-        xfree(heading);
-    }
+    for (size_t i = 0; i < latency_count; i++)
+        table_add_column(table, 'r', xformat("%s ms", metric_name(latencies[i]).text));
     if (with_intervals && latency_count == 1)
         table_add_column(table, 'r', "95% interval");
     table_add_column(table, 'l', "");
@@ -117,7 +111,6 @@ static void add_cell_rows(struct document *document, const struct sides *sides,
                                with_intervals && latency_count == 1);
         add_marks_cell(table, row, most_runs);
     }
-    name_index_free(&factors);
 }
 
 static void add_best_cells(struct document *document, const struct sides *sides,
@@ -144,7 +137,6 @@ static void add_best_cells(struct document *document, const struct sides *sides,
                      by_load ? " among cells that differ only in load" : "");
     else if (count > 0)
         document_add(document, BLOCK_PARAGRAPH, "%s", text.data + 1);
-    text_free(&text);
 }
 
 static void add_key(struct document *document, const struct cell_key *contents)
@@ -166,7 +158,6 @@ static void add_key(struct document *document, const struct cell_key *contents)
     if (contents->overloaded)
         text_add(&key, " \"over\" marks an overloaded cell: it fell behind its rate.");
     document_add(document, BLOCK_PARAGRAPH, "%s", key.data);
-    text_free(&key);
 }
 
 void describe_cells(struct document *document, const struct sides *sides,
@@ -179,5 +170,4 @@ void describe_cells(struct document *document, const struct sides *sides,
         add_best_cells(document, sides, &cells);
         add_key(document, &contents);
     }
-    xfree(cells.rows);
 }

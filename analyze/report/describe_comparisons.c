@@ -1,5 +1,4 @@
 /* Words the evidence of comparisons: figures, crossovers, wait events, settings and the method. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "analyze/report/describe.h"
@@ -41,7 +40,6 @@ static void add_introduction(struct document *document, const struct comparisons
     if (comparison->paired)
         text_add(&text, ", paired");
     document_add(document, BLOCK_HEADING, "%s", text.data);
-    text_free(&text);
 }
 
 /* The text gets pasted on its own, so it says what was measured. */
@@ -57,9 +55,6 @@ static void add_setup(struct document *document, const char *opening,
     char *setup = setup_words_joined(&words);
     if (setup[0] != '\0')
         document_add(document, BLOCK_PARAGRAPH, "%s%s", opening, setup);
-    xfree(setup);
-    setup_words_free(&words);
-    xfree(runs);
 }
 
 void describe_setup(struct document *document, const struct sides *sides)
@@ -162,7 +157,6 @@ static void add_runs_row(struct table *table, const char *name, const struct sid
         text_printf(&list, "from %s to %s", format_fixed(lowest, decimals_for(lowest)).text,
                     format_fixed(highest, decimals_for(highest)).text);
     TABLE_ADD_ROW(table, name, list.data);
-    text_free(&list);
 }
 
 /* A reviewer wants to see an outlier or a trend for themselves. */
@@ -213,11 +207,8 @@ char *crossover_sentence(const struct comparison *comparison, size_t index)
 
 static void add_crossovers(struct document *document, const struct comparison *comparison)
 {
-    for (size_t i = 0; i < comparison->crossovers.count; i++) {
-        char *sentence = crossover_sentence(comparison, i);
-        document_add(document, BLOCK_PARAGRAPH, "%s", sentence);
-        xfree(sentence);
-    }
+    for (size_t i = 0; i < comparison->crossovers.count; i++)
+        document_add(document, BLOCK_PARAGRAPH, "%s", crossover_sentence(comparison, i));
 }
 
 static void add_waits(struct document *document, const struct comparison *comparison)
@@ -332,21 +323,17 @@ static void add_key(struct document *document, const struct comparisons *all)
         text_add(&key, " Marked +: only some of the runs have this figure.");
     if (key.length > 0)
         document_add(document, BLOCK_PARAGRAPH, "%s", key.data + 1);
-    text_free(&key);
 }
 
 /* Cells share their servers, whose settings need listing only once. */
 static bool settings_are_new(struct name_index *shown, const struct comparison *comparison)
 {
-    struct text key = {0};
-    text_printf(&key, "%zu", comparison->candidate->label_number);
+    char *key = composite_key("%zu", comparison->candidate->label_number);
     for (size_t i = 0; i < comparison->setting_count; i++) {
         const struct setting_change *change = &comparison->settings[i];
-        text_printf(&key, "\n%s\n%s\n%s", change->name, or_default(change->baseline),
-                    or_default(change->candidate));
+        key = composite_key("%s %s %s %s", key, change->name, change->baseline, change->candidate);
     }
-    size_t number = name_index_add(shown, key.data);
-    text_free(&key);
+    size_t number = name_index_add(shown, key);
     return shown->uses[number] == 1;
 }
 
@@ -376,7 +363,6 @@ void describe_comparisons(struct document *document, const struct comparisons *c
         if (settings_are_new(&settings_shown, comparison))
             add_settings(document, comparison);
     }
-    name_index_free(&settings_shown);
     add_key(document, comparisons);
 }
 
@@ -387,7 +373,6 @@ static void add_distinct(struct text *text, const char *title, struct name_index
     if (names->count > MOST_LISTED_MACHINES)
         text_printf(text, "; and %zu more", names->count - MOST_LISTED_MACHINES);
     text_add(text, names->count > 0 ? "." : "");
-    name_index_free(names);
 }
 
 static void add_machines(struct document *document, const struct runs *runs)
@@ -399,7 +384,6 @@ static void add_machines(struct document *document, const struct runs *runs)
             char *machine = from->machine != NULL ? xformat("%s (%s)", from->host, from->machine)
                                                   : xstrdup(from->host);
             name_index_add(&machines, machine);
-            xfree(machine);
         }
         if (from->program != NULL)
             name_index_add(&programs, from->program);
@@ -412,7 +396,6 @@ static void add_machines(struct document *document, const struct runs *runs)
     add_distinct(&text, " Server:", &servers);
     if (text.length > 0)
         document_add(document, BLOCK_PARAGRAPH, "%s", text.data + 1);
-    text_free(&text);
 }
 
 /* A label's first command stands for its others, which differ in little but their cell and output.
@@ -436,8 +419,5 @@ void describe_provenance(struct document *document, const struct sides *sides)
         else
             document_add(document, BLOCK_PARAGRAPH, "The command of %s:", name);
         document_add(document, BLOCK_COMMAND, "%s", run->provenance.command);
-        xfree(name);
     }
-    name_index_free(&commands);
-    name_index_free(&labels);
 }

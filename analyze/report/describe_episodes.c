@@ -1,6 +1,4 @@
 /* Words a run's bad moments: its worst seconds, and the episodes that they belong to. */
-#include <stdlib.h>
-
 #include "analyze/model/run.h"
 #include "analyze/report/describe.h"
 #include "analyze/stats/episodes.h"
@@ -112,7 +110,6 @@ char *worst_episode_sentence(const struct run *run)
             text_add(&text, "Slow episode");
         text_printf(&text, "%s %s.",
                     holds_stall(run, episodes.items[0].span) ? ", with a stall," : "", words);
-        xfree(words);
     }
     episodes_free(&episodes);
     return text.data;
@@ -131,7 +128,6 @@ static void add_unexplained(struct document *document, const struct run *run,
     document_add(document, BLOCK_PARAGRAPH,
                  "Slow episode%s: %s. To see why, run with --server-stats or give --server-log.",
                  episodes->count > 1 ? "s, worst first" : "", text.data);
-    text_free(&text);
 }
 
 static void add_explained(struct document *document, const struct run *run,
@@ -146,8 +142,6 @@ static void add_explained(struct document *document, const struct run *run,
         text_add(&when, ":");
         word_evidence(&why, &episodes->items[i], SHOWN_EVIDENCE);
         TABLE_ADD_ROW(table, when.data, why.data);
-        text_free(&when);
-        text_free(&why);
     }
     if (episodes->found > SHOWN_EPISODES) {
         table_add_row(table);

@@ -1,6 +1,4 @@
 /* Words what one run was, and its totals, as a list of facts. */
-#include <stdlib.h>
-
 #include "analyze/report/describe.h"
 #include "analyze/stats/episodes.h"
 #include "analyze/stats/metric.h"
@@ -198,7 +196,6 @@ static void word_checkpoints(struct text *text, const struct run *run)
         text_printf(text, "%zu, lasting %s in all", count, format_duration(total_s).text);
     else if (run->server.sampled)
         text_add(text, "none seen");
-    xfree(spans);
 }
 
 static void word_checkpoint_times(struct text *text, const struct run *run)
@@ -210,7 +207,6 @@ static void word_checkpoint_times(struct text *text, const struct run *run)
                     format_moment(run, spans[i].start_s).text);
     if (count > SHOWN_CHECKPOINTS)
         text_printf(text, " ... %s", format_moment(run, spans[count - 1].start_s).text);
-    xfree(spans);
 }
 
 static void word_turns(struct text *text, const struct run *run)
@@ -260,5 +256,4 @@ void describe_facts(struct document *document, const struct run *run)
         if (text.length > 0)
             TABLE_ADD_ROW(table, facts[i].name, text.data);
     }
-    text_free(&text);
 }

@@ -1,6 +1,5 @@
 #include "analyze/report/describe.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "analyze/model/factor.h"
@@ -52,7 +51,6 @@ static void explain_steps(struct document *document, const struct run *run)
                     "transactions at %.4gs; its wait is in that step's latencies.",
                     format_count(heir->inherited).text, heir->span.start_s);
     document_add(document, BLOCK_PARAGRAPH, "%s", text.data + 1);
-    text_free(&text);
 }
 
 void describe_steps(struct document *document, const struct run *run)
@@ -120,7 +118,6 @@ static void describe_outage(struct document *document, const struct run *run,
     else if (!isnan(outage->recovery_s))
         text_printf(&text, " Throughput recovered about %.1f s later.", outage->recovery_s);
     document_add(document, BLOCK_PARAGRAPH, "%s", text.data);
-    text_free(&text);
 }
 
 static void describe_outages(struct document *document, const struct run *run)
@@ -137,7 +134,6 @@ static void describe_outages(struct document *document, const struct run *run)
     if (count > MOST_OUTAGES)
         document_add(document, BLOCK_PARAGRAPH, "%zu more outage%s, of %.2f s in all; see --json.",
                      count - MOST_OUTAGES, plural(count - MOST_OUTAGES), others_s);
-    xfree(outages);
 }
 
 static struct short_text when_text(const struct run *run, struct span span)
@@ -164,7 +160,6 @@ static void describe_errors(struct document *document, const struct run *run)
                       errors[i].text != NULL ? errors[i].text : "");
     if (count > MOST_ERRORS)
         document_add(document, BLOCK_PARAGRAPH, "--json has %zu rarer ones.", count - MOST_ERRORS);
-    xfree(errors);
 }
 
 void describe_failures(struct document *document, const struct run *run)
@@ -217,7 +212,6 @@ static char *name_within(const struct statement *statement, size_t columns)
         text_printf(&name, "%d: ", statement->line);
     text_printf(&name, "%.*s%s", fits ? (int)strlen(printable) : (int)length, printable,
                 fits ? "" : "...");
-    xfree(printable);
     return text_take(&name);
 }
 
@@ -263,9 +257,7 @@ static void describe_script_statements(struct document *document, const struct r
     for (const struct statement *statement = range->first; statement < range->end; statement++) {
         if (!is_shown(range, statement))
             continue;
-        char *name = statement_name(statement);
-        TABLE_ADD_ROW(table, name, format_ms(statement->latency.mean_us).text);
-        xfree(name);
+        TABLE_ADD_ROW(table, statement_name(statement), format_ms(statement->latency.mean_us).text);
         if (with_tail) {
             table_add_cell(table, "%s", percentile_text(&statement->latency, 99).text);
             table_add_cell(table, "%.0f%%", 100 * statement->tail_share);
@@ -337,9 +329,7 @@ void describe_statement_changes(struct document *document, const struct comparis
         }
         char *name = name_within(change->statement, judged ? NARROW_COLUMNS : STATEMENT_COLUMNS);
         add_change_row(table, name, &change->mean, judged);
-        xfree(name);
         if (tail_is_news(change, total_ms))
             add_change_row(table, "its p99", &change->p99, judged);
     }
-    xfree(changes);
 }

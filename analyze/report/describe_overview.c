@@ -1,5 +1,4 @@
 /* Words many comparisons at once: how each side fared over all cells, and the table of cells. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "analyze/report/describe.h"
@@ -54,7 +53,6 @@ static void add_overall(struct document *document, const struct comparisons *all
         counts[VERDICT_WORSE] > 0    ? TONE_BAD
         : counts[VERDICT_BETTER] > 0 ? TONE_GOOD
                                      : TONE_PLAIN;
-    text_free(&text);
 }
 
 void describe_overall(struct document *document, const struct comparisons *comparisons)
@@ -71,7 +69,6 @@ void describe_overall(struct document *document, const struct comparisons *compa
         text_printf(&text, "; and %zu more", comparisons->unmatched_count - MOST_UNMATCHED);
     if (text.length > 0)
         document_add(document, BLOCK_PARAGRAPH, "%s.", text.data);
-    text_free(&text);
 }
 
 /* What the table of ratios holds, which decides its columns and its key. */
@@ -95,7 +92,6 @@ static void note_headline(struct ratio_columns *columns, const struct comparison
     char *phrase =
         xformat("%s%s%s", metric_phrase(headline->metric).text, *unit != '\0' ? " in " : "", unit);
     name_index_add(&columns->metrics, phrase);
-    xfree(phrase);
     const size_t runs[] = {headline->baseline_runs, headline->candidate_runs};
     for (size_t i = 0; i < COUNT_OF(runs); i++) {
         columns->fewest_runs = runs[i] < columns->fewest_runs ? runs[i] : columns->fewest_runs;
@@ -216,7 +212,6 @@ static void add_ratio_key(struct document *document, const struct comparisons *a
                     100 * all->options.margin);
     if (key.length > 0)
         document_add(document, BLOCK_PARAGRAPH, "%s", key.data + 1);
-    text_free(&key);
 }
 
 void describe_ratios(struct document *document, const struct comparisons *comparisons, size_t most)
@@ -229,6 +224,4 @@ void describe_ratios(struct document *document, const struct comparisons *compar
         if (comparisons->items[i].rank < most)
             add_ratio_row(table, &columns, &comparisons->items[i]);
     add_ratio_key(document, comparisons, &columns, most);
-    name_index_free(&columns.factors);
-    name_index_free(&columns.metrics);
 }

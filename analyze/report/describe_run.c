@@ -1,5 +1,4 @@
 /* Words one run: its facts, then its tables. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "analyze/report/describe.h"
@@ -84,7 +83,6 @@ static void add_distribution_notes(struct document *document, const struct run *
         text_add(&notes, " " SHORT_RUN_CAVEAT);
     if (notes.length > 0)
         document_add(document, BLOCK_CAVEAT, "%s", notes.data + 1);
-    text_free(&notes);
 }
 
 static void describe_distributions(struct document *document, const struct run *run,
@@ -147,7 +145,6 @@ static void describe_corrections(struct document *document, const struct run *ru
         TABLE_ADD_ROW(table, corrected_figure_name(correction->figure),
                       format_corrected(correction, correction->printed).text, truth,
                       correction->reason);
-        xfree(truth);
     }
 }
 
@@ -188,7 +185,6 @@ static void describe_logged_statements(struct document *document, const struct r
         TABLE_ADD_ROW(table, "", "", "", "", "");
         table_add_cell(table, "and %zu more; --json has all", count - COSTLIEST_STATEMENTS);
     }
-    xfree(sorted);
 }
 
 static void describe_scripts(struct document *document, const struct run *run)
@@ -232,7 +228,6 @@ static void describe_wait_events(struct document *document, const struct run *ru
     TABLE_ADD_ROW(table, "Top wait events", "share of active backends");
     for (size_t i = 0; i < count && i < TOP_WAIT_EVENTS; i++)
         TABLE_ADD_ROW(table, waits[i].name, format_share(waits[i].share).text);
-    xfree(waits);
 }
 
 static void add_latency_row(struct table *table, const char *name,
@@ -257,9 +252,7 @@ static void describe_checkpoint_latency(struct document *document, const struct 
 void describe_run(struct document *document, const struct run *run,
                   const struct percentiles *percentiles)
 {
-    char *name = run_title(run);
-    document_add(document, BLOCK_HEADING, "%s", name);
-    xfree(name);
+    document_add(document, BLOCK_HEADING, "%s", run_title(run));
     if (!isnan(run->capacity.tps))
         document_add(document, BLOCK_PARAGRAPH,
                      "Capacity: %.10g tps within %s. This is the trial that confirmed it.",

@@ -96,7 +96,6 @@ static void add_cautions(struct document *document, const struct comparisons *co
     if (text.length > 0)
         document_add(document, BLOCK_PARAGRAPH, "%s. See the warnings.", text.data)->tone =
             TONE_BAD;
-    text_free(&text);
 }
 
 void describe_verdict(struct document *document, const struct comparisons *comparisons,
@@ -119,7 +118,6 @@ void describe_verdict(struct document *document, const struct comparisons *compa
     bool leads = !comparisons_are_by_cell(comparisons);
     document_add(document, leads ? BLOCK_VERDICT : BLOCK_PARAGRAPH, "%s", text.data)->tone =
         leads && headline != NULL ? verdict_tone(headline->ratio.verdict) : TONE_PLAIN;
-    text_free(&text);
 }
 
 void describe_verdicts(struct document *document, const struct comparisons *comparisons)
@@ -167,7 +165,6 @@ static void add_gate_row(struct table *table, const struct gate_result *result)
         text_printf(&name, ", %s",
                     side->cell->count > 1 ? side->cell->items[i].value : side->cell_text);
     TABLE_ADD_ROW(table, result->gate->expression, name.data);
-    text_free(&name);
     table_add_cell(table, "%s", result->reason);
     table_add_cell(table, "%s", gate_outcome_name(result->outcome))->tone = tones[result->outcome];
 }
@@ -207,17 +204,13 @@ static void add_gate_rows(struct table *table, const struct gate_results *result
                              outcomes[GATE_INCONCLUSIVE], outcomes[GATE_PASSED],
                              order[0]->outcome == GATE_PASSED ? "closest" : "worst");
         name_index_add(notes, note);
-        xfree(note);
     }
     for (size_t i = 0; i < shown; i++) {
         add_gate_row(table, order[i]);
         if (order[i]->detail == NULL)
             continue;
-        char *note = xformat("No gate can pass: %s.", order[i]->detail);
-        name_index_add(notes, note);
-        xfree(note);
+        name_index_add(notes, xformat("No gate can pass: %s.", order[i]->detail));
     }
-    xfree(order);
 }
 
 void describe_gates(struct document *document, const struct gate_results *results)
@@ -232,7 +225,6 @@ void describe_gates(struct document *document, const struct gate_results *result
         add_gate_rows(table, results, gate, &notes);
     for (size_t i = 0; i < notes.count; i++)
         document_add(document, BLOCK_PARAGRAPH, "%s", notes.names[i]);
-    name_index_free(&notes);
 }
 
 void describe_warnings(struct document *document, const struct warnings *warnings)
@@ -244,5 +236,4 @@ void describe_warnings(struct document *document, const struct warnings *warning
     TABLE_ADD_ROW(table, "Warning", "");
     for (size_t i = 0; i < folded.count; i++)
         TABLE_ADD_ROW(table, warning_name(folded.items[i].code), folded.items[i].message);
-    warnings_free(&folded);
 }

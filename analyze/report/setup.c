@@ -154,12 +154,6 @@ struct setup_words setup_words_of(const struct run **runs, size_t count)
                                 text_take(&details)};
 }
 
-void setup_words_free(struct setup_words *words)
-{
-    xfree(words->workload);
-    xfree(words->details);
-}
-
 char *setup_words_joined(const struct setup_words *words)
 {
     bool has_both = words->workload[0] != '\0' && words->details[0] != '\0';

@@ -66,7 +66,6 @@ static void draw_waits(const struct causes *causes)
             xformat("Active backends by wait event%s%s", scene->trace_count > 1 ? ": " : "",
                     scene->trace_count > 1 ? trace->name : "");
         waits_add_panel(scene, trace, heading, causes->chart, causes->time, y);
-        xfree(heading);
     }
 }
 
@@ -103,7 +102,7 @@ static void add_track_rows(struct chart_table *table, const struct trace *trace,
     }
 }
 
-/* "wal (MB/s)" for wal_bytes_per_s. The caller frees it. */
+/* "wal (MB/s)" for wal_bytes_per_s. */
 static char *word_track(const struct track *track, bool in_bytes)
 {
     static const char *const endings[] = {"_bytes", "_per_s", "_cores", "_pct", "_ms"};
@@ -136,7 +135,6 @@ static void draw_track(const struct causes *causes, const struct track *track, s
         enum layer_kind kind = table->row_count < 3 ? LAYER_DOTTED_LINE : LAYER_FINE_LINE;
         chart_add_layer(panel, (struct chart_layer){kind, table, trace->colour, 0});
     }
-    xfree(heading);
 }
 
 /* The runs are in order of their worst episodes, so those choose first. */
@@ -154,7 +152,6 @@ static void draw_tracks(const struct causes *causes, size_t bin_limit)
             draw_track(causes, moved[i], bin_limit);
         }
     }
-    words_free(&drawn);
 }
 
 /* One run alone has a lane for each kind of event, and its checkpoints shaded unless hours of them
@@ -175,7 +172,7 @@ static void draw_lone_events(const struct causes *causes, const struct trace *tr
     int lane = 0;
     for (size_t i = 0; i < COUNT_OF(lanes); i++) {
         size_t count;
-        xfree(events_spans(&trace->runs[0]->events, lanes[i].kind, &count));
+        events_spans(&trace->runs[0]->events, lanes[i].kind, &count);
         if (count == 0)
             continue;
         struct chart_table *table = events_add_table(causes->chart, trace, lanes[i].kind);
@@ -200,7 +197,7 @@ static void draw_checkpoint_lanes(const struct causes *causes, size_t facet)
          trace++) {
         for (size_t i = 0; trace->facet == facet && i < trace->run_count; i++) {
             size_t count;
-            xfree(events_spans(&trace->runs[i]->events, EVENT_CHECKPOINT, &count));
+            events_spans(&trace->runs[i]->events, EVENT_CHECKPOINT, &count);
             if (count > 0 && runs > MAX_LANES)
                 chart_add_note(causes->chart, "Checkpoints are shown for up to %d runs.",
                                MAX_LANES);
@@ -211,9 +208,8 @@ static void draw_checkpoint_lanes(const struct causes *causes, size_t facet)
             struct chart_table *table = events_add_table(causes->chart, &one, EVENT_CHECKPOINT);
             chart_add_layer(top_panel(causes, facet),
                             (struct chart_layer){LAYER_STRIP, table, trace->colour, lane++});
-            char *words = xformat("checkpoint of %s", trace->name);
-            chart_add_legend(causes->chart, LAYER_STRIP, trace->colour, words);
-            xfree(words);
+            chart_add_legend(causes->chart, LAYER_STRIP, trace->colour,
+                             xformat("checkpoint of %s", trace->name));
             if (trace->run_count > 1)
                 chart_add_note(causes->chart, "Each run's checkpoints have a lane of their own.");
         }
@@ -262,7 +258,6 @@ static void mark_abort(const struct causes *causes, const struct examined_run *e
                                        plural((size_t)clients))
                              : xstrdup("incomplete");
     add_mark(causes, examined, at_s, text);
-    xfree(text);
 }
 
 static double next_loss_s(const struct examined_run *examined)
@@ -292,8 +287,6 @@ static void number_episode(const struct causes *causes, struct examined_run *exa
     char *words = episode_words(examined->run, &examined->episodes, episode);
     chart_add_note(causes->chart, "%d: %s%s%s.", number, causes->run_count > 1 ? name : "",
                    causes->run_count > 1 ? ", " : "", words);
-    xfree(words);
-    xfree(name);
 }
 
 /* The worst of all runs get a number and a note. Of a run alone, all are highlighted too. */
@@ -341,5 +334,4 @@ void causes_draw(const struct scene *scene, struct chart *chart, size_t bin_limi
         mark_abort(&causes, &causes.runs[i]);
         episodes_free(&causes.runs[i].episodes);
     }
-    xfree(causes.runs);
 }

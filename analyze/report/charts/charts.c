@@ -1,7 +1,5 @@
 #include "analyze/report/charts/charts.h"
 
-#include <stdlib.h>
-
 #include "analyze/report/charts/scene.h"
 #include "analyze/report/describe.h"
 #include "text.h"
@@ -57,7 +55,6 @@ static void note_gaps(const struct chart_kind *kind, const struct scene *scene, 
     chart_add_note(chart, "Left out for lack of data: %s.", lacking);
     warnings_add(warnings, WARNING_LEFT_OUT, "the %s chart leaves out %s: it needs %s", chart->name,
                  lacking, kind->data);
-    xfree(lacking);
 }
 
 /* The titles state the workload. One in the request displaces ours to the subtitle. */
@@ -74,10 +71,6 @@ static void start_chart(struct chart *chart, const char *name, const struct char
     char *setup = given != NULL ? setup_words_joined(&words) : xstrdup(words.workload);
     char *ours = xformat("%s%s%s", kind->title, setup[0] != '\0' ? ": " : "", setup);
     chart_init(chart, name, given != NULL ? given : ours, given != NULL ? ours : words.details);
-    xfree(ours);
-    xfree(setup);
-    setup_words_free(&words);
-    xfree(runs);
 }
 
 static const char *source_for(const struct chart_kind *kind, const struct sides *sides)
@@ -111,7 +104,6 @@ bool charts_add(struct chart_set *set, int row, const struct chart_request *requ
         words_add(&set->missing, "no %s chart: it needs %s, from %s", table[row].name, kind->data,
                   source_for(kind, request->sides));
     }
-    scene_free(&scene);
     return built;
 }
 
@@ -119,6 +111,4 @@ void chart_set_free(struct chart_set *set)
 {
     for (size_t i = 0; i < set->count; i++)
         chart_free(&set->items[i]);
-    words_free(&set->missing);
-    warnings_free(&set->warnings);
 }

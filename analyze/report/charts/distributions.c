@@ -1,7 +1,5 @@
 /* The charts of how a figure is distributed: cdf, lag, service, tail and tps-cdf. A bold
  * curve is all of a side's runs together, and a faint one is one run. */
-#include <stdlib.h>
-
 #include "analyze/report/charts/scene.h"
 #include "analyze/report/describe.h"
 #include "analyze/stats/episodes.h"
@@ -145,7 +143,6 @@ static void draw_each_run(const struct trace *trace, size_t most, const struct c
     char *what =
         xformat("%s%sruns", kind->what != NULL ? kind->what : "", kind->what != NULL ? ", " : "");
     struct chart_table *table = scene_add_table(chart, trace->full_name, what, kind->heading, 2);
-    xfree(what);
     size_t count = trace->run_count < most ? trace->run_count : most;
     for (size_t i = 0; i < count; i++)
         add_curve(kind, &trace->runs[i * trace->run_count / count], 1, table, panel->x);
@@ -206,7 +203,6 @@ static void note_losses(const struct scene *scene, struct chart *chart)
     if (count > 0)
         chart_add_note(chart, "Not shown, as they failed, were skipped or never started:%s%s.",
                        sides.data, count > MAX_NOTED_LOSSES ? "; and more" : "");
-    text_free(&sides);
 }
 
 /* Draws one panel for each facet. */
@@ -259,10 +255,8 @@ static void mark_comparison(const struct scene *scene, const struct comparison *
                        crossover_place(crossover).text);
         if (chart->note_count >= MAX_CROSSOVER_NOTES)
             continue;
-        char *sentence = crossover_sentence(comparison, i);
         chart_add_note(chart, "%s%s%s", facet != NULL ? facet : "", facet != NULL ? ": " : "",
-                       sentence);
-        xfree(sentence);
+                       crossover_sentence(comparison, i));
     }
 }
 

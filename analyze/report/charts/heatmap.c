@@ -1,6 +1,4 @@
 /* Latency against time: one panel for each side, on the same axes and the same colour scale. */
-#include <stdlib.h>
-
 #include "analyze/report/charts/scene.h"
 
 #define ROWS 72
@@ -139,7 +137,6 @@ static void draw_trace(const struct trace *trace, size_t columns, struct chart *
                             "divide %.9g to %.9g ms into equal ratios, lowest first",
                             panel->x->low, panel->x->high, panel->y->low, panel->y->high);
     struct chart_table *table = scene_add_table(chart, trace->full_name, NULL, heading, columns);
-    xfree(heading);
     double densest = 0;
     for (size_t row = 0; row < ROWS; row++) {
         double *cells = &grid.counts[row * columns];

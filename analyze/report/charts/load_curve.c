@@ -1,6 +1,4 @@
 /* Latency against the throughput achieved, from the steps of runs whose rate changed. */
-#include <stdlib.h>
-
 #include "analyze/report/charts/scene.h"
 #include "analyze/report/describe.h"
 #include "analyze/stats/review.h"
@@ -39,7 +37,6 @@ static void draw_trace(const struct trace *trace, double percent, bool with_knee
     char *ringed = xformat("%s, overloaded", what);
     struct chart_table *curve = scene_add_table(chart, trace->full_name, what, heading, 3);
     struct chart_table *overloaded = scene_add_table(chart, trace->full_name, ringed, heading, 3);
-    xfree(ringed);
     for (size_t i = 0; i < trace->run_count && i < MAX_RUNS_A_SIDE; i++)
         add_steps(trace->runs[i], percent, curve, overloaded);
     if (trace->run_count > 1)
@@ -53,7 +50,6 @@ static void draw_trace(const struct trace *trace, double percent, bool with_knee
         return;
     char *words = xformat("knee, %s tps", format_count(llround(step_tps(knee))).text);
     chart_add_mark(panel, step_tps(knee), latency_ms(knee, percent), words);
-    xfree(words);
     chart_add_note(chart, "The knee is the step with the most throughput for its mean latency%s.",
                    trace->run_count > 1 ? ", in a side's first run" : "");
 }

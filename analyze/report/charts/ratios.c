@@ -110,7 +110,7 @@ static void draw_by_verdict(struct chart *chart, struct chart_panel *panel, cons
     }
 }
 
-/* "tps (higher is better)", or no more than "ratio" if the metrics differ. The caller frees it. */
+/* "tps (higher is better)", or no more than "ratio" if the metrics differ. */
 static char *word_metric(const struct drawn_ratios *ratios)
 {
     struct metric metric = ratios->items[0].metric;
@@ -121,7 +121,6 @@ static char *word_metric(const struct drawn_ratios *ratios)
                    metric_kind(metric)->higher_is_better ? "higher" : "lower");
 }
 
-/* The caller frees it. */
 static char *word_comparison(const struct comparisons *all, const struct comparison *comparison)
 {
     const struct side *side = comparison->candidate;
@@ -136,7 +135,6 @@ static void draw_row_panel(const struct scene *scene, struct chart *chart, const
 {
     char *label = xformat("against %s", ratios->items[0].comparison->baseline_name);
     struct chart_axis *x = add_ratio_axis(chart, label);
-    xfree(label);
     struct chart_panel *panel = chart_add_panel(chart, heading, x, rows);
     add_rule(chart, panel, (double[]){1, -1, 1, (double)ratios->count});
     draw_by_verdict(chart, panel,
@@ -151,7 +149,6 @@ static void draw_row_panel(const struct scene *scene, struct chart *chart, const
         char *caption = xformat("%s %s", text.value.text, with_interval ? text.interval.text : "");
         bool is_struck = ratio.high > high && !scene->request->in_terminal;
         chart_add_caption(panel, high, (double)i - (is_struck ? 0.35 : 0), caption);
-        xfree(caption);
     }
     chart_axis_cover(x, high * pow(fmax(high / x->low, 1.002), 0.3));
 }
@@ -185,7 +182,6 @@ static void draw_metrics(const struct scene *scene, struct chart *chart)
     chart_add_note(
         chart, "%s over %s; a bar is a 95%% interval. More tps is better, and less of the rest.",
         comparison->candidate_name, comparison->baseline_name);
-    xfree(ratios.items);
 }
 
 /* The tail stands beside the verdict's metric if every row knows it. */
@@ -196,21 +192,17 @@ static void draw_rows(const struct scene *scene, struct chart *chart,
     struct drawn_ratios tails = {0};
     for (size_t i = 0; i < ratios->count; i++) {
         const struct comparison *comparison = ratios->items[i].comparison;
-        char *name = word_comparison(scene->request->comparisons, comparison);
-        chart_axis_add_tick(rows, (double)i, name);
-        xfree(name);
+        chart_axis_add_tick(rows, (double)i,
+                            word_comparison(scene->request->comparisons, comparison));
         add_ratio(&tails, comparison,
                   comparison_metric(comparison, METRIC_PERCENTILE(MEASURE_LATENCY, 99)));
     }
     bool with_tails =
         tails.items != NULL && tails.count == ratios->count && scene->request->width >= CHART_WIDTH;
     chart->columns = 1 + with_tails;
-    for (int column = 0; column <= with_tails; column++) {
-        char *heading = word_metric(column == 0 ? ratios : &tails);
-        draw_row_panel(scene, chart, heading, rows, column == 0 ? ratios : &tails);
-        xfree(heading);
-    }
-    xfree(tails.items);
+    for (int column = 0; column <= with_tails; column++)
+        draw_row_panel(scene, chart, word_metric(column == 0 ? ratios : &tails), rows,
+                       column == 0 ? ratios : &tails);
 }
 
 /* Where one ratio goes in a grid of small panels. */
@@ -265,7 +257,6 @@ static void arrange_grid(struct ratio_grid *grid, const struct scene *scene, str
                                 (double)label);
         }
     }
-    varied_free(&varied);
 }
 
 static void draw_grid_line(const struct ratio_grid *grid, size_t panel_number, size_t line,
@@ -275,7 +266,6 @@ static void draw_grid_line(const struct ratio_grid *grid, size_t panel_number, s
     char *about = xformat("%s %s", name, grid->panels.names[panel_number]);
     struct chart_table *table = scene_add_table(chart, about, NULL, "x ratio low high", 4);
     struct chart_table *rings = scene_add_table(chart, about, "differs", "x ratio low high", 4);
-    xfree(about);
     int colour = 0;
     for (const struct grid_place *place = grid->places; place < grid->places + grid->place_count;
          place++) {
@@ -345,24 +335,19 @@ static void draw_ranked(const struct scene *scene, struct chart *chart, struct d
         char *name = word_comparison(scene->request->comparisons, ratios->items[i].comparison);
         chart_add_note(chart, "%s: %s, %s.", i == 0 ? "Lowest" : "Highest", name,
                        format_ratio(ratios->items[i].estimate).value.text);
-        xfree(name);
     }
 }
 
 static void draw_many(const struct scene *scene, struct chart *chart, struct drawn_ratios *ratios)
 {
-    char *metric = word_metric(ratios);
-    chart_add_note(chart, "Against %s: %s.", ratios->items[0].comparison->baseline_name, metric);
-    xfree(metric);
+    chart_add_note(chart, "Against %s: %s.", ratios->items[0].comparison->baseline_name,
+                   word_metric(ratios));
     struct ratio_grid grid = {0};
     arrange_grid(&grid, scene, chart, ratios);
     if (grid.place_count == ratios->count && grid.panels.count <= MAX_PANELS)
         draw_grid(&grid, chart);
     else
         draw_ranked(scene, chart, ratios);
-    xfree(grid.places);
-    name_index_free(&grid.panels);
-    name_index_free(&grid.lines);
 }
 
 static void build_ratios(const struct scene *scene, struct chart *chart)
@@ -386,7 +371,6 @@ static void build_ratios(const struct scene *scene, struct chart *chart)
     if (ratios.count < all->count)
         chart_add_note(chart, "Not shown: %zu whose ratio is 0 or unknown.",
                        all->count - ratios.count);
-    xfree(ratios.items);
 }
 
 static bool is_any_run(const struct run *run)

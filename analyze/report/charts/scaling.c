@@ -1,6 +1,5 @@
 /* Throughput and latency against a varied factor. A varied rate is only a request, so there latency
  * is drawn against the throughput achieved: the curve turns upward where the server saturates. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "analyze/model/factor.h"
@@ -132,9 +131,6 @@ static void draw_line(struct scaling *scaling, const struct scaling_line *line,
     char *ringed = xformat("%s, client-bound", figure.text);
     struct chart_table *table = scene_add_table(scaling->chart, name, figure.text, heading, 4);
     struct chart_table *rings = scene_add_table(scaling->chart, name, ringed, heading, 4);
-    xfree(name);
-    xfree(heading);
-    xfree(ringed);
     bool has_bars = false;
     for (size_t i = 0; i < scaling->varied.point_count; i++) {
         const struct varied_point *point = &scaling->varied.points[i];
@@ -283,8 +279,6 @@ static void build_scaling(const struct scene *scene, struct chart *chart)
         find_lines(&scaling, scene->request->sides->label_count);
         draw_facets(&scaling, scene);
     }
-    xfree(scaling.lines);
-    varied_free(&scaling.varied);
 }
 
 static bool has_tps(const struct run *run)

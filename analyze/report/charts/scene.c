@@ -1,6 +1,5 @@
 #include "analyze/report/charts/scene.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static size_t facet_of(struct scene *scene, const char *heading)
@@ -49,16 +48,6 @@ struct scene scene_of(const struct chart_request *request, const struct chart_ki
     return scene;
 }
 
-void scene_free(struct scene *scene)
-{
-    for (size_t i = 0; i < scene->trace_count; i++) {
-        xfree(scene->traces[i].runs);
-        xfree(scene->traces[i].full_name);
-    }
-    xfree(scene->traces);
-    xfree(scene->facets);
-}
-
 bool trace_any_run(const struct trace *trace, run_test *test)
 {
     for (size_t i = 0; i < trace->run_count; i++)
@@ -94,7 +83,6 @@ void scene_add_legend(const struct scene *scene, struct chart *chart, enum layer
         char *text = counted ? xformat("%s (%zu runs)", trace->name, trace->run_count)
                              : xstrdup(trace->name);
         chart_add_legend(chart, kind, trace->colour, text);
-        xfree(text);
     }
 }
 
@@ -111,10 +99,7 @@ struct chart_panel *scene_add_panel(struct chart *chart, const char *facet, cons
 {
     if (facet == NULL || what == NULL)
         return chart_add_panel(chart, facet != NULL ? facet : what, x, y);
-    char *heading = xformat("%s: %s", facet, what);
-    struct chart_panel *panel = chart_add_panel(chart, heading, x, y);
-    xfree(heading);
-    return panel;
+    return chart_add_panel(chart, xformat("%s: %s", facet, what), x, y);
 }
 
 void scene_stack(const struct scene *scene, struct chart *chart)
@@ -128,11 +113,9 @@ void scene_stack(const struct scene *scene, struct chart *chart)
 struct chart_panel *scene_add_trace_panel(struct chart *chart, const struct trace *trace,
                                           struct chart_axis *x, struct chart_axis *y)
 {
-    char *runs = xformat("mean of %zu runs", trace->run_count);
-    struct chart_panel *panel =
-        scene_add_panel(chart, trace->full_name, trace->run_count > 1 ? runs : NULL, x, y);
-    xfree(runs);
-    return panel;
+    return scene_add_panel(
+        chart, trace->full_name,
+        trace->run_count > 1 ? xformat("mean of %zu runs", trace->run_count) : NULL, x, y);
 }
 
 int scene_tick_letters(const struct scene *scene)
@@ -144,9 +127,7 @@ struct chart_table *scene_add_table(struct chart *chart, const char *name, const
                                     const char *heading, size_t width)
 {
     char *about = xformat("%s%s%s", name, what != NULL ? ": " : "", what != NULL ? what : "");
-    struct chart_table *table = chart_add_table(chart, about, heading, width);
-    xfree(about);
-    return table;
+    return chart_add_table(chart, about, heading, width);
 }
 
 bool run_is_sampled(const struct run *run)

@@ -60,7 +60,6 @@ EACH_CHART(CHART_DECLARATION)
 
 /* The scene may have no trace. */
 struct scene scene_of(const struct chart_request *request, const struct chart_kind *kind);
-void scene_free(struct scene *scene);
 
 bool trace_any_run(const struct trace *trace, run_test *test);
 bool scene_any_run(const struct scene *scene, run_test *test);
@@ -155,7 +154,6 @@ struct varied {
 /* Of several factors it takes the rate, or else the one with the most values; three numbers beat
  * any number of names. */
 struct varied varied_of(const struct scene *scene);
-void varied_free(struct varied *varied);
 
 /* An axis with a tick for each value. */
 struct chart_axis *varied_add_axis(const struct varied *varied, struct chart *chart);

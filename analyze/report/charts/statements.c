@@ -1,6 +1,5 @@
 /* Where a script's time goes, one row for each statement: its usual and its slow times, and its
  * share of the slowest transactions. Likewise for the costliest statements of a server log. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "analyze/report/charts/scene.h"
@@ -38,7 +37,6 @@ static struct statement_list statements_of(const struct run *run)
             .latency = sorted[i]->latency,
             .tail_share = script_time_us(sorted[i]) / fmax(all_us, 1),
         };
-    xfree(sorted);
     return list;
 }
 
@@ -54,7 +52,6 @@ static bool find_statement(const struct run *run, const struct statement *like,
         i++;
     if (i < list.count)
         *found = list.items[i];
-    xfree(list.items);
     return i < list.count;
 }
 
@@ -93,10 +90,7 @@ static struct statement_list choose_rows(const struct run *run, struct chart_axi
             statement->line != UNKNOWN ? xformat("%d: %s", statement->line, line) : xstrdup(line);
         chart_axis_add_tick(axis, (double)rows.count, name);
         *APPEND(rows.items, rows.count) = *statement;
-        xfree(name);
-        xfree(line);
     }
-    xfree(all.items);
     return rows;
 }
 
@@ -175,7 +169,6 @@ static void build_statements(const struct scene *scene, struct chart *chart)
                         rows);
     for (size_t i = 0; i < scene->trace_count; i++)
         draw_trace(scene, i, &chosen, chart);
-    xfree(chosen.items);
     chart_add_note(chart, "A dot is the mean time%s.%s",
                    has_shares ? ", and a line reaches from the median to p99" : "",
                    has_shares && !is_log

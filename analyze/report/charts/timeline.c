@@ -1,7 +1,5 @@
 /* Throughput, latency, lag and failures on one time axis. A long run is drawn from bins of many
  * seconds, and each bin keeps its extremes, so that a short stall is not averaged away. */
-#include <stdlib.h>
-
 #include "analyze/report/charts/scene.h"
 #include "analyze/stats/episodes.h"
 
@@ -197,7 +195,6 @@ static void add_percentile_rows(struct chart_table *table, const struct trace *t
     }
     histogram_free(&one);
     histogram_free(&all);
-    xfree(next);
 }
 
 /* Nothing finished in a stall, so it has no latency, and a line across it would make one up. Of
@@ -298,7 +295,6 @@ static void draw_figure(struct timeline_drawing *timeline, size_t facet,
     }
     for (size_t i = 0; i < line_count; i++)
         chart_add_layer(panel, lines[i]);
-    xfree(lines);
     for (size_t i = 0; figure == FIGURE_TPS && i < scene->trace_count; i++)
         if (scene->traces[i].facet == facet)
             flag_stalls(timeline, &scene->traces[i], panel);

@@ -28,7 +28,7 @@ static struct pairs factors_of(const struct side *side)
     return factors;
 }
 
-/* In order of first appearance. The caller frees them. */
+/* In order of first appearance. */
 static struct name_index values_of(const struct varied *varied, const char *factor, bool *numeric)
 {
     struct name_index values = {0};
@@ -57,10 +57,8 @@ static void choose_factor(struct varied *varied, const struct name_index *factor
                 : (double)values.count + (numeric && values.count > 2 ? 1e9 : 0.5 * numeric);
         if (values.count > 1 && merit > best && (numeric || has_cells)) {
             best = merit;
-            xfree(varied->factor);
             varied->factor = xstrdup(factors->names[i]);
         }
-        name_index_free(&values);
     }
 }
 
@@ -70,7 +68,6 @@ static bool parts_lines(const struct varied *varied, const char *factor)
     bool numeric;
     struct name_index values = values_of(varied, factor, &numeric);
     bool parts = values.count > 1 && !numeric && strcmp(factor, varied->factor) != 0;
-    name_index_free(&values);
     const struct varied_point *last = NULL;
     for (const struct varied_point *point = varied->points;
          !parts && point < varied->points + varied->point_count; point++) {
@@ -103,17 +100,14 @@ static void place_points(struct varied *varied)
     for (size_t i = 0; i < varied->point_count; i++) {
         struct varied_point point = varied->points[i];
         point.value = pairs_get(&point.factors, varied->factor);
-        if (point.value == NULL) {
-            pairs_free(&point.factors);
+        if (point.value == NULL)
             continue;
-        }
         point.position = varied->is_numeric ? strtod(point.value, NULL)
                                             : (double)name_index_find(&values, point.value);
         varied->points[kept++] = point;
     }
     varied->point_count = kept;
     qsort(varied->points, kept, sizeof *varied->points, by_position);
-    name_index_free(&values);
 }
 
 static void word_the_rest(struct varied *varied, const struct name_index *factors)
@@ -128,9 +122,7 @@ static void word_the_rest(struct varied *varied, const struct name_index *factor
             pairs_set(&rest, parting.items[j],
                       pairs_get(&varied->points[i].factors, parting.items[j]));
         varied->points[i].rest = pairs_text(&rest);
-        pairs_free(&rest);
     }
-    words_free(&parting);
 }
 
 struct varied varied_of(const struct scene *scene)
@@ -149,18 +141,7 @@ struct varied varied_of(const struct scene *scene)
         place_points(&varied);
         word_the_rest(&varied, &factors);
     }
-    name_index_free(&factors);
     return varied;
-}
-
-void varied_free(struct varied *varied)
-{
-    for (size_t i = 0; i < varied->point_count; i++) {
-        pairs_free(&varied->points[i].factors);
-        xfree(varied->points[i].rest);
-    }
-    xfree(varied->points);
-    xfree(varied->factor);
 }
 
 struct chart_axis *varied_add_axis(const struct varied *varied, struct chart *chart)

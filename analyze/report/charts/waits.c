@@ -43,7 +43,6 @@ static void count_events(struct chosen_waits *events, const struct run *run, dou
             APPEND(events->items, events->count)->name = waits[i].name;
         events->items[index].share += waits[i].share * weight;
     }
-    xfree(waits);
 }
 
 static struct chosen_waits choose_events(const struct scene *scene)
@@ -117,7 +116,6 @@ static struct chart_table *add_table(struct chart *chart, const struct trace *tr
     struct chart_table *table =
         scene_add_table(chart, trace->full_name, strcmp(chart->name, "waits") != 0 ? "waits" : NULL,
                         heading.data, 1 + events->count + events->has_rest);
-    text_free(&heading);
     return table;
 }
 
@@ -201,7 +199,6 @@ struct chart_panel *waits_add_panel(const struct scene *scene, const struct trac
     for (size_t top = layers; top > 0; top--)
         chart_add_layer(panel, (struct chart_layer){LAYER_AREA, table,
                                                     fill_of(scene, &events, top - 1), (int)top});
-    xfree(events.items);
     return panel;
 }
 

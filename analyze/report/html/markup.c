@@ -1,6 +1,5 @@
 #include "analyze/report/html/page.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define MAX_DOCUMENT_BYTES 300000
@@ -28,7 +27,6 @@ void markup_text(struct text *html, const char *text)
         else
             text_add_char(html, *c);
     }
-    xfree(valid);
 }
 
 void markup_element(struct text *html, const char *tag, const char *text)

@@ -1,6 +1,5 @@
 #include "analyze/report/html/page.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "analyze/report/describe.h"
@@ -68,7 +67,6 @@ static char *default_title(const struct sides *sides)
 static void flush(struct text *html, struct document *document)
 {
     markup_document(html, document, 0);
-    document_free(document);
     *document = (struct document){0};
 }
 
@@ -91,7 +89,6 @@ static void describe_lone_side(struct document *document, const struct side *sid
         text_printf(&text, " (geometric means of %zu runs)", side->run_count);
     document_add(document, BLOCK_VERDICT, "%s.%s%s", text.data, trouble != NULL ? " " : "",
                  trouble != NULL ? trouble : "");
-    text_free(&text);
 }
 
 static void open_fold(struct text *html, const char *summary, bool open)
@@ -144,7 +141,6 @@ static struct focus choose_focus(const struct page_request *request)
            focus_on(&focus, sides, ranked[focus.comparison_count]->baseline) &&
            focus_on(&focus, sides, ranked[focus.comparison_count]->candidate))
         focus.comparison_count++;
-    xfree(ranked);
     for (size_t i = 0; i < sides->count; i++)
         focus_on(&focus, sides, sides->by_cell[i]);
     return focus;
@@ -210,7 +206,6 @@ static void add_runs(struct text *html, const struct page_request *request,
         open_fold(html, document.blocks[0].text, few);
         markup_document(html, &document, 1);
         text_add(html, "</details>\n");
-        document_free(&document);
         shown++;
     }
     if (shown < runs->count)
@@ -268,7 +263,6 @@ static void add_side_settings(struct text *html, const struct side *side)
     char *name =
         xformat("%s%s%s", side->label, side->cell_text[0] != '\0' ? ", " : "", side->cell_text);
     open_fold(html, name, false);
-    xfree(name);
     struct document document = {0};
     struct table *table = document_add_table(&document, "ll", false);
     add_setting(table, "Input", run->source);
@@ -345,15 +339,11 @@ char *page_html(const struct page_request *request, struct warnings *warnings)
     markup_element(&html, "title", title);
     text_add(&html, "</head>\n<body>\n");
     markup_element(&html, "h1", title);
-    xfree(title);
     add_verdict(&html, request, trouble, warnings);
-    xfree(trouble);
     text_add(&html, charts.data);
-    text_free(&charts);
     add_tables(&html, request, &focus);
     add_warnings(&html, warnings);
     add_settings(&html, request->sides, &focus);
-    xfree(focus.sides);
     add_commands(&html, request);
     text_add(&html, "<footer>Made by pgtally " PGTALLY_VERSION ".</footer>\n</body>\n</html>\n");
     return text_take(&html);

@@ -19,8 +19,7 @@ struct page_request {
     const char *command; /* that makes this page, without secrets */
 };
 
-/* Runs gnuplot for the charts. The page lists `warnings`, after adding its own to them. The caller
- * frees the text. */
+/* Runs gnuplot for the charts. The page lists `warnings`, after adding its own to them. */
 char *page_html(const struct page_request *request, struct warnings *warnings) NEVER_NULL;
 
 /* ---- markup.c ----

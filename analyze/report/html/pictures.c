@@ -1,6 +1,4 @@
 /* The charts of a page. */
-#include <stdlib.h>
-
 #include "analyze/report/html/page.h"
 #include "clock.h"
 #include "console.h"
@@ -23,11 +21,8 @@ static bool draw(const struct chart *chart, int width, struct text *html, struct
     struct text svg = {0};
     text_clear(&svg);
     bool drawn = chart_draw(chart, CHART_SVG, width, &svg, error);
-    if (drawn) {
-        char *prefix = xformat("%s-%d", chart->name, width);
-        markup_svg(html, svg.data, prefix);
-        xfree(prefix);
-    }
+    if (drawn)
+        markup_svg(html, svg.data, xformat("%s-%d", chart->name, width));
     text_free(&svg);
     return drawn;
 }
@@ -126,10 +121,6 @@ void markup_charts(struct text *html, const struct chart_request *request, const
         for (size_t i = 0; i < drawn; i++)
             if (place_of(&charts, i, first) == place && drawings[i].wide.length > 0)
                 add_figure(html, &charts.items[i], place != PLACE_FOLDED, &drawings[i]);
-    for (size_t i = 0; i < drawn; i++) {
-        text_free(&drawings[i].wide);
-        text_free(&drawings[i].narrow);
-    }
     if (drawn < charts.count) {
         warnings_add(warnings, WARNING_NO_CHARTS, "the report lacks charts: %s", error.message);
         text_add(html, "<p class=\"text bad\">Charts are missing: ");
