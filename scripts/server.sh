@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
 # Runs a throwaway PostgreSQL server that lives in one folder and listens only on a socket there.
 #
-#   server.sh create DIR [SETTING=VALUE]...   initdb and start; connect with -h DIR -U postgres
-#   server.sh start DIR                       start it again
-#   server.sh stop DIR [MODE]                 stop it, if it runs; MODE is pg_ctl's (immediate)
-#   server.sh bindir                          print where the server's programs are
-#   server.sh scratch                         make and print a temporary folder for such DIRs
-#   server.sh remove SCRATCH                  stop the servers in that folder and delete it
+#   server.sh create DIR [SETTING=VALUE]...     initdb and start; connect with -h DIR -U postgres
+#   server.sh copy DIR FROM [SETTING=VALUE]...  the same, but copy the stopped server in FROM
+#   server.sh start DIR                         start it again
+#   server.sh stop DIR [MODE]                   stop it, if it runs; MODE is pg_ctl's (immediate)
+#   server.sh bindir                            print where the server's programs are
+#   server.sh scratch                           make and print a temporary folder for such DIRs
+#   server.sh remove SCRATCH                    stop the servers in that folder and delete it
 #
 # PG_BINDIR chooses the installation. PostgreSQL refuses to run as root, so root's servers belong
 # to the user nobody, who must be able to reach DIR and the installation.
@@ -48,11 +49,21 @@ as_owner() {
 }
 
 create() {
-    local setting value
     find_bindir >"$dir/bindir"
     ((EUID != 0)) || chown nobody "$dir"
     as_owner initdb -D data -U postgres -A trust -E UTF8 --no-sync >"$dir/initdb.log" 2>&1 ||
         die "initdb failed: $(<"$dir/initdb.log")"
+}
+
+copy() {
+    [[ ! -e $dir/data ]] || die "$dir already holds a server"
+    [[ ! -e $1/data/postmaster.pid ]] || die "stop the server in $1 before copying it"
+    cp -a "$1/bindir" "$1/data" "$dir"
+    ((EUID != 0)) || chown nobody "$dir"
+}
+
+configure() {
+    local setting value
     # No password is asked for, so other users of the machine must not reach the socket.
     for setting in listen_addresses= "unix_socket_directories=$dir" unix_socket_permissions=0700 \
         port=5432 "$@"; do
@@ -97,11 +108,13 @@ case ${1:-} in
 bindir) find_bindir; exit ;;
 scratch) scratch; exit ;;
 esac
-(($# >= 2)) || die "usage: server.sh create|start|stop|remove DIR, or server.sh bindir|scratch"
-[[ $1 != create ]] || mkdir -p "$2"
+(($# >= 2)) ||
+    die "usage: server.sh create|copy|start|stop|remove DIR, or server.sh bindir|scratch"
+[[ $1 != create && $1 != copy ]] || mkdir -p "$2"
 dir=$(cd "$2" && pwd)
 case $1 in
-create) create "${@:3}"; start ;;
+create) create; configure "${@:3}"; start ;;
+copy) copy "${3:?copy needs the folder of a server}"; configure "${@:4}"; start ;;
 start) start ;;
 stop) stop "${@:3}" ;;
 remove) remove ;;

@@ -1,4 +1,6 @@
 """Runs the built programs, pgbench and throwaway servers for the end-to-end tests."""
+import fcntl
+import hashlib
 import json
 import os
 import re
@@ -78,15 +80,37 @@ def wait_until(condition, timeout=60):
         time.sleep(0.02)
 
 
+def template():
+    """A stopped server that all others are copied from, which is much cheaper than an initdb each.
+
+    It is kept in the build folder. A change to PostgreSQL's binary or to server.sh makes a new one.
+    """
+    postgres = PG_BINDIR / "postgres"
+    inputs = f"{postgres} {postgres.stat().st_mtime_ns} {os.geteuid()} {SERVER_SH.read_text()}"
+    folder = BUILD / "server-templates" / hashlib.sha256(inputs.encode()).hexdigest()[:16]
+    folder.parent.mkdir(exist_ok=True)
+    with open(folder.with_suffix(".lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            # The server's user may be unable to reach the build folder, so it is made elsewhere.
+            with tempfile.TemporaryDirectory(prefix="pgtally-", dir="/tmp") as made:
+                run(SERVER_SH, "create", made, "fsync=off", env={"PG_BINDIR": PG_BINDIR})
+                run(SERVER_SH, "stop", made, "fast")
+                shutil.rmtree(folder.with_suffix(".partial"), ignore_errors=True)
+                run("cp", "-aT", made, folder.with_suffix(".partial"))
+            folder.with_suffix(".partial").rename(folder)
+    return folder
+
+
 class Server:
     """A throwaway server. `with Server("max_connections=20") as server` removes it afterwards."""
 
-    def __init__(self, *settings, bindir=PG_BINDIR):
+    def __init__(self, *settings):
         self.directory = Path(tempfile.mkdtemp(prefix="pgtally-", dir="/tmp"))
         self.data = self.directory / "data"
         self.env = {"PGHOST": self.directory, "PGUSER": "postgres", "PGDATABASE": "postgres"}
         self.conninfo = f"host={self.directory} user=postgres dbname=postgres"
-        run(SERVER_SH, "create", self.directory, "fsync=off", *settings, env={"PG_BINDIR": bindir})
+        run(SERVER_SH, "copy", self.directory, template(), *settings)
 
     def __enter__(self):
         return self
