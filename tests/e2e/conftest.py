@@ -3,11 +3,12 @@ import signal
 import pytest
 
 from harness import Server
-from stalls import Stalls
+from stalls import ExcuseLimit, Stalls
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "alone: needs a machine on which no other test runs")
+    config.pluginmanager.register(ExcuseLimit())
     # A shell's background job ignores SIGINT, and so would the scripts that tests interrupt.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -22,7 +23,7 @@ def server():
 
 @pytest.fixture
 def stalls():
-    """When the machine stood still during the test."""
+    """Watches for the machine standing still during the test, which may excuse a failure."""
     with Stalls() as seen:
         yield seen
 

@@ -1,17 +1,15 @@
 """Drives pgtally-run or pgbench with a script, and reads back what either printed and logged."""
-import functools
 import gzip
 import json
-import os
 import re
 import shutil
 import subprocess
-import time
 from collections import namedtuple
 from contextlib import contextmanager
 from pathlib import Path
 
 from harness import PG_BINDIR, Server, start, wait_until
+from stalls import excused_by_stall
 
 Row = namedtuple("Row", "client number latency script end_us more")
 
@@ -53,9 +51,9 @@ def sampled(directory):
                               for path in sorted(Path(directory).glob("transactions*.log.gz"))))
 
 
-def own_time_s(row, stalls):
-    """A row's latency, less the time for which the machine stood still meanwhile."""
-    return row.latency / 1e6 - stalls.total_s((row.end_us - row.latency) / 1e6, row.end_us / 1e6)
+def unix_times(row):
+    """When a row's transaction was due, and when it ended."""
+    return (row.end_us - row.latency) / 1e6, row.end_us / 1e6
 
 
 def described(directory):
@@ -68,33 +66,13 @@ def await_backends(server, condition, count=1):
         f"WHERE application_name = 'pgtally-run' AND {condition}")) >= count)
 
 
-def again_if(was_spoiled):
-    """Starts a test again in a new folder, twice at most, if the programs themselves said that the
-    machine spoiled its experiment. Any other failure stands."""
-    def decorate(test):
-        @functools.wraps(test)
-        def attempts(*arguments, **fixtures):
-            for _ in range(2):
-                try:
-                    return test(*arguments, **fixtures)
-                except AssertionError as failure:
-                    if not was_spoiled(failure):
-                        raise
-                time.sleep(2)  # for the trouble to pass
-                os.mkdir("again")
-                os.chdir("again")
-            return test(*arguments, **fixtures)
-
-        return attempts
-
-    return decorate
-
-
-# The runner rightly refuses a round whose first turns meet a stall.
-again_if_too_slow_for_turns = again_if(lambda failure: "is too slow for turns" in str(failure))
-# A sweep rightly repeats a run that was paused, and so its hooks and scripts run once more.
-again_if_a_run_was_paused = again_if(lambda _: any(
-    "paused_us" in path.read_text() for path in Path().glob("*/discarded/*/run.json")))
+# The runner rightly refuses a round whose first turns all meet a stall.
+excused_if_a_stall_refuses_turns = excused_by_stall(
+    0.1, lambda failure: "is too slow for turns" in failure)
+# A sweep rightly repeats a run that was paused, and so its hooks and scripts run once more. The
+# runner takes half a second for a pause.
+excused_if_a_stall_repeats_a_run = excused_by_stall(0.5, lambda _: any(
+    "paused_us" in path.read_text() for path in Path().glob("*/discarded/**/run.json")))
 
 
 @contextmanager

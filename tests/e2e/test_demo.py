@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from driving import again_if_too_slow_for_turns
+from driving import excused_if_a_stall_refuses_turns
 from harness import PGTALLY, ROOT, pgtally, run, start, summaries, wait_until
 
 DEMO = ROOT / "scripts" / "demo.sh"
@@ -18,7 +18,7 @@ def assert_nothing_is_left():
         assert "is shut down" in log.read_text()
 
 
-@again_if_too_slow_for_turns
+@excused_if_a_stall_refuses_turns
 def test_the_demo_compares_two_servers_whatever_the_pg_variables_say():
     Path("demo/runs").mkdir(parents=True)
     Path("demo/runs/from-last-time").touch()

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from driving import finished, holding, running, script
-from harness import Server, pgtally, start, summary, wait_until, warning_codes
+from harness import Server, pgtally, start, summary, wait_until
 
 QUIET_S = 4
 # A stall of the machine can be an episode of its own from about this length on.
@@ -41,42 +41,55 @@ def await_seconds(more):
 class Trouble:
     """The block of `planted` gets this. Afterwards it has what pgtally made of the run."""
 
+    def __init__(self, stalls):
+        self.stalls = stalls
+
     def note_start(self):
         self.began = time.time()
 
+    def find_episode(self):
+        self.run = summary("run")
+        origin = self.run["start_unix_us"] / 1e6
+        self.start_s, self.end_s = self.began - origin, self.ended - origin
+        self.episode = max(self.run["episodes"], key=lambda one: (
+            min(one["end_s"], self.end_s) - max(one["start_s"], self.start_s)))
+        self.evidence = self.episode["evidence"]
+
+    def excuse(self):
+        """A stall right beside the trouble joins its episode, and may rightly be named instead."""
+        return self.stalls.excuse(NOTABLE_S, self.began - 3, self.ended + 3, unbroken=True)
+
+    def assert_found(self):
+        """At the right time, and as the worst episode."""
+        episode = self.episode
+        self.stalls.assert_below(episode["start_s"] - self.start_s, 1.5, self.began, self.ended)
+        self.stalls.assert_below(self.end_s - episode["end_s"], 2.1, self.began, self.ended)
+        with self.excuse():
+            assert self.start_s - 1.5 <= episode["start_s"] < episode["end_s"] <= self.end_s + 2.1
+        with self.stalls.excuse(NOTABLE_S, unbroken=True):
+            assert episode is self.run["episodes"][0]
+
     def assert_named_first(self, kind, text):
-        """A stall right beside it joins its episode, and may rightly be named instead."""
-        if self.disturbed:
-            assert {kind, "client", "host-cpu"} & {item["kind"] for item in self.evidence}
-        else:
+        assert {kind, "client", "host-cpu"} & {item["kind"] for item in self.evidence}
+        with self.excuse():
             assert self.evidence[0] == {"kind": kind, "text": text}
+        self.assert_found()
 
 
 @contextmanager
 def planted(server, stalls, text, *options):
     """A run that is quiet before and after the block."""
-    trouble = Trouble()
+    trouble = Trouble(stalls)
     with running(server.start_runner(*script(text), "-c", "4", "-T", "10m", "--server-stats",
                                      "-o", "run", *options)) as trouble.runner:
         await_seconds(QUIET_S)
         trouble.note_start()
         yield trouble
-        ended = time.time()
+        trouble.ended = time.time()
         await_seconds(QUIET_S)
         trouble.runner.send_signal(signal.SIGINT)
         finished(trouble.runner, 128 + signal.SIGINT)
-    run = summary("run")
-    origin = run["start_unix_us"] / 1e6
-    start_s, end_s = trouble.began - origin, ended - origin
-    episode = max(run["episodes"],
-                  key=lambda one: min(one["end_s"], end_s) - max(one["start_s"], start_s))
-    trouble.evidence = episode["evidence"]
-    trouble.disturbed = stalls.longest_s(trouble.began - 3, ended + 3) > NOTABLE_S
-    assert episode is run["episodes"][0] or stalls.longest_s() > NOTABLE_S
-    assert episode["start_s"] <= start_s + 1.5 + stalls.total_s(trouble.began, ended)
-    assert episode["end_s"] >= end_s - 2.1 - stalls.total_s(trouble.began, ended)
-    assert trouble.disturbed or start_s - 1.5 <= episode["start_s"] < episode["end_s"] <= (
-        end_s + 2.1)
+    trouble.find_episode()
 
 
 def test_a_lock_is_named_with_its_holder_and_not_its_backlog(server, stalls):
@@ -86,10 +99,10 @@ def test_a_lock_is_named_with_its_holder_and_not_its_backlog(server, stalls):
             holder = server.sql("select pid from pg_stat_activity where state like 'idle in%'")
             time.sleep(2)
     words = f"all 4 backends waited for a lock held by pid {holder} (psql), on pgbench_branches"
+    assert "secret" not in Path("run/events.jsonl").read_text()
     trouble.assert_named_first("lock", words)
     text = " ".join(pgtally("summary", "run").stdout.split())
-    assert trouble.disturbed or re.search(rf"at \d+s, for [\d.]+ s: {re.escape(words)}", text)
-    assert "secret" not in Path("run/events.jsonl").read_text()
+    assert re.search(rf"at \d+s, for [\d.]+ s: {re.escape(words)}", text)
 
 
 def test_a_checkpoint(server, stalls):
@@ -100,8 +113,8 @@ def test_a_checkpoint(server, stalls):
         # Unlike CHECKPOINT, a backup asks for a spread one.
         server.sql(f"select {'pg_backup_start' if newer else 'pg_start_backup'}"
                    f"('test', false{'' if newer else ', false'})")
-    trouble.assert_named_first("checkpoint", "a checkpoint began")
     assert re.search(r"in all\n +starting at \d+s\n", pgtally("summary", "run").stdout)
+    trouble.assert_named_first("checkpoint", "a checkpoint began")
 
 
 def test_an_autovacuum_is_named_with_its_table(server, stalls):
@@ -125,7 +138,8 @@ def test_a_paused_runner_is_not_the_servers_fault(server, stalls):
         time.sleep(2)
         trouble.runner.send_signal(signal.SIGCONT)
     trouble.assert_named_first("client", "the runner itself was not running")
-    assert trouble.disturbed or len(trouble.evidence) == 1
+    with trouble.excuse():
+        assert len(trouble.evidence) == 1
 
 
 @pytest.mark.alone
@@ -143,11 +157,13 @@ def test_a_cpu_hog(server, stalls):
                     "sh", "-c", "while kill -0 $PPID; do :; done", start_new_session=True)))
                 os.sched_setaffinity(hog.pid, {core})
             time.sleep(3)
-    # The hogs stall the test too, but only a machine that stood still pauses the runner.
-    paused = "paused" in warning_codes(summary("run"))
-    assert trouble.evidence[0]["kind"] in (("host-cpu", "client") if paused else ("host-cpu",))
     rows = list(csv.DictReader(pgtally("export", "tracks", "run").stdout.splitlines()))
     assert max(float(row["cpu_other_cores"] or 0) for row in rows[QUIET_S:]) > 0.7
+    assert trouble.evidence[0]["kind"] in ("host-cpu", "client")
+    # The hogs hold up the watcher too, but never for as long as a pause of the runner takes.
+    with stalls.excuse(0.5, unbroken=True):
+        assert trouble.evidence[0]["kind"] == "host-cpu"
+    trouble.assert_found()
 
 
 def test_a_healthy_run_blames_nothing_and_a_live_one_is_told_from_a_dead_one(server, stalls):
@@ -164,6 +180,7 @@ def test_a_healthy_run_blames_nothing_and_a_live_one_is_told_from_a_dead_one(ser
     run = summary("run")
     assert not run["running"] and len(run["checkpoints"]) == 1
     origin = run["start_unix_us"] / 1e6
-    for episode in run["episodes"]:
-        assert stalls.total_s(origin + episode["start_s"] - 1, origin + episode["end_s"]) > 0.08
     assert ("episode" in dead.stdout) == bool(run["episodes"])
+    for episode in run["episodes"]:
+        with stalls.excuse(0.08, origin + episode["start_s"] - 1, origin + episode["end_s"]):
+            assert episode is None

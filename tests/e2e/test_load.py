@@ -15,9 +15,8 @@ from driving import described, figure, finished, running, sampled, script
 from harness import RUNNER, pgtally, run, summaries, summary, wait_until, warning_codes
 
 
-def assert_poisson(count, mean, unstarted=0):
-    """Those that never started may have been due in this stretch of time, or in another."""
-    assert -unstarted - 5 * math.sqrt(mean) <= count - mean <= 5 * math.sqrt(mean)
+def assert_poisson(count, mean):
+    assert abs(count - mean) <= 5 * math.sqrt(mean)
 
 
 def percentile(values, percent):
@@ -29,20 +28,18 @@ def due_times_s(directory):
     return [(row.end_us - row.latency - start_us) / 1e6 for row in sampled(directory)]
 
 
-def test_steps_follow_their_rates_after_a_warmup_on_the_same_connections(server):
+def test_steps_follow_their_rates_after_a_warmup_on_the_same_connections(server, stalls):
     same_backend = script("SELECT pg_backend_pid() AS pid \\gset\n\\if :first = 0\n"
                           "\\set first :pid\n\\endif\n"
                           "\\if :pid <> :first\n\\set check 1 / 0\n\\endif")
     server.runner(*same_backend, "-D", "first=0", "-R", "300,1500,600", "-T", 2, "--warmup",
-                  "300ms", "-c", 3, "-j", 2, "-o", "out")
+                  "300ms", "-c", 15, "-j", 2, "-o", "out")
     result, due = summary("out"), due_times_s("out")
     start_us = described("out")["start_unix_us"]
     assert [step["rate"] for step in result["steps"]] == [300, 1500, 600]
     assert result["factors"]["rate"] == "300,1500,600" and result["workload"]["rate"] == 800
     for index, step in enumerate(result["steps"]):
-        first, end = index * 2 / 3, (index + 1) * 2 / 3
-        assert_poisson(sum(first <= at < end for at in due), step["rate"] * 2 / 3,
-                       result["never_started"])
+        first = index * 2 / 3
         ended = [row.latency for row in sampled("out")
                  if min((row.end_us - start_us) * 3 // 2_000_000, 2) == index]
         assert step["transactions"] == len(ended)
@@ -52,9 +49,14 @@ def test_steps_follow_their_rates_after_a_warmup_on_the_same_connections(server)
     assert_poisson(len(due) + result["never_started"], 1600)
     (window,) = summary("out", "--to", 1)["steps"][1:]
     assert (window["rate"], window["end_s"]) == (1500, 1)
+    # Those that never started were the last to be due.
+    due += [1.999] * result["never_started"]
+    with stalls.excuse(0.5):
+        for index, rate in enumerate((300, 1500, 600)):
+            assert_poisson(sum(index <= at * 3 / 2 < index + 1 for at in due), rate * 2 / 3)
 
 
-def test_the_shards_of_a_ramp_add_up_to_its_rate(server):
+def test_the_shards_of_a_ramp_add_up_to_its_rate(server, stalls):
     start_at = time.time() + 2
     shards = [server.start_runner(*script("\\set x 1"), "-R", "0..6000", "-T", 2, "-c", 3, "-r",
                                   "--shard", f"{index}/2", "--start-at", start_at, "-o",
@@ -63,8 +65,6 @@ def test_the_shards_of_a_ramp_add_up_to_its_rate(server):
         with running(process):
             finished(process, 0)
     result, due = summary("out"), due_times_s("out/1") + due_times_s("out/2")
-    assert_poisson(sum(at < 1 for at in due), 1500, result["never_started"])
-    assert_poisson(sum(at >= 1 for at in due), 4500, result["never_started"])
     assert_poisson(len(due) + result["never_started"], 6000)
     assert [step["rate"] for step in result["steps"]] == pytest.approx(range(300, 6000, 600))
     assert sum(step["transactions"] for step in result["steps"]) == len(due)
@@ -72,6 +72,9 @@ def test_the_shards_of_a_ramp_add_up_to_its_rate(server):
     assert [statement["tail_share"] for statement in result["statements"]] == [1]
     tracks = list(csv.DictReader(pgtally("export", "tracks", "out").stdout.splitlines()))
     assert [float(row["offered_tps"]) for row in tracks[:2]] == pytest.approx([1500, 4500])
+    with stalls.excuse(1):
+        assert_poisson(sum(at < 1 for at in due), 1500)
+        assert_poisson(sum(at >= 1 for at in due) + result["never_started"], 4500)
 
 
 def test_an_overloaded_step_and_the_backlog_that_it_leaves_are_marked(server):
@@ -99,9 +102,10 @@ def test_a_step_that_skips_is_overloaded_and_leaves_no_backlog(server, stalls):
     server.runner(*script("\\sleep 20 ms"), "-c", 2, "-R", "400,0.5", "-L", 100, "-T", 2,
                   "--random-seed=1", "-o", "out")
     first, second = summary("out")["steps"]
-    assert first["overloaded"] and first["skipped"] > 150 - 400 * stalls.total_s()
-    assert first["latency_ms"]["p50"] < 200 + 1000 * stalls.total_s()
-    assert not second["overloaded"] and second["skipped"] > 2
+    assert first["overloaded"] and not second["overloaded"] and second["skipped"] > 2
+    with stalls.excuse((150 - first["skipped"]) / 400):
+        assert first["skipped"] > 150
+    stalls.assert_below(first["latency_ms"]["p50"] / 1000, 0.2)
 
 
 @pytest.mark.parametrize("options, message", [
@@ -140,15 +144,18 @@ def test_the_statement_that_is_rarely_slow_owns_the_tail(server, stalls):
     assert [(each["script"], each["line"]) for each in statements] == [(0, 1), (0, 2), (0, 3)]
     assert steady["text"] == "SELECT pg_sleep(0.004);"
     assert steady["latency_ms"]["min"] >= 4 and rare["latency_ms"]["p99.9"] >= 297
-    # The tail has 2.4 s of planted sleep, and a stall may add to it for both clients.
-    assert rare["tail_share"] > 1.2 / (2.4 + 2 * stalls.total_s())
+    assert rare["tail_share"] > 0
     assert rare["latency_ms"]["p50"] < steady["latency_ms"]["p50"]
     assert sum(each["tail_share"] for each in statements) == pytest.approx(1)
     printed = [float(line.split()[0]) for line in done.stdout.splitlines() if "pg_sleep" in line]
     assert [steady["latency_ms"]["mean"], rare["latency_ms"]["mean"]] == pytest.approx(
         printed, abs=0.001)
-    assert ("Line 3 owns the tail" in pgtally("summary", "out").stdout
-            or stalls.longest_s() > 0.25)
+    # The tail has 2.4 s of planted sleep, and a stall adds to it for both clients.
+    with stalls.excuse((1.2 / rare["tail_share"] - 2.4) / 2):
+        assert rare["tail_share"] > 0.5
+    text = pgtally("summary", "out").stdout
+    with stalls.excuse(0.25, unbroken=True):
+        assert "Line 3 owns the tail" in text
 
 
 def test_each_script_has_its_own_tail_and_failures_are_in_none(server):
@@ -162,14 +169,15 @@ def test_each_script_has_its_own_tail_and_failures_are_in_none(server):
     assert [each["script"] for each in summary("out", "--script", 1)["statements"]] == [1]
 
 
-def test_steps_and_statements_survive_a_kill_and_report_damage(server):
+def test_steps_and_statements_survive_a_kill_and_report_damage(server, stalls):
     with running(server.start_runner(*script("\\sleep 1 ms\n\\sleep 5 ms"), "-R", "50,60", "-T",
-                                     600, "-r", "-o", "out")) as process:
+                                     600, "-c", 8, "-r", "-o", "out")) as process:
         wait_until(lambda: pgtally("summary", "out", "--from", 1, status=None).returncode == 0)
         process.send_signal(signal.SIGKILL)
     result = summary("out")
-    by_chance = {"small-sample", "stall", "paused", "overloaded", "drift"}
-    assert warning_codes(result) - by_chance == {"truncated"}
+    codes = warning_codes(result) - {"small-sample", "drift"}  # remarks on so few transactions
+    signs_of_a_stall = {"stall", "paused", "overloaded"}
+    assert codes - signs_of_a_stall == {"truncated"}
     assert result["statements"][1]["latency_ms"]["min"] >= 5
     assert [step["transactions"] for step in result["steps"]] == [result["transactions"]]
 
@@ -179,6 +187,8 @@ def test_steps_and_statements_survive_a_kill_and_report_damage(server):
     assert (damaged["steps"], damaged["statements"]) == (None, None)
     assert damaged["transactions"] == result["transactions"]
     assert sum(warning["code"] == "damaged" for warning in damaged["warnings"]) == 2
+    with stalls.excuse(0.1):
+        assert not codes & signs_of_a_stall
 
 
 def test_statements_are_whole_across_blocks_and_follow_a_window(server):
@@ -257,6 +267,6 @@ def test_a_warmup_does_not_lower_tps_and_shows_its_progress(server, stalls):
     lines = re.findall(r"^progress of warm-up: (\S+) s, (\S+) tps", done.stderr, re.MULTILINE)
     assert lines[-1][0] == "1.5"
     # The first line is left out if the machine stands still until the second is due.
-    if stalls.total_s() < 0.4:
+    with stalls.excuse(0.4):
         assert [end for end, _ in lines] == ["1.0", "1.5"]
         assert 7 <= float(lines[0][1]) + float(lines[1][1]) / 2 <= 14

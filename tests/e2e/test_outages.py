@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from driving import (again_if, await_backends, described, figure, finished, holding, running,
-                     sampled, script, table)
+from driving import (await_backends, described, figure, finished, holding, running, sampled,
+                     script, table)
 from harness import PG_BINDIR, Server, pgtally, summary, wait_until, warning_codes
 
-# What a loaded machine may add to a moment that the test notes, besides its stalls.
+# What a loaded machine may add to a moment that the test notes.
 SLACK_S = 0.5
 # No stall should make a healthy transaction take this long.
 DEADLINE_S = 1.3
@@ -60,6 +60,10 @@ def unix_span(result, span):
     return (result["start_unix_us"] / 1e6 + span[key] for key in ("start_s", "end_s"))
 
 
+def assert_noted_soon(stalls, moment, action_ended):
+    stalls.assert_below(moment - action_ended, SLACK_S, action_ended, moment)
+
+
 def backends(server):
     return [int(pid) for pid in server.sql(
         "SELECT pid FROM pg_stat_activity WHERE application_name = 'pgtally-run'").split()]
@@ -98,11 +102,9 @@ def test_a_restart_is_one_outage_and_no_arrival_vanishes(own, mode, options, sta
     result = summary("out")
     (outage,) = result["outages"]
     start, end = unix_span(result, outage)
-    assert before_stop <= start <= after_stop + SLACK_S + stalls.total_s(before_stop, start)
-    assert before_start <= end <= after_start + SLACK_S + stalls.total_s(after_start, end)
+    assert before_stop <= start and before_start <= end
     assert outage["host_before"] == outage["host_after"] == f"{own.directory}:5432"
     assert outage["ended"]
-    assert "-C" in options or stalls.total_s(end) > 0.3 or outage["recovery_s"] < 1.5
     assert result["aborts"] == [] and "outage" in warning_codes(result)
     assert "outages: 1" in done.stdout
     assert result["failed"] == sum(error["count"] for error in result["errors"]) >= 1
@@ -113,17 +115,27 @@ def test_a_restart_is_one_outage_and_no_arrival_vanishes(own, mode, options, sta
              if isinstance(row.latency, int) and (row.end_us - row.latency) / 1e6 >= start]
     due = 100 * (result["duration_s"] - outage["start_s"])
     assert abs(len(since) + result["failed"] + result["never_started"] - due) < 4 * due ** 0.5
+    assert_noted_soon(stalls, start, after_stop)
+    assert_noted_soon(stalls, end, after_start)
+    if "-C" not in options:  # where connecting would set the pace of recovery
+        with stalls.excuse(0.3, begin=end):
+            assert outage["recovery_s"] is not None and outage["recovery_s"] < 1.5
 
 
 def errors_of_an_outage(own, out):
-    """How far its start and its end, less connecting, are from the server's log, in seconds."""
+    """How far its start is from the server's log, and how long after the server was ready the
+    first client came back, in seconds."""
     with running(own.start_runner(*script(INSERT + "\n\\sleep 1 ms"), "-c", 4, "-T", 600,
                                   "--reconnect", "-o", out)) as process:
         await_more_rows(own)
         own.stop("fast")
         own.start()
         await_more_rows(own)
+        came_back = float(own.sql("SELECT extract(epoch FROM min(backend_start)) "
+                                  "FROM pg_stat_activity WHERE application_name = 'pgtally-run'"))
         interrupted(process)
+    first_row = float(own.sql("SELECT extract(epoch FROM min(at)) FROM t "
+                              "WHERE at > pg_postmaster_start_time()"))
     log = (own.directory / "server.log").read_text().rpartition("fast shutdown request")[2]
 
     def logged_at(words):
@@ -132,16 +144,16 @@ def errors_of_an_outage(own, out):
 
     result = summary(out)
     start, end = unix_span(result, result["outages"][0])
+    ready = logged_at("ready to accept connections")
     # The end includes making a connection, which is slow while the server's caches are cold.
-    late_s = end - logged_at("ready to accept connections")
-    assert late_s >= 0
-    return (abs(start - logged_at("terminating connection")),
-            late_s - 3 * result["connect_ms"]["max"] / 1000)
+    assert ready <= end <= first_row + 0.001
+    return abs(start - logged_at("terminating connection")), came_back - ready
 
 
 @pytest.mark.alone
 def test_an_outage_agrees_with_the_servers_log_to_about_10_ms(own):
-    """By the median of five, since a virtual machine may stand still for longer than that."""
+    """By the median of five, since the machine has hiccups of that length, which are too short for
+    the watcher. recovery_test.c checks the exact times, on a simulated clock."""
     starts, ends = zip(*(errors_of_an_outage(own, f"out{i}") for i in range(5)))
     assert sorted(starts)[2] <= 0.02 and sorted(ends)[2] <= 0.02
 
@@ -159,8 +171,8 @@ def test_stale_connections_that_fail_one_by_one_do_not_lengthen_an_outage(own, s
         interrupted(process)
     result = summary("out")
     _, end = unix_span(result, result["outages"][0])
-    assert end <= after_start + SLACK_S + stalls.total_s(after_start, end)
     assert result["failed"] == 16
+    assert_noted_soon(stalls, end, after_start)
 
 
 def test_a_failover_names_the_host_before_and_after(stalls):
@@ -193,14 +205,15 @@ def test_a_failover_names_the_host_before_and_after(stalls):
         result, rows = summary("out"), rows_in(standby)
     (outage,) = result["outages"]
     start, end = unix_span(result, outage)
-    assert before_stop <= start <= after_stop + SLACK_S + stalls.total_s(before_stop, start)
-    assert before_promotion <= end <= after_promotion + SLACK_S + stalls.total_s(after_promotion)
+    assert before_stop <= start and before_promotion <= end
     assert (outage["host_before"], outage["host_after"]) == (f"{primary.directory}:5432",
                                                              f"{standby.directory}:5432")
     assert result["failed"] == 3 and [error["sqlstate"] for error in result["errors"]] == ["57P01"]
     assert 0 <= rows - result["transactions"] <= result["unknown_commits"]
     text = " ".join(pgtally("summary", "out").stdout.split())
     assert f"and {standby.directory}:5432 after" in text
+    assert_noted_soon(stalls, start, after_stop)
+    assert_noted_soon(stalls, end, after_promotion)
 
 
 def test_a_server_that_never_returns_leaves_an_open_outage_and_a_backlog(own):
@@ -227,11 +240,12 @@ def test_without_reconnecting_the_summary_says_how_many_clients_died_and_when(ow
         done = finished(process, 2)
     result = summary("out")
     (burst,) = result["aborts"]
-    assert burst["count"] == 3 and all(before <= at <= after + SLACK_S + stalls.total_s()
-                                       for at in unix_span(result, burst))
+    first, last = unix_span(result, burst)
+    assert burst["count"] == 3 and before <= first <= last
     assert [(error["sqlstate"], error["count"]) for error in result["errors"]] == [("57P01", 3)]
     assert "3 of 3 clients died" in pgtally("summary", "out").stdout
     assert "clients aborted: 3 of 3" in done.stdout
+    assert_noted_soon(stalls, last, after)
 
 
 @pytest.mark.parametrize("text, unknown", [
@@ -289,9 +303,10 @@ def test_a_deadline_rolls_back_and_keeps_the_connection(own, protocol, slow, sta
     assert [(error["sqlstate"], error["count"]) for error in result["errors"]] == [("57014", 1)]
     (failure,) = [row for row in rows if row.latency == "failed"]
     began_us = min(row.end_us - row.latency for row in rows if row is not failure)
-    late_s = (failure.end_us - began_us) / 1e6 - DEADLINE_S
-    assert -0.05 - stalls.total_s() <= late_s <= SLACK_S + stalls.total_s()
+    failed_after_s = (failure.end_us - began_us) / 1e6
     assert result["complete"] and result["unknown_commits"] == 0
+    stalls.assert_below(DEADLINE_S - failed_after_s, 0.05)
+    stalls.assert_below(failed_after_s, DEADLINE_S + SLACK_S)
 
 
 def test_a_frozen_backend_is_dropped_while_the_threads_other_client_goes_on(own, stalls):
@@ -306,8 +321,9 @@ def test_a_frozen_backend_is_dropped_while_the_threads_other_client_goes_on(own,
     result = summary("out")
     assert (result["failed"], result["outages"], result["aborts"]) == (1, [], [])
     ends = [row.end_us / 1e6 for row in sampled("out")]
-    assert max(later - earlier - stalls.total_s(earlier, later)
-               for earlier, later in zip(ends, ends[1:])) < 0.5
+    assert len(ends) > 40
+    for earlier, later in zip(ends, ends[1:]):
+        stalls.assert_below(later - earlier, 0.5, earlier, later)
 
 
 @pytest.mark.parametrize("options, status", [([], 2), (["--reconnect"], 0)])
@@ -320,14 +336,13 @@ def test_with_a_deadline_a_run_ends_on_time_against_a_frozen_server(own, options
             done = finished(process, status)
             ended_at = time.time()
     result = summary("out")
-    slack_s = SLACK_S + stalls.total_s()
-    assert ended_at - result["start_unix_us"] / 1e6 < 4.5 + DEADLINE_S + 1.3 + slack_s
     assert figure(done, "number of failed transactions") == 3
     if options:
         start, _ = unix_span(result, result["outages"][0])
-        assert start == pytest.approx(frozen_at, abs=slack_s)
+        stalls.assert_below(abs(start - frozen_at), SLACK_S)
     else:
         assert "did not answer a cancel request" in done.stderr
+    stalls.assert_below(ended_at - result["start_unix_us"] / 1e6, 4.5 + DEADLINE_S + 1.3 + SLACK_S)
 
 
 def test_a_blocked_standard_error_adds_nothing_to_latency(server):
@@ -338,17 +353,12 @@ def test_a_blocked_standard_error_adds_nothing_to_latency(server):
     assert done.stderr.count("NOTICE:  xxxx") == 100
 
 
-class WarmUpMissed(AssertionError):
-    """The machine was too slow to stop the server within the warm-up."""
-
-
-@again_if(lambda failure: isinstance(failure, WarmUpMissed))
 def test_an_outage_that_begins_in_the_warm_up_counts_from_the_runs_start(own, stalls):
-    with running(own.start_runner(*script(INSERT), "--warmup", 2, "-T", 600, "--reconnect",
+    fatal = script(f"{INSERT}\n\\set n :n + 1\n\\if :n = 3\n"
+                   f"\\shell kill -QUIT {postmaster(own)}\n\\endif")
+    with running(own.start_runner(*fatal, "-D", "n=0", "--warmup", 2, "-T", 600, "--reconnect",
                                   "-o", "out")) as process:
-        await_more_rows(own)
-        own.stop()
-        after_stop = time.time()
+        wait_until(lambda: not (own.data / "postmaster.pid").exists())
         await_second("out", 1)
         before_start = time.time()
         own.start()
@@ -356,13 +366,11 @@ def test_an_outage_that_begins_in_the_warm_up_counts_from_the_runs_start(own, st
         await_more_rows(own)
         done = interrupted(process)
     result = summary("out")
-    began = result["start_unix_us"] / 1e6
-    if after_stop + SLACK_S + stalls.total_s(after_stop, began) > began:
-        raise WarmUpMissed
     (outage,) = result["outages"]
     _, end = unix_span(result, outage)
-    assert outage["start_s"] == 0 and outage["ended"]
-    assert before_start <= end <= after_start + SLACK_S + stalls.total_s(after_start, end)
+    assert outage["ended"] and before_start <= end and result["transactions"] > 0
     assert "outages: 1" in done.stdout and "outage" in warning_codes(result)
     # The transaction that met the stop was the warm-up's.
-    assert result["failed"] == 0 < result["transactions"]
+    with stalls.excuse(1, end=result["start_unix_us"] / 1e6):
+        assert outage["start_s"] == 0 and result["failed"] == 0
+    assert_noted_soon(stalls, end, after_start)

@@ -52,7 +52,7 @@ def start_with_log(server, make_log, *arguments):
                  *arguments, env=server.env)
 
 
-def test_a_sampled_run_counts_what_the_server_counts(server):
+def test_a_sampled_run_counts_what_the_server_counts(server, stalls):
     done = server.runner("-c", 4, "-j", 2, "-t", 1000, "--sampling-rate", "5%", "-o", "run",
                          "--random-seed", 1)
     result = summary("run")
@@ -61,8 +61,9 @@ def test_a_sampled_run_counts_what_the_server_counts(server):
     assert result["rows"] == len(rows("run")) == pytest.approx(200, abs=60)
     printed_tps = float(done.stdout.split("\ntps = ")[1].split()[0])
     assert result["tps"] == pytest.approx(printed_tps, abs=1e-6)
-    events = ["events.jsonl"] if "paused" in warning_codes(result) else []
-    assert sorted(os.listdir("run")) == [*events, "minutes.tally", "run.json", "seconds.tally",
+    with stalls.excuse(0.5):
+        assert "paused" not in warning_codes(result)
+    assert sorted(os.listdir("run")) == ["minutes.tally", "run.json", "seconds.tally",
                                          "transactions.log.gz"]
 
 
@@ -133,7 +134,7 @@ def test_a_run_without_a_success_prints_no_latency(server, options):
     assert (result["transactions"], result["failed"]) == (0, 10)
 
 
-def test_progress_lines_extend_pgbenchs(server):
+def test_progress_lines_extend_pgbenchs(server, stalls):
     done = server.runner("-n", "-S", "-T", 2, "-P", 1, "-R", 200, "-L", 5000, "--max-tries", 2,
                          "-o", "run")
     figure, percentile = r"(\d+\.\d{3})", r"(\d+\.\d{3}|NaN)"
@@ -144,9 +145,10 @@ def test_progress_lines_extend_pgbenchs(server):
     for end, tps, mean, _, _, p50, _ in lines[:2]:
         values = sorted(row.latency for row in rows("run") if row.second == int(end) - 1)
         assert int(tps) == len(values)
-        if values:
-            assert float(mean) * 1000 == pytest.approx(sum(values) / len(values), abs=1)
-            assert float(p50) * 1000 == pytest.approx(values[(len(values) - 1) // 2], rel=0.001)
+        with stalls.excuse(0.9):
+            assert values
+        assert float(mean) * 1000 == pytest.approx(sum(values) / len(values), abs=1)
+        assert float(p50) * 1000 == pytest.approx(values[(len(values) - 1) // 2], rel=0.001)
 
 
 def test_a_terminal_shows_the_time_left(server):
@@ -204,10 +206,10 @@ def test_a_kill_loses_at_most_two_seconds(server, stalls):
         # The worst moment: a second has just ended, and is not written yet.
         time.sleep(max(0, start_s + 3.05 - time.time()))
         killed_s = time.time() - start_s
-    kept_s = killed_s - 2 - stalls.total_s(start_s + 1)
-    assert summary("run")["duration_s"] >= kept_s
+    stalls.assert_below(killed_s - summary("run")["duration_s"], 2, begin=start_s + 1)
     last_row = run("zcat", "run/transactions.log.gz", status=None).stdout.split("\n")[-2].split()
-    assert int(last_row[4]) + int(last_row[5]) / 1e6 - start_s >= kept_s
+    last_row_s = int(last_row[4]) + int(last_row[5]) / 1e6 - start_s
+    stalls.assert_below(killed_s - last_row_s, 2, begin=start_s + 1)
 
 
 def test_transactions_reach_the_disk_while_their_worker_is_stuck(server):

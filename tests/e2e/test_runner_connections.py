@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from driving import described, figure, finished, own_time_s, processed, running, sampled, script
+from driving import described, figure, finished, processed, running, sampled, script, unix_times
 from harness import RUNNER, Server, run
 from pooler import pgbouncer
 
@@ -81,8 +81,10 @@ def test_one_clients_scram_work_is_in_nobodys_latency(guarded, stalls):
     """Client 1's reply comes while client 0 works out its costly proof for the next connection."""
     done = guarded.runner(*script("SELECT pg_sleep(0.1 * :client_id);"), "-U", "slow", "-C", "-c2",
                           "-t2", "-o", "out", env={"PGPASSWORD": SECRET})
-    waits_ms = [1000 * own_time_s(row, stalls) - 100 * row.client for row in sampled("out")]
-    assert len(waits_ms) == 4 and max(waits_ms) < figure(done, "average connection time") / 3
+    rows, proof_s = sampled("out"), figure(done, "average connection time") / 1000
+    assert len(rows) == 4
+    for row in rows:
+        stalls.assert_below(row.latency / 1e6 - 0.1 * row.client, proof_s / 3, *unix_times(row))
 
 
 @pytest.fixture
@@ -106,7 +108,7 @@ def test_hosts_that_are_down_or_mute_give_way_to_the_next(server, mute_host, opt
     done = server.runner("-nS", "-c2", "-t1", *options, hosts)
     # libpq counts the timeout in whole seconds.
     assert processed(done) == 2 and figure(done, f"{label} connection time") >= 1000
-    assert figure(done, "latency average") < 1000 + 1000 * stalls.total_s()
+    stalls.assert_below(figure(done, "latency average") / 1000, 1)
 
 
 def test_tls_records_larger_than_libpqs_buffer(server, guarded):

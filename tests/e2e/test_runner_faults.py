@@ -21,7 +21,7 @@ def await_start(directory):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_finishes_the_logs_and_prints_the_summary(server, number):
+def test_a_signal_finishes_the_logs_and_prints_the_summary(server, number, stalls):
     with running(server.start_runner(
             "-c", 4, "-j", 2, "-T", 600, "-o", "out",
             preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))) as process:
@@ -31,7 +31,9 @@ def test_a_signal_finishes_the_logs_and_prints_the_summary(server, number):
         process.send_signal(number)
         done = finished(process, 128 + number)
     assert processed(done) == len(sampled("out")) and not described("out")["complete"]
-    assert processed(done) == history_rows(server) or "[unfinished]" in done.stderr
+    with stalls.excuse(0.5):  # transactions in flight have a second to end
+        assert "[unfinished]" not in done.stderr
+    assert processed(done) == history_rows(server)
 
 
 def test_a_hangup_under_nohup_changes_nothing(server):

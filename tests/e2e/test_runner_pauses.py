@@ -35,9 +35,11 @@ def unix_span(directory, pause):
             for key in ("start_us", "end_us")]
 
 
-def assert_paused_only_by_the_machine(directory, stalls):
+def assert_not_paused(directory, stalls):
     assert ("paused_us" in described(directory)) == bool(pauses(directory))
-    assert all(stalls.total_s(*unix_span(directory, pause)) > 0 for pause in pauses(directory))
+    for pause in pauses(directory):
+        with stalls.excuse(0.04, *unix_span(directory, pause)):
+            assert pause is None
 
 
 @pytest.mark.parametrize("turns", [False, True])
@@ -53,10 +55,12 @@ def test_a_stopped_runner_records_the_pause(server, turns, stalls):
         process.send_signal(signal.SIGINT)
         assert "[paused]" in finished(process, 128 + signal.SIGINT).stderr
     for directory in directories:
-        assert 0.4 < described(directory)["paused_us"] / 1e6 < longest_s + 0.2 + stalls.total_s()
-        assert len(pauses(directory)) == 1 or stalls.longest_s() > 0.4
+        assert described(directory)["paused_us"] > 400_000
         assert max(pause["end_us"] - pause["start_us"] for pause in pauses(directory)) >= 500_000
         assert "paused" in warning_codes(summary(directory))
+        stalls.assert_below(described(directory)["paused_us"] / 1e6, longest_s + 0.2)
+        with stalls.excuse(0.4, unbroken=True):
+            assert len(pauses(directory)) == 1
 
 
 def start_late(server, hold_up, *options):
@@ -79,7 +83,7 @@ def assert_paused_from_the_start(done):
 
 def test_a_late_start_of_a_long_run_is_not_blamed_on_the_server(server, stalls):
     start_late(server, lambda _: time.sleep(1), "-R", 50, "-t", 5)
-    assert summary("out")["lag_ms"]["max"] / 1000 < 0.5 + stalls.total_s()
+    stalls.assert_below(summary("out")["lag_ms"]["max"] / 1000, 0.5)
 
 
 @pytest.mark.parametrize("seconds", [0.2, 0.8], ids=["unseen by the heartbeat", "seen"])
@@ -108,9 +112,9 @@ def test_a_pause_in_the_warm_up_or_a_stray_sigcont_is_none(server, stalls):
             run.send_signal(signal.SIGCONT)
             time.sleep(0.07)
         finished(run, 0)
-    assert_paused_only_by_the_machine("out", stalls)
+    assert_not_paused("out", stalls)
 
 
 def test_a_server_that_stalls_is_no_pause(server, stalls):
     server.runner(*script("SELECT pg_sleep(1)"), "-t", 1, "-o", "out")
-    assert_paused_only_by_the_machine("out", stalls)
+    assert_not_paused("out", stalls)

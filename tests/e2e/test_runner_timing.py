@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from driving import (await_backends, described, figure, finished, holding, logged, own_time_s,
-                     processed, running, sampled, script, table)
+from driving import (await_backends, described, figure, finished, holding, logged, processed,
+                     running, sampled, script, table, unix_times)
 from harness import SANITIZED, wait_until, warning_codes
 
 SLOW_CONNECTIONS = {"PGOPTIONS": "-c post_auth_delay=1"}
@@ -18,14 +18,16 @@ def test_slow_connections_stay_out_of_latency_at_any_thread_count(server, stalls
     query = script("SELECT pg_sleep(0.1);")
     runs = [server.start_runner(*query, "-C", "-c", 4, "-j", threads, "-t", 2, "-o", threads,
                                 env=SLOW_CONNECTIONS) for threads in (1, 4)]
-    for threads, process in zip("14", runs):
-        with running(process):
-            done = finished(process, 0)
+    with running(runs[0]), running(runs[1]):
+        results = [finished(process, 0) for process in runs]
+    for threads, done in zip("14", results):
         latency_ms = figure(done, "latency average")
-        assert 100 <= latency_ms < 500 + 1000 * stalls.total_s()
-        assert 1000 <= figure(done, "average connection time") < 2000 + 1000 * stalls.total_s()
+        connect_ms = figure(done, "average connection time")
+        assert latency_ms >= 100 and connect_ms >= 1000
         assert described(threads)["totals"]["tps_excluding_connections"] == pytest.approx(
             4 / (latency_ms / 1000), rel=0.02)
+        stalls.assert_below(latency_ms / 1000, 0.5)
+        stalls.assert_below(connect_ms / 1000, 2)
 
 
 def test_the_clock_starts_once_all_clients_are_connected(server, stalls):
@@ -33,8 +35,8 @@ def test_the_clock_starts_once_all_clients_are_connected(server, stalls):
                          env=SLOW_CONNECTIONS)
     ends = [row.end_us - described("out")["start_unix_us"] for row in sampled("out")]
     assert figure(done, "initial connection time") >= 1000
-    assert 0 < min(ends) < 500_000 + 1e6 * stalls.total_s()
-    assert max(ends) > 500_000 and figure(done, "measured for") >= 1
+    assert min(ends) > 0 and max(ends) > 500_000 and figure(done, "measured for") >= 1
+    stalls.assert_below(min(ends) / 1e6, 0.5)
 
 
 @pytest.mark.parametrize("protocol, slow", [
@@ -58,7 +60,10 @@ def test_one_clients_wait_never_adds_to_anothers_latency(server, protocol, slow,
             finished(process, 0)
     rows = sampled("out")
     assert next(row.latency for row in rows if row.client == 0) >= 1_500_000
-    assert max(own_time_s(row, stalls) for row in rows if row.client == 1) < 1
+    others = [row for row in rows if row.client == 1]
+    assert len(others) == 50
+    for row in others:
+        stalls.assert_below(row.latency / 1e6, 1, *unix_times(row))
 
 
 @pytest.mark.parametrize("query", ["SELECT generate_series(1, 500000);",
@@ -170,19 +175,22 @@ def test_a_slow_rate_is_measured_for_all_of_the_time_and_costs_nothing(server, s
     done = server.runner("-nS", "-R", 1, "-T", 2, "-c", 4, "--random-seed=1")
     switches, cpu_s = (now - then for now, then in zip(context_switches_and_cpu(), before))
     assert figure(done, "measured for") >= 2
-    assert "warning" not in done.stderr or stalls.longest_s() > 0.3
-    assert SANITIZED or (switches < 300 and cpu_s < 0.3 + stalls.total_s())
+    if not SANITIZED:  # a sanitizer has threads and costs of its own
+        assert switches < 300
+        stalls.assert_below(cpu_s, 0.3)
+    with stalls.excuse(0.3, unbroken=True):
+        assert "warning" not in done.stderr
 
 
 def test_a_client_that_is_the_bottleneck_says_so(server, stalls):
     heavy = "\\set x random_zipfian(1, 1000000, 1.01)\n" * 3000
     done = server.runner(*script(heavy + "SELECT 1;"), "-c", 16, "-T", "1.5", "-o", "out")
-    if "client-bound" in warning_codes(described("out")):
-        assert ("-j" if len(os.sched_getaffinity(0)) == 1 else "Raise -j from 1") in done.stderr
-    else:
-        assert stalls.longest_s() > 0.2, "only a stall could take more of the time than the client"
+    with stalls.excuse(0.2, unbroken=True):
+        assert "client-bound" in warning_codes(described("out"))
+    assert ("-j" if len(os.sched_getaffinity(0)) == 1 else "Raise -j from 1") in done.stderr
 
 
 def test_a_client_that_waits_for_the_server_is_not_blamed(server, stalls):
     done = server.runner(*script("SELECT pg_sleep(0.3);"), "-c", 4, "-T", 1)
-    assert "client-bound" not in done.stderr or stalls.total_s() > 0.5
+    with stalls.excuse(0.5):
+        assert "client-bound" not in done.stderr

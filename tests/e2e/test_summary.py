@@ -131,36 +131,33 @@ def keys_in(value):
     return set().union(*map(keys_in, value)) if isinstance(value, list) else set()
 
 
-def test_a_sweep_with_server_statistics(server):
+def test_a_sweep_with_server_statistics(server, stalls):
     server.run(PGTALLY, "sweep", "-o", "exp", "--arm", "a=", "--arm", "b=options=-cjit=off",
-               "--vary", "rate=100,400", "--rounds", "2", "--", "-n", "-S", "-T", "1",
+               "--vary", "rate=20,80", "--rounds", "2", "--", "-n", "-S", "-T", "1", "-c", "8",
                "--server-stats")
     found = json.loads(pgtally("summary", "exp", "--json").stdout)
     cells = found["cells"]
     assert [(one["label"], one["cell"]["rate"], one["runs"]) for one in cells] == [
-        ("a", "100", 2), ("b", "100", 2), ("a", "400", 2), ("b", "400", 2)]
+        ("a", "20", 2), ("b", "20", 2), ("a", "80", 2), ("b", "80", 2)]
     for cell in cells:
         assert cell["overloaded"] == any(
             "overloaded" in warning_codes(run) for run in found["runs"]
             if (run["label"], run["cell"]) == (cell["label"], cell["cell"]))
-    # That is the higher rate, unless a stall overloaded it.
-    best = {label: max((one for one in cells if one["label"] == label and not one["overloaded"]),
-                       key=lambda one: one["tps"], default=None) for label in "ab"}
-    assert [one["best"] for one in cells] == [one is best[one["label"]] for one in cells]
+    with stalls.excuse(0.15):
+        assert [one["overloaded"] for one in cells] == [False] * 4
+    assert [one["best"] for one in cells] == [False, False, True, True]
     first, second = (run["tps"] for run in found["runs"]
-                     if run["label"] == "b" and run["cell"] == {"rate": "400"})
-    # A stall can leave a run without a transaction, and then there is no geometric mean.
-    assert cells[3]["tps"] == approx((first * second) ** 0.5 or (first + second) / 2)
+                     if run["label"] == "b" and run["cell"] == {"rate": "80"})
+    assert cells[3]["tps"] == approx((first * second) ** 0.5)
     text = pgtally("summary", "exp").stdout
     assert_fits_an_email(text)
-    assert re.findall(r"The best cell of b is rate=(\d+)", words(text)) == (
-        [best["b"]["cell"]["rate"]] if best["b"] else [])
-    assert "b, rate=400, round 2\n" in pgtally("summary", "exp", "--each-run").stdout
+    assert re.findall(r"The best cell of b is rate=(\d+)", words(text)) == ["80"]
+    assert "b, rate=80, round 2\n" in pgtally("summary", "exp", "--each-run").stdout
 
     compared = json.loads(pgtally("compare", "exp", "--json", "--gate", "tps>-99%",
                                   status=None).stdout)
     assert [(one["cell"], one["paired"], one["verdict_metric"]) for one in compared["comparisons"]
-            ] == [({"rate": "100"}, True, "mean"), ({"rate": "400"}, True, "mean")]
+            ] == [({"rate": "20"}, True, "mean"), ({"rate": "80"}, True, "mean")]
     assert compared["comparisons"][0]["server_settings"] == [
         {"name": "jit", "baseline": None, "value": "off"}]
     assert_fits_an_email(pgtally("compare", "exp").stdout)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from driving import again_if_a_run_was_paused
+from driving import excused_if_a_stall_repeats_a_run
 from harness import (FIXTURES, HAVE_LIBARCHIVE, PGTALLY, pgtally, run, summaries, summary,
                      warning_codes)
 from sweeps import QUICK, manifest, states, sweep
@@ -48,7 +48,7 @@ def test_a_planted_slowdown_is_found(server):
         [math.exp(mean - half), math.exp(mean + half)], rel=1e-3)
 
 
-@again_if_a_run_was_paused
+@excused_if_a_stall_repeats_a_run
 def test_arms_alternate_and_draw_the_same_values_within_a_round(server):
     Path("draw.sql").write_text("\\set x random(1, 1000000000)\n\\shell echo :x >> drawn\n")
     sweep(server, "--arm", "a", "--arm", "b", "--rounds", 4,
@@ -106,7 +106,7 @@ def test_flags_and_definitions_can_be_varied():
         "-D y=0 -D x=1,2", "-D y=0 -D x=3", "-D y=0 -C -D x=1,2", "-D y=0 -C -D x=3"]
 
 
-@again_if_a_run_was_paused
+@excused_if_a_stall_repeats_a_run
 def test_an_arm_adds_to_the_runners_connection_and_outranks_it(server):
     server.sql("CREATE DATABASE \"sweep db\"")
     try:
@@ -150,7 +150,7 @@ def test_a_failing_hook_keeps_its_run_out_until_it_is_redone(server, hook):
     assert report["comparisons"][0]["runs"] == 3 and "failed-run" not in warning_codes(report)
 
 
-@again_if_a_run_was_paused
+@excused_if_a_stall_repeats_a_run
 def test_a_failing_run_is_reported_and_the_rest_go_on(server):
     Path("divide.sql").write_text("SELECT 1 / :d")
     done = sweep(server, "--vary", "define=d=0,d=1", "--rounds", 1,

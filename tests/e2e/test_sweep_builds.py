@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from driving import again_if_a_run_was_paused, again_if_too_slow_for_turns
+from driving import excused_if_a_stall_refuses_turns, excused_if_a_stall_repeats_a_run
 from harness import BUILD, PG_BINDIR, PGTALLY, ROOT, pgtally, run, start, summaries, wait_until
 from sweeps import manifest, states
 
@@ -55,7 +55,7 @@ def leftovers(*places):
     return [path for place in ("exp", "/tmp", *places) for path in Path(place).glob(name)]
 
 
-@again_if_a_run_was_paused
+@excused_if_a_stall_repeats_a_run
 def test_each_run_gets_a_private_server_with_fresh_tables_and_warm_buffers():
     # This fails unless each run starts from untouched tables.
     Path("fresh.sql").write_text("INSERT INTO pgbench_branches VALUES (2, 0)")
@@ -88,7 +88,7 @@ def test_each_run_gets_a_private_server_with_fresh_tables_and_warm_buffers():
     assert comparison["paired"] and comparison["runs"] == 2
 
 
-@again_if_a_run_was_paused
+@excused_if_a_stall_repeats_a_run
 def test_settings_and_rates_make_cells_wherever_the_data_lives(quick_build):
     Path("show.sql").write_text("SELECT current_setting('a.b') v \\gset\n\\shell echo :v >>seen")
     data = Path("new/a, \"$long\" " + "x" * 120)
@@ -222,7 +222,7 @@ def test_a_disk_that_fills_while_loading_leaves_nothing(quick_build):
     assert "File too large" in done.stderr and os.listdir() == []
 
 
-@again_if_too_slow_for_turns
+@excused_if_a_stall_refuses_turns
 def test_builds_take_turns_on_servers_that_are_new_each_round(quick_build):
     Path("one.sql").write_text("SELECT 1")
     sweep("--build", f"a={quick_build}", "--build", f"b={quick_build}", *NO_TABLES, "--rounds", 2,

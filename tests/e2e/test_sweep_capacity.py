@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from driving import described, logged, sampled
-from harness import PGTALLY, pgtally, start, summaries, summary, wait_until, warning_codes
+from driving import described, logged, running, sampled
+from harness import PGBENCH, PGTALLY, pgtally, start, summaries, summary, wait_until, warning_codes
 from sweeps import manifest, states, sweep
 
 SLEEP = ("-n", "-f", "sleep.sql")
@@ -46,27 +46,29 @@ def test_the_capacity_of_four_clients_agrees_with_a_simulation(server, stalls):
     # Well below saturation, so that finding only the throughput at full speed would fail.
     limit_s = 1.3 * service_s
     assert 0.65 < simulated_capacity(service_s, 4, 1.5, limit_s) * service_s / 4 < 0.8
-    done = sweep(server, "--capacity", f"mean<{limit_s}s", "--rounds", 1,
-                 "--", *SLEEP, "-c", 4, "-T", 1.5, "--random-seed", 1, status=None)
+    # The machine's speed wanders, so pgbench goes on measuring the service time meanwhile.
+    with running(start(PGBENCH, *SLEEP, "-c", 4, "-R", 100, "-T", 600, "-P", 1,
+                       env=server.env)) as peer:
+        done = sweep(server, "--capacity", f"mean<{limit_s}s", "--rounds", 1,
+                     "--", *SLEEP, "-c", 4, "-T", 1.5, "--random-seed", 1, status=None)
+        peer.kill()
+        progress = re.findall(r"lat ([\d.]+) ms.* lag ([\d.]+) ms", peer.stderr.read())
+    services_s = sorted((float(latency) - float(lag)) / 1000
+                        for latency, lag in progress if float(latency) > 0)
 
     trials = manifest()["runs"][0]["trials"][1:]
-    services_s, spoiled = [], 0
     for trial, folder in zip(trials, sorted(Path("exp/trials").glob("*/*-rate*")), strict=True):
-        rows = sampled(folder)
-        mean_s = statistics.fmean(row.latency for row in rows) / 1e6
+        mean_s = statistics.fmean(row.latency for row in sampled(folder)) / 1e6
         assert trial["holds"] == (mean_s < limit_s and "overloaded" not in trial["finding"])
-        if stalls.total_s(described(folder)["start_unix_us"] / 1e6, rows[-1].end_us / 1e6) > 0:
-            spoiled += 1
-        else:
-            services_s.append(statistics.fmean(row.latency - row.more[0] for row in rows) / 1e6)
-    # One stray trial must not matter. More may lower the answer, or leave none.
-    assert done.returncode == 0 or (done.returncode == 2 and spoiled > 1), done.stderr
-    if done.returncode == 0:
-        found = summary("exp")["capacity_tps"]
-        assert found < 1.17 * simulated_capacity(min([service_s, *services_s]), 4, 1.5, limit_s)
-        # What a machine adds to the sleep in waking the backend, it may add to the lag too.
-        assert spoiled > 1 or found > 0.88 * simulated_capacity(
-            2 * max(services_s) - 0.01, 4, 1.5, limit_s)
+    # One stray trial must not matter. Two stalls may lower the answer, or leave none.
+    assert done.returncode in (0, 2), done.stderr
+    with stalls.excuse(0.12):
+        assert done.returncode == 0, done.stderr
+    found = summary("exp")["capacity_tps"]
+    assert found < 1.17 * simulated_capacity(min(service_s, services_s[0]), 4, 1.5, limit_s)
+    # What a machine adds to the sleep in waking the backend, it may add to the lag too.
+    with stalls.excuse(0.12):
+        assert found > 0.88 * simulated_capacity(2 * services_s[-2] - 0.01, 4, 1.5, limit_s)
 
 
 def test_arms_are_compared_by_capacity_and_a_search_resumes_where_it_stopped(server):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from driving import again_if_a_run_was_paused
+from driving import excused_if_a_stall_repeats_a_run
 from harness import FIXTURES, PGTALLY, pgtally, start, summaries, wait_until
 from sweeps import QUICK, manifest, states, sweep
 
@@ -62,7 +62,7 @@ def assert_resumes(server, *arguments):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-@again_if_a_run_was_paused
+@excused_if_a_stall_repeats_a_run
 def test_a_signal_stops_the_runner_and_lets_the_hook_tidy_up(server, number):
     with stalled_sweep(server, "env", "--default-signal") as process:
         process.send_signal(number)
@@ -75,7 +75,7 @@ def test_a_signal_stops_the_runner_and_lets_the_hook_tidy_up(server, number):
 
 
 @pytest.mark.parametrize("rounds", [1, 2])
-@again_if_a_run_was_paused
+@excused_if_a_stall_repeats_a_run
 def test_a_signal_just_as_a_run_ends_keeps_that_run(server, rounds):
     # The signal is there before the hook ends, and the hook is deaf to it.
     hook = "trap '' TERM; [ -e signalled ] || { : > signalled; kill $PPID; }"
@@ -121,7 +121,7 @@ def test_ctrl_c_on_a_terminal_reaches_the_runner_once(server):
 
 
 @pytest.mark.parametrize("kill", [os.kill, os.killpg])
-@again_if_a_run_was_paused
+@excused_if_a_stall_repeats_a_run
 def test_a_sweep_killed_midway_resumes(server, kill):
     with stalled_sweep(server) as process:
         kill(process.pid, signal.SIGKILL)
@@ -160,7 +160,7 @@ def test_a_changed_plan_is_refused(server):
     assert "one.sql" in refusal()
 
 
-@again_if_a_run_was_paused
+@excused_if_a_stall_repeats_a_run
 def test_a_moved_sweep_resumes_and_redoes_only_a_run_that_was_removed(server):
     sweep(server, "--before", "echo $PGTALLY_ROUND >> started", "--", *QUICK, output="first")
     Path("first").rename("exp")
@@ -182,7 +182,7 @@ def test_a_sweep_of_the_first_release_resumes(server):
     assert len(summaries("exp")) == 7
 
 
-@again_if_a_run_was_paused
+@excused_if_a_stall_repeats_a_run
 def test_a_manifest_that_cannot_be_written_stops_the_sweep_and_loses_nothing(server):
     # The draft of the next manifest lands on a device that is always full.
     hook = '[ $PGTALLY_ROUND != 2 ] || [ -e mended ] || ln -s /dev/full exp/.sweep.json.new'

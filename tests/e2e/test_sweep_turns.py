@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from driving import again_if_too_slow_for_turns, await_backends
+from driving import (await_backends, excused_if_a_stall_refuses_turns,
+                     excused_if_a_stall_repeats_a_run)
 from harness import PGTALLY, pgtally, start, summaries, wait_until
 from sweeps import manifest, states, sweep
 
@@ -17,19 +18,14 @@ ARMS = ("--arm", "a=options=-cplanted.sleep=0.001", "--arm", "b=options=-cplante
 SLEEP = ("-n", "-f", "sleep.sql")
 
 
-def write_script():
+@pytest.fixture(autouse=True)
+def script(in_scratch_folder):
     Path("sleep.sql").write_text("SELECT pg_sleep(current_setting('planted.sleep')::float8)")
 
 
-@pytest.fixture(autouse=True)
-def script(in_scratch_folder):
-    write_script()
-
-
-@again_if_too_slow_for_turns
+@excused_if_a_stall_refuses_turns
+@excused_if_a_stall_repeats_a_run
 def test_a_round_of_turns_gives_each_arm_its_own_run_and_counts_as_a_whole(server):
-    write_script()
-    # A round that the machine paused is not done, and is run again.
     after = ('run=$PGTALLY_ARM$PGTALLY_ROUND; [ $PGTALLY_OUTCOME != done ] || echo $run >>seen; '
              '[ -e mended -o $run != a2 ]')
     errors = sweep(server, *ARMS, "--turn", "100ms", "--no-pin", "--rounds", 2, "--after", after,
@@ -39,9 +35,9 @@ def test_a_round_of_turns_gives_each_arm_its_own_run_and_counts_as_a_whole(serve
     assert states() == ["done", "done", "failed", "failed"]
     Path("mended").touch()
     shutil.rmtree("exp/002-b-round1")
-    errors += sweep(server, "--resume").stderr
+    sweep(server, "--resume")
     assert states() == ["done"] * 4
-    assert len(os.listdir("exp/discarded")) == 3 + 2 * errors.count("running it again")
+    assert len(os.listdir("exp/discarded")) == 3
     # The second round gives the runner its arms in the other order.
     for run in summaries("exp"):
         assert (run["latency_ms"]["min"] >= 20) == (run["label"] == "b")

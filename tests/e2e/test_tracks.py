@@ -11,13 +11,10 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from driving import (again_if, again_if_too_slow_for_turns, finished, holding, running, script,
-                     standby_of)
+from driving import excused_if_a_stall_refuses_turns, finished, holding, running, script, standby_of
 from harness import Server, pgtally, summary, wait_until, warning_codes
 
 BURN = "select count(*) from generate_series(1, 30000);"
-# A stall can leave a short run too few seconds that were sampled from end to end.
-again_if_the_cost_is_unknown = again_if(lambda failure: "the cost is unknown" in str(failure))
 
 
 @pytest.fixture(scope="module")
@@ -41,9 +38,11 @@ def await_lines(count, opening="sample", name="server-stats.txt"):
     wait_until(lambda: path.exists() and path.read_text().count(f"{opening} ") >= count)
 
 
-def summary_with_cost(directory):
+def summary_with_cost(directory, stalls):
+    """A stall can leave a short run too few seconds that were sampled from end to end."""
     run = summary(directory)
-    assert None not in (run["server_cpu"], run["wal_bytes_per_transaction"]), "the cost is unknown"
+    with stalls.excuse(0.06):
+        assert None not in (run["server_cpu"], run["wal_bytes_per_transaction"])
     return run
 
 
@@ -58,13 +57,12 @@ def reaped_cpu_s(server):
 
 
 @pytest.mark.parametrize("options", [[], ["-C"]], ids=["lasting", "reconnecting"])
-@again_if_the_cost_is_unknown
-def test_server_cpu_is_what_the_kernel_charged(server, options):
+def test_server_cpu_is_what_the_kernel_charged(server, options, stalls):
     before = reaped_cpu_s(server)
     server.runner(*script(BURN), "-c", "2", "-R", "40", "-T", "3", "--server-stats", "-o", "run",
                   *options)
     charged = reaped_cpu_s(server) - before
-    run = summary_with_cost("run")
+    run = summary_with_cost("run", stalls)
     cpu = run["server_cpu"]
     # The kernel's figure also has the runner's other connections, and this test's.
     assert charged - 0.25 < cpu["user_s"] + cpu["system_s"] < charged * 1.2 + 0.03
@@ -81,12 +79,11 @@ def test_server_cpu_is_what_the_kernel_charged(server, options):
     assert sum(total(rows[:3], state) for state in states) / 3 == approx(os.cpu_count(), rel=0.25)
 
 
-@again_if_the_cost_is_unknown
 def test_wal_and_cpu_per_transaction_are_metrics_of_compare(server, stalls):
     for label, size in ("small", 1000), ("large", 8000):
         server.runner(*script(f"select pg_logical_emit_message(false, '', repeat('x', {size}));"),
                       "-R", "200", "-T", "2", "--server-stats", "-o", label)
-        summary_with_cost(label)
+        summary_with_cost(label, stalls)
     metrics = json.loads(pgtally("compare", "small", "large", "--json").stdout)[
         "comparisons"][0]["metrics"]
     # A record has about 60 bytes of its own.
@@ -96,8 +93,9 @@ def test_wal_and_cpu_per_transaction_are_metrics_of_compare(server, stalls):
     rows = tracks("small", "large", "--interval", "60")
     assert [row["label"] for row in rows] == ["small", "large"]
     # This is a mean over the time that was sampled, which a stall makes longer or shorter.
-    assert float(rows[1]["wal_bytes_per_s"]) == approx(8080 * summary("large")["tps"],
-                                                       rel=0.15 + stalls.longest_s() / 2)
+    error = abs(float(rows[1]["wal_bytes_per_s"]) / (8080 * summary("large")["tps"]) - 1)
+    with stalls.excuse(2 * (error - 0.15), unbroken=True):
+        assert error <= 0.15
 
 
 def test_reads_and_full_page_images_are_counted(server):
@@ -154,13 +152,13 @@ def test_a_restartpoint_is_not_dated_back_to_the_primarys_checkpoint(server, sta
             finished(runner, 128 + signal.SIGINT)
     run = summary("run")
     (restartpoint,) = run["checkpoints"]
-    assert began - 1.5 - stalls.total_s() < (
-        run["start_unix_us"] / 1e6 + restartpoint["start_s"]) < ended + 1.5
+    dated = run["start_unix_us"] / 1e6 + restartpoint["start_s"]
+    assert dated < ended + 1.5
+    stalls.assert_below(began - dated, 1.5)
 
 
-@again_if_the_cost_is_unknown
-@again_if_too_slow_for_turns
-def test_arms_that_take_turns_get_only_what_is_their_own(server):
+@excused_if_a_stall_refuses_turns
+def test_arms_that_take_turns_get_only_what_is_their_own(server, stalls):
     def take_turns(folder, other):
         server.runner(*script(BURN), "-R", "30", "-T", "2", "--turn", "auto", "--no-pin",
                       "--arm", server.conninfo, "--arm-label", "a", "--arm", other.conninfo,
@@ -172,7 +170,7 @@ def test_arms_that_take_turns_get_only_what_is_their_own(server):
     assert "server-stats" in warning_codes(shared)
     with Server() as second:
         take_turns("apart", second)
-    assert summary_with_cost("apart/1")["server_cpu"]["us_per_transaction"] > 500
+    assert summary_with_cost("apart/1", stalls)["server_cpu"]["us_per_transaction"] > 500
     assert "cpu_other_cores" not in tracks("apart/1")[0]
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from driving import (again_if_too_slow_for_turns, await_backends, described, finished, running,
+from driving import (await_backends, described, excused_if_a_stall_refuses_turns, finished, running,
                      sampled, script, table)
 from harness import (PG_BINDIR, RUNNER, Server, pgtally, run, start, summaries, summary,
                      wait_until, warning_codes)
@@ -48,13 +48,13 @@ def rows(server, query):
 
 
 @pytest.mark.parametrize("protocol, threads", [("simple", 1), ("extended", 2), ("prepared", 3)])
-@again_if_too_slow_for_turns
+@excused_if_a_stall_refuses_turns
 def test_arms_run_one_at_a_time_in_random_order(server, protocol, threads, stalls):
     insert = ("INSERT INTO seen SELECT current_setting('test.arm')::int, {}, now(), "
               "clock_timestamp() FROM pg_sleep(0.001)")
     with table(server, "seen", "(arm int, script int, began timestamptz, ended timestamptz)"):
         run(RUNNER, *script(insert.format(0), "0.sql"), *script(insert.format(1), "1.sql"),
-            "--turn", "25ms", "-T", "0.8", "-c", 3, "-j", threads, "-M", protocol,
+            "--turn", "50ms", "-T", "0.8", "-c", 3, "-j", threads, "-M", protocol,
             *arms(*[server.conninfo] * 3))
         seen = [(int(arm), int(number), float(began), float(ended))
                 for arm, number, began, ended in rows(
@@ -65,7 +65,6 @@ def test_arms_run_one_at_a_time_in_random_order(server, protocol, threads, stall
         assert all(began >= until for rival, until in busy_until.items() if rival != arm)
         busy_until[arm] = max(busy_until[arm], ended)
         order += [arm] if order[-1:] != [arm] else []
-    assert len(order) > 20 / (1 + stalls.total_s())
     assert len(set(zip(order, order[1:]))) > 3, "a fixed order has three kinds of change"
     for arm in (1, 2, 3):
         ran = Counter(number for seen_arm, number, *_ in seen if seen_arm == arm)
@@ -76,45 +75,49 @@ def test_arms_run_one_at_a_time_in_random_order(server, protocol, threads, stall
         assert facts["complete"] and (facts["turns"]["arm"], facts["turns"]["arms"]) == (arm, 3)
         assert all(0 < row.end_us - facts["start_unix_us"] <= facts["totals"]["duration_us"]
                    for row in log)
+    with stalls.excuse(0.4):
+        assert len(order) > 20
 
 
-@again_if_too_slow_for_turns
+@excused_if_a_stall_refuses_turns
 def test_each_arm_has_its_own_time_and_figures(server, stalls):
     """A closed loop of two clients is always busy, so latencies add up to twice the arm's time."""
     run(RUNNER, *script("SELECT pg_sleep(0.002 * current_setting('test.arm')::int ^ 3)"), "-c", 2,
         "--turn", "200ms", "-T", 1.2, "--warmup", "0.3", "--arm-label", "quick", "--arm-label",
         "slow", *arms(server.conninfo, server.conninfo))
-    for arm, sleep_us in ((1, 2000), (2, 16000)):
-        latencies = [row.latency for row in sampled(f"out/{arm}")]
-        duration_us = described(f"out/{arm}")["totals"]["duration_us"]
-        stalled_us = 1e6 * stalls.total_s()
-        assert 1_200_000 <= duration_us < 1_200_000 + max(latencies) + 100_000 + stalled_us
-        assert min(latencies) >= sleep_us
-        assert 0.75 * (duration_us - stalled_us) < sum(latencies) / 2 <= duration_us
     assert [one["label"] for one in summaries("out")] == ["quick", "slow"]
+    for arm, sleep_s in ((1, 0.002), (2, 0.016)):
+        latencies_us = [row.latency for row in sampled(f"out/{arm}")]
+        busy_s = sum(latencies_us) / 2 / 1e6
+        duration_s = described(f"out/{arm}")["totals"]["duration_us"] / 1e6
+        assert min(latencies_us) / 1e6 >= sleep_s and duration_s >= max(1.2, busy_s)
+        stalls.assert_below(duration_s, 1.2 + sleep_s + 0.1)
+        stalls.assert_below(duration_s, busy_s / 0.75)
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-@again_if_too_slow_for_turns
-def test_a_rate_holds_on_each_arms_clock(server, threads):
+@excused_if_a_stall_refuses_turns
+def test_a_rate_holds_on_each_arms_clock(server, threads, stalls):
     """With one seed, the arms' transactions are due at the same times as an ordinary run's."""
     def due_times(directory):
         """Of the first thread, from its first: an ordinary run that starts late shifts them."""
         times = sorted(row.end_us - row.latency for row in sampled(directory)
                        if row.client < 4 / threads)
-        return [time - times[0] for time in times[:50]]
+        return [time - times[0] for time in times[:100]]
 
     load = ["-n", "-S", "-c", 4, "-j", threads, "-R", 300, "-T", 1, "--random-seed", 7]
-    run(RUNNER, *load, "--turn", "20ms", *arms(server.conninfo, server.conninfo))
+    run(RUNNER, *load, "--turn", "50ms", *arms(server.conninfo, server.conninfo))
     server.runner(*load, "-o", "plain")
     for arm in ("out/1", "out/2"):
-        unstarted = [described(one)["totals"]["never_started"] for one in (arm, "plain")]
+        due = len(sampled(arm)) + described(arm)["totals"]["never_started"]
+        assert due == pytest.approx(300, abs=3 * 300 ** 0.5)
         pairs = list(zip(due_times(arm), due_times("plain")))
-        assert all(ours == plain for ours, plain in pairs) and len(pairs) >= 50 - max(unstarted)
-        assert len(sampled(arm)) + unstarted[0] == pytest.approx(300, abs=3 * 300 ** 0.5)
+        assert all(ours == plain for ours, plain in pairs)
+        with stalls.excuse(0.5):
+            assert len(pairs) >= 50
 
 
-@again_if_too_slow_for_turns
+@excused_if_a_stall_refuses_turns
 def test_client_cpu_goes_to_the_arm_that_used_it(server, stalls):
     load = script("SELECT CASE current_setting('test.arm') WHEN '1' THEN 0 ELSE 1 END AS idle "
                   "\\gset\n\\if :idle\n\\sleep 5 ms\n\\else\n"
@@ -124,8 +127,10 @@ def test_client_cpu_goes_to_the_arm_that_used_it(server, stalls):
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     busy, idle = ((totals["client_user_us"] + totals["client_system_us"]) / 1e6
                   for totals in (described(f"out/{arm}")["totals"] for arm in (1, 2)))
-    assert idle > 0 and busy > 2 * idle * (1 - stalls.total_s() / 0.6)
+    assert idle > 0
     assert busy + idle <= after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    with stalls.excuse(0.3):
+        assert busy > 2 * idle
 
 
 def placed(servers, conninfos, *options, prefix=()):
@@ -148,7 +153,7 @@ def assert_pinned_alike(places):
 
 
 @on_two_cpus
-@again_if_too_slow_for_turns
+@excused_if_a_stall_refuses_turns
 def test_backends_are_pinned_alike_over_a_socket_and_tcp(server, other):
     places = placed([server, other], [server.conninfo, other.tcp])
     assert_pinned_alike(places)
@@ -156,7 +161,7 @@ def test_backends_are_pinned_alike_over_a_socket_and_tcp(server, other):
 
 
 @on_two_cpus
-@again_if_too_slow_for_turns
+@excused_if_a_stall_refuses_turns
 def test_pinning_keeps_to_our_affinity(server, other):
     places = placed([server, other], [server.conninfo, other.conninfo],
                     prefix=["taskset", "-c", CPUS[-1]])
@@ -166,7 +171,7 @@ def test_pinning_keeps_to_our_affinity(server, other):
 
 
 @on_two_cpus
-@again_if_too_slow_for_turns
+@excused_if_a_stall_refuses_turns
 def test_client_threads_are_pinned(server):
     load = script("\\shell grep Cpus_allowed_list /proc/self/status >>seen")
     run(RUNNER, *load, "-c", 2, "-j", 2, "--turn", "200ms", "-T", 0.4,
@@ -175,7 +180,7 @@ def test_client_threads_are_pinned(server):
 
 
 @on_two_cpus
-@again_if_too_slow_for_turns
+@excused_if_a_stall_refuses_turns
 def test_no_pin_moves_nothing_and_does_not_warn(server):
     free = server.sql(f"SELECT {OWN_CPUS}")
     assert placed([server], [server.conninfo] * 2, "--no-pin") == [[free] * 3] * 2
@@ -184,7 +189,7 @@ def test_no_pin_moves_nothing_and_does_not_warn(server):
 
 
 @on_two_cpus
-@again_if_too_slow_for_turns
+@excused_if_a_stall_refuses_turns
 def test_one_arm_behind_a_pooler_leaves_all_unpinned(server):
     free = server.sql(f"SELECT {OWN_CPUS}")
     with pgbouncer(server) as port, table(server, "places", "(cpus text)"):
@@ -200,7 +205,7 @@ def test_one_arm_behind_a_pooler_leaves_all_unpinned(server):
 @on_two_cpus
 @as_root
 @pytest.mark.parametrize("route", ["conninfo", "tcp"])
-@again_if_too_slow_for_turns
+@excused_if_a_stall_refuses_turns
 def test_a_pid_from_another_namespace_is_not_trusted(other, route):
     contained = ["unshare", "--pid", "--fork", "--mount-proc"]
     if run(*contained, "true", status=None).returncode != 0:
@@ -212,7 +217,7 @@ def test_a_pid_from_another_namespace_is_not_trusted(other, route):
 
 @on_two_cpus
 @as_root
-@again_if_too_slow_for_turns
+@excused_if_a_stall_refuses_turns
 def test_root_in_a_container_pins_as_the_servers_owner(other):
     assert_pinned_alike(placed([other], [other.conninfo] * 2,
                                prefix=["setpriv", "--bounding-set", "-sys_nice"]))
@@ -220,7 +225,7 @@ def test_root_in_a_container_pins_as_the_servers_owner(other):
 
 @on_two_cpus
 @as_root
-@again_if_too_slow_for_turns
+@excused_if_a_stall_refuses_turns
 def test_without_permission_the_run_goes_on_unpinned(other):
     free = other.sql(f"SELECT {OWN_CPUS}")
     assert placed([other], [other.conninfo] * 2,
@@ -229,7 +234,7 @@ def test_without_permission_the_run_goes_on_unpinned(other):
     assert "not permitted" in warning["message"]
 
 
-@again_if_too_slow_for_turns
+@excused_if_a_stall_refuses_turns
 def test_work_outside_an_arms_turns_is_measured_and_named(server, other, stalls):
     spin = ("DO $$ BEGIN WHILE clock_timestamp() < now() + '60 s' LOOP PERFORM pg_sleep(0.01); "
             "PERFORM count(*) FROM generate_series(1, 30000); END LOOP; END $$")
@@ -243,9 +248,11 @@ def test_work_outside_an_arms_turns_is_measured_and_named(server, other, stalls)
         finally:
             other.sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
                       "WHERE query LIKE 'DO %'")
-    stalled_s = stalls.total_s()
     idle_cpu_s = described("out/2")["turns"]["idle_cpu_us"] / 1e6
-    assert 0.03 * (1 - stalled_s) < idle_cpu_s < 1.5 + stalled_s
+    assert idle_cpu_s > 0
+    with stalls.excuse(0.5):
+        assert idle_cpu_s > 0.03
+    stalls.assert_below(idle_cpu_s, 1.5)
     # The shared server may be vacuuming after other tests. And a stall could make a difference
     # between the arms that such work would not explain, so both get the same figures.
     calm, restless = described("out/1"), described("out/2")
@@ -279,8 +286,9 @@ def test_a_slow_workload_is_refused_and_leaves_nothing(server, turn, sleep_s, ti
     done = run(RUNNER, *script(f"SELECT pg_sleep({sleep_s})"), "--turn", turn, "-T", time_s,
                "--server-stats", *arms(server.conninfo, server.conninfo), status=1)
     assert "too slow for turns" in done.stderr
-    assert advice in done.stderr or stalls.longest_s() > 0.1
     assert not Path("out").exists()
+    with stalls.excuse(0.1, unbroken=True):
+        assert advice in done.stderr
 
 
 @pytest.mark.parametrize("options, message", [
@@ -300,7 +308,7 @@ def test_an_arm_that_cannot_connect_is_named_without_its_password(server):
     assert not Path("out").exists()
 
 
-@again_if_too_slow_for_turns
+@excused_if_a_stall_refuses_turns
 def test_no_password_reaches_the_run_directories(server):
     run(RUNNER, *script("SELECT pg_sleep(0.001)"), "--turn", "100ms", "-T", 0.2,
         f"--arm={server.conninfo} password=sesame", *arms(server.conninfo + " password=sesame"))
@@ -327,8 +335,9 @@ def test_an_interrupted_round_keeps_what_each_arm_did(server, how, rate, stalls)
         finished(process, 130 if how == signal.SIGINT else -how)
     first, second = summaries("out")
     assert not first["complete"] and not second["complete"]
-    assert min(first["transactions"], second["transactions"]) > 20 * (1 - stalls.total_s())
-    assert abs(first["duration_s"] - second["duration_s"]) <= 1 + round(stalls.total_s())
+    with stalls.excuse(0.5):
+        assert min(first["transactions"], second["transactions"]) > 20
+        assert abs(first["duration_s"] - second["duration_s"]) <= 1
 
 
 def test_ctrl_c_ends_a_turn_that_hangs(server):
