@@ -1,4 +1,4 @@
-# `make bench` measures pgtally against its peers and fails if a target is missed. CASES picks cases
+# `make bench` measures pgtally against its peers and fails if a floor is missed. CASES picks cases
 # by the start of their names, and RUNS sets how often each is repeated. tests/bench/measure.py says
 # where the peers come from.
 

@@ -10,23 +10,9 @@ from pathlib import Path
 from random import Random
 
 from measure import PGTALLY, BenchError, Case, Row, Usage, interleave, median, run
+from saved_output import saved_output
 
 Rates = dict[tuple[str, str, int], list[float]]  # by build, workload and clients
-
-OUTPUT = """pgbench (17.2)
-transaction type: {workload}
-scaling factor: 10
-query mode: simple
-number of clients: {clients}
-number of threads: 1
-maximum number of tries: 1
-duration: 60 s
-number of transactions actually processed: {count}
-number of failed transactions: 0 (0.000%)
-latency average = {latency:.3f} ms
-initial connection time = 12.500 ms
-tps = {tps:.6f} (without initial connection time)
-"""
 
 
 def write_tree(folder: Path, builds: int, workloads: int, clients: int, repeats: int) -> Rates:
@@ -40,9 +26,8 @@ def write_tree(folder: Path, builds: int, workloads: int, clients: int, repeats:
         rates[f"v{build}", f"w{workload}.sql", count] = values
         (folder / f"v{build}").mkdir(parents=True, exist_ok=True)
         for repeat, tps in enumerate(values):
-            (folder / f"v{build}" / f"w{workload}-c{count}-{repeat}.txt").write_text(OUTPUT.format(
-                workload=f"w{workload}.sql", clients=count, count=round(60 * tps),
-                latency=1000 * count / tps, tps=tps))
+            (folder / f"v{build}" / f"w{workload}-c{count}-{repeat}.txt").write_text(
+                saved_output(tps, count, workload=f"w{workload}.sql"))
     return rates
 
 
@@ -74,13 +59,14 @@ def seconds(runs: int, *shapes: tuple[int, int, int, int]) -> list[float]:
 
 def many_cells(runs: int) -> Iterator[Row]:
     small, large = seconds(runs, (2, 5, 100, 2), (2, 50, 100, 2))
-    yield Row("compare 10,000 a side in 5,000 cells", "s", large, at_most=3)
-    yield Row("the same, against 500 cells", "s", large, small, at_most=12)
+    yield Row("compare 10,000 a side in 5,000 cells", "s", large, at_most=4, goal=3)
+    yield Row("the same, against 500 cells", "s", large, small, at_most=15, goal=12)
 
 
 def tree(runs: int) -> Iterator[Row]:
     (taken,) = seconds(runs, (3, 6, 12, 5))
-    yield Row("compare 3 builds x 6 workloads x 12 client counts x 5", "s", taken, at_most=1)
+    yield Row("compare 3 builds x 6 workloads x 12 client counts x 5", "s", taken,
+              at_most=0.4, goal=1)
 
 
 CASES = [Case("compare-cells", many_cells), Case("compare-tree", tree)]

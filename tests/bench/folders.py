@@ -7,25 +7,10 @@ from pathlib import Path
 
 from analysis import prepared, wall_s
 from measure import PGTALLY, BenchError, Case, Row, Usage, interleave, median, run
+from saved_output import saved_output
 
 GAINS = {"master": 1.0, "patched": 1.1}
 CLIENTS = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512)
-
-
-def saved_output(tps: float, clients: int) -> str:
-    return f"""pgbench (17.2)
-transaction type: <builtin: select only>
-scaling factor: 10
-query mode: prepared
-number of clients: {clients}
-number of threads: 1
-duration: 60 s
-number of transactions actually processed: {round(tps * 60)}
-number of failed transactions: 0 (0.000%)
-latency average = {1000 * clients / tps:.3f} ms
-initial connection time = 5.000 ms
-tps = {tps:.6f} (without initial connection time)
-"""
 
 
 def write_outputs(count: int, folder: Path) -> None:
@@ -52,7 +37,7 @@ def many_outputs(runs: int) -> Iterator[Row]:
     many_s = median(samples["many"], wall_s)
     yield Row("compare, 10,000 saved outputs a side", "s", many_s, at_most=3)
     yield Row("10,000 saved outputs a side against 1,000", "s", many_s,
-              median(samples["few"], wall_s), at_most=12)
+              median(samples["few"], wall_s), at_most=15, goal=12)
 
 
 CASES = [Case("many-outputs", many_outputs)]

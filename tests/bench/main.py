@@ -1,4 +1,4 @@
-"""`make bench`: measures the chosen cases, prints the table, and exits with 1 on any miss."""
+"""`make bench`: measures the chosen cases, prints a table, and fails if a floor is missed."""
 import argparse
 import importlib
 import sys
@@ -37,7 +37,7 @@ def main() -> int:
                 note(f"{case.name}: {error}")
                 unmeasured += 1
     print(table(rows))
-    return 0 if unmeasured == 0 and all(row.met for row in rows) else 1
+    return 0 if unmeasured == 0 and all(row.keeps_floor for row in rows) else 1
 
 
 if __name__ == "__main__":

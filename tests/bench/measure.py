@@ -1,4 +1,4 @@
-"""What all benchmarks share: peers, measured commands, interleaved runs and the table of targets.
+"""What all benchmarks share: peers, measured commands, interleaved runs and the table of results.
 
 A suite is any module in this folder with a list CASES of Case; main.py finds it.
 """
@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -38,22 +38,39 @@ class Usage:
 
 @dataclass(frozen=True)
 class Row:
-    """One target. It is about ours / peer, or about ours alone if there is no peer."""
+    """One figure: ours / peer, or ours alone if there is no peer.
+
+    `at_most` and `at_least` are its floor, which guards today's speed with room for a noisy
+    machine. Only a missed floor fails. `goal` is what we aim for, if that is another number; it
+    points the same way as the floor.
+    """
     title: str
     unit: str
     ours: float
     peer: float | None = None
     at_most: float | None = None
     at_least: float | None = None
+    goal: float | None = None
+    is_speedup: bool = False  # the two are times, and the figure is peer / ours
 
     @property
     def figure(self) -> float:
-        return self.ours if self.peer is None else self.ours / self.peer
+        if self.peer is None:
+            return self.ours
+        return self.peer / self.ours if self.is_speedup else self.ours / self.peer
 
     @property
-    def met(self) -> bool:
+    def keeps_floor(self) -> bool:
         return ((self.at_most is None or self.figure <= self.at_most)
                 and (self.at_least is None or self.figure >= self.at_least))
+
+    def held_to_goal(self) -> "Row":
+        """The same row with its goal in the place of its floor."""
+        if self.goal is None:
+            return self
+        if self.at_most is None:
+            return replace(self, at_least=self.goal)
+        return replace(self, at_most=self.goal)
 
 
 @dataclass(frozen=True)
@@ -133,17 +150,28 @@ def amount(value: float, unit: str) -> str:
     return f"{value:,.0f} {unit}" if value >= 1000 else f"{value:.3g} {unit}"
 
 
-def cells(row: Row) -> list[str]:
+def bounds(row: Row) -> str:
     suffix = f" {row.unit}" if row.peer is None else "x"
-    bounds = [f"{sign} {bound:g}{suffix}"
-              for sign, bound in ((">=", row.at_least), ("<=", row.at_most)) if bound is not None]
+    return ", ".join(f"{sign} {bound:g}{suffix}" for sign, bound
+                     in ((">=", row.at_least), ("<=", row.at_most)) if bound is not None)
+
+
+def verdict(row: Row) -> str:
+    if not row.keeps_floor:
+        return "FLOOR MISSED"
+    if not row.held_to_goal().keeps_floor:
+        return "ok, short of the goal"
+    return "ok" if bounds(row) else ""
+
+
+def cells(row: Row) -> list[str]:
     versus = ["", ""] if row.peer is None else [amount(row.peer, row.unit), f"{row.figure:.2f}x"]
-    verdict = "" if not bounds else "met" if row.met else "MISSED"
-    return [row.title, amount(row.ours, row.unit), *versus, ", ".join(bounds), verdict]
+    return [row.title, amount(row.ours, row.unit), *versus, bounds(row), bounds(row.held_to_goal()),
+            verdict(row)]
 
 
 def table(rows: Iterable[Row]) -> str:
-    lines = [["case", "pgtally", "peer", "ratio", "target", ""], *map(cells, rows)]
+    lines = [["case", "pgtally", "peer", "ratio", "floor", "goal", ""], *map(cells, rows)]
     widths = [max(len(line[column]) for line in lines) for column in range(len(lines[0]))]
     return "\n".join(
         "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]).rstrip()

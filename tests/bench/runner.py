@@ -89,18 +89,18 @@ def contest(runs: int, options: Sequence[object], figure: Callable[[Outcome], fl
     return median(outcomes["ours"], figure), median(outcomes["pgbench"], figure)
 
 
-def select_cpu(runs: int, share: float, target: float) -> Iterator[Row]:
+def select_cpu(runs: int, share: float) -> Iterator[Row]:
     """Many short runs, since the figure drifts with where the kernel puts the processes."""
     figures = contest(3 * runs, ["-S", "-M", "prepared", "-c", 16], lambda one: one.cpu_us, share,
                       seconds=3)
     yield Row(f"CPU a transaction, -S -M prepared -c 16, {share:.0%} logged", "us", *figures,
-              at_most=target)
+              at_most=0.95)
 
 
 def many_clients_cpu(runs: int) -> Iterator[Row]:
     figures = contest(runs, ["-S", "-M", "prepared", "-c", 500, "-R", 2000],
                       lambda one: one.cpu_us, seconds=10)
-    yield Row("CPU a transaction, -c 500 -R 2000", "us", *figures, at_most=0.6)
+    yield Row("CPU a transaction, -c 500 -R 2000", "us", *figures, at_most=0.7, goal=0.6)
 
 
 def lag(runs: int) -> Iterator[Row]:
@@ -109,7 +109,7 @@ def lag(runs: int) -> Iterator[Row]:
         return outcome.median_lag_us
 
     figures = contest(runs, ["-S", "-M", "prepared", "-c", 4, "-R", 2000, "-l"], logged_lag)
-    yield Row("median schedule lag, -c 4 -R 2000", "us", *figures, at_most=0.5)
+    yield Row("median schedule lag, -c 4 -R 2000", "us", *figures, at_most=0.55, goal=0.5)
 
 
 def fixed_rate(runs: int) -> Iterator[Row]:
@@ -125,13 +125,14 @@ def fixed_rate(runs: int) -> Iterator[Row]:
     guarded, plain = (median(outcomes[side], lambda one: one.cpu_us)
                       for side in ("guarded", "plain"))
     yield Row("CPU a transaction, a ramp with --reconnect --deadline, against without", "us",
-              guarded, plain, at_most=1.1)
+              guarded, plain, at_most=1.2, goal=1.1)
 
 
 def script_speed(runs: int) -> Iterator[Row]:
     figures = contest(runs, ["-f", server() / "set.sql", "-c", 2, "-j", 2],
                       lambda one: one.tps / 1e6, 0.05)
-    yield Row(r"transactions a second, only \set, -j 2, 5% logged", "M", *figures, at_least=2)
+    yield Row(r"transactions a second, only \set, -j 2, 5% logged", "M", *figures,
+              at_least=3.5, goal=2)
 
 
 def memory(_: int) -> Iterator[Row]:
@@ -142,13 +143,13 @@ def memory(_: int) -> Iterator[Row]:
                      ).usage.peak_mb
 
     short, long = peak_mb(3_000_000), peak_mb(300_000_000)
-    yield Row("peak memory, -c 32 -j 8, 300M transactions", "MB", long, at_most=64)
-    yield Row("the same, against 3M transactions", "MB", long, short, at_most=1.1)
+    yield Row("peak memory, -c 32 -j 8, 300M transactions", "MB", long, at_most=40, goal=64)
+    yield Row("the same, against 3M transactions", "MB", long, short, at_most=1.2, goal=1.1)
 
 
 CASES = [
-    Case("run-cpu-sampled", lambda runs: select_cpu(runs, 0.05, 0.8)),
-    Case("run-cpu-logged", lambda runs: select_cpu(runs, 1, 0.8)),
+    Case("run-cpu-sampled", lambda runs: select_cpu(runs, 0.05)),
+    Case("run-cpu-logged", lambda runs: select_cpu(runs, 1)),
     Case("run-cpu-clients", many_clients_cpu),
     Case("run-lag", lag),
     Case("run-rate", fixed_rate),

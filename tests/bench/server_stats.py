@@ -68,7 +68,8 @@ def size(_: int) -> Iterator[Row]:
         lines = [line for file in files if file.exists() for line in file.read_text().splitlines()
                  if not line.startswith(("event ", "track "))]
     yield Row("--server-stats, 12 hours scaled up from 20 s", "MB",
-              sum(len(line) + 7 for line in lines) / seconds * 12 * 3600 / 1e6, at_most=50)
+              sum(len(line) + 7 for line in lines) / seconds * 12 * 3600 / 1e6,
+              at_most=25, goal=50)
 
 
 def false_alarms(runs: int) -> Iterator[Row]:

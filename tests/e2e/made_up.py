@@ -1,6 +1,10 @@
 """Writes small pgbench logs and outputs whose figures the tests know."""
 import math
+import sys
 from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "bench"))
+from saved_output import saved_output  # noqa: E402
 
 EPOCH = 1_700_000_000
 
@@ -11,20 +15,8 @@ ODD_LABEL_REPAIRED = ODD_LABEL.replace("\udcff", "\ufffd")
 
 def write_output(path, *rates, clients=8):
     """The output of one ten-second run for each tps."""
-    Path(path).write_text("".join(f"""pgbench (16.1)
-transaction type: <builtin: TPC-B (sort of)>
-scaling factor: 10
-query mode: simple
-number of clients: {clients}
-number of threads: 2
-maximum number of tries: 1
-duration: 10 s
-number of transactions actually processed: {round(tps * 10)}
-number of failed transactions: 0 (0.000%)
-latency average = {1000 * clients / tps:.3f} ms
-initial connection time = 5.000 ms
-tps = {tps:.6f} (without initial connection time)
-""" for tps in rates))
+    Path(path).write_text("".join(saved_output(tps, clients, threads=2, seconds=10)
+                                  for tps in rates))
     return path
 
 
