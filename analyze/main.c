@@ -37,7 +37,7 @@ static const struct subcommand *find_command(const char *word, struct error *err
     if (nearest != NULL)
         error_set(error, "unknown command \"%s\"; did you mean %s?", word, nearest);
     else if (access(word, F_OK) == 0)
-        error_set(error, "a command must come first, as in: pgtally summary %s", word);
+        error_set(error, "a command must come first, as in: pgtally summary %s", shell_word(word));
     else
         error_set(error, "unknown command \"%s\"; see pgtally --help", word);
     return NULL;

@@ -57,24 +57,6 @@ void text_vprintf(struct text *text, const char *format, va_list arguments)
     va_end(again);
 }
 
-void text_add_shell_word(struct text *text, const char *word)
-{
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
-    if (word[0] != '\0' && word[strspn(word, plain)] == '\0') {
-        text_add(text, word);
-        return;
-    }
-    text_add_char(text, '\'');
-    for (const char *c = word; *c != '\0'; c++) {
-        if (*c == '\'')
-            text_add(text, "'\\''");
-        else
-            text_add_char(text, *c);
-    }
-    text_add_char(text, '\'');
-}
-
 void text_clear(struct text *text)
 {
     text->length = 0;
@@ -104,14 +86,21 @@ size_t utf8_char_length(const char *string)
     if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
         return 0;
     size_t length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
-    unsigned code = bytes[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
+    for (size_t i = 1; i < length; i++)
         if ((bytes[i] & 0xc0) != 0x80)
             return 0;
-        code = code << 6 | (bytes[i] & 0x3fU);
-    }
+    uint32_t code = utf8_code_point(string, length);
     bool surrogate = code >= 0xd800 && code <= 0xdfff;
     return code >= lowest[length] && code <= 0x10ffff && !surrogate ? length : 0;
+}
+
+uint32_t utf8_code_point(const char *string, size_t length)
+{
+    const unsigned char *bytes = (const unsigned char *)string;
+    uint32_t code = length == 1 ? bytes[0] : bytes[0] & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++)
+        code = code << 6 | (bytes[i] & 0x3fU);
+    return code;
 }
 
 char *utf8_repaired(const char *string)

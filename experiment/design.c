@@ -387,6 +387,18 @@ static void add_line(struct text *text, const char *heading, const char *value)
     xfree(redacted);
 }
 
+/* A hook is shown as it was typed, unless it holds characters that cannot be shown. */
+static void add_hook(struct text *text, const char *heading, const char *hook)
+{
+    if (hook == NULL)
+        return;
+    const char *shown = redact_secrets(hook), *c = shown;
+    while (shell_literal_length(c) > 0)
+        c += shell_literal_length(c);
+    text_printf(text, "\n  %-9s %s", heading,
+                *c == '\0' ? shown : xformat("sh -c %s", shell_word(shown)));
+}
+
 static void add_list(struct text *text, const struct words *words, const char *separator)
 {
     for (size_t i = 0; i < words->count; i++)
@@ -416,12 +428,12 @@ char *sweep_describe_plan(const struct sweep_plan *plan, const struct sweep_desi
     add_line(&text, "precision", plan->precision);
     for (size_t i = 0; i < plan->capacity.count; i++)
         add_line(&text, "capacity", plan->capacity.items[i]);
-    add_line(&text, "before", plan->before);
+    add_hook(&text, "before", plan->before);
     const struct words *options = &plan->runner_options;
     char *command = redact_command_line("pgtally-run", (int)options->count, options->items);
     text_printf(&text, "\n  %-9s %s", "run", command);
     xfree(command);
-    add_line(&text, "after", plan->after);
+    add_hook(&text, "after", plan->after);
     if (design->left_out.count > 0) {
         add_line(&text, "note", "left out, for having more threads than clients: ");
         add_list(&text, &design->left_out, "; ");

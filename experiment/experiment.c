@@ -238,15 +238,15 @@ static enum sweep_ending prepare_and_run(struct sweep *sweep, bool is_new, struc
 
 static void advise_resuming(const struct sweep *sweep, struct error *error)
 {
-    struct text advice = {0};
-    if (sweep_plan_is_restorable(sweep->design.manifest.plan)) {
-        text_add(&advice, "run: pgtally sweep --resume -o ");
-        text_add_shell_word(&advice, sweep->store.path);
-    } else {
-        text_add(&advice, "repeat the command with --resume before the --");
-    }
-    error_set(error, "%s; to finish the sweep, %s", error->message, advice.data);
-    text_free(&advice);
+    const char *advice = xformat("%s; to finish the sweep, run: pgtally sweep --resume -o %s",
+                                 error->message, shell_word(sweep->store.path));
+    /* A command that the error has no room for would be cut short, and name another directory. */
+    if (sweep_plan_is_restorable(sweep->design.manifest.plan) &&
+        strlen(advice) < sizeof error->message)
+        error_set(error, "%s", advice);
+    else
+        error_set(error, "%s; to finish the sweep, repeat the command with --resume before the --",
+                  error->message);
 }
 
 static struct sweep_outcome run_design(struct sweep *sweep, bool is_new, struct error *error)

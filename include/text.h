@@ -4,8 +4,11 @@
 
 #include <stdarg.h>
 #include <stddef.h>
+#include <stdint.h>
 
-#include "alloc.h"
+#include "collections.h"
+
+/* ---- text.c ---- */
 
 /* Zero is the empty text, with NULL data. After any append, data ends in a NUL. */
 struct text {
@@ -20,9 +23,6 @@ void text_add_char(struct text *text, char c);
 void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2);
 void text_vprintf(struct text *text, const char *format, va_list arguments);
 
-/* Appends `word` so that a POSIX shell reads it back as one literal word. */
-void text_add_shell_word(struct text *text, const char *word);
-
 /* Empties the text and keeps its memory. */
 void text_clear(struct text *text);
 
@@ -33,10 +33,32 @@ void text_free(struct text *text);
 /* The length of the valid UTF-8 character that starts `string`; 0 at its end or at a bad byte. */
 size_t utf8_char_length(const char *string);
 
+/* The code point of a character whose length utf8_char_length gave. */
+uint32_t utf8_code_point(const char *string, size_t length);
+
 /* A copy in which each byte that is not valid UTF-8 is U+FFFD, as JSON, HTML and SVG need. */
 char *utf8_repaired(const char *string) NEVER_NULL;
 
 /* NULL equals only NULL. */
 bool same_text(const char *a, const char *b);
+
+/* ---- shell_words.c ----
+ * The only quoting for a shell. What it writes is valid UTF-8 with no control character but the
+ * newline, and must be shown unchanged: neither reflowed, nor indented, nor cut. */
+
+/* Appends `word` so that a POSIX shell reads it back as one word with the same bytes. */
+void text_add_shell_word(struct text *text, const char *word);
+
+/* The same as a new string: for one word, and for several with spaces between them. */
+char *shell_word(const char *word) NEVER_NULL;
+char *shell_line(const struct words *words) NEVER_NULL;
+
+/* The words of a line that any release quoted. Nothing else in it has a meaning: a ";" or a "$"
+ * outside quotes becomes part of a word. */
+struct words shell_split(const char *line);
+
+/* The length of the character that starts `string`, if it can be shown and copied as it is. 0 at
+ * the end, and for a byte that quoting writes as an escape. */
+size_t shell_literal_length(const char *string);
 
 #endif

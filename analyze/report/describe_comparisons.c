@@ -418,6 +418,6 @@ void describe_provenance(struct document *document, const struct sides *sides)
             document_add(document, BLOCK_PARAGRAPH, "To repeat:");
         else
             document_add(document, BLOCK_PARAGRAPH, "The command of %s:", name);
-        document_add(document, BLOCK_COMMAND, "%s", run->provenance.command);
+        document_add_command(document, run->provenance.command);
     }
 }

@@ -17,6 +17,12 @@ struct block *document_add(struct document *document, enum block_kind kind, cons
     return block;
 }
 
+void document_add_command(struct document *document, const char *line)
+{
+    *APPEND(document->blocks, document->count) =
+        (struct block){.kind = BLOCK_COMMAND, .command = shell_split(line)};
+}
+
 struct table *document_add_table(struct document *document, const char *alignment, bool has_header)
 {
     struct block *block = APPEND(document->blocks, document->count);

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "alloc.h"
+#include "collections.h"
 
 enum tone {
     TONE_PLAIN,
@@ -37,15 +37,16 @@ enum block_kind {
     BLOCK_VERDICT, /* a paragraph that should stand out */
     BLOCK_PARAGRAPH,
     BLOCK_CAVEAT,  /* a paragraph that need not be repeated */
-    BLOCK_COMMAND, /* a line for a shell */
+    BLOCK_COMMAND, /* to be copied into a shell; see document_add_command */
     BLOCK_TABLE,
 };
 
 struct block {
     enum block_kind kind;
-    char *text; /* NULL for a table */
+    char *text; /* NULL for a table or a command */
     enum tone tone;
     struct table table;
+    struct words command; /* the program and its arguments, unquoted */
 };
 
 /* Zero is the empty document. */
@@ -59,6 +60,10 @@ struct block *document_add(struct document *document, enum block_kind kind, cons
     PRINTF_LIKE(3);
 struct table *document_add_table(struct document *document, const char *alignment, bool has_header);
 void document_free(struct document *document);
+
+/* Adds a command line as it was recorded. The document keeps its words, and every format prints
+ * them so that a shell gets the same words back. */
+void document_add_command(struct document *document, const char *line);
 
 /* Takes out the caveats that several runs have, and puts each once at the end, with its count. */
 void document_fold_caveats(struct document *document);

@@ -8,21 +8,12 @@
 #include "console.h"
 #include "text.h"
 
-static uint32_t code_point(const char *text, size_t length)
-{
-    const unsigned char *bytes = (const unsigned char *)text;
-    uint32_t code = length == 1 ? bytes[0] : bytes[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++)
-        code = code << 6 | (bytes[i] & 0x3fU);
-    return code;
-}
-
 char *text_printable(const char *raw)
 {
     struct text text = {0};
     for (size_t length; *raw != '\0'; raw += length > 0 ? length : 1) {
         length = utf8_char_length(raw);
-        uint32_t code = length > 0 ? code_point(raw, length) : 0;
+        uint32_t code = length > 0 ? utf8_code_point(raw, length) : 0;
         if (code == '\n' || code == '\r' || code == '\t')
             text_add_char(&text, ' ');
         else if (code < ' ' || (code >= 0x7f && code < 0xa0))
@@ -39,7 +30,7 @@ static size_t char_columns(const char *text, size_t length)
     static const uint32_t wide[][2] = {{0x1100, 0x115f},  {0x2e80, 0xa4cf}, {0xac00, 0xd7a3},
                                        {0xf900, 0xfaff},  {0xff00, 0xff60}, {0x1f300, 0x1faff},
                                        {0x20000, 0x3fffd}};
-    uint32_t code = code_point(text, length);
+    uint32_t code = utf8_code_point(text, length);
     for (size_t i = 0; i < COUNT_OF(wide); i++)
         if (code >= wide[i][0] && code <= wide[i][1])
             return 2;
@@ -288,33 +279,63 @@ static void print_table(const struct text_page *page, const struct table *table)
     xfree(layout.widths);
 }
 
-/* Lines go on with a backslash, so that the command can still be pasted. Single quotes would keep
- * that, so they are closed around it. */
-static void print_command(const struct text_page *page, const char *raw)
+/* A command's line ends here, which leaves room for a closing quote, a space and a backslash. */
+#define COMMAND_COLUMNS (PAGE_COLUMNS - 3)
+#define COMMAND_INDENT "    "
+
+/* The columns that the first so many bytes of a word take once they are quoted, or a few more. */
+static size_t quoted_columns(const char *c, size_t length)
 {
-    char *text = text_printable(raw);
-    char quote = '\0';
-    size_t used = 0;
-    for (const char *c = text; *c != '\0';) {
-        size_t length = *c == '\\' && quote != '\'' && c[1] != '\0' ? 1 + utf8_char_length(c + 1)
-                                                                    : utf8_char_length(c);
-        bool starts_word = quote == '\0' && c > text && c[-1] == ' ';
-        size_t needed = text_columns(c, starts_word ? strcspn(c, " ") : length);
-        if (used > 0 && used + needed > PAGE_COLUMNS - (*c == ' ' ? 2 : 3)) {
-            const char *resume = quote == '\'' ? "'" : starts_word ? "    " : "";
-            fprintf(page->out, "%s\\\n%s", quote == '\'' ? "'" : "", resume);
-            used = strlen(resume);
-        }
-        if (*c == quote)
-            quote = '\0';
-        else if (quote == '\0' && (*c == '\'' || *c == '"'))
-            quote = *c;
-        fwrite(c, 1, length, page->out);
-        used += text_columns(c, length);
+    if (shell_literal_length(c) == 0)
+        return strlen("'\"$(printf '')\"'") + length * strlen("\\033");
+    return *c == '\'' ? strlen("'\\''") : char_columns(c, length);
+}
+
+/* How many bytes of a word can be printed from column `used` on before some line is too long. */
+static size_t fitting_length(const char *word, size_t used)
+{
+    const char *c = word;
+    while (*c != '\0') {
+        size_t length = utf8_char_length(c) > 0 ? utf8_char_length(c) : 1;
+        used = *c == '\n' ? 0 : used + quoted_columns(c, length);
+        if (used > COMMAND_COLUMNS)
+            break;
         c += length;
     }
-    fputc('\n', page->out);
-    xfree(text);
+    return (size_t)(c - word);
+}
+
+/* Prints a word from column `used` on, and returns the column after it. A word that is longer than
+ * a line is printed in pieces, each quoted by itself, which the shell joins again. */
+static size_t print_word(const char *word, size_t used, FILE *out)
+{
+    size_t opening_quote = strcmp(shell_word(word), word) != 0;
+    for (;; used = 0) {
+        size_t length = fitting_length(word, used + opening_quote);
+        const char *piece = shell_word(xstrndup(word, length));
+        fputs(piece, out);
+        word += length;
+        const char *newline = strrchr(piece, '\n');
+        if (*word == '\0')
+            return newline != NULL ? columns_of(newline + 1) : used + columns_of(piece);
+        fputs("\\\n", out);
+    }
+}
+
+/* Lines go on with a backslash, so that the command can still be pasted. */
+static void print_command(const struct words *command, FILE *out)
+{
+    size_t used = 0;
+    for (size_t i = 0; i < command->count; i++) {
+        const char *quoted = shell_word(command->items[i]);
+        bool fits = used + 1 + text_columns(quoted, strcspn(quoted, "\n")) <= COMMAND_COLUMNS;
+        if (i > 0) {
+            fputs(fits ? " " : " \\\n" COMMAND_INDENT, out);
+            used = fits ? used + 1 : strlen(COMMAND_INDENT);
+        }
+        used = print_word(command->items[i], used, out);
+    }
+    fputc('\n', out);
 }
 
 void document_print_text(const struct document *document, FILE *out)
@@ -329,7 +350,7 @@ void document_print_text(const struct document *document, FILE *out)
         else if (block->kind == BLOCK_TABLE)
             print_table(&page, &block->table);
         else if (block->kind == BLOCK_COMMAND)
-            print_command(&page, block->text);
+            print_command(&block->command, out);
         else
             print_paragraph(&page, block->text, colour_of(block->tone));
     }
@@ -384,6 +405,19 @@ static void print_markdown_table(const struct table *table, FILE *out)
         print_markdown_row(table, &table->rows[i], out);
 }
 
+/* Indenting a second line would change an argument for whoever copies the Markdown itself, so a
+ * command of several lines is fenced, by more backticks than it holds in a row. */
+static void print_markdown_command(const char *command, FILE *out)
+{
+    const char *fence = "```";
+    while (strstr(command, fence) != NULL)
+        fence = xformat("%s%s", fence, fence);
+    if (strchr(command, '\n') != NULL)
+        fprintf(out, "%ssh\n%s\n%s\n", fence, command, fence);
+    else
+        fprintf(out, "    %s\n", command);
+}
+
 void document_print_markdown(const struct document *document, FILE *out)
 {
     for (size_t i = 0; i < document->count; i++) {
@@ -395,9 +429,7 @@ void document_print_markdown(const struct document *document, FILE *out)
             continue;
         }
         if (block->kind == BLOCK_COMMAND) {
-            char *command = text_printable(block->text);
-            fprintf(out, "    %s\n", command);
-            xfree(command);
+            print_markdown_command(shell_line(&block->command), out);
             continue;
         }
         const char *strong = block->kind == BLOCK_VERDICT ? "**" : "";

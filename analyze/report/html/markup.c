@@ -9,13 +9,13 @@
 static const char *const tone_classes[] = {
     [TONE_PLAIN] = "", [TONE_GOOD] = " good", [TONE_BAD] = " bad"};
 
-void markup_text(struct text *html, const char *text)
+static void add_text(struct text *html, const char *text, size_t most_bytes)
 {
     static const char special[] = "&<>\"'";
     static const char *const entities[] = {"&amp;", "&lt;", "&gt;", "&quot;", "&#39;"};
     char *valid = utf8_repaired(text);
     for (const char *c = valid; *c != '\0'; c++) {
-        if (c - valid >= MAX_TEXT_BYTES && utf8_char_length(c) > 0) {
+        if ((size_t)(c - valid) >= most_bytes && utf8_char_length(c) > 0) {
             text_add(html, "&hellip;");
             break;
         }
@@ -27,6 +27,11 @@ void markup_text(struct text *html, const char *text)
         else
             text_add_char(html, *c);
     }
+}
+
+void markup_text(struct text *html, const char *text)
+{
+    add_text(html, text, MAX_TEXT_BYTES);
 }
 
 void markup_element(struct text *html, const char *tag, const char *text)
@@ -66,7 +71,10 @@ void markup_document(struct text *html, const struct document *document, size_t 
         if (block->kind == BLOCK_HEADING) {
             markup_element(html, "h3", block->text);
         } else if (block->kind == BLOCK_COMMAND) {
-            markup_element(html, "pre", block->text);
+            /* A command that was cut short would be another command. */
+            text_add(html, "<pre>");
+            add_text(html, shell_line(&block->command), SIZE_MAX);
+            text_add(html, "</pre>\n");
         } else if (block->kind == BLOCK_TABLE) {
             text_printf(html, "<div class=\"table%s\"><table>\n",
                         block->table.row_count > MAX_UNSCROLLED_ROWS ? " long" : "");
