@@ -5,44 +5,25 @@
 
 #include "text.h"
 
-const struct warning_kind warning_kinds[WARNING_COUNT] = {
-    [WARNING_ABORTED] = {.name = "aborted"},
-    [WARNING_ASSERTIONS] = {.name = "assertions"},
-    [WARNING_ASSUMED] = {.name = "assumed"},
-    [WARNING_BAD_ROWS] = {.name = "bad-rows"},
-    [WARNING_CLIENT_BOUND] = {.name = "client-bound", .routine = true},
-    [WARNING_CLOCK] = {.name = "clock"},
-    [WARNING_CORRECTED] = {.name = "corrected"},
-    [WARNING_DAMAGED] = {.name = "damaged"},
-    [WARNING_DRIFT] = {.name = "drift", .routine = true},
-    [WARNING_DUPLICATE] = {.name = "duplicate"},
-    [WARNING_DUPLICATE_SHARD] = {.name = "duplicate-shard"},
-    [WARNING_FAILED_RUN] = {.name = "failed-run"},
-    [WARNING_IDLE_ARM_BUSY] = {.name = "idle-arm-busy"},
-    [WARNING_INCOMPLETE] = {.name = "incomplete"},
-    [WARNING_LATE_START] = {.name = "late-start"},
-    [WARNING_LEFT_OUT] = {.name = "left-out"},
-    [WARNING_LOST_TRANSACTIONS] = {.name = "lost-transactions"},
-    [WARNING_MISMATCH] = {.name = "mismatch"},
-    [WARNING_MISSING_SHARD] = {.name = "missing-shard"},
-    [WARNING_NO_CHARTS] = {.name = "no-charts"},
-    [WARNING_OUTAGE] = {"outage", false},
-    [WARNING_OVERLOADED] = {.name = "overloaded", .routine = true},
-    [WARNING_OVERRUN] = {.name = "overrun"},
-    [WARNING_PAUSED] = {.name = "paused"},
-    [WARNING_RUNNER] = {.name = "runner"},
-    [WARNING_SERVER_STATS] = {.name = "server-stats"},
-    [WARNING_SLOW_OUTPUT] = {.name = "slow-output"},
-    [WARNING_SMALL_SAMPLE] = {.name = "small-sample", .routine = true},
-    [WARNING_SPLIT] = {.name = "split"},
-    [WARNING_STALL] = {.name = "stall", .routine = true},
-    [WARNING_TRUNCATED] = {.name = "truncated"},
-    [WARNING_UNFAIR] = {.name = "unfair", .routine = true},
-    [WARNING_UNFINISHED] = {.name = "unfinished"},
-    [WARNING_UNMATCHED] = {.name = "unmatched"},
-    [WARNING_UNPINNED] = {.name = "unpinned", .routine = true},
-    [WARNING_WRITE_FAILED] = {.name = "write-failed"},
+const struct flaw_kind flaw_kinds[FLAW_COUNT] = {
+    /* Two sides may differ on purpose. */
+    [FLAW_MISMATCH] = {"the runs were not all set up alike", NULL},
+    [FLAW_CONTRADICTION] = {"the runs were not all set up alike", "inputs contradict"},
+    [FLAW_INCOMPLETE] = {"some runs are incomplete", "a run is incomplete"},
+    [FLAW_DATA_MISSING] = {"some data is missing", "data is missing"},
+    [FLAW_LEFT_OUT] = {"some runs are left out", "a run is left out"},
+    [FLAW_DISTORTED] = {"some runs were disturbed", "a run was disturbed"},
+    [FLAW_UNMATCHED] = {"some runs could not be compared", "not all was compared"},
+    [FLAW_DUPLICATE] = {"a run seems to be given twice", "a run is given twice"},
+    /* The rest leave the figures true of what ran. Gates have a rule of their own for losses. */
+    [FLAW_CLIENT_BOUND] = {"some runs were limited by the client", NULL},
+    [FLAW_OVERLOADED] = {"some runs fell behind their rate", NULL},
+    [FLAW_UNEQUAL_LOSSES] = {"the sides lost unequal shares of their transactions", NULL},
+    [FLAW_IDLE_ARM_BUSY] = {"a server was busy outside its turns", NULL},
 };
+
+#define WARNING_KIND(code, name, flaw, routine) {name, flaw, routine},
+const struct warning_kind warning_kinds[WARNING_COUNT] = {EACH_WARNING(WARNING_KIND)};
 
 enum warning_code warning_code_named(const char *name)
 {
@@ -62,6 +43,7 @@ void warnings_add(struct warnings *list, enum warning_code code, const char *for
     char *key = xformat("%d %s", (int)code, message.data);
     if (name_index_add(&list->index, key) == list->count)
         *APPEND(list->items, list->count) = (struct warning){code, text_take(&message)};
+    list->flaws[warning_kinds[code].flaw] = true;
     xfree(key);
     text_free(&message);
 }
@@ -75,9 +57,17 @@ void warnings_add_all(struct warnings *list, const struct warnings *more)
 bool warnings_have(const struct warnings *list, enum warning_code code)
 {
     for (size_t i = 0; i < list->count; i++)
-        if (list->items[i].code == code)
+        if (strcmp(warning_name(list->items[i].code), warning_name(code)) == 0)
             return true;
     return false;
+}
+
+const struct warning *warnings_blocking(const struct warnings *list, size_t first)
+{
+    for (size_t i = first; i < list->count; i++)
+        if (flaw_kinds[warning_kinds[list->items[i].code].flaw].gate_reason != NULL)
+            return &list->items[i];
+    return NULL;
 }
 
 void warnings_free(struct warnings *list)

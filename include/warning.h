@@ -1,50 +1,91 @@
-/* Warnings: a code that scripts can match on, and a sentence for people. They only tell. Whatever
- * the code needs to know is a fact in the model, and the warning is worded from that. */
+/* Warnings, and the one answer to "can this result be trusted?".
+ *
+ * A warning is a code that scripts can match on, and a sentence for people. Each code stands for a
+ * flaw, or for none. Whatever drops, doubts or cuts data says so by adding a warning to the run or
+ * to the list of runs; there are no flags to set besides. Gates, the cautions of a verdict and the
+ * word "incomplete" all come from the flaws of those warnings. */
 #ifndef PGTALLY_WARNING_H
 #define PGTALLY_WARNING_H
 
 #include "collections.h"
 #include "error.h"
 
-/* Each has a row in the table in warning.c, and one in docs/json.md. */
+/* In the order in which a verdict names them. Each has a row in flaw_kinds. */
+enum flaw {
+    FLAW_NONE,
+    FLAW_MISMATCH,
+    FLAW_CONTRADICTION,
+    FLAW_INCOMPLETE, /* the run did not go as planned to its end, or its end cannot be read */
+    FLAW_DATA_MISSING,
+    FLAW_LEFT_OUT,
+    FLAW_DISTORTED, /* something other than the server changed the figures */
+    FLAW_UNMATCHED,
+    FLAW_DUPLICATE,
+    FLAW_CLIENT_BOUND,
+    FLAW_OVERLOADED,
+    FLAW_UNEQUAL_LOSSES,
+    FLAW_IDLE_ARM_BUSY,
+    FLAW_COUNT,
+};
+
+struct flaw_kind {
+    const char *caution;     /* what a verdict says of it */
+    const char *gate_reason; /* why no gate passes; NULL if gates may pass */
+};
+
+extern const struct flaw_kind flaw_kinds[FLAW_COUNT];
+
+/* The table of warnings: the code, the name that users see, the flaw, and whether it is routine.
+ * A row without a flaw does not compile. Where cases of one name differ in their flaw, each has a
+ * code, and the general one comes first. Each name is also in docs/json.md. */
+#define EACH_WARNING(ROW)                                                                          \
+    ROW(WARNING_ABORTED, "aborted", FLAW_INCOMPLETE, false)                                        \
+    ROW(WARNING_ASSERTIONS, "assertions", FLAW_NONE, false)                                        \
+    ROW(WARNING_ASSUMED, "assumed", FLAW_NONE, false)                                              \
+    ROW(WARNING_BAD_ROWS, "bad-rows", FLAW_DATA_MISSING, false)                                    \
+    ROW(WARNING_CLIENT_BOUND, "client-bound", FLAW_CLIENT_BOUND, true)                             \
+    ROW(WARNING_CLOCK, "clock", FLAW_DISTORTED, false)                                             \
+    ROW(WARNING_CLOCK_APART, "clock", FLAW_NONE, false)                                            \
+    ROW(WARNING_CORRECTED, "corrected", FLAW_NONE, false)                                          \
+    ROW(WARNING_DAMAGED, "damaged", FLAW_DATA_MISSING, false)                                      \
+    ROW(WARNING_DAMAGED_TOTALS, "damaged", FLAW_INCOMPLETE, false)                                 \
+    ROW(WARNING_DRIFT, "drift", FLAW_NONE, true)                                                   \
+    ROW(WARNING_DUPLICATE, "duplicate", FLAW_DUPLICATE, false)                                     \
+    ROW(WARNING_DUPLICATE_SHARD, "duplicate-shard", FLAW_NONE, false)                              \
+    ROW(WARNING_FAILED_RUN, "failed-run", FLAW_LEFT_OUT, false)                                    \
+    ROW(WARNING_IDLE_ARM_BUSY, "idle-arm-busy", FLAW_IDLE_ARM_BUSY, false)                         \
+    ROW(WARNING_INCOMPLETE, "incomplete", FLAW_INCOMPLETE, false)                                  \
+    ROW(WARNING_INCOMPLETE_LOGS, "incomplete", FLAW_DATA_MISSING, false)                           \
+    ROW(WARNING_LATE_START, "late-start", FLAW_NONE, false)                                        \
+    ROW(WARNING_LEFT_OUT, "left-out", FLAW_NONE, false)                                            \
+    ROW(WARNING_LEFT_OUT_UNASKED, "left-out", FLAW_LEFT_OUT, false)                                \
+    ROW(WARNING_LOST_TRANSACTIONS, "lost-transactions", FLAW_UNEQUAL_LOSSES, false)                \
+    ROW(WARNING_MISMATCH, "mismatch", FLAW_MISMATCH, false)                                        \
+    ROW(WARNING_CONTRADICTION, "mismatch", FLAW_CONTRADICTION, false)                              \
+    ROW(WARNING_MISSING_SHARD, "missing-shard", FLAW_INCOMPLETE, false)                            \
+    ROW(WARNING_NO_CHARTS, "no-charts", FLAW_NONE, false)                                          \
+    ROW(WARNING_OUTAGE, "outage", FLAW_NONE, false)                                                \
+    ROW(WARNING_SERVER_GONE, "outage", FLAW_INCOMPLETE, false)                                     \
+    ROW(WARNING_OVERLOADED, "overloaded", FLAW_OVERLOADED, true)                                   \
+    ROW(WARNING_OVERRUN, "overrun", FLAW_NONE, false)                                              \
+    ROW(WARNING_PAUSED, "paused", FLAW_DISTORTED, false)                                           \
+    ROW(WARNING_RUNNER, "runner", FLAW_DISTORTED, false)                                           \
+    ROW(WARNING_SERVER_STATS, "server-stats", FLAW_NONE, false)                                    \
+    ROW(WARNING_SLOW_OUTPUT, "slow-output", FLAW_DISTORTED, false)                                 \
+    ROW(WARNING_SMALL_SAMPLE, "small-sample", FLAW_NONE, true)                                     \
+    ROW(WARNING_SPLIT, "split", FLAW_NONE, false)                                                  \
+    ROW(WARNING_STALL, "stall", FLAW_NONE, true)                                                   \
+    ROW(WARNING_TRUNCATED, "truncated", FLAW_DATA_MISSING, false)                                  \
+    ROW(WARNING_CUT_SHORT, "truncated", FLAW_INCOMPLETE, false)                                    \
+    ROW(WARNING_UNFAIR, "unfair", FLAW_NONE, true)                                                 \
+    ROW(WARNING_UNFINISHED, "unfinished", FLAW_DATA_MISSING, false)                                \
+    ROW(WARNING_UNMATCHED, "unmatched", FLAW_UNMATCHED, false)                                     \
+    ROW(WARNING_UNPINNED, "unpinned", FLAW_NONE, true)                                             \
+    ROW(WARNING_WRITE_FAILED, "write-failed", FLAW_DATA_MISSING, false)
+
+#define WARNING_CODE(code, name, flaw, routine) code,
 enum warning_code {
-    WARNING_ABORTED,
-    WARNING_ASSERTIONS,
-    WARNING_ASSUMED,
-    WARNING_BAD_ROWS,
-    WARNING_CLIENT_BOUND,
-    WARNING_CLOCK,
-    WARNING_CORRECTED,
-    WARNING_DAMAGED,
-    WARNING_DRIFT,
-    WARNING_DUPLICATE,
-    WARNING_DUPLICATE_SHARD,
-    WARNING_FAILED_RUN,
-    WARNING_IDLE_ARM_BUSY,
-    WARNING_INCOMPLETE,
-    WARNING_LATE_START,
-    WARNING_LEFT_OUT,
-    WARNING_LOST_TRANSACTIONS,
-    WARNING_MISMATCH,
-    WARNING_MISSING_SHARD,
-    WARNING_NO_CHARTS,
-    WARNING_OUTAGE,
-    WARNING_OVERLOADED,
-    WARNING_OVERRUN,
-    WARNING_PAUSED,
-    WARNING_RUNNER, /* one of a later runner, whose code we do not know */
-    WARNING_SERVER_STATS,
-    WARNING_SLOW_OUTPUT,
-    WARNING_SMALL_SAMPLE,
-    WARNING_SPLIT,
-    WARNING_STALL,
-    WARNING_TRUNCATED,
-    WARNING_UNFAIR,
-    WARNING_UNFINISHED,
-    WARNING_UNMATCHED,
-    WARNING_UNPINNED,
-    WARNING_WRITE_FAILED,
-    WARNING_COUNT,
+    EACH_WARNING(WARNING_CODE) WARNING_COUNT,
 };
 
 /* A sweep says this before it starts, and the analysis afterwards. */
@@ -52,8 +93,12 @@ enum warning_code {
     "the server was built with assertions, which make it much slower, and unevenly so; measure a " \
     "build without --enable-cassert"
 
+/* The runner says this of an outage that lasted to the end, in run.json and in its summary. */
+#define SERVER_GONE_WORDS "the server was not back at the end"
+
 struct warning_kind {
     const char *name; /* "client-bound" */
+    enum flaw flaw;
     bool routine; /* a large sweep can earn it in every run, with figures that differ a little */
 };
 
@@ -64,7 +109,7 @@ static inline const char *warning_name(enum warning_code code)
     return warning_kinds[code].name;
 }
 
-/* WARNING_RUNNER for a name that is none of ours. */
+/* The general code of a name, or WARNING_RUNNER if only a later runner knows it. */
 enum warning_code warning_code_named(const char *name);
 
 struct warning {
@@ -76,6 +121,7 @@ struct warning {
 struct warnings {
     struct warning *items;
     size_t count;
+    bool flaws[FLAW_COUNT];  /* of all the items */
     struct name_index index; /* private: finds a repeat without a walk through the list */
 };
 
@@ -83,7 +129,10 @@ struct warnings {
 void warnings_add(struct warnings *list, enum warning_code code, const char *format, ...)
     PRINTF_LIKE(3);
 void warnings_add_all(struct warnings *list, const struct warnings *more);
+/* Whether the list has a warning of this code's name. */
 bool warnings_have(const struct warnings *list, enum warning_code code);
+/* The first warning from `first` on whose flaw keeps gates from passing, or NULL. */
+const struct warning *warnings_blocking(const struct warnings *list, size_t first);
 void warnings_free(struct warnings *list);
 
 #endif

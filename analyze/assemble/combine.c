@@ -78,10 +78,10 @@ static struct count_bounds expected_count(const struct run *logs, const struct r
     /* Clients do not get equal shares of the work. */
     if (logged_share(logs, summary) < 1)
         bounds.least *= logged_share(logs, summary) / 2;
-    if (!logs->complete || logs->sampling.skipped_bad_rows)
+    if (!run_is_complete(logs) || warnings_have(&logs->warnings, WARNING_BAD_ROWS))
         bounds.least = 0;
     /* Old versions log the transaction in which a client aborts. */
-    if (!summary->complete)
+    if (!run_is_complete(summary))
         bounds.most += fmax((double)factor_count(summary, FACTOR_CLIENT), 0);
     return bounds;
 }
@@ -114,7 +114,7 @@ static bool means_differ(const struct run *logs, const struct run *summary)
 {
     const struct distribution *printed = &summary->measures[MEASURE_LATENCY];
     const struct distribution *logged = &logs->measures[MEASURE_LATENCY];
-    if (isnan(printed->stddev_us) || logged->histogram.total == 0 || !logs->complete ||
+    if (isnan(printed->stddev_us) || logged->histogram.total == 0 || !run_is_complete(logs) ||
         logged_share(logs, summary) < 1)
         return false;
     double slack_us = 1 + printed->mean_us / 100;
@@ -139,10 +139,11 @@ static char *find_contradiction(const struct run *logs, const struct run *summar
     }
     double logged_s = logs->coverage.from_s + logs->coverage.duration_s;
     /* Without a schedule, all clients are busy from start to end. */
-    bool logs_fill_run = logs->kind == KIND_TRANSACTION_LOG && logs->complete &&
+    bool logs_fill_run = logs->kind == KIND_TRANSACTION_LOG && run_is_complete(logs) &&
                          !logs->sampling.distributions_sampled &&
-                         !logs->sampling.skipped_bad_rows && scope_is_all(&options->scope) &&
-                         summary->complete && factor_number(summary, FACTOR_RATE) == 0 &&
+                         !warnings_have(&logs->warnings, WARNING_BAD_ROWS) &&
+                         scope_is_all(&options->scope) && run_is_complete(summary) &&
+                         factor_number(summary, FACTOR_RATE) == 0 &&
                          logged_share(logs, summary) == 1;
     if (logged_s > summary_wall_time_s(summary) * 1.02 + 2 ||
         (logs_fill_run && logged_s < summary->coverage.duration_s * 0.8 - 2))
@@ -177,7 +178,6 @@ static void take_description(struct run *logs, const struct run *summary)
     copy_text(&logs->summary_source, summary->source);
     copy_text(&logs->provenance.program, summary->provenance.program);
     copy_text(&logs->provenance.command, summary->provenance.command);
-    logs->complete = logs->complete && summary->complete;
 }
 
 static void take_count(int64_t *into, int64_t from)
@@ -317,7 +317,7 @@ static void settle_doubts(struct run *logs, const struct run *summary,
         return;
     }
     double rate = count_to_double(logs->sampling.rows) / run_outcomes(summary);
-    if (!logs->sampling.counts_estimated || !logs->complete || options->sampling_rate > 0 ||
+    if (!logs->sampling.counts_estimated || !run_is_complete(logs) || options->sampling_rate > 0 ||
         !(rate > 0 && rate <= 1))
         return;
     double factor = logs->sampling.rate / rate;
@@ -333,16 +333,16 @@ static void warn_about_logs(struct run *logs, const struct run *summary)
                        count_to_double(logs->sampling.rows) >
                            20 * count_to_double(factor_count(summary, FACTOR_CLIENT));
     if (logged_share(logs, summary) < 1 && enough_rows)
-        warnings_add(&logs->warnings, WARNING_INCOMPLETE,
+        warnings_add(&logs->warnings, WARNING_INCOMPLETE_LOGS,
                      "the logs cover %" PRId64 " of the run's %" PRId64 " %s; is a file missing?",
                      threads ? factor_count(logs, FACTOR_JOBS) : factor_count(logs, FACTOR_CLIENT),
                      threads ? factor_count(summary, FACTOR_JOBS)
                              : factor_count(summary, FACTOR_CLIENT),
                      threads ? "threads" : "clients");
     if (factor_number(summary, FACTOR_RATE) == 0 && !isnan(logs->measures[MEASURE_LAG].mean_us))
-        run_warn_at_odds(
-            logs, "the summary shows a run without -R, so what was read as lag cannot be; try "
-                  "--seventh-column retries");
+        warnings_add(&logs->warnings, WARNING_CONTRADICTION,
+                     "the summary shows a run without -R, so what was read as lag cannot be; try "
+                     "--seventh-column retries");
 }
 
 bool combine_logs_with_summary(struct run *logs, const struct run *summary,
@@ -351,8 +351,8 @@ bool combine_logs_with_summary(struct run *logs, const struct run *summary,
     bool windowed = scope_has_window(&options->scope);
     char *contradiction = find_contradiction(logs, summary, options);
     if (contradiction != NULL) {
-        run_warn_at_odds(logs, "%s is not the summary of these logs: %s", summary->source,
-                         contradiction);
+        warnings_add(&logs->warnings, WARNING_CONTRADICTION,
+                     "%s is not the summary of these logs: %s", summary->source, contradiction);
         return false;
     }
     bool takes_totals =

@@ -50,7 +50,6 @@ void copies_warn_of_summaries(struct runs *runs, const struct input_paths *paths
                 continue;
             struct input_options options = logs_options(paths, logs);
             is_told[i] = combine_could_be_one(logs, sorted[i], &options);
-            sorted[i]->seems_repeated |= is_told[i];
             if (is_told[i])
                 warnings_add(&sorted[i]->warnings, WARNING_DUPLICATE,
                              "%s may be of the same run as %s, which then counts twice; give each "

@@ -22,7 +22,6 @@ static void word_facts(struct run *run)
 {
     const struct thread_gap *gap = &run->thread_gap;
     if (gap->last_file != NULL) {
-        run->complete = false;
         warnings_add(&run->warnings, WARNING_INCOMPLETE,
                      "%s is of thread %d, but only %zu of the run's files %s here, so totals and "
                      "tps are too low",

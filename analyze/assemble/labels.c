@@ -218,7 +218,7 @@ bool sides_by_factor(struct runs *runs, const struct input_paths *paths, const c
             example = run->source;
     }
     if (lacking > 0)
-        warnings_add(&runs->warnings, WARNING_LEFT_OUT,
+        warnings_add(&runs->warnings, WARNING_LEFT_OUT_UNASKED,
                      "left out %zu of %zu runs that do not tell their %s, such as %s", lacking,
                      runs->count, name, example);
     sort_by_label(runs);

@@ -134,9 +134,9 @@ static void take_factor(struct run *run, const char *name, const char *value)
         double number;
         struct error ignored;
         if (parse_number(value, &number, &ignored) && number != factor_number(run, name))
-            run_warn_at_odds(run,
-                             "the path %s gives %s=%s, but the run itself says %s, which counts",
-                             run->source, name, value, own);
+            warnings_add(&run->warnings, WARNING_CONTRADICTION,
+                         "the path %s gives %s=%s, but the run itself says %s, which counts",
+                         run->source, name, value, own);
         return;
     }
     factor_set_text(run, name, value);

@@ -125,11 +125,11 @@ static bool read_folder(struct reading_state *state, const struct part *part,
 static void note_cut_archive(struct runs *runs, size_t first, const struct source *archive)
 {
     if (runs->count == first)
-        runs_leave_out(runs, WARNING_TRUNCATED, "%s ends early, before any run", archive->path);
+        warnings_add(&runs->warnings, WARNING_CUT_SHORT, "%s ends early, before any run",
+                     archive->path);
     for (size_t i = first; i < runs->count; i++) {
-        warnings_add(&runs->items[i].warnings, WARNING_TRUNCATED,
+        warnings_add(&runs->items[i].warnings, WARNING_CUT_SHORT,
                      "%s ends early, so files of this run may be missing", archive->path);
-        runs->items[i].complete = false;
     }
 }
 
@@ -180,11 +180,11 @@ static bool read_stray_file(struct reading_state *state, const struct part *part
     if ((sniffed->failure == NULL && !sniffed->is_unreadable) || is_ruled_out(state, file))
         return true;
     if (sniffed->failure != NULL)
-        runs_leave_out(state->runs, WARNING_FAILED_RUN, "%s is of a run that failed: %s",
-                       file->path, sniffed->failure);
+        warnings_add(&state->runs->warnings, WARNING_FAILED_RUN, "%s is of a run that failed: %s",
+                     file->path, sniffed->failure);
     else
-        runs_leave_out(state->runs, WARNING_DAMAGED, "%s was left out: %s", file->path,
-                       sniffed->problem);
+        warnings_add(&state->runs->warnings, WARNING_DAMAGED, "%s was left out: %s", file->path,
+                     sniffed->problem);
     yield->has_lost_runs |= sniffed->failure != NULL;
     yield->has_runs |= is_named(part);
     return true;

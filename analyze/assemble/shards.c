@@ -165,8 +165,9 @@ static void warn_about_parts(struct shard_set *set)
                          format_duration((double)late_us / US_PER_S).text);
         if (!same_text(part->provenance.scripts, first->provenance.scripts) ||
             !same_text(factor_text(part, FACTOR_PROTOCOL), factor_text(first, FACTOR_PROTOCOL)))
-            run_warn_at_odds(&set->parts[i], "shards %d and %d ran different scripts or protocols",
-                             first->design.shard.index, part->design.shard.index);
+            warnings_add(&set->parts[i].warnings, WARNING_MISMATCH,
+                         "shards %d and %d ran different scripts or protocols",
+                         first->design.shard.index, part->design.shard.index);
     }
 }
 
@@ -208,13 +209,11 @@ static void join_set(struct shard_pool *pool, size_t index, const struct input_p
     settle_duplicates(pool, index, &set);
     warn_about_missing(&set);
     warn_about_parts(&set);
-    bool has_all = set.count == (size_t)set.parts[0].design.shard.count;
     char *source = set.count > 1 ? common_source(&set) : NULL;
     merge_runs(set.parts, set.count, &paths->items[joined->input].options);
 
     *joined = set.parts[0];
     joined->design.shard.count = 0;
-    joined->complete = joined->complete && has_all;
     if (source != NULL) {
         xfree(joined->source);
         joined->source = source;

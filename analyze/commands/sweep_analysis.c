@@ -93,7 +93,7 @@ static bool judge_run(const struct run *run, const struct words *expressions,
 {
     bool has_allowance = false;
     trial->holds =
-        run->complete && !is_overloaded(run, trial->rate) && run->counts.transactions > 0;
+        run_is_complete(run) && !is_overloaded(run, trial->rate) && run->counts.transactions > 0;
     for (size_t i = 0; i < expressions->count && run->counts.transactions > 0; i++) {
         struct gate limit;
         if (!capacity_limit_parse(expressions->items[i], &limit, error))
@@ -111,7 +111,7 @@ static bool judge_run(const struct run *run, const struct words *expressions,
     }
     if (is_overloaded(run, trial->rate))
         list_add(finding, "overloaded");
-    if (!run->complete)
+    if (!run_is_complete(run))
         list_add(finding, "incomplete");
     if (run->counts.transactions <= 0)
         list_add(finding, "nothing succeeded");

@@ -23,7 +23,6 @@ void run_init(struct run *run, enum run_kind kind)
 {
     *run = (struct run){
         .kind = kind,
-        .complete = true,
         .design.round = UNKNOWN,
         .coverage = {.start_unix_us = UNKNOWN, .duration_s = NAN, .only_script = UNKNOWN},
         .sampling = {.rows = UNKNOWN, .rate = NAN},
@@ -36,17 +35,6 @@ void run_init(struct run *run, enum run_kind kind)
     };
     for (int measure = 0; measure < MEASURE_COUNT; measure++)
         run->measures[measure] = distribution_unknown();
-}
-
-void run_warn_at_odds(struct run *run, const char *format, ...)
-{
-    struct text message = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_vprintf(&message, format, arguments);
-    va_end(arguments);
-    warnings_add(&run->warnings, WARNING_MISMATCH, "%s", message.data);
-    run->is_at_odds = true;
 }
 
 void run_free(struct run *run)
@@ -116,17 +104,6 @@ void runs_arrange(struct runs *runs, const size_t *ranks)
         runs->items = arranged;
         runs->count = kept;
     }
-}
-
-void runs_leave_out(struct runs *runs, enum warning_code code, const char *format, ...)
-{
-    struct text message = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_vprintf(&message, format, arguments);
-    va_end(arguments);
-    warnings_add(&runs->warnings, code, "%s", message.data);
-    runs->left_out++;
 }
 
 char *run_name(const struct run *run)

@@ -266,7 +266,6 @@ struct coverage {
 
 struct sampling {
     int64_t rows; /* log rows read */
-    bool skipped_bad_rows;
     double rate;
     bool counts_estimated;      /* totals are scaled up from a sample */
     bool means_rounded;         /* to whole microseconds, as pgbench prints them */
@@ -320,9 +319,6 @@ struct run {
     char *summary_source; /* of a saved summary that was joined with the logs at `source` */
     size_t input;         /* which of the paths given it came from, from 0 */
     enum run_kind kind;
-    bool complete;        /* it went as planned to its end, and all of it could be read */
-    bool seems_repeated;  /* another of the runs seems to be this very one */
-    bool is_at_odds;      /* its files, or what was said of them, do not fit together */
     bool is_live;         /* its runner is still writing it */
     bool client_bound;    /* the load generator limited it, not the server */
     bool overloaded;      /* it fell behind its rate */
@@ -366,20 +362,22 @@ struct run {
 struct runs {
     struct run *items;
     size_t count;
-    size_t left_out;     /* reports of runs that failed, did not finish or could not be read */
     struct words pooled; /* factors in which runs differ on purpose, so that they make no cells */
     struct warnings warnings; /* about no run in particular, such as a run that was left out */
 };
 
-/* Makes a complete run of which nothing is known. */
+/* Makes a run of which nothing is known. */
 void run_init(struct run *run, enum run_kind kind);
 
 /* Releases what the run owns, and leaves it as run_init does. This is for runs that are discarded
  * while others are still being read; the memory context frees the rest. */
 void run_free(struct run *run);
 
-/* Marks the run as at odds, and says how in a WARNING_MISMATCH. */
-void run_warn_at_odds(struct run *run, const char *format, ...) PRINTF_LIKE(2);
+/* Whether it went as planned to its end, as far as its warnings tell. */
+static inline bool run_is_complete(const struct run *run)
+{
+    return !run->warnings.flaws[FLAW_INCOMPLETE];
+}
 
 /* Appends an initialised run. The next append may move it. */
 struct run *runs_add(struct runs *runs, enum run_kind kind);
@@ -389,10 +387,6 @@ void runs_free(struct runs *runs);
  */
 #define RANK_DROPPED SIZE_MAX
 void runs_arrange(struct runs *runs, const size_t *ranks);
-
-/* Notes that a run which should be among these is not, and warns of it. No gate passes then. */
-void runs_leave_out(struct runs *runs, enum warning_code code, const char *format, ...)
-    PRINTF_LIKE(3);
 
 /* The label, and whatever tells the run from others of that label: "master", "master, run 2",
  * "master, client=8, round 3". */

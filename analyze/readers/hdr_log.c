@@ -310,7 +310,6 @@ static bool finish_run(struct hdr_reader *reader, struct error *error)
     warnings_add_all(&run->warnings, &reader->warnings);
     warnings_free(&reader->warnings);
     warn_of_bad_rows(&run->warnings, reader->bad_rows, reader->first_bad_row.message);
-    run->sampling.skipped_bad_rows = reader->bad_rows > 0;
     reader->bad_rows = 0;
     hdr_run_free(from);
     return true;
@@ -382,7 +381,7 @@ static bool take_line(void *context, const struct line *line, struct error *erro
     if (is_row)
         return false;
     if (!line->ended)
-        warnings_add(&reader->warnings, WARNING_TRUNCATED, TORN_LINE, reader->path, line->number);
+        warnings_add(&reader->warnings, WARNING_CUT_SHORT, TORN_LINE, reader->path, line->number);
     else if (!reader->options->skip_bad_rows)
         return isnan(reader->run.first_s) ? false : FAIL(error, BAD_ROW, error->message);
     else if (reader->bad_rows++ == 0)

@@ -183,7 +183,6 @@ static bool report_list(struct list_reader *reader, struct run *run, struct erro
                      "the last row counts as a latency, but equals the sum of the others; remove "
                      "it if it is a total");
     run->sampling.rows = reader->rows;
-    run->sampling.skipped_bad_rows = reader->bad_rows > 0;
     warn_of_bad_rows(&run->warnings, reader->bad_rows, reader->first_bad_row.message);
     warnings_add_all(&run->warnings, &reader->warnings);
     if (run->measures[MEASURE_LATENCY].mean_us < 10 && reader->columns.unit_ns != NS_PER_US)

@@ -71,9 +71,13 @@ static bool read_each(const struct reader *reader, const struct read_request *re
             kind == KIND_RUN || kind == KIND_AGGREGATE_LOG || kind == KIND_PGBENCH_OUTPUT;
         ok = scope_make_plain(&options.scope, &whole->items[i], request->summary, counts_seconds,
                               &miss, error);
+        /* --script asks for the runs that have it, but a window can miss a run that died early. */
+        bool lacks_script =
+            request->options->scope.script_name != NULL && options.scope.script == UNKNOWN;
         if (ok && miss.message[0] != '\0')
-            warnings_add(&runs->warnings, WARNING_LEFT_OUT, "left out %s: %s",
-                         whole->items[i].source, miss.message);
+            warnings_add(&runs->warnings,
+                         lacks_script ? WARNING_LEFT_OUT : WARNING_LEFT_OUT_UNASKED,
+                         "left out %s: %s", whole->items[i].source, miss.message);
         if (!ok || miss.message[0] != '\0')
             continue;
         if (read.count == 0 || options.scope.from_us != last.scope.from_us ||
@@ -131,8 +135,7 @@ bool reader_feed_lines(const struct source *file, line_taker *take, void *contex
 void reader_note_cut(struct runs *runs, size_t first, const char *cut)
 {
     for (size_t i = first; cut != NULL && i < runs->count; i++) {
-        runs->items[i].complete = false;
-        warnings_add(&runs->items[i].warnings, WARNING_TRUNCATED,
+        warnings_add(&runs->items[i].warnings, WARNING_CUT_SHORT,
                      "%s: its compressed data ends early", cut);
     }
 }

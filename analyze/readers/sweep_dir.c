@@ -26,7 +26,8 @@ static void leave_out(struct sweep_reading *reading, const struct sweep_run *run
                       enum warning_code code, const char *reason)
 {
     char *name = sweep_describe_run(&reading->manifest, run);
-    runs_leave_out(reading->runs, code, "%s: left out %s: %s", reading->dir->path, name, reason);
+    warnings_add(&reading->runs->warnings, code, "%s: left out %s: %s", reading->dir->path, name,
+                 reason);
     if (reading->first_problem.message[0] == '\0')
         error_set(&reading->first_problem, "%s: %s", name, reason);
 }
@@ -109,10 +110,10 @@ static bool add_runs(struct sweep_reading *reading, struct error *error)
                     "its own folder",
                     reading->dir->path);
     if (unfinished > 0)
-        runs_leave_out(reading->runs, WARNING_INCOMPLETE,
-                       "%s: left out %zu of %zu runs as unfinished; if the sweep has stopped, "
-                       "pgtally sweep --resume finishes it",
-                       reading->dir->path, unfinished, manifest->run_count);
+        warnings_add(&reading->runs->warnings, WARNING_INCOMPLETE,
+                     "%s: left out %zu of %zu runs as unfinished; if the sweep has stopped, "
+                     "pgtally sweep --resume finishes it",
+                     reading->dir->path, unfinished, manifest->run_count);
     return true;
 }
 

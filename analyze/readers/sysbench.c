@@ -101,7 +101,7 @@ static void report_totals(struct sysbench_reader *reader, double count, struct r
     /* After an error that it ignores, sysbench starts the transaction again. Any other ends it. */
     run->counts.retries = count_from_double(printed[SB_ERRORS]);
     run->counts.skipped = 0;
-    run->counts.failed = run->complete ? 0 : UNKNOWN;
+    run->counts.failed = run_is_complete(run) ? 0 : UNKNOWN;
     run->coverage.duration_s = printed[SB_TIME_S] > 0 ? printed[SB_TIME_S] : NAN;
     run->throughput.tps =
         isnan(printed[SB_TPS]) ? count / run->coverage.duration_s : printed[SB_TPS];
@@ -165,7 +165,6 @@ static bool report_run(struct sysbench_reader *reader, double count, struct erro
                       isnan(printed[SB_RATE]) && !isnan(printed[SB_VERSION]) ? 0
                                                                              : printed[SB_RATE]);
     warnings_add_all(&run->warnings, &reader->warnings);
-    run->complete = !isnan(count) && reader->fatal == NULL;
     if (reader->fatal != NULL)
         warnings_add(&run->warnings, WARNING_INCOMPLETE, "the run was cut short: %s",
                      reader->fatal);
@@ -203,8 +202,9 @@ static bool finish_run(struct sysbench_reader *reader, struct error *error)
         ok = report_run(reader, count, error) ||
              FAIL_IN(error, "%s, line %" PRId64, reader->path, reader->line_number);
     else if (reader->fatal != NULL)
-        runs_leave_out(reader->runs, WARNING_FAILED_RUN, "%s, line %" PRId64 ": a run failed: %s",
-                       reader->path, reader->line_number, reader->fatal);
+        warnings_add(&reader->runs->warnings, WARNING_FAILED_RUN,
+                     "%s, line %" PRId64 ": a run failed: %s", reader->path, reader->line_number,
+                     reader->fatal);
     forget_run(reader);
     return ok;
 }

@@ -251,11 +251,11 @@ bool time_range_meets_run(const struct time_range *range, const char *path, stru
 {
     const struct coverage *coverage = &run->coverage;
     if (!range->any) {
-        warnings_add(&run->warnings, WARNING_CLOCK, "%s was not used: it has no times", path);
+        warnings_add(&run->warnings, WARNING_CLOCK_APART, "%s was not used: it has no times", path);
         return false;
     }
     if (coverage->start_unix_us == UNKNOWN) {
-        warnings_add(&run->warnings, WARNING_CLOCK, "%s was not used: %s", path,
+        warnings_add(&run->warnings, WARNING_CLOCK_APART, "%s was not used: %s", path,
                      run->points.count > 0
                          ? "the run's clock is not Unix time, as in -P lines without "
                            "--progress-timestamp and in logs of pgbench 14's betas"
@@ -268,7 +268,7 @@ bool time_range_meets_run(const struct time_range *range, const char *path, stru
                         (double)range->last.unix_us / US_PER_S};
     if (overlap_s(file, covered, 0) >= 0)
         return true;
-    warnings_add(&run->warnings, WARNING_CLOCK,
+    warnings_add(&run->warnings, WARNING_CLOCK_APART,
                  "%s does not overlap the run: it covers %s to %s UTC, and the run %s to %s; %s",
                  path, format_utc(file.start_s).text, format_utc(file.end_s).text,
                  format_utc(covered.start_s).text, format_utc(covered.end_s).text,

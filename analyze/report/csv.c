@@ -336,7 +336,7 @@ static void print_run_totals(const struct run *run, FILE *out)
         fprintf(out, "%" PRId64, run->coverage.start_unix_us);
     fputc(',', out);
     csv_print_number(count_to_double(run->design.round), 0, out);
-    fprintf(out, "%s\n", run->complete ? "true" : "false");
+    fprintf(out, "%s\n", run_is_complete(run) ? "true" : "false");
 }
 
 bool export_runs(const struct runs *runs, const struct export_options *options, FILE *out,

@@ -25,7 +25,7 @@ static void word_input(struct text *text, const struct run *run)
                  plural((size_t)run->sampling.rows));
     if (run->sampling.rate > 0 && run->sampling.rate < 1)
         list_add(text, "%.3g%% sample", 100 * run->sampling.rate);
-    if (!run->complete)
+    if (!run_is_complete(run))
         list_add(text, run->is_live ? "INCOMPLETE: still running" : "INCOMPLETE");
 }
 

@@ -1,5 +1,6 @@
 /* Words the conclusions of comparisons: verdicts and gates. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "analyze/report/describe.h"
 #include "analyze/stats/comparisons.h"
@@ -79,20 +80,12 @@ static void add_remarks(struct text *text, const struct comparison *comparison,
 /* A verdict gets pasted without the warnings, so it names those that could overturn it. */
 static void add_cautions(struct document *document, const struct comparisons *comparisons)
 {
-    static const char *const words[CAUTION_COUNT] = {
-        [CAUTION_MISMATCH] = "the runs were not all set up alike",
-        [CAUTION_INCOMPLETE] = "some runs are incomplete",
-        [CAUTION_UNMATCHED] = "some runs could not be compared",
-        [CAUTION_DUPLICATE] = "a run seems to be given twice",
-        [CAUTION_CLIENT_BOUND] = "some runs were limited by the client",
-        [CAUTION_OVERLOADED] = "some runs fell behind their rate",
-        [CAUTION_UNEQUAL_LOSSES] = "the sides lost unequal shares of their transactions",
-        [CAUTION_IDLE_ARM_BUSY] = "a server was busy outside its turns",
-    };
     struct text text = {0};
-    for (int caution = 0; caution < CAUTION_COUNT; caution++)
-        if (comparisons->cautions[caution])
-            text_printf(&text, "%s %s", text.length > 0 ? ";" : "Caution:", words[caution]);
+    for (int flaw = FLAW_NONE + 1; flaw < FLAW_COUNT; flaw++)
+        if (comparisons->flaws[flaw] &&
+            (text.length == 0 || strstr(text.data, flaw_kinds[flaw].caution) == NULL))
+            text_printf(&text, "%s %s",
+                        text.length > 0 ? ";" : "Caution:", flaw_kinds[flaw].caution);
     if (text.length > 0)
         document_add(document, BLOCK_PARAGRAPH, "%s. See the warnings.", text.data)->tone =
             TONE_BAD;

@@ -39,7 +39,7 @@ static void put_identity(json_t *object, const struct run *run)
 {
     put(object, "label", json_of_text(run->label));
     put(object, "kind", json_of_text(run_kind_name(run->kind)));
-    put(object, "complete", json_boolean(run->complete));
+    put(object, "complete", json_boolean(run_is_complete(run)));
     put(object, "running", json_boolean(run->is_live));
     put(object, "source", json_of_text(run->source));
     put(object, "factors", json_of_settings(&run->factors));

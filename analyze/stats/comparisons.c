@@ -156,20 +156,19 @@ static bool has_copies(const struct side *side)
     return found;
 }
 
+static void add_flaws(struct comparisons *all, const struct warnings *warnings)
+{
+    for (int flaw = 0; flaw < FLAW_COUNT; flaw++)
+        all->flaws[flaw] |= warnings->flaws[flaw];
+}
+
 static void check_side(struct comparisons *all, const struct side *side)
 {
-    all->cautions[CAUTION_MISMATCH] |=
-        mismatches_within(side, name_of(all, side), &all->sides->runs->pooled, &all->warnings);
-    all->cautions[CAUTION_INCOMPLETE] |= side->incomplete != NULL;
-    all->cautions[CAUTION_CLIENT_BOUND] |= side_is_client_bound(side);
-    all->cautions[CAUTION_OVERLOADED] |= side_is_overloaded(side);
-    for (size_t i = 0; i < side->run_count; i++) {
-        all->cautions[CAUTION_MISMATCH] |= side->runs[i]->is_at_odds;
-        all->cautions[CAUTION_DUPLICATE] |= side->runs[i]->seems_repeated;
-    }
+    mismatches_within(side, name_of(all, side), &all->sides->runs->pooled, &all->warnings);
+    for (size_t i = 0; i < side->run_count; i++)
+        add_flaws(all, &side->runs[i]->warnings);
     if (!has_copies(side))
         return;
-    all->cautions[CAUTION_DUPLICATE] = true;
     warnings_add(&all->warnings, WARNING_DUPLICATE,
                  "%s has runs with the very same figures; a run given twice makes the intervals "
                  "too narrow",
@@ -183,7 +182,6 @@ static void check_losses(struct comparisons *all, const struct comparison *compa
     double candidate = side_lost_share(comparison->candidate);
     if (fabs(baseline - candidate) <= NOTABLE_LOST_SHARE)
         return;
-    all->cautions[CAUTION_UNEQUAL_LOSSES] = true;
     warnings_add(&all->warnings, WARNING_LOST_TRANSACTIONS,
                  "%.2f%% of the transactions of %s and %.2f%% of %s failed, were skipped or "
                  "never started; the latencies leave those out",
@@ -228,19 +226,17 @@ static void add_comparison(struct comparisons *all, const struct side *baseline,
 
     /* Cells are meant to differ. */
     if (!all->across_cells)
-        all->cautions[CAUTION_MISMATCH] |=
-            mismatches_between(baseline, candidate, &all->sides->runs->pooled, &all->warnings);
+        mismatches_between(baseline, candidate, &all->sides->runs->pooled, &all->warnings);
     if (all->count == 1 || comparison[-1].baseline != baseline)
         check_side(all, baseline);
     check_side(all, candidate);
     check_losses(all, comparison);
-    all->cautions[CAUTION_MISMATCH] |= turns_check_alike(comparison, &all->warnings);
-    all->cautions[CAUTION_IDLE_ARM_BUSY] |= turns_check_idle_arms(comparison, &all->warnings);
+    turns_check_alike(comparison, &all->warnings);
+    turns_check_idle_arms(comparison, &all->warnings);
 }
 
 static void add_unmatched(struct comparisons *all, const struct side *side)
 {
-    all->cautions[CAUTION_UNMATCHED] = true;
     *APPEND(all->unmatched, all->unmatched_count) = side;
     warnings_add(&all->warnings, WARNING_UNMATCHED,
                  "%s%s%s has no runs on another side to be compared with", side->label,
@@ -387,8 +383,7 @@ struct comparisons comparisons_of(const struct sides *sides, const struct compar
 {
     struct comparisons all = {.sides = sides, .options = *options};
     warnings_add_all(&all.warnings, &sides->warnings);
-    all.cautions[CAUTION_UNMATCHED] = lacks_an_arm(sides);
-    if (all.cautions[CAUTION_UNMATCHED])
+    if (lacks_an_arm(sides))
         warnings_add(&all.warnings, WARNING_UNMATCHED,
                      "an arm of the sweep has no run that can be used");
     else
@@ -400,6 +395,8 @@ struct comparisons comparisons_of(const struct sides *sides, const struct compar
     sum_up(&all);
     rank_comparisons(&all);
     check_samples(&all);
+    add_flaws(&all, &all.warnings);
+    add_flaws(&all, &sides->runs->warnings);
     return all;
 }
 

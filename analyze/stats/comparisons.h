@@ -17,7 +17,7 @@ struct side {
     size_t cell_number;       /* as a sweep planned them, or else in natural order */
     const struct run **runs;  /* at least one */
     size_t run_count;
-    const struct run *incomplete; /* the first such run, even if it is left out; or NULL */
+    const struct run *flawed; /* the first that blocks gates, even if it is left out; or NULL */
 };
 
 /* Points into the runs, which must outlive it. */
@@ -118,14 +118,15 @@ struct crossovers crossovers_find(const struct side *baseline, const struct side
 /* ---- Differences ----
  * What differs between two sides besides their speed. Results point into the sides' runs. */
 
-/* Both warn "mismatch" and return true if they find one. They pass over the `pooled` factors. */
+/* Both warn "mismatch" if they find one. They pass over the `pooled` factors. */
 
-/* Whether the side's runs are not repeats of one workload on one server set-up. */
-bool mismatches_within(const struct side *side, const char *name, const struct words *pooled,
+/* Checks that the side's runs are repeats of one workload on one server set-up. */
+void mismatches_within(const struct side *side, const char *name, const struct words *pooled,
                        struct warnings *warnings);
 
-/* Whether the sides differ in a factor of factor_kinds, in -D or in how long they ran. */
-bool mismatches_between(const struct side *baseline, const struct side *candidate,
+/* Checks that the sides are alike in the factors of factor_kinds, in -D and in how long they ran.
+ */
+void mismatches_between(const struct side *baseline, const struct side *candidate,
                         const struct words *pooled, struct warnings *warnings);
 
 struct setting_change {
@@ -212,19 +213,6 @@ struct overall {
     const struct comparison *loss, *proven_loss;
 };
 
-/* What could overturn a verdict. */
-enum caution {
-    CAUTION_MISMATCH,
-    CAUTION_INCOMPLETE,
-    CAUTION_UNMATCHED,
-    CAUTION_DUPLICATE,
-    CAUTION_CLIENT_BOUND,
-    CAUTION_OVERLOADED,
-    CAUTION_UNEQUAL_LOSSES,
-    CAUTION_IDLE_ARM_BUSY,
-    CAUTION_COUNT,
-};
-
 /* Points into the sides, which must outlive it. */
 struct comparisons {
     const struct sides *sides;
@@ -236,7 +224,7 @@ struct comparisons {
     size_t unmatched_count;
     bool across_cells; /* of a sweep with one arm */
     struct compare_options options;
-    bool cautions[CAUTION_COUNT];
+    bool flaws[FLAW_COUNT];   /* of these warnings, the list's and those of the compared runs */
     struct warnings warnings; /* the sides' own, and "mismatch", "small-sample", ... */
 };
 
@@ -281,13 +269,13 @@ struct statement_change *statement_changes(const struct comparison *comparison,
 /* ---- turn_checks.c ----
  * What can mislead when two sides took short turns. docs/statistics.md has the rules. */
 
-/* Whether what the servers did outside their turns could make or hide the headline's difference.
- * If so, it adds "idle-arm-busy". */
-bool turns_check_idle_arms(const struct comparison *comparison, struct warnings *warnings);
+/* Warns "idle-arm-busy" if what the servers did outside their turns could make or hide the
+ * headline's difference. */
+void turns_check_idle_arms(const struct comparison *comparison, struct warnings *warnings);
 
-/* Whether only one side took turns, which pinning and cold caches make another set-up. If so, it
- * adds "mismatch". */
-bool turns_check_alike(const struct comparison *comparison, struct warnings *warnings);
+/* Warns "mismatch" if only one side took turns, since pinning and cold caches make that another
+ * set-up. */
+void turns_check_alike(const struct comparison *comparison, struct warnings *warnings);
 
 /* Whether turns found a difference so small that it may come from where the linker put the code,
  * between servers that are not known to be the same program. */

@@ -193,30 +193,51 @@ static void check_change(struct gate_result *result, const struct comparison *co
 struct objection {
     enum gate_outcome outcome;
     const char *reason;
-    char *detail;
+    const char *detail;
 };
 
-/* Takes over `detail`. The first of the gravest objections stands. */
+/* The first of the gravest objections stands. */
 static void object(struct objection *objection, enum gate_outcome outcome, const char *reason,
-                   char *detail)
+                   const char *detail)
 {
-    if (outcome <= objection->outcome) {
-        xfree(detail);
-        return;
-    }
-    xfree(objection->detail);
-    *objection = (struct objection){outcome, reason, detail};
+    if (outcome > objection->outcome)
+        *objection = (struct objection){outcome, reason, detail};
 }
 
-static void check_whole(struct objection *objection, const struct side *side)
+static const char *gate_reason_of(const struct warning *warning)
 {
-    if (side == NULL || side->incomplete == NULL)
+    return flaw_kinds[warning_kinds[warning->code].flaw].gate_reason;
+}
+
+static void check_runs(struct objection *objection, const struct side *side)
+{
+    if (side == NULL || side->flawed == NULL)
         return;
-    char *name = run_title(side->incomplete);
-    const char *source = side->incomplete->source;
-    object(objection, GATE_INCONCLUSIVE, "a run is incomplete",
-           xformat("%s (%s) was aborted or cut short", name, source != NULL ? source : "-"));
-    xfree(name);
+    const struct run *run = side->flawed;
+    const struct warning *warning = warnings_blocking(&run->warnings, 0);
+    const char *source = run->source != NULL ? run->source : "-";
+    if (run_is_complete(run))
+        object(objection, GATE_INCONCLUSIVE, gate_reason_of(warning),
+               xformat("%s: %s", run_title(run), warning->message));
+    else
+        object(objection, GATE_INCONCLUSIVE, flaw_kinds[FLAW_INCOMPLETE].gate_reason,
+               xformat("%s (%s) was aborted or cut short", run_title(run), source));
+}
+
+/* Flaws that are of no one side stand against all. `all` is NULL if nothing is compared. */
+static void check_list(struct objection *objection, const struct sides *sides,
+                       const struct comparisons *all)
+{
+    const struct warning *warning = warnings_blocking(&sides->runs->warnings, 0);
+    if (warning != NULL && warning_kinds[warning->code].flaw == FLAW_DUPLICATE)
+        object(objection, GATE_INCONCLUSIVE, gate_reason_of(warning), warning->message);
+    else if (warning != NULL)
+        object(objection, GATE_INCONCLUSIVE, flaw_kinds[FLAW_LEFT_OUT].gate_reason,
+               "a run failed, did not finish or could not be read; the warnings name it");
+    /* These begin with the sides' own warnings, which check_runs has dealt with. */
+    warning = all != NULL ? warnings_blocking(&all->warnings, sides->warnings.count) : NULL;
+    if (warning != NULL)
+        object(objection, GATE_INCONCLUSIVE, gate_reason_of(warning), warning->message);
 }
 
 struct losses {
@@ -286,17 +307,9 @@ static void check_side(struct gate_results *results, const struct gates *gates,
 {
     const struct side *baseline = comparison != NULL ? comparison->baseline : NULL;
     struct objection objection = {0};
-    check_whole(&objection, side);
-    check_whole(&objection, baseline);
-    if (sides->runs->left_out > 0)
-        object(&objection, GATE_INCONCLUSIVE, "a run is left out",
-               xstrdup("a run failed, did not finish or could not be read; the warnings name it"));
-    if (all != NULL && all->cautions[CAUTION_UNMATCHED])
-        object(&objection, GATE_INCONCLUSIVE, "not all was compared",
-               xstrdup("some runs have no partner on another side"));
-    if (all != NULL && all->cautions[CAUTION_DUPLICATE])
-        object(&objection, GATE_INCONCLUSIVE, "a run is given twice",
-               xstrdup("a run seems to be given twice; remove the copy"));
+    check_runs(&objection, side);
+    check_runs(&objection, baseline);
+    check_list(&objection, sides, all);
     if (side_never_succeeded(side))
         object(&objection, GATE_INCONCLUSIVE, "nothing succeeded",
                xformat("no transaction of %s succeeded", side->label));
@@ -325,7 +338,6 @@ static void check_side(struct gate_results *results, const struct gates *gates,
         }
         results->outcome = result->outcome > results->outcome ? result->outcome : results->outcome;
     }
-    xfree(objection.detail);
 }
 
 struct gate_results gates_check(const struct gates *gates, const struct comparisons *comparisons)

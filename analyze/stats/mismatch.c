@@ -153,7 +153,7 @@ static struct text list_differences(const struct side *a, const struct side *b,
     return list;
 }
 
-bool mismatches_within(const struct side *side, const char *name, const struct words *pooled,
+void mismatches_within(const struct side *side, const char *name, const struct words *pooled,
                        struct warnings *warnings)
 {
     struct text list = list_differences(side, side, pooled);
@@ -166,24 +166,20 @@ bool mismatches_within(const struct side *side, const char *name, const struct w
         xfree(factor);
     }
     setting_changes_free(changes, count);
-    bool found = list.length > 0;
-    if (found)
+    if (list.length > 0)
         warnings_add(warnings, WARNING_MISMATCH,
                      "the runs of %s are taken as repeats, but differ in %s; give each kind a "
                      "label of its own, or a factor with --match",
                      name, list.data + 2);
     text_free(&list);
-    return found;
 }
 
-bool mismatches_between(const struct side *baseline, const struct side *candidate,
+void mismatches_between(const struct side *baseline, const struct side *candidate,
                         const struct words *pooled, struct warnings *warnings)
 {
     struct text list = list_differences(baseline, candidate, pooled);
-    bool found = list.length > 0;
-    if (found)
+    if (list.length > 0)
         warnings_add(warnings, WARNING_MISMATCH, "%s and %s differ in %s", baseline->label,
                      candidate->label, list.data + 2);
     text_free(&list);
-    return found;
 }

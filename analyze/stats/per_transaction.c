@@ -38,7 +38,7 @@ static struct seam seam_at(const struct run *run, double time_s)
 {
     const struct series *points = &run->points;
     double end_s = point_end_s(series_at(points, points->count - 1));
-    if (run->complete && run->coverage.reaches_end && time_s >= end_s - SAME_TIME_S)
+    if (run_is_complete(run) && run->coverage.reaches_end && time_s >= end_s - SAME_TIME_S)
         return (struct seam){points->count, 0, fmax(time_s - end_s, 0)};
     size_t next = series_window(points, (struct span){-INFINITY, time_s}).count;
     double boundary_s = next < points->count ? series_at(points, next).start_s : end_s;

@@ -142,12 +142,12 @@ struct warnings warnings_folded(const struct warnings *warnings)
     for (size_t i = 0; i < warnings->count; i++) {
         char *gist = gist_of(&warnings->items[i]);
         gist_numbers[i] = name_index_add(&gists, gist);
-        totals[warnings->items[i].code]++;
+        totals[warning_code_named(warning_name(warnings->items[i].code))]++;
         xfree(gist);
     }
     struct warnings folded = {0};
     for (size_t i = 0, next_gist = 0; i < warnings->count; i++) {
-        enum warning_code code = warnings->items[i].code;
+        enum warning_code code = warning_code_named(warning_name(warnings->items[i].code));
         bool is_new = gist_numbers[i] == next_gist;
         next_gist += is_new;
         size_t others = 0;

@@ -57,15 +57,16 @@ static void leave_out_incomplete(struct side *side, struct warnings *warnings)
 {
     bool any_complete = false;
     for (size_t i = 0; i < side->run_count; i++)
-        any_complete |= side->runs[i]->complete;
+        any_complete |= run_is_complete(side->runs[i]);
     size_t kept = 0;
     for (size_t i = 0; i < side->run_count; i++) {
         const struct run *run = side->runs[i];
-        if (run->complete || !any_complete)
+        if (side->flawed == NULL && warnings_blocking(&run->warnings, 0) != NULL)
+            side->flawed = run;
+        if (run_is_complete(run) || !any_complete)
             side->runs[kept++] = run;
-        if (run->complete)
+        if (run_is_complete(run))
             continue;
-        side->incomplete = side->incomplete != NULL ? side->incomplete : run;
         char *name = run_title(run);
         warnings_add(warnings, WARNING_INCOMPLETE, "%s is incomplete; %s", name,
                      any_complete ? "it is left out in favour of the complete runs"

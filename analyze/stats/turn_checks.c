@@ -48,11 +48,11 @@ static bool finds_a_difference(const struct metric_comparison *headline)
     return headline->ratio.estimate.low > 1 || headline->ratio.estimate.high < 1;
 }
 
-bool turns_check_idle_arms(const struct comparison *comparison, struct warnings *warnings)
+void turns_check_idle_arms(const struct comparison *comparison, struct warnings *warnings)
 {
     const struct metric_comparison *headline = comparison_headline(comparison);
     if (headline == NULL || !took_turns(comparison->baseline) || !took_turns(comparison->candidate))
-        return false;
+        return;
     struct idle_work baseline = idle_work_of(comparison->baseline);
     struct idle_work candidate = idle_work_of(comparison->candidate);
     /* Such work counts twice: one arm has it for free, and the other pays for it. */
@@ -85,19 +85,16 @@ bool turns_check_idle_arms(const struct comparison *comparison, struct warnings 
             "without --turn",
             excess > 0 ? comparison->candidate_name : comparison->baseline_name, work.data,
             excess > 0 ? comparison->baseline_name : comparison->candidate_name);
-    text_free(&work);
-    return excess != 0;
 }
 
-bool turns_check_alike(const struct comparison *comparison, struct warnings *warnings)
+void turns_check_alike(const struct comparison *comparison, struct warnings *warnings)
 {
     bool baseline_did = took_turns(comparison->baseline);
     if (baseline_did == took_turns(comparison->candidate))
-        return false;
+        return;
     warnings_add(warnings, WARNING_MISMATCH, "%s ran in turns and %s did not",
                  baseline_did ? comparison->baseline_name : comparison->candidate_name,
                  baseline_did ? comparison->candidate_name : comparison->baseline_name);
-    return true;
 }
 
 bool turns_may_show_code_placement(const struct comparison *comparison)

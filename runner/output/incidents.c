@@ -253,14 +253,14 @@ void incidents_warn(const struct incidents *incidents, struct warnings *warnings
     if (incidents->outage_count > 0)
         warnings_add(warnings, WARNING_OUTAGE,
                      "no transaction was served for %.2f s%s; the figures include that time",
-                     incidents->outage_s,
-                     incidents->still_down ? ", and the server was not back at the end" : "");
+                     incidents->outage_s, incidents->still_down ? ", and " SERVER_GONE_WORDS : "");
 }
 
 void incidents_print(const struct incidents *incidents, FILE *out)
 {
     if (incidents->outage_count > 0)
-        fprintf(out, "outages: %d, for %.3f s\n", incidents->outage_count, incidents->outage_s);
+        fprintf(out, "outages: %d, for %.3f s%s\n", incidents->outage_count, incidents->outage_s,
+                incidents->still_down ? ", and " SERVER_GONE_WORDS : "");
     for (size_t i = 0; i < incidents->totals.count; i++) {
         const struct event *total = &incidents->totals.items[i];
         long long count = total->count;

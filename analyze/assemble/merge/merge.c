@@ -44,7 +44,6 @@ static void merge_counts(const struct placement *placement, struct run *merged)
         add_count(&merged->counts.retries, part->counts.retries);
         merged->client_cpu.user_s += part->client_cpu.user_s;
         merged->client_cpu.system_s += part->client_cpu.system_s;
-        merged->complete = merged->complete && part->complete;
         merged->client_bound |= part->client_bound;
         merged->overloaded |= part->overloaded;
         merged->provenance.knows_settings |= part->provenance.knows_settings;
@@ -328,8 +327,9 @@ static void take_description(struct run *part, struct run *merged)
     const char *name = factor_text(merged, FACTOR_WORKLOAD);
     if (name != NULL && factor_text(part, FACTOR_WORKLOAD) != NULL &&
         strcmp(name, factor_text(part, FACTOR_WORKLOAD)) != 0)
-        run_warn_at_odds(merged, "the merged inputs ran different workloads: %s and %s", name,
-                         factor_text(part, FACTOR_WORKLOAD));
+        warnings_add(&merged->warnings, WARNING_MISMATCH,
+                     "the merged inputs ran different workloads: %s and %s", name,
+                     factor_text(part, FACTOR_WORKLOAD));
     move_text(&merged->label, &part->label);
     move_text(&merged->source, &part->source);
     move_text(&merged->design.sweep, &part->design.sweep);
@@ -355,8 +355,6 @@ static void take_description(struct run *part, struct run *merged)
         if (!words_have(&merged->guessed, part->guessed.items[i]))
             words_add(&merged->guessed, "%s", part->guessed.items[i]);
     client_list_merge(&merged->clients, &part->clients);
-    merged->is_at_odds |= part->is_at_odds;
-    merged->seems_repeated |= part->seems_repeated;
     warnings_add_all(&merged->warnings, &part->warnings);
     for (size_t i = 0; i < part->correction_count; i++)
         *APPEND(merged->corrections, merged->correction_count) = part->corrections[i];

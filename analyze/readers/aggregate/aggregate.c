@@ -150,7 +150,7 @@ static bool take_line(void *context, const struct line *line, struct error *erro
     bool surely_whole = sound && reader->holding && row.width == reader->held.row.width &&
                         aggregate_row_is_surely_whole(&row);
     if (!line->ended && !surely_whole) {
-        warnings_add(&reader->torn_lines, WARNING_TRUNCATED, TORN_LINE, reader->place.path,
+        warnings_add(&reader->torn_lines, WARNING_CUT_SHORT, TORN_LINE, reader->place.path,
                      reader->place.line);
         return true;
     }
@@ -225,9 +225,7 @@ static bool report_runs(struct aggregate_reader *reader, struct runs *runs, stru
 static void add_file_warnings(const struct aggregate_reader *reader, struct run *runs, size_t count)
 {
     warnings_add_all(&runs[count - 1].warnings, &reader->torn_lines);
-    runs[count - 1].complete = reader->torn_lines.count == 0;
     for (size_t i = 0; i < count; i++) {
-        runs[i].sampling.skipped_bad_rows = reader->bad_rows > 0;
         warn_of_bad_rows(&runs[i].warnings, reader->bad_rows, reader->first_bad_row.message);
         if (count > 1)
             warnings_add(&runs[i].warnings, WARNING_SPLIT,

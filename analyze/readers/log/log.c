@@ -93,14 +93,12 @@ static int64_t warn_about_files(const struct pass *pass, struct run *run)
     for (const struct file_report *report = pass->reports;
          report < pass->reports + pass->report_count; report++) {
         if (report->cut != NULL) {
-            warnings_add(&run->warnings, WARNING_TRUNCATED, "%s", report->cut);
-            run->complete = false;
+            warnings_add(&run->warnings, WARNING_CUT_SHORT, "%s", report->cut);
         }
         bad_rows += report->bad_rows;
         if (first_bad_row == NULL)
             first_bad_row = report->first_bad_row;
     }
-    run->sampling.skipped_bad_rows = bad_rows > 0;
     warn_of_bad_rows(&run->warnings, bad_rows, first_bad_row);
     struct place step = pass->clients.clock_step;
     if (step.path != NULL)
@@ -120,8 +118,9 @@ static double choose_sampling_rate(const struct pass *pass, int64_t bad_rows, st
     double inferred = numbering_sampling_rate(&pass->clients, bad_rows, &unwanted);
     if (unwanted.count == 0 &&
         fabs(log(inferred / given)) > 0.02 + 5 / sqrt((double)pass->clients.rows))
-        run_warn_at_odds(run, "--sampling-rate is %.3g%%, but the transaction numbers show %.3g%%",
-                         given * 100, inferred * 100);
+        warnings_add(&run->warnings, WARNING_CONTRADICTION,
+                     "--sampling-rate is %.3g%%, but the transaction numbers show %.3g%%",
+                     given * 100, inferred * 100);
     warnings_free(&unwanted);
     return given;
 }
@@ -218,8 +217,8 @@ static bool report_blend(struct log_reader *reader, struct runs *runs, struct er
     clients_join(&reader->pass.clients);
     if (!report_run(reader, runs, error))
         return false;
-    run_warn_at_odds(&runs->items[runs->count - 1], "%s; all rows were counted as one run",
-                     overlap.message);
+    warnings_add(&runs->items[runs->count - 1].warnings, WARNING_CONTRADICTION,
+                 "%s; all rows were counted as one run", overlap.message);
     return true;
 }
 

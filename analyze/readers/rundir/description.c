@@ -215,19 +215,18 @@ static void read_end(const json_t *json, struct description *description, struct
     const json_t *totals = json_object_get(json, "totals");
     read_totals(totals, description);
     description->sample_bytes = get_integer(json_object_get(json, "file_bytes"), RUN_SAMPLE_FILE);
-    run->complete = description->finished && json_is_true(json_object_get(json, "complete"));
     run->is_live &= totals == NULL;
     if (run->is_live)
-        warnings_add(&run->warnings, WARNING_TRUNCATED,
+        warnings_add(&run->warnings, WARNING_CUT_SHORT,
                      "the run is still in progress; the figures cover what it has written");
     else if (totals == NULL)
-        warnings_add(&run->warnings, WARNING_TRUNCATED,
+        warnings_add(&run->warnings, WARNING_CUT_SHORT,
                      "the run has no recorded end, and no runner is at work here: it was killed or "
                      "ran out of disk, or this is a copy; the figures cover what it has written");
     else if (!description->finished)
-        warnings_add(&run->warnings, WARNING_DAMAGED,
+        warnings_add(&run->warnings, WARNING_DAMAGED_TOTALS,
                      "the totals in " RUN_JSON_FILE " are damaged, and were left aside");
-    else if (!run->complete)
+    else if (!json_is_true(json_object_get(json, "complete")))
         warnings_add(&run->warnings, WARNING_INCOMPLETE,
                      "the run did not go as planned: it was interrupted, or a client aborted");
     const json_t *warnings = json_object_get(json, "warnings");
@@ -237,7 +236,10 @@ static void read_end(const json_t *json, struct description *description, struct
         /* Format 1 has no other record of these two. */
         run->client_bound |= code == WARNING_CLIENT_BOUND;
         run->overloaded |= code == WARNING_OVERLOADED;
-        warnings_add(&run->warnings, code, "%s", get_text(warning, "message", ""));
+        const char *message = get_text(warning, "message", "");
+        if (code == WARNING_OUTAGE && strstr(message, SERVER_GONE_WORDS) != NULL)
+            code = WARNING_SERVER_GONE;
+        warnings_add(&run->warnings, code, "%s", message);
     }
 }
 
@@ -319,8 +321,7 @@ bool description_read(const struct source *folder, struct description *descripti
     if (format == RUN_FORMAT) {
         read_run(json, description, run);
     } else {
-        run->complete = false;
-        warnings_add(&run->warnings, WARNING_DAMAGED,
+        warnings_add(&run->warnings, WARNING_DAMAGED_TOTALS,
                      "cannot read " RUN_JSON_FILE
                      " (%s), so the run's options are unknown, and whether it ended",
                      problem.message);

@@ -112,8 +112,7 @@ static void warn_about_lost_time(const struct directory *directory, int64_t cove
         lost_us += directory->description.duration_us - extent->run_end_us;
     if (lost_us == 0)
         return;
-    directory->run->complete = false;
-    warnings_add(&directory->run->warnings, WARNING_TRUNCATED,
+    warnings_add(&directory->run->warnings, WARNING_CUT_SHORT,
                  "nothing is left of %s of the run; the figures cover the other %s",
                  format_duration((double)lost_us / US_PER_S).text,
                  format_duration((double)covered_us / US_PER_S).text);
@@ -165,11 +164,10 @@ static void check_against_totals(const struct directory *directory)
 {
     struct run *run = directory->run;
     int64_t expected = directory->description.transactions;
-    if (!run->complete || !extent_is_whole_run(&directory->extent) ||
+    if (!run_is_complete(run) || !extent_is_whole_run(&directory->extent) ||
         run->counts.transactions == expected)
         return;
-    run->complete = false;
-    warnings_add(&run->warnings, WARNING_DAMAGED,
+    warnings_add(&run->warnings, WARNING_DAMAGED_TOTALS,
                  "the tallies count %s transactions but " RUN_JSON_FILE
                  " counts %s; are they of different runs?",
                  format_count(run->counts.transactions).text, format_count(expected).text);

@@ -227,6 +227,7 @@ struct own_lines {
     double user_us; /* for each transaction that started */
     double system_us;
     bool incomplete;
+    bool server_gone;
 };
 
 struct own_lines own_lines_none(void);

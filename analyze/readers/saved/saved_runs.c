@@ -124,7 +124,6 @@ static bool fill_run(const struct printed_summary *summary, const struct saved_c
     } else {
         if (command != NULL)
             saved_command_report(command, !isnan(series_at(&progress->points, 0).lag.sum_us), run);
-        run->complete = false;
         warnings_add(&run->warnings, WARNING_INCOMPLETE,
                      "there are -P lines but no summary, so the figures cover only those lines");
     }
@@ -382,7 +381,6 @@ static void warn_about_repeats(const char *source, const struct printed_run *pri
             first = i;
             continue;
         }
-        runs[rates[i].run].seems_repeated = true;
         warnings_add(&runs[rates[i].run].warnings, WARNING_DUPLICATE,
                      "%s, line %" PRId64 ": the same tps as at line %" PRId64
                      "; if one run is quoted twice, remove a copy before comparing",
@@ -436,8 +434,8 @@ bool printed_file_report(struct printed_file *file, const struct input_options *
         label_runs(printed, &runs->items[runs->count - kept], kept);
     }
     for (size_t i = 0; ok && i < file->failure_count; i++)
-        runs_leave_out(runs, WARNING_FAILED_RUN, "%s, line %" PRId64 ": a run failed: %s",
-                       file->source, file->failures[i].line_number, file->failures[i].text);
+        warnings_add(&runs->warnings, WARNING_FAILED_RUN, "%s, line %" PRId64 ": a run failed: %s",
+                     file->source, file->failures[i].line_number, file->failures[i].text);
     xfree(printed);
     return ok;
 }

@@ -72,6 +72,8 @@ void own_lines_take(struct own_lines *own, const char *line)
     } else if (pattern_match("measured for: # s", line, &match)) {
         own->incomplete = strstr(match.rest, "incomplete") != NULL;
         own->column_count = 0;
+    } else if (strstr(line, SERVER_GONE_WORDS) != NULL) {
+        own->server_gone = true;
     } else if (pattern_match("p#", line, &match)) {
         take_percentile(own, match);
     } else {
@@ -244,7 +246,7 @@ static void report_measures(const double *printed, struct run *run)
         run->throughput.tps = 0;
     }
     if (!(run->coverage.duration_s > 0 && isfinite(run->coverage.duration_s)))
-        run->coverage.duration_s = run->complete ? printed[FIGURE_PLANNED_S] : NAN;
+        run->coverage.duration_s = run_is_complete(run) ? printed[FIGURE_PLANNED_S] : NAN;
 }
 
 static void report_script(const struct printed_script *script, struct era era, struct run *run)
@@ -277,13 +279,13 @@ static void report_completeness(const struct printed_summary *summary, struct ru
                        fmax(printed[FIGURE_FAILED], 0);
     if (summary->aborted || summary->own.incomplete ||
         (is_whole(summary) && accounted < printed[FIGURE_EXPECTED])) {
-        run->complete = false;
         warnings_add(&run->warnings, WARNING_INCOMPLETE,
                      "the run was cut short or lost clients, so the figures are not those of the "
                      "run that was asked for");
     } else if (summary->type != NULL && !figures_have_tps(&summary->figures)) {
-        run->complete = false;
-        warnings_add(&run->warnings, WARNING_TRUNCATED, "the summary ends before its tps line");
+        warnings_add(&run->warnings, WARNING_CUT_SHORT, "the summary ends before its tps line");
+    } else if (summary->own.server_gone) {
+        warnings_add(&run->warnings, WARNING_SERVER_GONE, SERVER_GONE_WORDS);
     }
 }
 

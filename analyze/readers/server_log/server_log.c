@@ -429,10 +429,8 @@ static void describe_run(const struct statement_reading *reading, struct run *ru
     }
     warn_about_coverage(found, run);
     warn_of_bad_rows(&run->warnings, found->bad_rows, found->first_bad_row.message);
-    run->sampling.skipped_bad_rows = found->bad_rows > 0;
-    run->complete = !found->is_torn;
     if (found->is_torn)
-        warnings_add(&run->warnings, WARNING_TRUNCATED,
+        warnings_add(&run->warnings, WARNING_CUT_SHORT,
                      "%s: its last entry is cut short, and was left out", run->source);
 }
 

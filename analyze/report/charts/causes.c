@@ -252,7 +252,7 @@ static void mark_abort(const struct causes *causes, const struct examined_run *e
         clients += run->events.items[i].count;
         at_s = fmin(at_s, run->events.items[i].span.start_s);
     }
-    if (clients == 0 && run->complete)
+    if (clients == 0 && run_is_complete(run))
         return;
     char *text = clients > 0 ? xformat("%s client%s aborted", format_count(clients).text,
                                        plural((size_t)clients))

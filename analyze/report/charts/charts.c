@@ -39,7 +39,7 @@ static char *sides_lacking(const struct sides *sides, run_test *has_data)
 
 static bool is_incomplete(const struct run *run)
 {
-    return !run->complete;
+    return !run_is_complete(run);
 }
 
 static void note_gaps(const struct chart_kind *kind, const struct scene *scene, struct chart *chart,

@@ -72,7 +72,7 @@ static void a_comparison_shows_waits_and_a_busy_client(void **state)
     (void)state;
     struct runs runs = {0};
     add_run(&runs, "a", 100, 0.6);
-    add_run(&runs, "b", 200, 0.1)->client_bound = true;
+    warnings_add(&add_run(&runs, "b", 200, 0.1)->warnings, WARNING_CLIENT_BOUND, "it was busy");
     struct sides sides = sides_group(&runs);
     struct comparisons comparisons = comparisons_of(&sides, &COMPARE_OPTIONS_DEFAULT);
     struct document document = {0};

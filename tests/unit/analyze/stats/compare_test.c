@@ -150,9 +150,9 @@ static void incomplete_runs_yield_to_complete_ones(void **state)
 {
     (void)state;
     struct fixture fixture = {0};
-    add(&fixture, "a", 1)->complete = false;
+    warnings_add(&add(&fixture, "a", 1)->warnings, WARNING_INCOMPLETE, "it was killed");
     add(&fixture, "a", 100);
-    add(&fixture, "b", 200)->complete = false;
+    warnings_add(&add(&fixture, "b", 200)->warnings, WARNING_INCOMPLETE, "it was killed");
     assert_near(compare(&fixture)->metrics[0].ratio.estimate.value, 2, 1e-12);
     assert_contains(warning(&fixture, WARNING_INCOMPLETE),
                     "a, run 1 is incomplete; it is left out");

@@ -9,7 +9,7 @@ static struct run run_of(const double *transactions, size_t seconds)
 {
     struct run run;
     run_init(&run, KIND_RUN);
-    run.complete = run.coverage.reaches_end = true;
+    run.coverage.reaches_end = true;
     run.coverage.duration_s = (double)seconds;
     for (size_t i = 0; i < seconds; i++)
         series_append(&run.points, (struct point){(double)i, 1, .successes = transactions[i]});

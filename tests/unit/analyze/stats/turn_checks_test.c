@@ -35,9 +35,11 @@ static struct checked check(struct turn_taking b_turns, double ratio, const char
                                     .metric_count = 1};
     struct warnings warnings = {0};
     struct checked checked = {.may_be_placement = turns_may_show_code_placement(&comparison)};
-    if (turns_check_idle_arms(&comparison, &warnings))
+    turns_check_idle_arms(&comparison, &warnings);
+    if (warnings_have(&warnings, WARNING_IDLE_ARM_BUSY))
         snprintf(checked.warning, sizeof checked.warning, "%s", warnings.items[0].message);
-    checked.unlike = turns_check_alike(&comparison, &warnings);
+    turns_check_alike(&comparison, &warnings);
+    checked.unlike = warnings_have(&warnings, WARNING_MISMATCH);
     warnings_free(&warnings);
     run_free(&runs[0]);
     run_free(&runs[1]);

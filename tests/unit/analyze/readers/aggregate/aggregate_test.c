@@ -174,10 +174,10 @@ static void a_last_row_without_line_end_counts_if_it_cannot_be_cut(void **state)
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         char *text = xformat("1700000000%s\n1700000001%s", rows[i], rows[i]);
         assert_int_equal(read_runs(text, 1)->counts.transactions, 200);
-        assert_true(runs.items->complete);
+        assert_true(run_is_complete(runs.items));
         text[strlen(text) - 1] = '\0';
         assert_int_equal(read_runs(text, 1)->counts.transactions, 100);
-        assert_false(runs.items->complete);
+        assert_false(run_is_complete(runs.items));
         xfree(text);
     }
 }

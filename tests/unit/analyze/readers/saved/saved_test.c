@@ -125,13 +125,13 @@ static void a_killed_run_keeps_its_progress_to_itself(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         const struct run *run = read_runs(texts[i], 2);
-        assert_false(run[0].complete);
+        assert_false(run_is_complete(&run[0]));
         assert_int_equal(run[0].counts.transactions, 450);
         assert_near(run[0].throughput.tps, 150, 1e-9);
         assert_near(run[0].measures[MEASURE_LATENCY].mean_us, (250 + 2000 + 2400) / 0.450, 1e-6);
-        assert_true(run[1].complete);
+        assert_true(run_is_complete(&run[1]));
     }
-    assert_false(read_runs(RUN BANNER REPORTS("200.0"), 2)[1].complete);
+    assert_false(run_is_complete(&read_runs(RUN BANNER REPORTS("200.0"), 2)[1]));
 }
 
 static void a_late_report_covers_its_wait_but_left_out_lines_do_not(void **state)
@@ -217,9 +217,9 @@ static void aborted_runs_are_incomplete(void **state)
                                  SUMMARY("600/1000", "200.0") OTHER_RUN};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         const struct run *run = read_runs(texts[i], 2);
-        assert_false(run[0].complete);
+        assert_false(run_is_complete(&run[0]));
         assert_true(warnings_have(&run[0].warnings, WARNING_INCOMPLETE));
-        assert_true(run[1].complete);
+        assert_true(run_is_complete(&run[1]));
     }
 }
 
