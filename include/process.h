@@ -1,8 +1,9 @@
-/* Starts other programs. Safe from any thread. A child begins with no signal blocked or ignored,
- * except a SIGHUP that nohup has us ignore. */
+/* Starts other programs, and threads. Safe from any thread. A child process begins with no signal
+ * blocked or ignored, except a SIGHUP that nohup has us ignore. */
 #ifndef PGTALLY_PROCESS_H
 #define PGTALLY_PROCESS_H
 
+#include <pthread.h>
 #include <sys/types.h>
 
 #include "text.h"
@@ -36,5 +37,9 @@ bool process_succeeded(int status, struct error *error);
 /* Runs the program to its end, with empty input, and appends what it prints to the two texts. Gives
  * the status from waitpid, or -1 with errno set. */
 int process_capture(struct process process, struct text *output, struct text *errors);
+
+/* Starts a thread that blocks all signals, and so leaves them to the rest of the program. */
+bool thread_start_without_signals(pthread_t *thread, void *(*run)(void *), void *argument,
+                                  struct error *error);
 
 #endif

@@ -175,11 +175,6 @@ struct pg_conn *db_connect_first(struct db_target *target, struct error *error)
     return connection;
 }
 
-struct pg_conn *db_connect(const struct db_target *target, struct error *error)
-{
-    return keep_if_open(target, attempt(target, target->settings->timeout_s), error);
-}
-
 struct pg_conn *db_connect_within(const struct db_target *target, int timeout_s,
                                   struct error *error)
 {

@@ -31,12 +31,9 @@ char *db_default_name(void);
  * it in `target`. Call it before other threads connect. NULL after filling the error. */
 struct pg_conn *db_connect_first(struct db_target *target, struct error *error);
 
-/* Any later connection, from any thread. It blocks, for as long as connect_timeout allows, and
- * never asks. NULL after filling the error. */
-struct pg_conn *db_connect(const struct db_target *target, struct error *error);
-
-/* The same, but gives each host `timeout_s`, unless the connection string or PGCONNECT_TIMEOUT sets
- * a limit. 0 is none. */
+/* Any later connection, from any thread. It never asks for a password. It blocks for up to
+ * `timeout_s` for each host, unless the connection string or PGCONNECT_TIMEOUT sets a limit; 0 is
+ * no limit. NULL after filling the error. */
 struct pg_conn *db_connect_within(const struct db_target *target, int timeout_s,
                                   struct error *error);
 

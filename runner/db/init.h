@@ -21,9 +21,9 @@ bool init_run(const struct db_target *target, struct pg_conn *connection,
               const struct init_settings *settings, int scale, int *signal_number,
               struct error *error);
 
-/* ---- init_steps.c ----
- * The steps of -i, and the connection as they use it: long statements that show progress and yield
- * to a signal. Only one can be open at a time, as signals belong to the process. */
+/* ---- init_session.c ----
+ * The connection as the steps of -i use it: long statements that show progress and yield to a
+ * signal. Only one session can be open at a time, as signals belong to the process. */
 
 /* How far the server is with vacuuming or indexing pgbench_accounts, asked over a second
  * connection. It only feeds the status line, so any trouble just leaves the answer unknown.
@@ -55,6 +55,11 @@ struct init_session {
     struct sigaction former_actions[2];
 };
 
+/* Between these two, SIGINT and SIGTERM cancel the running statement, and a second one ends the
+ * program. Closing returns the signal that came, or 0. */
+void init_session_open(struct init_session *session);
+int init_session_close(struct init_session *session);
+
 /* False once a signal has come. */
 bool init_may_go_on(struct init_session *session);
 
@@ -73,18 +78,5 @@ bool init_await(struct init_session *session);
 
 /* Fills the error from the connection and returns false. */
 bool init_fail_on_connection(struct init_session *session);
-
-/* Each step makes what the same step of pgbench makes, so that results compare. */
-
-/* Refuses a missing tablespace, before any table is dropped or an hour is spent loading. */
-bool init_check_tablespaces(struct init_session *session);
-
-bool init_drop_tables(struct init_session *session);
-bool init_create_tables(struct init_session *session);
-bool init_generate_on_client(struct init_session *session);
-bool init_generate_on_server(struct init_session *session);
-bool init_vacuum(struct init_session *session);
-bool init_create_primary_keys(struct init_session *session);
-bool init_create_foreign_keys(struct init_session *session);
 
 #endif

@@ -289,12 +289,4 @@ void worker_finish(struct worker *worker);
 /* How many of its measured slots before `end_us` no client took. */
 int64_t worker_never_started(const struct worker *worker, int64_t end_us);
 
-/* ---- shell.c ----
- * Runs the command line of \shell or \setshell. It blocks, and is safe on any thread. */
-
-/* Gives `line` to /bin/sh, and fails unless that exits with 0. With a `capacity`, the start of the
- * standard output goes to `output` and ends in a NUL; without, the command shares ours. Any such
- * output makes up for the status: `expr` and `grep -c` exit with 1 when their answer is 0. */
-bool shell_run(const char *line, char *output, size_t capacity, struct error *error);
-
 #endif

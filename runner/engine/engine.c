@@ -18,9 +18,8 @@
 #define PATIENCE_US (5 * US_PER_S)
 /* Standard streams, the run directory, the monitor, and what libpq opens in passing. */
 #define SPARE_DESCRIPTORS 24
-/* A thread may wait this long for its first turn on a busy machine. */
-#define SHORTEST_LATE_START_US (150 * US_PER_MS)
-/* Below either, ending late is the ordinary luck of the last transactions. */
+/* The last transactions always end a little after -T. A warning needs an overrun of this length,
+ * and of this share of the run. */
 #define NOTABLE_US (US_PER_S / 2)
 #define NOTABLE_SHARE 0.05
 
@@ -455,16 +454,14 @@ void engine_describe_end(const struct engine *engine, size_t arm, const struct r
                      duration_text(engine->paused_us).text);
 }
 
-/* No latency shows the time before a worker began. So if that is much, it is a pause whatever the
- * heartbeat made of it, even if the worker only waited for a processor. */
 static void check_beginning(struct engine *engine, const struct run_window *window)
 {
     int64_t began_us = window->measure_us;
     for (int i = 0; i < engine->initialised; i++)
         began_us = later(began_us, engine->workers[i].began_us);
     int64_t missed_us = began_us - window->measure_us;
-    if (engine->paused_us == 0 && missed_us >= SHORTEST_LATE_START_US &&
-        missed_us >= earlier(NOTABLE_US, (window->end_us - window->measure_us) / 2))
+    if (engine->paused_us == 0 &&
+        late_start_is_pause(missed_us, window->end_us - window->measure_us))
         record_pause(engine, window, window->measure_us, began_us, missed_us);
 }
 

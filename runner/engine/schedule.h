@@ -43,9 +43,10 @@ void schedule_drop_before(struct schedule *schedule, int64_t time_us);
 /* How many slots are due before `time_us`: exact up to ten million, and the mean beyond. */
 int64_t schedule_count_before(struct schedule schedule, int64_t time_us);
 
-/* ---- pauses.c ----
- * Notices when the runner itself was not running: stopped, frozen with its container, or suspended
- * with its machine. The clients' latencies would blame the server for that time. */
+/* ---- self_check.c ----
+ * Notices when the runner, and not the server, is to blame for the figures. It may have been
+ * paused: stopped, frozen with its container, or suspended with its machine. Or a worker may have
+ * been too busy to keep up with the server. */
 
 /* The thread that watches sleeps this long at most between two heartbeats. */
 #define HEARTBEAT_US (100 * US_PER_MS)
@@ -63,8 +64,9 @@ struct heartbeat heartbeat_take(void);
 int64_t pause_between_us(const struct heartbeat *before, const struct heartbeat *after,
                          bool continued);
 
-/* ---- saturation.c ----
- * Tells whether a worker, rather than the server, set the pace. */
+/* Whether workers that began `missed_us` into a run of `duration_us` missed enough of it to count
+ * as a pause. No latency shows that time, so it counts even if they only waited for a processor. */
+bool late_start_is_pause(int64_t missed_us, int64_t duration_us);
 
 /* One worker's figures for the measured window. */
 struct thread_usage {
@@ -79,7 +81,6 @@ struct thread_usage {
 
 /* Of the calling thread, since it started. */
 int64_t thread_cpu_us(void);
-int64_t thread_run_queue_us(void);
 
 /* Call both on the worker's thread, and count in between. */
 void usage_start(struct thread_usage *usage);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "clock.h"
+#include "process.h"
 #include "runner/output/output.h"
 #include "runner/output/run_files.h"
 #include "tally.h"

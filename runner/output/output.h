@@ -2,7 +2,6 @@
 #ifndef PGTALLY_RUNNER_OUTPUT_OUTPUT_H
 #define PGTALLY_RUNNER_OUTPUT_OUTPUT_H
 
-#include <pthread.h>
 #include <stdio.h>
 
 #include "collections.h"
@@ -124,11 +123,13 @@ void output_close(struct output *output);
 /* Where workers tell what went wrong. It is valid from output_open on. */
 struct incidents *output_incidents(struct output *output);
 
-/* The channel of a worker, counted from 0. It is valid from output_open on, for one thread. What it
- * is told is counted, so tell it nothing of the warm-up. Its functions neither lock nor allocate,
- * and wait only if the disk has fallen far behind. Nothing needs flushing: a worker may sleep or
- * hang at any time. */
+/* The channel of a worker, counted from 0. It is valid from output_open on, for one thread. */
 struct channel *output_channel(struct output *output, int worker);
+
+/* ---- channel.c ----
+ * How a worker reports to the collector. Whatever it reports is counted, so the warm-up goes only
+ * to channel_warmup. These functions neither lock nor allocate, and wait only if the disk has
+ * fallen far behind. Nothing needs flushing: a worker may sleep or hang at any time. */
 
 /* Reports a success, failure or skip, in order of time. end_unix_us is the monotonic time plus the
  * offset between run_start's two clocks. A failure or a skip has its latency_us and lag_us too,
@@ -169,11 +170,5 @@ void relay_message(enum relay_kind kind, const char *format, ...) PRINTF_LIKE(2)
 /* Waits until all is printed, and ends the thread. A later message starts it again. For the main
  * thread. */
 void relay_flush(void);
-
-/* ---- thread.c ----
- * Threads that leave signals to the rest of the program. */
-
-bool thread_start_without_signals(pthread_t *thread, void *(*run)(void *), void *argument,
-                                  struct error *error);
 
 #endif

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "console.h"
+#include "process.h"
 #include "text.h"
 #include "units.h"
 

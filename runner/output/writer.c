@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "console.h"
+#include "process.h"
 #include "runner/output/output.h"
 
 #define BATCH_ROWS 2048

@@ -13,7 +13,7 @@
 #include "alloc.h"
 #include "clock.h"
 #include "console.h"
-#include "runner/output/output.h"
+#include "process.h"
 #include "runner/samplers/sampler.h"
 
 /* They are called in this order. */

@@ -174,9 +174,9 @@ const char *answer_text(const PGresult *answer, int row, int column);
 double answer_number(const PGresult *answer, int row, int column);
 int64_t answer_count(const PGresult *answer, int row, int column);
 
-/* ---- Sampler ----
- * What a sampler is, and what it works with. A new one is a file here and a row in the table in
- * monitor.c. All of it runs on the monitor's thread. */
+/* ---- monitor.c ----
+ * What the monitor expects of a sampler, and what it gives one. A new sampler is a file here and a
+ * row in the table in monitor.c. All of it runs on the monitor's thread. */
 
 /* Times count from the run's start, and are negative during a warm-up. */
 struct sampler_context {
@@ -233,9 +233,9 @@ static inline double rate_of(int64_t rise, double length)
     return rise >= 0 ? (double)rise / length : NAN;
 }
 
-/* ---- procfs.c ----
- * The small files of /proc and /sys. One that cannot be read is empty, and what is missing from one
- * is FIGURE_UNKNOWN. */
+/* ---- machine.c ----
+ * Reads the small files of /proc and /sys, for the samplers of disks and processes too. A file that
+ * cannot be read is empty, and a number that is missing from one is FIGURE_UNKNOWN. */
 
 /* The start of a file, ended by a NUL. */
 struct proc_file {

@@ -59,7 +59,7 @@ def reaped_cpu_s(server):
 @pytest.mark.parametrize("options", [[], ["-C"]], ids=["lasting", "reconnecting"])
 def test_server_cpu_is_what_the_kernel_charged(server, options, stalls):
     before = reaped_cpu_s(server)
-    server.runner(*script(BURN), "-c", "2", "-R", "40", "-T", "3", "--server-stats", "-o", "run",
+    server.runner(*script(BURN), "-c", "4", "-R", "40", "-T", "3", "--server-stats", "-o", "run",
                   *options)
     charged = reaped_cpu_s(server) - before
     run = summary_with_cost("run", stalls)
@@ -82,7 +82,7 @@ def test_server_cpu_is_what_the_kernel_charged(server, options, stalls):
 def test_wal_and_cpu_per_transaction_are_metrics_of_compare(server, stalls):
     for label, size in ("small", 1000), ("large", 8000):
         server.runner(*script(f"select pg_logical_emit_message(false, '', repeat('x', {size}));"),
-                      "-R", "200", "-T", "2", "--server-stats", "-o", label)
+                      "-c", "4", "-R", "200", "-T", "3", "--server-stats", "-o", label)
         summary_with_cost(label, stalls)
     metrics = json.loads(pgtally("compare", "small", "large", "--json").stdout)[
         "comparisons"][0]["metrics"]

@@ -8,12 +8,24 @@
 #include "alloc.h"
 #include "clock.h"
 
+/* How late a heartbeat must be to count as a pause. SIGCONT proves that the runner was stopped.
+ * Without it the delay must be longer, and longer still if the kernel does not say how much of it
+ * was spent waiting for a processor. */
+#define LATE_AFTER_SIGCONT_US (50 * US_PER_MS)
+#define LATE_OFF_THE_RUN_QUEUE_US (500 * US_PER_MS)
+#define LATE_US (3 * US_PER_S)
+
+/* A thread may wait this long for its first time slice on a busy machine. */
+#define SHORTEST_LATE_START_US (150 * US_PER_MS)
+#define LONG_LATE_START_US (US_PER_S / 2)
+
 #define SATURATED_SHARE 0.9
 #define WAITING_SHARE 0.25
-/* In a shorter run, one hiccup of the machine could pass for either. */
+/* In a shorter run, one hiccup of the machine could reach either share. */
 #define MIN_EVIDENCE_US (US_PER_S / 2)
 
-int64_t thread_run_queue_us(void)
+/* How long the calling thread has waited for a processor; 0 if the kernel does not tell. */
+static int64_t thread_run_queue_us(void)
 {
     char line[128];
     FILE *file = fopen("/proc/thread-self/schedstat", "re");
@@ -22,6 +34,31 @@ int64_t thread_run_queue_us(void)
     const char *second_field = fgets(line, sizeof line, file) != NULL ? strchr(line, ' ') : NULL;
     fclose(file);
     return second_field != NULL ? strtoll(second_field, NULL, 10) / NS_PER_US : 0;
+}
+
+struct heartbeat heartbeat_take(void)
+{
+    return (struct heartbeat){clock_monotonic_us(), clock_read_ns(CLOCK_BOOTTIME) / NS_PER_US,
+                              thread_run_queue_us()};
+}
+
+int64_t pause_between_us(const struct heartbeat *before, const struct heartbeat *after,
+                         bool continued)
+{
+    bool knows_queue = before->run_queue_us > 0 && after->run_queue_us > 0;
+    int64_t late_us = after->boot_us - before->boot_us - HEARTBEAT_US -
+                      (knows_queue ? after->run_queue_us - before->run_queue_us : 0);
+    int64_t limit_us = continued     ? LATE_AFTER_SIGCONT_US
+                       : knows_queue ? LATE_OFF_THE_RUN_QUEUE_US
+                                     : LATE_US;
+    /* The pause began at some time in the sleep. */
+    return late_us >= limit_us ? late_us + HEARTBEAT_US / 2 : 0;
+}
+
+bool late_start_is_pause(int64_t missed_us, int64_t duration_us)
+{
+    return missed_us >= SHORTEST_LATE_START_US &&
+           (missed_us >= LONG_LATE_START_US || missed_us >= duration_us / 2);
 }
 
 int64_t thread_cpu_us(void)
