@@ -226,7 +226,7 @@ def test_a_disk_that_fills_while_loading_leaves_nothing(quick_build):
 def test_builds_take_turns_on_servers_that_are_new_each_round(quick_build):
     Path("one.sql").write_text("SELECT 1")
     sweep("--build", f"a={quick_build}", "--build", f"b={quick_build}", *NO_TABLES, "--rounds", 2,
-          "--turn", "20ms", "--after",
+          "--turn", "100ms", "--after",
           '[ $PGTALLY_OUTCOME != done ] || head -1 "$PGHOST/postmaster.pid" >>pids',
           "--", "-n", "-f", "one.sql", "-R", 200, "-T", 0.2)
     pids = set(Path("pids").read_text().split())

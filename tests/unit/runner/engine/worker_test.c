@@ -105,6 +105,7 @@ static void test_the_warmup_leaves_neither_records_nor_a_backlog(void **state)
     simulate("--warmup 1 -R 200 -t 200", cold);
     assert_int_equal(record_count(), 200);
     assert_in_range(due_us(record_at(0)), 1000 * MS, 1050 * MS);
+    assert_int_equal(sim.queries, 1 + 200);
 
     simulate("--warmup 1 -T 1", cold);
     assert_int_equal(record_count(), 300);
