@@ -67,6 +67,12 @@ bool event_parse(const char *line, size_t length, struct event *event)
     return sound;
 }
 
+bool event_lock_is_own(const struct event *lock)
+{
+    const char *application = lock->subject != NULL ? strchr(lock->subject, '(') : NULL;
+    return same_text(application, "(pgtally-run)") || same_text(application, "(pgbench)");
+}
+
 void event_free(struct event *event)
 {
     xfree(event->subject);

@@ -51,6 +51,9 @@ char *event_format(const struct event *event) NEVER_NULL;
 /* False for a damaged line. A kind of a later version is EVENT_KIND_COUNT: pass over it. */
 bool event_parse(const char *line, size_t length, struct event *event);
 
+/* Whether a lock was held by a client of the benchmark. Its subject is "pid 812 (APPLICATION)". */
+bool event_lock_is_own(const struct event *lock);
+
 void event_free(struct event *event);
 
 #endif

@@ -86,7 +86,6 @@ static int report(const struct cli_args *args, const struct runs *runs,
     command_print_warnings(&warnings);
     warnings_free(&warnings);
     int status = command_gate_status(results.outcome);
-    gate_results_free(&results);
     return status;
 }
 

@@ -125,7 +125,6 @@ static int summarise(const struct summary_request *request, struct runs *runs)
         print_text(request, &sides, &gates, with_table, shown);
     command_print_run_warnings(runs);
     int status = command_gate_status(gates.outcome);
-    gate_results_free(&gates);
     sides_free(&sides);
     return status;
 }

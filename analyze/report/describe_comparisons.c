@@ -305,7 +305,11 @@ static void add_key(struct document *document, const struct comparisons *all)
     if (contents.noise)
         text_printf(&key, " Intervals for single runs assume that runs vary by %g%% (--noise).",
                     100 * all->options.noise);
-    if (contents.intervals > 0)
+    if (contents.paired)
+        text_printf(&key, " \"Worst\" is the worst round%s.",
+                    contents.welch ? ", or without pairs the worst run against the baseline's best"
+                                   : "");
+    else if (contents.intervals > 0)
         text_add(&key, " \"Worst\" sets the worst run against the baseline's best.");
     if (contents.intervals > 3)
         text_add(&key, " Between equal builds, 1 row in 20 differs by chance.");

@@ -111,7 +111,6 @@ char *worst_episode_sentence(const struct run *run)
         text_printf(&text, "%s %s.",
                     holds_stall(run, episodes.items[0].span) ? ", with a stall," : "", words);
     }
-    episodes_free(&episodes);
     return text.data;
 }
 
@@ -158,5 +157,4 @@ void describe_episodes(struct document *document, const struct run *run)
         add_explained(document, run, &episodes);
     else if (episodes.count > 0)
         add_unexplained(document, run, &episodes);
-    episodes_free(&episodes);
 }

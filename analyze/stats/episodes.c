@@ -314,15 +314,6 @@ struct episodes episodes_find(const struct run *run)
     return episodes;
 }
 
-void episodes_free(struct episodes *episodes)
-{
-    for (size_t i = 0; i < episodes->count; i++)
-        for (size_t j = 0; j < episodes->items[i].evidence_count; j++)
-            xfree(episodes->items[i].evidence[j].text);
-    xfree(episodes->items);
-    *episodes = (struct episodes){0};
-}
-
 const struct episode *episodes_at(const struct episodes *episodes, struct span span)
 {
     for (size_t i = 0; i < episodes->count; i++)

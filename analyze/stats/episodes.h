@@ -9,7 +9,7 @@
  * A run's bad moments. */
 
 struct stalls {
-    struct span *items; /* in time order; the caller frees it */
+    struct span *items; /* in time order */
     size_t count;
     double total_s;
     struct span longest;
@@ -63,7 +63,6 @@ struct episodes {
 };
 
 struct episodes episodes_find(const struct run *run);
-void episodes_free(struct episodes *episodes);
 
 /* The episode that overlaps the span, or NULL. */
 const struct episode *episodes_at(const struct episodes *episodes, struct span span);
@@ -112,7 +111,7 @@ struct inquiry {
 
 double time_in_episodes_s(const struct episodes *episodes, struct span span);
 
-/* Keeps the strongest of each kind, and takes over the text. */
+/* Keeps the strongest of each kind. */
 void evidence_offer(struct episode *episode, struct evidence evidence);
 
 /* Over the run's points, without those in the episodes. */

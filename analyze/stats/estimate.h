@@ -84,7 +84,7 @@ struct ratio {
     double baseline; /* geometric means; arithmetic if any value is 0 */
     double candidate;
     struct estimate estimate; /* candidate / baseline; INFINITY over a baseline of 0 */
-    double worst_case;        /* the candidate's worst run over the baseline's best */
+    double worst_case;        /* the worst pair; else the worst run over the baseline's best */
     enum verdict verdict;
     enum verdict direction; /* the verdict if there were no margin: an equivalent side may differ */
     struct estimate

@@ -70,14 +70,10 @@ void evidence_offer(struct episode *episode, struct evidence evidence)
         place++;
     if (place == MAX_EVIDENCE)
         place--;
-    if (place == episode->evidence_count) {
+    if (place == episode->evidence_count)
         episode->evidence_count++;
-    } else if (episode->evidence[place].strength < evidence.strength) {
-        xfree(episode->evidence[place].text);
-    } else {
-        xfree(evidence.text);
+    else if (episode->evidence[place].strength >= evidence.strength)
         return;
-    }
     for (; place > 0 && episode->evidence[place - 1].strength < evidence.strength; place--)
         episode->evidence[place] = episode->evidence[place - 1];
     episode->evidence[place] = evidence;
@@ -92,13 +88,6 @@ static bool begins_with(const struct inquiry *inquiry, struct span event, struct
 static double cover_of(struct span event, struct span episode)
 {
     return spans_overlap_s(event, episode) / fmax(span_length_s(episode), 1e-3);
-}
-
-/* One client of the benchmark holds up the others whenever something else holds it up. */
-static bool is_held_by_a_client(const struct event *lock)
-{
-    return lock->subject != NULL && (strstr(lock->subject, "(pgtally-run)") != NULL ||
-                                     strstr(lock->subject, "(pgbench)") != NULL);
 }
 
 static enum strength weigh_lock(const struct inquiry *inquiry, const struct event *lock,
@@ -118,7 +107,8 @@ static enum strength weigh_lock(const struct inquiry *inquiry, const struct even
         text_printf(text, " held by %s", lock->subject);
     if (lock->text != NULL)
         text_printf(text, ", on %s", lock->text);
-    if (!is_held_by_a_client(lock) && !((double)lock->count < clients / 4))
+    /* When anything holds up one client of the benchmark, its locks hold up the others. */
+    if (!event_lock_is_own(lock) && !((double)lock->count < clients / 4))
         return BLOCKED;
     return inquiry->coincidences[EVENT_LOCK].under_way <= MOST_CHANCE ? UNDER_WAY : NO_EVIDENCE;
 }
@@ -207,7 +197,7 @@ static bool weigh_event(const struct inquiry *inquiry, struct episode *episode,
     return strength != NO_EVIDENCE;
 }
 
-/* What pauses and outages leave of an episode; nothing if it has none. The caller frees it. */
+/* What pauses and outages leave of an episode; nothing if it has none. */
 static struct span *parts_between_absences(const struct events *events, struct span episode,
                                            size_t *count)
 {
@@ -266,7 +256,7 @@ static bool adopt_times(const struct inquiry *inquiry, struct episode *episode)
     episode->span = (struct span){fmax(event.start_s, episode->span.start_s - LATE_S),
                                   fmin(event.end_s, episode->span.end_s + LATE_S)};
     while (episode->evidence[episode->evidence_count - 1].strength < BLOCKED)
-        xfree(episode->evidence[--episode->evidence_count].text);
+        episode->evidence_count--;
     return true;
 }
 

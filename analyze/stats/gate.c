@@ -52,10 +52,8 @@ static bool parse_limit(const char *text, struct gate *gate)
     double number = strtod(digits, &end);
     const char *rest = skip_spaces(end);
     char *unit = xstrndup(rest, strcspn(rest, " "));
-    bool valid = end != digits && isfinite(number) && *skip_spaces(rest + strlen(unit)) == '\0' &&
-                 set_limit(gate, number, *digits == '+' || *digits == '-', unit);
-    xfree(unit);
-    return valid;
+    return end != digits && isfinite(number) && *skip_spaces(rest + strlen(unit)) == '\0' &&
+           set_limit(gate, number, *digits == '+' || *digits == '-', unit);
 }
 
 bool gate_parse(const char *expression, struct gate *gate, struct error *error)
@@ -69,7 +67,6 @@ bool gate_parse(const char *expression, struct gate *gate, struct error *error)
     bool compares = *limit == '<' || *limit == '>';
     bool known =
         !compares || gate->kind == GATE_ON_LOSSES || metric_parse(name, &gate->metric, error);
-    xfree(name);
     if (known && !(compares && parse_limit(limit, gate)))
         return FAIL(error,
                     "\"%s\" is not a gate; write a metric, < or >, and a change in percent or a "
@@ -142,15 +139,14 @@ static void check_limit(struct gate_result *result, const struct side *side)
     result->slack = slack_of(gate, worst);
     if (outcomes[GATE_FAILED] == 0 && outcomes[GATE_INCONCLUSIVE] > 0) {
         result->outcome = GATE_INCONCLUSIVE;
-        result->reason = xstrdup(all_know       ? "too few transactions"
-                                 : isnan(worst) ? "not in the input"
-                                                : "not in every run");
+        result->reason = all_know       ? "too few transactions"
+                         : isnan(worst) ? "not in the input"
+                                        : "not in every run";
         return;
     }
     result->outcome = outcomes[GATE_FAILED] > 0 ? GATE_FAILED : GATE_PASSED;
-    char *figure = word_figure(gate, worst);
-    result->reason = side->run_count == 1 ? xstrdup(figure) : xformat("%s at worst", figure);
-    xfree(figure);
+    result->reason =
+        xformat("%s%s", word_figure(gate, worst), side->run_count > 1 ? " at worst" : "");
 }
 
 /* In a sweep of one arm the baseline is just another cell, which must keep a limit too. */
@@ -159,7 +155,6 @@ static void check_first_cell(struct gate_result *result, const struct comparison
     struct gate_result first = {
         .gate = result->gate, .side = comparison->baseline, .side_name = comparison->baseline_name};
     check_limit(&first, comparison->baseline);
-    xfree(first.outcome > result->outcome ? result->reason : first.reason);
     if (first.outcome > result->outcome)
         *result = first;
 }
@@ -170,7 +165,7 @@ static void check_change(struct gate_result *result, const struct comparison *co
     const struct metric_comparison *compared = comparison_metric(comparison, gate->metric);
     result->outcome = GATE_INCONCLUSIVE;
     if (compared == NULL || isnan(compared->ratio.estimate.low)) {
-        result->reason = xstrdup(compared == NULL ? "not in the input" : "too few runs");
+        result->reason = compared == NULL ? "not in the input" : "too few runs";
         return;
     }
     struct estimate ratio = compared->ratio.estimate;
@@ -180,7 +175,7 @@ static void check_change(struct gate_result *result, const struct comparison *co
         result->outcome = is_above == gate->above ? GATE_PASSED : GATE_FAILED;
     result->slack = slack_of(gate, gate->above ? ratio.low : ratio.high);
     if (estimate_says_nothing(ratio) && !is_clear)
-        result->reason = xstrdup("the runs vary too much");
+        result->reason = "the runs vary too much";
     else
         result->reason =
             xformat("%+.1f%% to %+.1f%% %s", 100 * (ratio.low - 1), 100 * (ratio.high - 1),
@@ -261,7 +256,6 @@ static struct losses losses_of(const struct side *side)
     }
     losses.share = losses.lost / fmax(losses.attempted, 1);
     losses.across_runs = mean_of(shares, side->run_count);
-    xfree(shares);
     return losses;
 }
 
@@ -331,10 +325,9 @@ static void check_side(struct gate_results *results, const struct gates *gates,
             check_first_cell(result, comparison);
         if (objection.outcome != GATE_PASSED && objection.outcome >= result->outcome &&
             result->outcome != GATE_FAILED) {
-            xfree(result->reason);
             result->outcome = objection.outcome;
-            result->reason = xstrdup(objection.reason);
-            result->detail = xstrdup(objection.detail);
+            result->reason = objection.reason;
+            result->detail = objection.detail;
         }
         results->outcome = result->outcome > results->outcome ? result->outcome : results->outcome;
     }
@@ -355,16 +348,6 @@ struct gate_results gates_check_sides(const struct gates *gates, const struct si
     for (size_t i = 0; gates->count > 0 && i < sides->count; i++)
         check_side(&results, gates, sides, sides->by_cell[i], NULL, NULL);
     return results;
-}
-
-void gate_results_free(struct gate_results *results)
-{
-    for (size_t i = 0; i < results->count; i++) {
-        xfree(results->items[i].reason);
-        xfree(results->items[i].detail);
-    }
-    xfree(results->items);
-    *results = (struct gate_results){0};
 }
 
 const char *gate_outcome_name(enum gate_outcome outcome)

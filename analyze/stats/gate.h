@@ -47,8 +47,8 @@ struct gate_result {
     const char *side_name;
     enum gate_outcome outcome;
     double slack; /* how far inside the limit it stayed, for finding the closest; may be NAN */
-    char *reason; /* a few words */
-    char *detail; /* a sentence, if something other than the limit decided; else NULL */
+    const char *reason; /* a few words */
+    const char *detail; /* a sentence, if something other than the limit decided; else NULL */
 };
 
 struct gate_results {
@@ -59,12 +59,11 @@ struct gate_results {
 };
 
 /* A change passes or fails only if its whole interval lies on one side of the limit. Any other
- * limit must hold in every run. Besides, nothing passes unless all runs were whole and could be
- * compared, and the side lost no more transactions than the baseline, or than a failed< gate
- * allows. Without a baseline, that allowance is none. */
+ * limit must hold in every run. Besides, nothing passes if a warning blocks gates (see warning.h),
+ * or if the side lost more transactions than the baseline, or than a failed< gate allows. Without a
+ * baseline, that allowance is none. */
 struct gate_results gates_check(const struct gates *gates, const struct comparisons *comparisons);
 struct gate_results gates_check_sides(const struct gates *gates, const struct sides *sides);
-void gate_results_free(struct gate_results *results);
 
 /* "passed", "inconclusive", "failed" */
 const char *gate_outcome_name(enum gate_outcome outcome);

@@ -181,8 +181,21 @@ static int runs_needed(const struct ratio_input *input, const struct scaled *sca
     return 0;
 }
 
+static double worst_round(const struct ratio_input *input)
+{
+    double worst = NAN;
+    for (size_t i = 0; i < input->candidate_count; i++) {
+        double ratio = divide(input->candidate[i], input->baseline[i]);
+        worst = input->higher_is_better ? fmin(worst, ratio) : fmax(worst, ratio);
+    }
+    return worst;
+}
+
+/* Runs of different rounds differ by the machine's drift, so pairs are never taken apart. */
 static double worst_case(const struct ratio_input *input)
 {
+    if (input->paired)
+        return worst_round(input);
     if (input->higher_is_better)
         return divide(smallest(input->candidate, input->candidate_count),
                       largest(input->baseline, input->baseline_count));

@@ -140,7 +140,6 @@ struct steadiness steadiness_of(const struct run *run)
             steadiness.warm_up_end_s = steadiness.warm_up_ratio = NAN;
             find_warm_up(whole, figure, &episodes, &steadiness);
         }
-        episodes_free(&episodes);
     }
     find_drift(whole, figure, &steadiness);
     return steadiness;

@@ -198,7 +198,6 @@ void weigh_track(const struct inquiry *inquiry, struct episode *episode, size_t 
         evidence = (struct evidence){strncmp(wait, "Lock:", 5) == 0 ? "lock" : "wait",
                                      word_level("on average ", after, value, usual.median),
                                      WAITING + moved, NULL, track};
-        xfree(after);
     } else if (meaning != NULL) {
         if (meaning->strength == NO_EVIDENCE || !has_risen(value, usual, meaning->least_rise))
             return;
@@ -214,7 +213,6 @@ void weigh_track(const struct inquiry *inquiry, struct episode *episode, size_t 
         char *before = xformat("%s was ", track->name);
         evidence = (struct evidence){"track", word_level(before, "", value, usual.median),
                                      BUSIER + moved, NULL, track};
-        xfree(before);
     }
     evidence_offer(episode, evidence);
 }

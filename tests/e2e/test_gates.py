@@ -110,3 +110,49 @@ def test_of_many_cells_the_worst_are_shown():
     text = gated("summary", [ROOT / "samples" / "results", "--brief"], ["tps>500"], 3)
     assert text.count("tps>500  ") == 1 and "349.3 tps" in text
     assert "1 failed, 0 were inconclusive and 7 passed" in words(text)
+
+
+def test_a_cut_hdr_log_is_not_whole():
+    whole = (FIXTURES / "hdr" / "jHiccup-2.0.7S.logV2.hlog").read_bytes()
+    Path("whole.hlog").write_bytes(whole)
+    Path("cut.hlog").write_bytes(whole[:whole.index(b"HIST", len(whole) // 2) + 20])
+    gated("summary", ["whole.hlog", "--unit=ns"], ["p50<10s"], 0)
+    assert "a run is incomplete" in gated("summary", ["cut.hlog", "--unit=ns"], ["p50<10s"], 4)
+
+
+@pytest.mark.parametrize("command", ["summary", "compare"])
+def test_rows_that_were_skipped_may_have_been_the_slow_ones(command):
+    rows = Path(write_log("whole", [[2000] * 100] * 10)).read_text().splitlines(keepends=True)
+    Path("half").write_text("".join(rows[:500] + [row.replace(" 2000 ", " 9x9 ")
+                                                  for row in rows[500:]]))
+    baseline = [write_log("base", [[2100] * 100] * 10)] if command == "compare" else []
+    gated(command, [*baseline, "whole", "--skip-bad-rows"], ["p99<20ms"], 0)
+    text = gated(command, [*baseline, "half", "--skip-bad-rows"], ["p99<20ms"], 4)
+    assert "data is missing" in text and "left out 500" in words(text)
+
+
+def test_a_window_that_misses_a_short_run_does_not_hide_it():
+    Path("runs").mkdir()
+    write_log("runs/long", [[2000] * 100] * 10)
+    gated("summary", ["runs", "--from=-20s", "--to=9s"], ["p99<20ms"], 0)
+    write_log("runs/short", [[3000] * 100] * 3)
+    assert "a run is left out" in gated(
+        "summary", ["runs", "--from", "2023-11-14T22:13:25Z"], ["p99<20ms"], 4)
+
+
+def test_a_run_given_twice_passes_no_limit_either():
+    gated("summary", [write_output("twice", 1000.123456, 1000.123456)], ["tps>900"], 4)
+
+
+def test_the_manual_says_of_each_warning_what_the_table_says():
+    """A name is documented as blocking if all its codes block, and with a condition if some do."""
+    kinds = (ROOT / "common" / "warning.c").read_text()
+    blocking = set(re.findall(r'\[(FLAW_\w+)\] = \{"[^"]*",\s+"', kinds))
+    effects = {}
+    for name, flaw in re.findall(r'ROW\(WARNING_\w+, "(.*)", (FLAW_\w+),',
+                                 (ROOT / "include" / "warning.h").read_text()):
+        effects.setdefault(name, set()).add(flaw in blocking)
+    manual = (ROOT / "docs" / "json.md").read_text().split("| Blocks gates |")[1]
+    documented = {name: {"Yes": {True}, "No": {False}, "If": {True, False}}[word]
+                  for name, word in re.findall(r"^\| `(.*?)` \|.*\| (\w+)[^|]*\|$", manual, re.M)}
+    assert effects["bad-rows"] == {True} and documented == effects

@@ -52,7 +52,6 @@ static void report(const struct runs *runs, const struct compare_options *option
                   &(struct error){""});
     fclose(out);
     document_free(&document);
-    gate_results_free(&results);
     comparisons_free(&comparisons);
     sides_free(&sides);
 }

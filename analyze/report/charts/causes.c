@@ -332,6 +332,5 @@ void causes_draw(const struct scene *scene, struct chart *chart, size_t bin_limi
     draw_episodes(&causes);
     for (size_t i = 0; i < causes.run_count; i++) {
         mark_abort(&causes, &causes.runs[i]);
-        episodes_free(&causes.runs[i].episodes);
     }
 }

@@ -77,7 +77,6 @@ static void a_sweep_pairs_the_rounds_that_both_arms_have(void **state)
     struct gate_results results = gates_check(&(struct gates){&gate, 1}, &fixture.comparisons);
     assert_true(results.items[0].slack > 0);
     assert_int_equal(results.outcome, GATE_INCONCLUSIVE);
-    gate_results_free(&results);
     finish(&fixture);
 }
 
@@ -128,7 +127,6 @@ static void one_arm_compares_its_cells(void **state)
     struct gate_results results = gates_check(&(struct gates){&gate, 1}, &fixture.comparisons);
     assert_int_equal(results.outcome, GATE_FAILED);
     assert_string_equal(results.items[0].side_name, "client=1");
-    gate_results_free(&results);
 
     struct cell_table table = cell_table_of(&fixture.sides);
     assert_int_equal(table.count, 3);

@@ -109,7 +109,6 @@ static void assert_episode(const struct run *run, double start_s, double toleran
         snprintf(found + strlen(found), sizeof found - strlen(found), "%s%s", i > 0 ? " " : "",
                  episodes.items[0].evidence[i].kind);
     assert_string_equal(found, kinds);
-    episodes_free(&episodes);
 }
 
 static const struct span never = {0, 0};
@@ -143,7 +142,6 @@ static void healthy_runs_are_seldom_blamed(void **state)
                 any |= episodes.items[j].evidence_count > 0;
             with_episode += episodes.count > 0;
             blamed += any;
-            episodes_free(&episodes);
             run_free(&run);
         }
         print_message("scenario %zu, 250 runs: %d with an episode, %d blamed\n", i, with_episode,
@@ -182,7 +180,6 @@ static void a_checkpoint_is_not_blamed_for_a_backlog_that_it_inherits(void **sta
     assert_near(episodes.items[0].lost_s, CLIENTS * 3, 1);
     assert_string_equal(episodes.items[0].evidence[0].text,
                         "all 4 backends waited for a lock held by pid 812 (psql)");
-    episodes_free(&episodes);
     run_free(&run);
 }
 
@@ -203,7 +200,6 @@ static void a_busy_neighbour_comes_before_the_waits_that_it_causes(void **state)
     const struct track *moved[4];
     assert_int_equal(tracks_that_moved(&run, &episodes, moved, COUNT_OF(moved)), 1);
     assert_string_equal(moved[0]->name, "cpu_other_cores");
-    episodes_free(&episodes);
     run_free(&run);
 }
 
@@ -244,7 +240,6 @@ static void a_checkpoint_under_way_comes_with_its_chance(void **state)
     struct episodes episodes = episodes_find(&run);
     assert_string_equal(episodes.items[0].evidence[0].text,
                         "a checkpoint was running, as in 20% of the rest of the run");
-    episodes_free(&episodes);
     run_free(&run);
 }
 

@@ -48,6 +48,9 @@ static void pairing_removes_what_rounds_share(void **state)
         TPS(VALUES(100, 120, 90, 110), VALUES(103, 123.1, 93, 113), .paired = true);
     assert_estimate(paired, 1.02911, 1.02387, 1.03437);
     assert_int_equal(paired.verdict, VERDICT_BETTER);
+    assert_near(paired.worst_case, 123.1 / 120, 1e-12);
+    assert_near(TIME(VALUES(10, 40, 20), VALUES(11, 41, 19), .paired = true).worst_case, 1.1,
+                1e-12);
     assert_int_equal(TPS(VALUES(100, 120, 90, 110), VALUES(103, 123.1, 93, 113)).verdict,
                      VERDICT_INCONCLUSIVE);
 }
