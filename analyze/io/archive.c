@@ -188,8 +188,7 @@ static void start_reader(struct archive_stream *reader)
 
 struct stream *archive_open(struct stream *stream)
 {
-    const char *head;
-    bool is_zip = stream_peek(stream, 4, &head) == 4 && memcmp(head, "PK\3\4", 4) == 0;
+    bool is_zip = stream_starts_with(stream, "PK\3\4", 4);
     struct archive_stream *reader = new_reader(stream, is_zip ? "zip" : "tar");
     if (is_zip) {
         archive_read_support_format_zip(reader->archive);

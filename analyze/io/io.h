@@ -3,6 +3,7 @@
 #define PGTALLY_ANALYZE_IO_IO_H
 
 #include <stdint.h>
+#include <string.h>
 
 #include "text.h"
 
@@ -104,21 +105,20 @@ bool source_opens_quickly(const struct source *file);
 /* False for what came through a pipe too long ago to be read again. */
 bool source_can_reopen(const struct source *file);
 
-/* ---- decode.c ----
- * Layers that change bytes into other bytes. Each function takes over the stream it is given. */
+/* ---- compression.c ---- */
 
-/* Undoes whatever compression the content shows, if any. */
+/* Undoes whatever compression the content shows, if any. Takes over the stream. */
 struct stream *stream_decompressed(struct stream *stream) NEVER_NULL;
 
-/* Gives UTF-8 with no BOM at the start, and LF where lines end in a lone CR. */
+/* ---- lines.c ----
+ * Lines of text as people save them: LF, CRLF or CR; UTF-8 or UTF-16; with or without a BOM; and
+ * perhaps copied from a terminal or a web page. */
+
+/* Gives UTF-8 with no BOM at the start, and LF where lines end in a lone CR. Takes over the stream.
+ */
 struct stream *stream_as_text(struct stream *stream) NEVER_NULL;
 
-/* Any number of gzip members. */
-struct stream *stream_gunzipped(struct stream *stream) NEVER_NULL;
-
-/* ---- lines.c ----
- * Lines of text as people save them: LF, CRLF or CR; UTF-8 or UTF-16; with or without a BOM. */
-
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define MAX_LINE_BYTES 65536
 #define LINE_TOO_LONG "the line is longer than the limit of 65,536 bytes"
 
@@ -133,23 +133,55 @@ struct block_reader {
 };
 
 /* Fills a buffer, which must hold more than MAX_LINE_BYTES, with lines that each end in LF. Gives
- * their length, which can be 0 only for the last block. A line within a block may be too long. */
+ * their length, which can be 0 only for the last block. A line within a block may be too long.
+ * The `rest` follows them in the buffer. */
 size_t blocks_next(struct block_reader *reader, char *buffer, size_t size);
 
 struct line {
-    char *text; /* UTF-8 with a final NUL and no line end; the caller may change it */
+    char *text; /* UTF-8, without its line end or a BOM before it */
     size_t length;
     int64_t number; /* from 1 */
     bool ended;     /* false for a last line with no line end, which may be torn */
 };
+
+/* The lines of a text in memory. A copy walks on by itself. */
+struct line_walk {
+    const char *at;
+    const char *end;
+    int64_t number; /* of the line before `at` */
+};
+
+static inline struct line_walk lines_in(const char *text, size_t length)
+{
+    return (struct line_walk){text, length > 0 ? text + length : text, 0};
+}
+
+/* Gives the next line, blank ones too. It points into the text, so no NUL ends it. */
+bool line_walk_next(struct line_walk *walk, struct line *line);
+
+/* The length of the blank at `at`, or 0. Besides spaces, tabs and CRs, those are the no-break
+ * spaces that web pages add, and the BOM at each seam of files that were joined. */
+static inline size_t blank_length(const char *at, const char *end)
+{
+    if (*at == ' ' || *at == '\t' || *at == '\r')
+        return 1;
+    if (*at == '\xc2' && end - at >= 2 && at[1] == '\xa0')
+        return 2;
+    return *at == '\xef' && end - at >= 3 && memcmp(at, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
+}
+
+/* Copies as much of a line as fits, adds a NUL, and gives the length. Colour codes are dropped, a
+ * tab becomes `tab`, and any other blank or control character becomes a space. That includes NULs,
+ * with which exports of fixed width are padded. */
+size_t line_clean(const struct line *line, char tab, char *cleaned, size_t size);
 
 struct line_reader;
 
 /* The file must outlive the reader. One thread at a time. */
 struct line_reader *lines_open(const struct source *file) NEVER_NULL;
 
-/* Gives the next line, blank ones too, valid until the next call. False at the end or on failure:
- * lines_close tells which. */
+/* Gives the next line, which ends in a NUL and is valid until the next call. False at the end or on
+ * failure: lines_close tells which. */
 bool lines_next(struct line_reader *reader, struct line *line);
 
 /* Frees the reader. Fails, naming the file, if it met damage or a line over MAX_LINE_BYTES.

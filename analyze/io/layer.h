@@ -41,6 +41,9 @@ void stream_end_as_below(struct stream *stream);
 /* A stream that is damaged from the start. It owns `below`, which may be NULL. */
 struct stream *stream_of_problem(struct stream *below, const char *problem) NEVER_NULL;
 
+/* Consumes nothing. */
+bool stream_starts_with(struct stream *stream, const char *magic, size_t length);
+
 /* As lseek, for a stream whose file_size is known. */
 int64_t stream_seek(struct stream *stream, int64_t offset, int whence);
 

@@ -1,8 +1,101 @@
 #include "analyze/io/io.h"
 
+#include <ctype.h>
+#include <iconv.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
+
+#include "analyze/io/layer.h"
+
+#define SNIFFED_BYTES 4096
+
+struct utf16_stream {
+    struct stream stream;
+    iconv_t converter;
+    size_t at; /* the bytes from here to `end` are converted, but not yet given */
+    size_t end;
+    char utf8[SNIFFED_BYTES * 2];
+};
+
+static void convert_more(struct utf16_stream *text)
+{
+    struct stream *below = text->stream.below;
+    const char *units;
+    size_t length = stream_peek(below, SNIFFED_BYTES, &units);
+    size_t left = length;
+    char *out = text->utf8;
+    size_t room = sizeof text->utf8;
+    iconv(text->converter, (char **)&units, &left, &out, &room);
+    /* A broken character, or half of one, must not pass for a clean end. */
+    if (left == length && length > 0) {
+        out = stpcpy(out, "\xef\xbf\xbd");
+        left -= left < 2 ? left : 2;
+    }
+    stream_skip(below, length - left);
+    text->at = 0;
+    text->end = (size_t)(out - text->utf8);
+    if (length == 0)
+        stream_end_as_below(&text->stream);
+}
+
+static size_t read_utf16(struct stream *stream, char *buffer, size_t size)
+{
+    struct utf16_stream *text = (struct utf16_stream *)stream;
+    while (text->at == text->end && stream->state == STREAM_OPEN)
+        convert_more(text);
+    size_t length = text->end - text->at < size ? text->end - text->at : size;
+    memcpy(buffer, text->utf8 + text->at, length);
+    text->at += length;
+    return length;
+}
+
+static void close_utf16(struct stream *stream)
+{
+    iconv_close(((struct utf16_stream *)stream)->converter);
+}
+
+/* Without a BOM, UTF-16 shows as ASCII with a NUL beside each character. */
+static struct stream *without_utf16(struct stream *stream)
+{
+    static const struct stream_type type = {read_utf16, close_utf16};
+    const char *head;
+    bool has_two = stream_peek(stream, 4, &head) == 4;
+    bool big = has_two && head[0] == 0 && head[1] != 0 && head[2] == 0 && head[3] != 0;
+    bool little = has_two && head[0] != 0 && head[1] == 0 && head[2] != 0 && head[3] == 0;
+    big = big || stream_starts_with(stream, "\xfe\xff", 2);
+    if (!big && !little && !stream_starts_with(stream, "\xff\xfe", 2))
+        return stream;
+    iconv_t converter = iconv_open("UTF-8", big ? "UTF-16BE" : "UTF-16LE");
+    if ((intptr_t)converter == -1)
+        return stream_of_problem(stream, "it is UTF-16, which this system's iconv lacks");
+    struct utf16_stream *text = stream_new(&type, sizeof *text, stream);
+    text->converter = converter;
+    return &text->stream;
+}
+
+static size_t read_cr_as_lf(struct stream *stream, char *buffer, size_t size)
+{
+    size_t length = stream_read(stream->below, buffer, size);
+    for (size_t i = 0; i < length; i++)
+        if (buffer[i] == '\r')
+            buffer[i] = '\n';
+    if (length < size)
+        stream_end_as_below(stream);
+    return length;
+}
+
+struct stream *stream_as_text(struct stream *stream)
+{
+    static const struct stream_type cr_type = {.read = read_cr_as_lf};
+    stream = without_utf16(stream);
+    if (stream_starts_with(stream, BYTE_ORDER_MARK, 3))
+        stream_skip(stream, 3);
+    const char *head;
+    size_t length = stream_peek(stream, SNIFFED_BYTES, &head);
+    if (length > 1 && memchr(head, '\n', length) == NULL && memchr(head, '\r', length - 1) != NULL)
+        return stream_new(&cr_type, sizeof *stream, stream);
+    return stream;
+}
 
 size_t blocks_next(struct block_reader *reader, char *buffer, size_t size)
 {
@@ -18,12 +111,57 @@ size_t blocks_next(struct block_reader *reader, char *buffer, size_t size)
     return whole;
 }
 
+bool line_walk_next(struct line_walk *walk, struct line *line)
+{
+    if (walk->at == walk->end)
+        return false;
+    const char *start = walk->at;
+    const char *line_end = memchr(start, '\n', (size_t)(walk->end - start));
+    const char *end = line_end != NULL ? line_end : walk->end;
+    walk->at = end + (line_end != NULL);
+    while (end > start && end[-1] == '\r')
+        end--;
+    if (end - start >= 3 && memcmp(start, BYTE_ORDER_MARK, 3) == 0)
+        start += 3;
+    *line = (struct line){(char *)start, (size_t)(end - start), ++walk->number, line_end != NULL};
+    return true;
+}
+
+/* The length of a terminal's colour code that starts here, such as "\033[1;32m"; or 0. */
+static size_t colour_code_length(const char *at, const char *end)
+{
+    if (end - at < 3 || at[0] != '\033' || at[1] != '[')
+        return 0;
+    const char *last = at + 2;
+    while (last + 1 < end && !isalpha((unsigned char)*last))
+        last++;
+    return (size_t)(last + 1 - at);
+}
+
+size_t line_clean(const struct line *line, char tab, char *cleaned, size_t size)
+{
+    size_t used = 0;
+    for (const char *at = line->text, *end = at + line->length; at < end && used + 1 < size;) {
+        size_t length;
+        if (*at >= ' ' && *at <= '~') {
+            cleaned[used++] = *at++;
+        } else if ((length = colour_code_length(at, end)) > 0) {
+            at += length;
+        } else if ((length = blank_length(at, end)) > 0 || (unsigned char)*at < ' ') {
+            cleaned[used++] = (char)(*at == '\t' ? tab : ' ');
+            at += length > 0 ? length : 1;
+        } else {
+            cleaned[used++] = *at++;
+        }
+    }
+    cleaned[used] = '\0';
+    return used;
+}
+
 struct line_reader {
     const struct source *file;
-    int64_t number;
-    bool line_too_long;
-    size_t at;
-    size_t length;
+    int64_t too_long_line; /* its number, or 0 */
+    struct line_walk walk; /* over `block` */
     struct block_reader blocks;
     char block[2 * MAX_LINE_BYTES];
 };
@@ -38,43 +176,22 @@ struct line_reader *lines_open(const struct source *file)
     return reader;
 }
 
-/* Puts an unended last line in the block, as if it had its end. */
-static bool take_rest(struct line_reader *reader)
-{
-    struct block_reader *blocks = &reader->blocks;
-    reader->line_too_long = blocks->line_too_long;
-    if (blocks->rest_length == 0)
-        return false;
-    memcpy(reader->block, blocks->rest, blocks->rest_length);
-    reader->block[blocks->rest_length] = '\n';
-    reader->at = 0;
-    reader->length = blocks->rest_length + 1;
-    blocks->rest_length = 0;
-    return true;
-}
-
 bool lines_next(struct line_reader *reader, struct line *line)
 {
-    if (reader->at == reader->length && !reader->blocks.ended) {
-        reader->at = 0;
-        reader->length = blocks_next(&reader->blocks, reader->block, sizeof reader->block);
+    struct line_walk *walk = &reader->walk;
+    struct block_reader *blocks = &reader->blocks;
+    if (walk->at == walk->end && !blocks->ended) {
+        size_t length = blocks_next(blocks, reader->block, sizeof reader->block);
+        walk->at = reader->block;
+        walk->end = walk->at + length + (blocks->ended ? blocks->rest_length : 0);
     }
-    bool ended = reader->at < reader->length;
-    if (reader->line_too_long || (!ended && !take_rest(reader)))
+    if (!line_walk_next(walk, line)) {
+        reader->too_long_line = blocks->line_too_long ? walk->number + 1 : 0;
         return false;
-    char *text = reader->block + reader->at;
-    size_t length = (size_t)((char *)memchr(text, '\n', reader->length - reader->at) - text);
-    reader->at += length + 1;
-    reader->line_too_long = length > MAX_LINE_BYTES;
-    if (reader->line_too_long)
-        return false;
-    while (length > 0 && text[length - 1] == '\r')
-        length--;
-    text[length] = '\0';
-    /* Files that were joined have a BOM at each seam. */
-    size_t mark = strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    *line = (struct line){text + mark, length - mark, ++reader->number, ended};
-    return true;
+    }
+    reader->block[line->text + line->length - reader->block] = '\0';
+    reader->too_long_line = line->length > MAX_LINE_BYTES ? line->number : 0;
+    return reader->too_long_line == 0;
 }
 
 bool lines_close(struct line_reader *reader, bool *cut, struct error *error)
@@ -85,8 +202,8 @@ bool lines_close(struct line_reader *reader, bool *cut, struct error *error)
     *cut = stream_state(stream) == STREAM_CUT;
     if (stream_state(stream) == STREAM_DAMAGED)
         ok = FAIL(error, "%s: %s", path, stream_problem(stream));
-    else if (reader->line_too_long)
-        ok = FAIL(error, "%s, line %" PRId64 ": " LINE_TOO_LONG, path, reader->number + 1);
+    else if (reader->too_long_line > 0)
+        ok = FAIL(error, "%s, line %" PRId64 ": " LINE_TOO_LONG, path, reader->too_long_line);
     stream_close(stream);
     xfree(reader);
     return ok;

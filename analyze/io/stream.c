@@ -88,6 +88,12 @@ size_t stream_peek(struct stream *stream, size_t size, const char **bytes)
     return held < size ? held : size;
 }
 
+bool stream_starts_with(struct stream *stream, const char *magic, size_t length)
+{
+    const char *head;
+    return stream_peek(stream, length, &head) == length && memcmp(head, magic, length) == 0;
+}
+
 bool stream_read_all(struct stream *stream, size_t limit, struct text *text, struct error *error)
 {
     char scratch[SCRATCH_BYTES];

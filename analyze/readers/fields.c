@@ -15,71 +15,90 @@ static bool is_digit(char c)
     return c >= '0' && c <= '9';
 }
 
-/* The length of the space at `at`, or 0. Web pages add no-break spaces, and files that were joined
- * have a BOM at each seam. */
-static size_t space_length(const char *at, const char *end)
-{
-    if (*at == ' ' || *at == '\t' || *at == '\r')
-        return 1;
-    if (*at == '\xc2' && end - at >= 2 && at[1] == '\xa0')
-        return 2;
-    if (*at == '\xef' && end - at >= 3 && at[1] == '\xbb' && at[2] == '\xbf')
-        return 3;
-    return 0;
-}
+/* Takes the fields of a line one by one. A table follows RFC 4180: only the delimiter separates
+ * fields, and a quoted field may go on in the next line. In a row of a log, blanks separate fields
+ * too, single quotes count as quotes, and a quote that is never closed is an ordinary character. */
+struct splitter {
+    const char *at; /* NULL after the last field */
+    const char *end;
+    char delimiter;
+    bool is_table;
+    bool was_quoted; /* the last field; any quotes within it are still doubled */
+    bool in_quotes;  /* the last field goes on in the next line */
+};
 
-static const char *skip_spaces(const char *at, const char *end)
+static const char *skip_blanks(const struct splitter *splitter, const char *at)
 {
+    bool keeps_tabs = splitter->is_table && splitter->delimiter == '\t';
     size_t length;
-    while (at < end && (length = space_length(at, end)) > 0)
+    while (at < splitter->end && (length = blank_length(at, splitter->end)) > 0 &&
+           !(keeps_tabs && *at == '\t'))
         at += length;
     return at;
 }
 
-static const char *take_field(const char *at, const char *end, char delimiter, struct field *field)
+/* The first quote that is not doubled, or NULL. */
+static const char *closing_quote(const char *at, const char *end, char quote)
 {
-    const char *close =
-        *at == '"' || *at == '\'' ? memchr(at + 1, *at, (size_t)(end - at - 1)) : NULL;
-    if (close != NULL) {
-        const char *first = skip_spaces(at + 1, close);
-        const char *last = close;
-        while (last > first && last[-1] == ' ')
-            last--;
-        *field = (struct field){first, (size_t)(last - first)};
-        return close + 1;
-    }
-    const char *start = at;
-    while (at < end && (is_digit(*at) || (*at != delimiter && space_length(at, end) == 0)))
-        at++;
-    *field = (struct field){start, (size_t)(at - start)};
+    while ((at = memchr(at, quote, (size_t)(end - at))) != NULL && at + 1 < end && at[1] == quote)
+        at += 2;
     return at;
 }
 
-/* Where semicolons, tabs or bars part the fields, a comma belongs to a number. */
-static char delimiter_of(const char *line, size_t length)
+__attribute__((always_inline)) static inline bool take_field(struct splitter *splitter,
+                                                             struct field *field)
 {
-    if (memchr(line, ';', length) != NULL)
+    const char *end = splitter->end;
+    bool blanks_separate = !splitter->is_table || splitter->delimiter == ' ';
+    if (splitter->at == NULL)
+        return false;
+    const char *start = skip_blanks(splitter, splitter->at);
+    if (start == end && blanks_separate && !splitter->in_quotes)
+        return false;
+    bool opens = !splitter->in_quotes && start < end &&
+                 (*start == '"' || (*start == '\'' && !splitter->is_table));
+    const char *close = NULL;
+    if (opens || splitter->in_quotes) {
+        close = closing_quote(start + opens, end, (char)(opens ? *start : '"'));
+        splitter->in_quotes = close == NULL && splitter->is_table;
+    }
+    splitter->was_quoted = close != NULL || splitter->in_quotes;
+    const char *stop = splitter->in_quotes ? end : close != NULL ? close : start;
+    while (stop < end && (is_digit(*stop) || (*stop != splitter->delimiter &&
+                                              !(blanks_separate && blank_length(stop, end) > 0))))
+        stop++;
+    const char *next = skip_blanks(splitter, stop);
+    splitter->at = next < end ? next + (*next == splitter->delimiter) : NULL;
+    if (splitter->was_quoted)
+        start = skip_blanks(splitter, start + opens);
+    while (stop > start && (stop[-1] == ' ' || stop[-1] == '\t' || stop - 1 == close))
+        stop--;
+    *field = (struct field){start, (size_t)(stop - start)};
+    return true;
+}
+
+/* The delimiter of a log's row. In "0;1;1,200;0", as with tabs or bars, the comma is part of a
+ * number. */
+static char delimiter_of(const struct splitter *row)
+{
+    size_t length = (size_t)(row->end - row->at);
+    if (memchr(row->at, ';', length) != NULL)
         return ';';
-    const char *end = line + length;
-    const char *at = skip_spaces(line, end);
-    while (at < end && is_digit(*at))
+    const char *at = skip_blanks(row, row->at);
+    while (at < row->end && is_digit(*at))
         at++;
-    if (at < end && *at == '\t' && memmem(line, length, "\t,", 2) == NULL)
+    if (at < row->end && *at == '\t' && memmem(row->at, length, "\t,", 2) == NULL)
         return '\t';
-    return memchr(line, '|', length) != NULL ? '|' : ',';
+    return memchr(row->at, '|', length) != NULL ? '|' : ',';
 }
 
 void fields_split(const char *line, size_t length, struct fields *fields)
 {
-    const char *end = line + length;
-    char delimiter = delimiter_of(line, length);
+    struct splitter splitter = {.at = line, .end = line + length};
+    splitter.delimiter = delimiter_of(&splitter);
     size_t count = 0;
     fields->count = 0;
-    for (const char *at = skip_spaces(line, end); at < end; at = skip_spaces(at, end)) {
-        struct field field;
-        at = skip_spaces(take_field(at, end, delimiter, &field), end);
-        if (at < end && *at == delimiter)
-            at++;
+    for (struct field field; take_field(&splitter, &field);) {
         if (field.length == 0 && count == 0)
             continue;
         if (count < MAX_FIELDS)
@@ -88,6 +107,49 @@ void fields_split(const char *line, size_t length, struct fields *fields)
         if (field.length > 0)
             fields->count = count;
     }
+}
+
+/* Appends a field with each doubled quote made single. */
+static void add_unquoted(struct text *bytes, struct field field)
+{
+    for (size_t i = 0; i < field.length; i++)
+        if (field.text[i] != '"' || ++i < field.length)
+            text_add_char(bytes, field.text[i]);
+}
+
+bool delimited_split(struct delimited_row *row, const struct line *line, char delimiter)
+{
+    char text[MAX_LINE_BYTES + 1];
+    size_t length = line_clean(line, '\t', text, sizeof text);
+    struct splitter splitter = {.at = text,
+                                .end = text + length,
+                                .delimiter = delimiter,
+                                .is_table = true,
+                                .in_quotes = row->in_quotes};
+    if (row->in_quotes) {
+        text_add_char(&row->bytes, '\n');
+    } else {
+        text_clear(&row->bytes);
+        row->line_number = line->number;
+    }
+    for (struct field field; take_field(&splitter, &field);) {
+        if (splitter.was_quoted)
+            add_unquoted(&row->bytes, field);
+        else
+            text_add_bytes(&row->bytes, field.text, field.length);
+        row->in_quotes = splitter.in_quotes;
+        if (row->in_quotes)
+            return false;
+        text_add_char(&row->bytes, '\0');
+    }
+    row->count = row->filled = 0;
+    for (size_t at = 0; at < row->bytes.length; at += strlen(row->bytes.data + at) + 1) {
+        if (row->count == row->room)
+            row->fields = xrealloc(row->fields, row->room = 2 * row->room + 8, sizeof *row->fields);
+        row->fields[row->count++] = row->bytes.data + at;
+        row->filled += row->bytes.data[at] != '\0';
+    }
+    return true;
 }
 
 bool fields_are_heading(const struct fields *fields)

@@ -13,8 +13,7 @@
 #include "text.h"
 
 /* ---- fields.c ----
- * The fields of a log row as people save it: parted by spaces, tabs, commas, semicolons or bars,
- * and perhaps quoted. */
+ * Splits the rows of logs and tables into fields, and reads those of logs. */
 
 #define MAX_FIELDS 20
 
@@ -29,8 +28,24 @@ struct fields {
     struct field items[MAX_FIELDS];
 };
 
-/* Empty fields at either end are dropped, and those in between are kept. */
+/* Splits a row of a log as people save it: at spaces, tabs, commas, semicolons or bars, and perhaps
+ * quoted. Empty fields at either end are dropped, and those in between are kept. */
 void fields_split(const char *line, size_t length, struct fields *fields);
+
+/* Zero is the empty row. Its fields have no quotes and no spaces at either end. */
+struct delimited_row {
+    char **fields;
+    size_t count;
+    size_t filled;       /* how many are not empty */
+    int64_t line_number; /* where it starts */
+    struct text bytes;   /* private, like the next two */
+    size_t room;
+    bool in_quotes;
+};
+
+/* Cleans a line of a table, and splits it as RFC 4180 does. A `delimiter` of ' ' is any number of
+ * spaces, and 0 is none. False if a quoted field goes on: pass the next line then. */
+bool delimited_split(struct delimited_row *row, const struct line *line, char delimiter);
 
 /* True for a title, a header row or a comment, as opposed to a row, even a damaged one. */
 bool fields_are_heading(const struct fields *fields);
@@ -159,39 +174,17 @@ struct distribution durations_finish(struct durations *durations);
 
 void durations_free(struct durations *durations);
 
-/* ---- delimited.c ----
+/* ---- table.c ----
  * Tables of text as people and programs save them: CSV, TSV, columns parted by spaces, or a single
  * column. One thread at a time. */
 
 #define NO_COLUMN SIZE_MAX
-
-/* How a table is laid out is judged by this many lines at its top. */
-#define TABLE_HEAD_LINES 200
-
-/* Zero is the empty row. Its fields have no quotes and no spaces at either end. */
-struct delimited_row {
-    char **fields;
-    size_t count;
-    size_t filled; /* how many are not empty */
-    int64_t line_number;
-    struct text bytes; /* private, like the next two */
-    size_t room;
-    bool in_quotes;
-};
-
-/* Splits a line as RFC 4180 does. A `delimiter` of ' ' is any number of spaces, and 0 is none.
- * False if a quoted field goes on: pass the next line then. */
-bool delimited_split(struct delimited_row *row, const char *line, char delimiter);
 
 /* "" beyond the row's end. */
 const char *delimited_field(const struct delimited_row *row, size_t column);
 
 /* Whether it is blank, a rule, a comment, or the count of rows that psql prints. */
 bool delimited_is_filler(const struct delimited_row *row);
-
-/* Whether any field is a number or a time. */
-bool delimited_has_data(const struct delimited_row *row);
-void delimited_row_free(struct delimited_row *row);
 
 /* What the first lines of a table show. Zero is none. */
 struct table_layout {
@@ -200,12 +193,11 @@ struct table_layout {
     struct words names;         /* none without a header */
     struct delimited_row *rows; /* those among the first lines */
     size_t row_count;
-    size_t first_row;  /* how many lines come before it */
     char decimal_mark; /* '.', ',' or 0 if nothing shows it */
 };
 
 /* False if the lines are no table. The caller frees the layout either way. */
-bool table_layout_find(const struct words *lines, struct table_layout *layout);
+bool table_layout_find(struct line_walk lines, struct table_layout *layout);
 void table_layout_free(struct table_layout *layout);
 
 /* "" without one. */
@@ -242,7 +234,12 @@ struct table_visitor {
 bool table_read(const struct source *file, const struct table_visitor *visitor, const char **cut,
                 struct error *error);
 
-/* Exports of fixed width pad with NULs. `line[length]` must be one. */
-void table_blank_out_nuls(char *line, size_t length);
+/* ---- latency_list.c ---- */
+
+struct sniffing;
+
+/* For rows that fit a pgbench log: whether --column, or the header or numbers of rows without Unix
+ * times, show them to be another table. */
+bool is_other_table(const struct sniffing *sniffing, bool has_unix_time);
 
 #endif

@@ -85,13 +85,12 @@ static void forget_run(struct sysbench_reader *reader)
         reader->printed[figure] = NAN;
     reader->line_number = 0;
     reader->in_histogram = false;
-    xfree(reader->fatal);
     reader->fatal = NULL;
     histogram_free(&reader->histogram);
     series_free(&reader->points);
     column_free(&reader->percentiles_ms);
     reader->percentiles_ms = (struct column){0};
-    warnings_free(&reader->warnings);
+    reader->warnings = (struct warnings){0};
 }
 
 static void report_totals(struct sysbench_reader *reader, double count, struct run *run)
@@ -148,7 +147,6 @@ static void report_track(const struct sysbench_reader *reader, struct run *run)
             track_add(tracks_open(&run->tracks, name, "ms"),
                       (struct reading){{point.start_s, point_end_s(point)}, value_ms});
     }
-    xfree(name);
 }
 
 static bool report_run(struct sysbench_reader *reader, double count, struct error *error)
@@ -318,29 +316,17 @@ static void take_command(struct sysbench_reader *reader, const char *text)
     if (slash != NULL)
         at = slash + 1;
     length = strspn(at, "abcdefghijklmnopqrstuvwxyz0123456789_-");
-    xfree(reader->workload);
     reader->workload = length > 0 && strncmp(at, "run", length) != 0 ? xstrndup(at, length) : NULL;
-}
-
-/* Makes tabs and no-break spaces plain, and drops what a spreadsheet leaves at the end. */
-static void clean(char *text)
-{
-    char *end = text;
-    for (const char *c = text; *c != '\0'; c++) {
-        bool no_break = c[0] == '\xc2' && c[1] == '\xa0';
-        *end++ = (char)(no_break || *c == '\t' ? ' ' : *c);
-        c += no_break;
-    }
-    while (end > text && strchr(" ,;\"", end[-1]) != NULL)
-        end--;
-    *end = '\0';
 }
 
 static bool take_line(void *context, const struct line *line, struct error *error)
 {
     struct sysbench_reader *reader = context;
-    char *text = line->text;
-    clean(text);
+    char text[MAX_LINE_BYTES + 1];
+    size_t length = line_clean(line, ' ', text, sizeof text);
+    /* A spreadsheet may have saved the line as a row of cells. */
+    while (length > 0 && strchr(" ,;\"", text[length - 1]) != NULL)
+        text[--length] = '\0';
     if (strstr(text, "Checkpoint report:") != NULL)
         return FAIL(error,
                     "%s, line %" PRId64 ": --report-checkpoints resets the totals, so none are "
@@ -362,7 +348,6 @@ static bool take_line(void *context, const struct line *line, struct error *erro
     take_command(reader, text);
     if (!isnan(figures[SB_VERSION])) {
         const char *name = strcasestr(text, "sysbench");
-        xfree(reader->program);
         reader->program =
             xstrndup(name, strlen("sysbench ") + strcspn(name + strlen("sysbench "), " "));
     }
@@ -398,9 +383,6 @@ static bool read_sysbench_output(const struct read_request *request, struct runs
          FAIL(error, "%s: found neither sysbench's totals nor its interval lines", reader.path));
     if (ok)
         reader_note_cut(runs, runs->count - 1, cut);
-    forget_run(&reader);
-    xfree(reader.workload);
-    xfree(reader.program);
     return ok;
 }
 
@@ -413,7 +395,6 @@ static enum likeness sniff_sysbench_output(struct sniffing *sniffing)
 {
     if (find_in_head(sniffing, "per-request statistics:") != NULL ||
         find_in_head(sniffing, "sysbench 0.") != NULL) {
-        xfree(sniffing->refusal);
         sniffing->refusal = xstrdup(
             "is the output of a sysbench before 1.0, which is not read; run the test with 1.0");
         return LIKENESS_NONE;
@@ -424,15 +405,14 @@ static enum likeness sniff_sysbench_output(struct sniffing *sniffing)
         find_in_head(sniffing, "s ] thds: ") != NULL ||
         find_in_head(sniffing, "queries performed:") != NULL)
         return LIKENESS_SURE;
-    const char *fatal = find_in_head(sniffing, "\nFATAL: ");
-    if (fatal != NULL && sniffing->failure == NULL &&
-        find_in_head(sniffing, "sysbench 1.") != NULL &&
-        find_in_head(sniffing, "Running the test") != NULL) {
-        char *line = xstrndup(fatal + 1, (size_t)(sniffing->head + sniffing->length - fatal - 1));
-        line[strcspn(line, "\r\n")] = '\0';
-        sniffing->failure = redact_message(line);
-        xfree(line);
-    }
+    if (find_in_head(sniffing, "sysbench 1.") == NULL ||
+        find_in_head(sniffing, "Running the test") == NULL)
+        return LIKENESS_NONE;
+    struct line_walk lines = lines_in(sniffing->head, sniffing->length);
+    for (struct line line; sniffing->failure == NULL && line_walk_next(&lines, &line);)
+        if (line.length >= strlen("FATAL: ") &&
+            memcmp(line.text, "FATAL: ", strlen("FATAL: ")) == 0)
+            sniffing->failure = redact_message(xstrndup(line.text, line.length));
     return LIKENESS_NONE;
 }
 

@@ -136,17 +136,12 @@ static bool recognise_row(const char *line, size_t length, int64_t *start_s)
 
 size_t aggregate_rows_in_head(const struct sniffing *sniffing, int64_t *first_s)
 {
-    const char *text = sniffing->head;
-    const char *end = text + sniffing->length;
+    struct line_walk lines = lines_in(sniffing->head, sniffing->length);
     size_t rows = 0;
-    for (int lines = 0; lines < SNIFFED_LINES; lines++) {
-        const char *line_end = memchr(text, '\n', (size_t)(end - text));
-        if (line_end == NULL)
-            break;
+    for (struct line line; lines.number < SNIFFED_LINES && line_walk_next(&lines, &line);) {
         int64_t start_s;
-        if (recognise_row(text, (size_t)(line_end - text), &start_s) && rows++ == 0)
+        if (line.ended && recognise_row(line.text, line.length, &start_s) && rows++ == 0)
             *first_s = start_s;
-        text = line_end + 1;
     }
     return rows;
 }

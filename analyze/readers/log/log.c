@@ -4,7 +4,6 @@
 
 #include "analyze/model/factor.h"
 #include "analyze/readers/aggregate/aggregate.h"
-#include "analyze/readers/latency_list.h"
 #include "analyze/readers/log/log.h"
 #include "analyze/readers/reader.h"
 

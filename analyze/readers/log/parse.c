@@ -239,19 +239,15 @@ void log_head_read(const char *text, size_t length, struct log_head *head)
     *head = (struct log_head){.format = ANY_ROW_FORMAT};
     struct head_sample samples[COLUMN_COUNT + 1] = {0};
     size_t lines = 0;
-    int line_number = 0;
     size_t commonest = 0;
     struct field header = {text, 0};
-    const char *end = text + length;
-    for (const char *line_end; lines < SAMPLED_LINES && text < end &&
-                               (line_end = memchr(text, '\n', (size_t)(end - text))) != NULL;
-         text = line_end + 1) {
+    struct line_walk walk = lines_in(text, length);
+    for (struct line line; lines < SAMPLED_LINES && line_walk_next(&walk, &line) && line.ended;) {
         struct fields fields;
         struct row row;
-        line_number++;
-        fields_split(text, (size_t)(line_end - text), &fields);
+        fields_split(line.text, line.length, &fields);
         if (lines == 0 && fields.count > 0 && fields_are_heading(&fields))
-            header = (struct field){text, (size_t)(line_end - text)};
+            header = (struct field){line.text, line.length};
         else if (lines == 0 && fields.count > 0)
             read_units(header, fields.count, &head->format);
         if (headings_excuse(&head->headings, &fields))
@@ -264,7 +260,7 @@ void log_head_read(const char *text, size_t length, struct log_head *head)
             continue;
         } else if (lines == 0 && fields.count >= 3 && !fields_are_heading(&fields)) {
             row_from_fields(&fields, &head->format, &row, &head->first_problem);
-            error_add_context(&head->first_problem, "line %d", line_number);
+            error_add_context(&head->first_problem, "line %" PRId64, line.number);
         }
         lines++;
     }

@@ -1,4 +1,5 @@
-/* libarchive could do this too, but it checks no CRC, and ISA-L is twice as fast as its zlib. */
+/* Recognises compressed data, and undoes gzip. libarchive undoes the other kinds. It could do gzip
+ * too, but it checks no CRC, and ISA-L is twice as fast as its zlib. */
 #include <limits.h>
 #include <string.h>
 
@@ -11,6 +12,7 @@
 #include "analyze/io/io.h"
 #include "analyze/io/layer.h"
 
+#define MAX_COMPRESSION_LAYERS 4
 #define INPUT_BYTES 65536
 #define WRONG_CHECKSUM "the gzip checksum is wrong, so the data is corrupt"
 #define CORRUPT "the gzip data is corrupt"
@@ -159,11 +161,44 @@ static size_t read_gzip(struct stream *stream, char *buffer, size_t size)
     return room - gzip->inflater.avail_out;
 }
 
-struct stream *stream_gunzipped(struct stream *stream)
+/* Any number of gzip members. */
+static struct stream *stream_gunzipped(struct stream *stream)
 {
     static const struct stream_type type = {read_gzip, close_gzip};
     struct gzip_stream *gzip = stream_new(&type, sizeof *gzip, stream);
     if (!start_inflater(gzip))
         stream_end(&gzip->stream, STREAM_DAMAGED, "could not start zlib");
     return &gzip->stream;
+}
+
+static bool is_bzip2(struct stream *stream)
+{
+    const char *head;
+    return stream_peek(stream, SHORTEST_BZIP2_BYTES, &head) == SHORTEST_BZIP2_BYTES &&
+           memcmp(head, "BZh", 3) == 0 &&
+           (memcmp(head + 4, "1AY&SY", 6) == 0 || memcmp(head + 4, "\x17rE8P\x90", 6) == 0);
+}
+
+static bool is_zstd(struct stream *stream)
+{
+    /* pzstd starts with a frame that is to be skipped. */
+    return stream_starts_with(stream, "\x28\xb5\x2f\xfd", 4) ||
+           stream_starts_with(stream, "\x50\x2a\x4d\x18", 4);
+}
+
+struct stream *stream_decompressed(struct stream *stream)
+{
+    for (int layers = 0; layers <= MAX_COMPRESSION_LAYERS; layers++) {
+        if (stream_starts_with(stream, "\x1f\x8b", 2))
+            stream = stream_gunzipped(stream);
+        else if (stream_starts_with(stream, "\3757zXZ", 6))
+            stream = archive_filter(stream, "xz");
+        else if (is_zstd(stream))
+            stream = archive_filter(stream, "zstd");
+        else if (is_bzip2(stream))
+            stream = archive_filter(stream, "bzip2");
+        else
+            return stream;
+    }
+    return stream_of_problem(stream, "it is compressed more than 4 times over, which is the limit");
 }

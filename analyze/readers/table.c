@@ -13,89 +13,8 @@
 #define LONGEST_UNIT 8
 #define MAX_ROW_BYTES 1048576
 
-/* The length of the space at `at`, or 0. Web pages add no-break spaces, and files that were joined
- * have a BOM at each seam. */
-static size_t space_length(const char *at, char delimiter)
-{
-    if (*at == ' ' || (*at == '\t' && delimiter != '\t'))
-        return 1;
-    return at[0] == '\xc2' && at[1] == '\xa0' ? 2 : strncmp(at, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-}
-
-static const char *skip_spaces(const char *at, char delimiter)
-{
-    for (size_t length; (length = space_length(at, delimiter)) > 0;)
-        at += length;
-    return at;
-}
-
-/* Copies up to the closing quote and gives what follows that; NULL if the line ends first. */
-static const char *take_quoted(struct text *bytes, const char *at)
-{
-    for (;; at += 2) {
-        size_t length = strcspn(at, "\"");
-        text_add_bytes(bytes, at, length);
-        at += length;
-        if (*at == '\0')
-            return NULL;
-        if (at[1] != '"')
-            return at + 1;
-        text_add_char(bytes, '"');
-    }
-}
-
-static void trim_end(char *field)
-{
-    size_t length = strlen(field);
-    while (length > 0 &&
-           (field[length - 1] == ' ' || field[length - 1] == '\t' ||
-            (length > 1 && field[length - 2] == '\xc2' && field[length - 1] == '\xa0')))
-        length -= field[length - 1] == '\xa0' ? 2 : 1;
-    field[length] = '\0';
-}
-
-static void list_fields(struct delimited_row *row)
-{
-    row->count = row->filled = 0;
-    for (char *at = row->bytes.data; at < row->bytes.data + row->bytes.length;) {
-        if (row->count == row->room)
-            row->fields = xrealloc(row->fields, row->room = 2 * row->room + 8, sizeof *row->fields);
-        char *field = at + (skip_spaces(at, 0) - at);
-        at += strlen(at) + 1;
-        trim_end(field);
-        row->fields[row->count++] = field;
-        row->filled += *field != '\0';
-    }
-}
-
-bool delimited_split(struct delimited_row *row, const char *line, char delimiter)
-{
-    const char stops[] = {delimiter, delimiter == ' ' ? '\t' : '\0', '\0'};
-    if (row->in_quotes)
-        text_add_char(&row->bytes, '\n');
-    else
-        text_clear(&row->bytes);
-    for (const char *at = line;; at++) {
-        if (!row->in_quotes) {
-            at = skip_spaces(at, delimiter);
-            if (*at == '\0' && delimiter == ' ')
-                break;
-            row->in_quotes = *at == '"';
-            at += row->in_quotes;
-        }
-        if (row->in_quotes && (at = take_quoted(&row->bytes, at)) == NULL)
-            return false;
-        row->in_quotes = false;
-        size_t length = strcspn(at, stops);
-        text_add_bytes(&row->bytes, at, length);
-        text_add_char(&row->bytes, '\0');
-        at += length;
-        if (*at == '\0')
-            break;
-    }
-    list_fields(row);
-    return true;
-}
+/* How a table is laid out is judged by this many lines at its top. */
+#define HEAD_LINES 200
 
 const char *delimited_field(const struct delimited_row *row, size_t column)
 {
@@ -131,11 +50,12 @@ static bool is_number(const char *field)
         return false;
     if (tolower((unsigned char)field[length]) == 'e')
         length += 1 + strspn(field + length + 1, DIGITS "+-");
-    field = skip_spaces(field + length, 0);
+    field += length + strspn(field + length, " \t");
     return strlen(field) <= 3 && strpbrk(field, DIGITS) == NULL;
 }
 
-bool delimited_has_data(const struct delimited_row *row)
+/* Whether any field is a number or a time. */
+static bool has_data(const struct delimited_row *row)
 {
     for (size_t i = 0; i < row->count; i++)
         if (is_number(row->fields[i]) || is_timestamp(row->fields[i]))
@@ -143,7 +63,7 @@ bool delimited_has_data(const struct delimited_row *row)
     return false;
 }
 
-void delimited_row_free(struct delimited_row *row)
+static void delimited_row_free(struct delimited_row *row)
 {
     xfree(row->fields);
     text_free(&row->bytes);
@@ -151,16 +71,16 @@ void delimited_row_free(struct delimited_row *row)
 }
 
 /* The number of fields that most lines with data have; 0 unless most lines agree. */
-static size_t usual_count(const struct words *lines, char delimiter)
+static size_t usual_count(struct line_walk lines, char delimiter)
 {
-    size_t counts[TABLE_HEAD_LINES];
+    size_t counts[HEAD_LINES];
     size_t rows = 0;
     size_t others = 0;
     struct delimited_row row = {0};
-    for (size_t i = 0; i < lines->count && i < TABLE_HEAD_LINES; i++) {
-        if (!delimited_split(&row, lines->items[i], delimiter) || delimited_is_filler(&row))
+    for (struct line line; lines.number < HEAD_LINES && line_walk_next(&lines, &line);) {
+        if (!delimited_split(&row, &line, delimiter) || delimited_is_filler(&row))
             continue;
-        if (delimited_has_data(&row))
+        if (has_data(&row))
             counts[rows++] = row.count;
         else
             others++;
@@ -238,7 +158,7 @@ static void take_names(struct table_layout *layout, const struct delimited_row *
     size_t first = layout->delimiter == ' ' && strcmp(delimited_field(row, 0), "#") == 0;
     size_t count = row->count - first;
     bool is_comment = *delimited_field(row, 0) == '#';
-    if (delimited_has_data(row) || row->filled == 0 || count + 1 < layout->columns ||
+    if (has_data(row) || row->filled == 0 || count + 1 < layout->columns ||
         (is_comment ? count != layout->columns : delimited_is_filler(row)))
         return;
     bool is_units = holds_units(layout, row);
@@ -259,16 +179,13 @@ static void take_names(struct table_layout *layout, const struct delimited_row *
     layout->names = names;
 }
 
-static void take_head(const struct words *lines, struct table_layout *layout)
+static void take_head(struct line_walk lines, struct table_layout *layout)
 {
     struct delimited_row row = {0};
-    size_t opening = 0;
-    for (size_t i = 0; i < lines->count; i++) {
-        if (!row.in_quotes)
-            opening = i;
-        if (!delimited_split(&row, lines->items[i], layout->delimiter))
+    for (struct line line; lines.number < HEAD_LINES && line_walk_next(&lines, &line);) {
+        if (!delimited_split(&row, &line, layout->delimiter))
             continue;
-        if (delimited_is_filler(&row) || !delimited_has_data(&row) ||
+        if (delimited_is_filler(&row) || !has_data(&row) ||
             (layout->row_count == 0 && layout->names.count < layout->columns &&
              row.count != layout->columns && row.count * 2 <= layout->columns + 1)) {
             /* A comment below a header is no better one. */
@@ -277,15 +194,13 @@ static void take_head(const struct words *lines, struct table_layout *layout)
                 take_names(layout, &row);
             continue;
         }
-        if (layout->row_count == 0)
-            layout->first_row = opening;
         *APPEND(layout->rows, layout->row_count) = row;
         row = (struct delimited_row){0};
     }
     delimited_row_free(&row);
 }
 
-static bool lay_out(const struct words *lines, char delimiter, struct table_layout *layout)
+static bool lay_out(struct line_walk lines, char delimiter, struct table_layout *layout)
 {
     table_layout_free(layout);
     layout->delimiter = delimiter;
@@ -301,7 +216,7 @@ static bool lay_out(const struct words *lines, char delimiter, struct table_layo
     return layout->row_count > 0;
 }
 
-bool table_layout_find(const struct words *lines, struct table_layout *layout)
+bool table_layout_find(struct line_walk lines, struct table_layout *layout)
 {
     /* Under one name, "1,5" is one number. */
     if (lay_out(lines, 0, layout) &&
@@ -355,7 +270,6 @@ bool table_find_column(const struct table_layout *layout, const char *name, size
         text_printf(&names, "%s%s", i > 0 ? ", " : ": ", layout->names.items[i]);
     error_set(error, "there is no column %s; it has %zu, counted from 1%s", name, layout->columns,
               names.length > 0 ? names.data : "");
-    text_free(&names);
     return false;
 }
 
@@ -408,7 +322,7 @@ bool delimited_number(const char *field, char decimal_mark, double *value, const
     plain[used] = '\0';
     char *end;
     *value = strtod(plain, &end);
-    *rest = skip_spaces(field + length, 0);
+    *rest = field + length + strspn(field + length, " \t");
     return (sound && end > plain && *end == '\0' && isfinite(*value)) ||
            FAIL(error, "\"%.40s\" is not a number", field);
 }
@@ -436,54 +350,42 @@ bool name_has_word(const char *name, const char *words)
 struct table_reading {
     const struct table_visitor *visitor;
     const char *path;
-    struct words head;
-    bool head_ended; /* its last line has a line end */
+    struct text head; /* the first lines, which are kept until they have shown the layout */
     struct table_layout layout;
     struct delimited_row row;
 };
 
-static bool take_text(struct table_reading *reading, const char *text, int64_t number, bool ended,
-                      struct error *error)
+static bool take_row(struct table_reading *reading, const struct line *line, struct error *error)
 {
     struct delimited_row *row = &reading->row;
-    if (!row->in_quotes)
-        row->line_number = number;
-    bool ok = delimited_split(row, text, reading->layout.delimiter)
-                  ? reading->visitor->take(reading->visitor->context, row, ended, error)
+    bool ok = delimited_split(row, line, reading->layout.delimiter)
+                  ? reading->visitor->take(reading->visitor->context, row, line->ended, error)
                   : row->bytes.length <= MAX_ROW_BYTES || FAIL(error, "a quote is never closed");
     return ok || FAIL_IN(error, "%s, line %" PRId64, reading->path, row->line_number);
 }
 
 static bool end_head(struct table_reading *reading, struct error *error)
 {
-    if (!table_layout_find(&reading->head, &reading->layout))
+    struct line_walk lines = lines_in(reading->head.data, reading->head.length);
+    if (!table_layout_find(lines, &reading->layout))
         return FAIL(error, "%s is not a table: found no rows of numbers with the same columns",
                     reading->path);
     if (!reading->visitor->begin(reading->visitor->context, &reading->layout, error))
         return FAIL_IN(error, "%s", reading->path);
-    for (size_t i = reading->layout.first_row; i < reading->head.count; i++)
-        if (!take_text(reading, reading->head.items[i], (int64_t)i + 1,
-                       i + 1 < reading->head.count || reading->head_ended, error))
+    for (struct line line; line_walk_next(&lines, &line);)
+        if (line.number >= reading->layout.rows[0].line_number && !take_row(reading, &line, error))
             return false;
     return true;
-}
-
-void table_blank_out_nuls(char *line, size_t length)
-{
-    for (size_t i = strlen(line); i < length; i++)
-        if (line[i] == '\0')
-            line[i] = ' ';
 }
 
 static bool take_line(void *context, const struct line *line, struct error *error)
 {
     struct table_reading *reading = context;
-    table_blank_out_nuls(line->text, line->length);
-    if (reading->head.count == TABLE_HEAD_LINES)
-        return take_text(reading, line->text, line->number, line->ended, error);
-    words_add(&reading->head, "%s", line->text);
-    reading->head_ended = line->ended;
-    return reading->head.count < TABLE_HEAD_LINES || end_head(reading, error);
+    if (line->number > HEAD_LINES)
+        return take_row(reading, line, error);
+    text_add_bytes(&reading->head, line->text, line->length);
+    text_add(&reading->head, line->ended ? "\n" : "");
+    return line->number < HEAD_LINES || end_head(reading, error);
 }
 
 bool table_read(const struct source *file, const struct table_visitor *visitor, const char **cut,
@@ -491,12 +393,11 @@ bool table_read(const struct source *file, const struct table_visitor *visitor, 
 {
     struct table_reading reading = {.visitor = visitor, .path = file->path};
     bool ok = reader_feed_lines(file, take_line, &reading, cut, error) &&
-              (reading.head.count == TABLE_HEAD_LINES || end_head(&reading, error));
+              (reading.layout.row_count > 0 || end_head(&reading, error));
     if (ok && reading.row.in_quotes && *cut == NULL)
         ok = FAIL(error, "%s, line %" PRId64 ": a quote is never closed", file->path,
                   reading.row.line_number);
-    words_free(&reading.head);
+    text_free(&reading.head);
     table_layout_free(&reading.layout);
-    delimited_row_free(&reading.row);
     return ok;
 }
