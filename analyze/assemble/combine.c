@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "alloc.h"
+#include "analyze/assemble/merge/merge.h"
 #include "analyze/model/factor.h"
 #include "analyze/readers/reader.h"
 #include "analyze/readers/saved/saved.h"
@@ -164,20 +165,15 @@ bool combine_could_be_one(const struct run *logs, const struct run *summary,
     return find_contradiction(logs, summary, options) == NULL && logged_share(logs, summary) == 1;
 }
 
-static void copy_text(char **into, const char *from)
-{
-    if (*into == NULL && from != NULL)
-        *into = xstrdup(from);
-}
-
 static void take_description(struct run *logs, const struct run *summary)
 {
     pairs_set_all(&logs->factors, &summary->factors);
     for (size_t i = 0; i < summary->factors.count; i++)
         words_remove(&logs->guessed, summary->factors.items[i].name);
-    copy_text(&logs->summary_source, summary->source);
-    copy_text(&logs->provenance.program, summary->provenance.program);
-    copy_text(&logs->provenance.command, summary->provenance.command);
+    logs->summary_source = summary->source;
+    FOR_EACH_FIGURE (figure)
+        if (figure->combine == COMBINE_AS_MERGED)
+            merge_figure(figure, logs, summary);
 }
 
 static void take_count(int64_t *into, int64_t from)
@@ -227,13 +223,15 @@ static void take_rates(struct run *logs, const struct run *summary, double share
     if (isnan(summary->throughput.tps * share))
         return;
     bool reconnects = logs_show_reconnecting(logs, summary);
-    if (reconnects)
+    FOR_EACH_FIGURE (figure)
+        if (figure->combine == COMBINE_RATE)
+            figure_set_number(figure, logs,
+                              figure_number(figure, summary) *
+                                  (figure->holds == HOLDS_FLAG ? 1 : share));
+    if (reconnects) {
         factor_set_count(logs, FACTOR_CONNECT, 1);
-    logs->throughput.tps =
-        (reconnects ? summary->throughput.including_connections : summary->throughput.tps) * share;
-    logs->throughput.including_connections = summary->throughput.including_connections * share;
-    logs->throughput.excluding_connections = summary->throughput.excluding_connections * share;
-    logs->throughput.excluding_is_upper_bound = summary->throughput.excluding_is_upper_bound;
+        logs->throughput.tps = logs->throughput.including_connections;
+    }
     if (!isnan(summary->coverage.duration_s))
         logs->coverage.duration_s =
             reconnects ? summary_wall_time_s(summary) : summary->coverage.duration_s;
@@ -242,21 +240,14 @@ static void take_rates(struct run *logs, const struct run *summary, double share
 static void take_totals(struct run *logs, const struct run *summary)
 {
     take_rates(logs, summary, 1);
-    take_count(&logs->counts.transactions, summary->counts.transactions);
-    take_count(&logs->counts.skipped, summary->counts.skipped);
-    take_count(&logs->counts.failed, summary->counts.failed);
-    take_count(&logs->counts.retried, summary->counts.retried);
-    take_count(&logs->counts.retries, summary->counts.retries);
-    take_count(&logs->counts.late, summary->counts.late);
-    take_count(&logs->counts.never_started, summary->counts.never_started);
+    FOR_EACH_FIGURE (figure)
+        if (figure->combine == COMBINE_TOTAL && figure_is_known(figure, summary))
+            figure_copy(figure, logs, summary);
     for (size_t i = 0; i < summary->statement_count; i++) {
         struct statement *statement = APPEND(logs->statements, logs->statement_count);
         *statement = summary->statements[i]; /* a summary has no histograms */
         statement->text = statement->text != NULL ? xstrdup(statement->text) : NULL;
     }
-    logs->client_cpu.user_s = summary->client_cpu.user_s;
-    logs->client_cpu.system_s = summary->client_cpu.system_s;
-    logs->measures[MEASURE_CONNECT].mean_us = summary->measures[MEASURE_CONNECT].mean_us;
     if (summary->counts.transactions != UNKNOWN)
         logs->sampling.counts_estimated = false;
 }

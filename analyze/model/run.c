@@ -21,26 +21,21 @@ double count_to_double(int64_t count)
 
 void run_init(struct run *run, enum run_kind kind)
 {
-    *run = (struct run){
-        .kind = kind,
-        .design.round = UNKNOWN,
-        .coverage = {.start_unix_us = UNKNOWN, .duration_s = NAN, .only_script = UNKNOWN},
-        .sampling = {.rows = UNKNOWN, .rate = NAN},
-        .counts = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN},
-        .capacity = {.tps = NAN},
-        .throughput = {NAN, NAN, NAN, false},
-        .client_cpu = {NAN, NAN},
-        .server.latency_in_checkpoints = distribution_unknown(),
-        .server.latency_outside_checkpoints = distribution_unknown(),
-    };
-    for (int measure = 0; measure < MEASURE_COUNT; measure++)
-        run->measures[measure] = distribution_unknown();
+    *run = (struct run){0};
+    FOR_EACH_FIGURE (figure) {
+        figure_set_number(figure, run, NAN);
+        if (figure->holds == HOLDS_DISTRIBUTION)
+            *(struct distribution *)figure_field(figure, run) = distribution_unknown();
+    }
+    run->kind = kind;
+    run->coverage.from_s = 0;
 }
 
 void run_free(struct run *run)
 {
-    for (int measure = 0; measure < MEASURE_COUNT; measure++)
-        histogram_free(&run->measures[measure].histogram);
+    FOR_EACH_FIGURE (figure)
+        if (figure->holds == HOLDS_DISTRIBUTION)
+            histogram_free(&((struct distribution *)figure_field(figure, run))->histogram);
     for (size_t i = 0; i < run->statement_count; i++) {
         histogram_free(&run->statements[i].latency.histogram);
         histogram_free(&run->statements[i].time_by_service);
@@ -55,8 +50,6 @@ void run_free(struct run *run)
     series_free(&run->points);
     series_free(&run->slices);
     tracks_free(&run->tracks);
-    histogram_free(&run->server.latency_in_checkpoints.histogram);
-    histogram_free(&run->server.latency_outside_checkpoints.histogram);
     run_init(run, run->kind);
 }
 

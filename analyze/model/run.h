@@ -304,7 +304,7 @@ struct capacity {
 
 /* How an arm of --turn ran. The figures are of the whole run, whatever the window. */
 struct turn_taking {
-    int64_t arms; /* 0 for an ordinary run, and then the rest means nothing */
+    int64_t arms; /* UNKNOWN for an ordinary run, and then the rest means nothing */
     int64_t count;
     bool pinned;
     double duration_s;
@@ -422,6 +422,86 @@ const char *run_kind_name(enum run_kind kind);
 
 /* "latency", "service", "lag", "connect" */
 const char *measure_name(enum measure measure);
+
+/* ---- run_figures.c ----
+ * One table describes every field of struct run. Initialising, reading run.json, merging, joining
+ * logs with their summary, `summary --json` and `export runs` all walk it, so a new figure is a
+ * field above and a row there. */
+
+/* The type of a field, which the table works out from the field itself. */
+enum figure_type {
+    HOLDS_FLAG,   /* bool */
+    HOLDS_COUNT,  /* int64_t */
+    HOLDS_INDEX,  /* int */
+    HOLDS_NUMBER, /* double */
+    HOLDS_KIND,
+    HOLDS_TEXT,
+    HOLDS_WORDS,
+    HOLDS_PAIRS,
+    HOLDS_DISTRIBUTION,
+    HOLDS_OTHER, /* starts as zero, and only MERGE_FIRST can take it as it is */
+};
+
+/* How a merged run gets the figure from its parts. A number is unknown if any part lacks it. */
+enum merge_rule {
+    MERGE_SUM = 1,
+    MERGE_RATE, /* each part adds its rate for the share of the time that it ran */
+    MERGE_LARGEST,
+    MERGE_ANY,
+    MERGE_ALL,
+    MERGE_FIRST,          /* from the first part that knows it */
+    MERGE_COMMON,         /* a number or text that all parts share; otherwise unknown */
+    MERGE_BY_SUCCESSES,   /* a distribution over all successes, perhaps known from a sample */
+    MERGE_BY_VALUES,      /* a distribution over just the values in its histogram */
+    MERGE_BY_CONNECTIONS, /* the latter where a part has a histogram, else the former */
+    MERGE_BY_CODE,        /* a function in assemble/merge/ does it */
+    MERGE_NEVER,
+};
+
+/* What logs take from the saved summary of the same run. */
+enum combine_rule {
+    COMBINE_NOTHING,   /* unless a function in combine.c does it */
+    COMBINE_TOTAL,     /* the summary's, if it knows it and the whole run was asked for */
+    COMBINE_RATE,      /* the summary's, scaled to the chosen script's share; not in a window */
+    COMBINE_AS_MERGED, /* by the merge rule, with the logs as the first part */
+};
+
+struct run_figure {
+    size_t offset;
+    size_t size;
+    enum figure_type holds;
+    enum merge_rule merge;
+    /* Its key in `summary --json`, where keys have the order of the rows; NULL for none. With
+     * "turns.count" it is in the object "turns", which is null if its first figure is unknown. */
+    const char *key;
+    enum combine_rule combine;
+    int column; /* its place among the table's columns in `export runs`, from 1; 0 for none */
+    /* Its path in run.json, such as "host.name", or NULL. It is read whatever the window or script,
+     * so it must describe the run as a whole. A double gets a path ending in "_us" as seconds. */
+    const char *recorded;
+};
+
+/* A row of size 0 ends it. */
+extern const struct run_figure run_figures[];
+
+#define FOR_EACH_FIGURE(figure)                                                                    \
+    for (const struct run_figure *(figure) = run_figures; (figure)->size > 0; (figure)++)
+
+/* The figure's field in this run. As with strchr, the caller must respect a constant run. */
+static inline void *figure_field(const struct run_figure *figure, const struct run *run)
+{
+    return (char *)run + figure->offset;
+}
+
+/* These two treat flags, counts, indexes and kinds as numbers, with NAN for unknown. Any other type
+ * reads as NAN, and is not set. */
+double figure_number(const struct run_figure *figure, const struct run *run);
+void figure_set_number(const struct run_figure *figure, struct run *run, double number);
+
+bool figure_is_known(const struct run_figure *figure, const struct run *run);
+
+/* The two runs then share whatever the field points to. */
+void figure_copy(const struct run_figure *figure, struct run *into, const struct run *from);
 
 /* ---- derive.c ----
  * What follows from other parts of a run, for readers and for merging alike. */

@@ -324,18 +324,27 @@ static void print_metric_heading(struct metric metric, FILE *out)
     fprintf(out, "%s%s%s,", metric_name(metric).text, with_unit ? "_" : "", with_unit ? unit : "");
 }
 
+/* The figure whose row has this column number, or NULL. */
+static const struct run_figure *figure_in_column(int column)
+{
+    FOR_EACH_FIGURE (figure)
+        if (figure->column == column)
+            return figure;
+    return NULL;
+}
+
 static void print_run_totals(const struct run *run, FILE *out)
 {
     csv_print_ms(run->measures[MEASURE_LATENCY].stddev_us, out);
     csv_print_ms(run->measures[MEASURE_LATENCY].max_us, out);
-    csv_print_number(count_to_double(run->counts.transactions), 0, out);
-    csv_print_number(count_to_double(run->counts.failed), 0, out);
-    csv_print_number(count_to_double(run->counts.skipped), 0, out);
-    csv_print_number(run->coverage.duration_s, 6, out);
-    if (run->coverage.start_unix_us != UNKNOWN)
-        fprintf(out, "%" PRId64, run->coverage.start_unix_us);
-    fputc(',', out);
-    csv_print_number(count_to_double(run->design.round), 0, out);
+    const struct run_figure *figure;
+    for (int column = 1; (figure = figure_in_column(column)) != NULL; column++) {
+        double number = figure_number(figure, run);
+        if (figure->holds == HOLDS_COUNT && !isnan(number))
+            fprintf(out, "%.0f,", number); /* a Unix time in microseconds has 16 digits */
+        else
+            csv_print_number(number, 6, out);
+    }
     fprintf(out, "%s\n", run_is_complete(run) ? "true" : "false");
 }
 
@@ -351,8 +360,10 @@ bool export_runs(const struct runs *runs, const struct export_options *options, 
         print_text_field(factors.names[i], out);
     for (size_t i = 0; i < metric_count; i++)
         print_metric_heading(metrics[i], out);
-    fputs("stddev_ms,max_ms,transactions,failed,skipped,duration_s,start_unix_us,round,complete\n",
-          out);
+    fputs("stddev_ms,max_ms,", out);
+    for (int column = 1; figure_in_column(column) != NULL; column++)
+        fprintf(out, "%s,", figure_in_column(column)->key);
+    fputs("complete\n", out);
     for (const struct run *run = runs->items; run < runs->items + runs->count && !ferror(out);
          run++) {
         print_text_field(run->label, out);

@@ -212,7 +212,7 @@ static void word_checkpoint_times(struct text *text, const struct run *run)
 static void word_turns(struct text *text, const struct run *run)
 {
     const struct turn_taking *turns = &run->turns;
-    if (turns->arms == 0)
+    if (turns->arms == UNKNOWN)
         return;
     if (turns->count > 0 && turns->duration_s > 0)
         text_printf(text, "%s of %.3g ms, ", format_count(turns->count).text,

@@ -1,5 +1,5 @@
 /* summary --json */
-#include <stdlib.h>
+#include <string.h>
 
 #include "analyze/report/json.h"
 #include "analyze/stats/episodes.h"
@@ -33,49 +33,6 @@ static json_t *json_of_spans(const struct span *spans, size_t count)
         put(span, "end_s", json_of_number(spans[i].end_s));
     }
     return array;
-}
-
-static void put_identity(json_t *object, const struct run *run)
-{
-    put(object, "label", json_of_text(run->label));
-    put(object, "kind", json_of_text(run_kind_name(run->kind)));
-    put(object, "complete", json_boolean(run_is_complete(run)));
-    put(object, "running", json_boolean(run->is_live));
-    put(object, "source", json_of_text(run->source));
-    put(object, "factors", json_of_settings(&run->factors));
-    put(object, "cell", json_of_cell(&run->design.cell));
-    put(object, "round", json_of_count(run->design.round));
-    put(object, "clients", json_of_count(factor_count(run, FACTOR_CLIENT)));
-    put(object, "threads", json_of_count(factor_count(run, FACTOR_JOBS)));
-    put(object, "rows", json_of_count(run->sampling.rows));
-    put(object, "sampling_rate", json_of_number(run->sampling.rate));
-    put(object, "counts_estimated", json_boolean(run->sampling.counts_estimated));
-    put(object, "distributions_sampled", json_boolean(run->sampling.distributions_sampled));
-    put(object, "start_unix_us", json_of_count(run->coverage.start_unix_us));
-    put(object, "from_s", json_of_number(run->coverage.from_s));
-    put(object, "duration_s", json_of_number(run->coverage.duration_s));
-    put(object, "only_script", json_of_count(run->coverage.only_script));
-}
-
-static void put_figures(json_t *object, const struct run *run,
-                        const struct percentiles *percentiles)
-{
-    static const char *const keys[MEASURE_COUNT] = {"latency_ms", "service_ms", "lag_ms",
-                                                    "connect_ms"};
-    put(object, "transactions", json_of_count(run->counts.transactions));
-    put(object, "skipped", json_of_count(run->counts.skipped));
-    put(object, "failed", json_of_count(run->counts.failed));
-    put(object, "above_latency_limit", json_of_count(run->counts.late));
-    put(object, "never_started", json_of_count(run->counts.never_started));
-    put(object, "retried", json_of_count(run->counts.retried));
-    put(object, "retries", json_of_count(run->counts.retries));
-    put(object, "tps", json_of_number(run->throughput.tps));
-    put(object, "tps_including_connections", json_of_number(run->throughput.including_connections));
-    put(object, "tps_excluding_connections", json_of_number(run->throughput.excluding_connections));
-    put(object, "tps_excluding_is_upper_bound",
-        json_boolean(run->throughput.excluding_is_upper_bound));
-    for (int measure = 0; measure < MEASURE_COUNT; measure++)
-        put(object, keys[measure], json_of_distribution(&run->measures[measure], percentiles));
 }
 
 static void put_interval(json_t *intervals, const struct run *run, struct metric metric)
@@ -208,8 +165,7 @@ static void put_course(json_t *object, const struct run *run)
     put(object, "episodes", json_of_episodes(run));
 }
 
-static void put_server_activity(json_t *object, const struct run *run,
-                                const struct percentiles *percentiles)
+static void put_server_activity(json_t *object, const struct run *run)
 {
     const struct server_activity *server = &run->server;
     size_t count;
@@ -224,10 +180,6 @@ static void put_server_activity(json_t *object, const struct run *run,
     struct span *checkpoints = events_spans(&run->events, EVENT_CHECKPOINT, &count);
     put(object, "checkpoints",
         server->sampled || count > 0 ? json_of_spans(checkpoints, count) : json_null());
-    put(object, "latency_in_checkpoints_ms",
-        json_of_distribution(&server->latency_in_checkpoints, percentiles));
-    put(object, "latency_outside_checkpoints_ms",
-        json_of_distribution(&server->latency_outside_checkpoints, percentiles));
 }
 
 static json_t *json_of_factor(const struct run *run, const struct factor_kind *kind)
@@ -254,49 +206,85 @@ static json_t *json_of_workload(const struct run *run)
     return object;
 }
 
-static void put_setup(json_t *object, const struct run *run)
+static json_t *json_of_figure(const struct run_figure *figure, const struct run *run,
+                              const struct percentiles *percentiles)
 {
-    put(object, "workload", json_of_workload(run));
-    put(object, "program", json_of_text(run->provenance.program));
-    put(object, "command", json_of_text(run->provenance.command));
-    put(object, "host", json_of_text(run->provenance.host));
-    put(object, "machine", json_of_text(run->provenance.machine));
-    put(object, "server_version", json_of_text(run->provenance.server_version));
-    put(object, "server_build",
-        run->provenance.server_build.count > 0 ? json_of_settings(&run->provenance.server_build)
-                                               : json_null());
-    put(object, "capacity_tps", json_of_number(run->capacity.tps));
-    put(object, "server_settings",
-        run->provenance.knows_settings ? json_of_settings(&run->provenance.server_settings)
-                                       : json_null());
+    const void *field = figure_field(figure, run);
+    double number = figure_number(figure, run);
+    switch (figure->holds) {
+    case HOLDS_FLAG:
+        return json_boolean(number > 0);
+    case HOLDS_COUNT:
+    case HOLDS_INDEX:
+        return json_of_count(count_from_double(number));
+    case HOLDS_KIND:
+        return json_of_text(run_kind_name(*(const enum run_kind *)field));
+    case HOLDS_TEXT:
+        return json_of_text(*(char *const *)field);
+    case HOLDS_PAIRS:
+        return json_of_cell(field);
+    case HOLDS_DISTRIBUTION:
+        return json_of_distribution(field, percentiles);
+    default:
+        return json_of_number(number);
+    }
 }
 
-static json_t *json_of_turns(const struct turn_taking *turns)
+static void put_figure(json_t *object, const struct run_figure *figure, const struct run *run,
+                       const struct percentiles *percentiles)
 {
-    if (turns->arms == 0)
-        return json_null();
-    return json_pack("{so so sb so so so}", "arms", json_of_count(turns->arms), "count",
-                     json_of_count(turns->count), "pinned", turns->pinned, "idle_cpu_s",
-                     json_of_number(turns->idle_cpu_s), "pages_written",
-                     json_of_count(turns->pages_written), "autovacuums",
-                     json_of_count(turns->autovacuums));
+    const char *key = figure->key;
+    const char *dot = strchr(key, '.');
+    if (dot != NULL) {
+        char *outer = xstrndup(key, (size_t)(dot - key));
+        if (json_object_get(object, outer) == NULL)
+            put(object, outer, figure_is_known(figure, run) ? json_object() : json_null());
+        object = json_object_get(object, outer);
+        key = dot + 1;
+    }
+    if (json_is_object(object))
+        put(object, key, json_of_figure(figure, run, percentiles));
+}
+
+/* Lists, and whatever is worked out from the figures, have their places between the table's keys.
+ * This adds those that follow the key `last`. */
+static void put_derived(json_t *object, const char *last, const struct run *run,
+                        const struct percentiles *percentiles)
+{
+    if (strcmp(last, "kind") == 0) {
+        put(object, "complete", json_boolean(run_is_complete(run)));
+    } else if (strcmp(last, "source") == 0) {
+        put(object, "factors", json_of_settings(&run->factors));
+    } else if (strcmp(last, "round") == 0) {
+        put(object, "clients", json_of_count(factor_count(run, FACTOR_CLIENT)));
+        put(object, "threads", json_of_count(factor_count(run, FACTOR_JOBS)));
+    } else if (strcmp(last, "connect_ms") == 0) {
+        put(object, "ci95", json_of_intervals(run, percentiles));
+        put(object, "client_cpu", json_of_cpu(run->client_cpu, run_client_cpu_us(run)));
+        put(object, "server_cpu", json_of_cpu(run_server_cpu(run), run_server_cpu_us(run)));
+        put(object, "wal_bytes_per_transaction", json_of_number(run_wal_bytes(run)));
+    } else if (strcmp(last, "turns.autovacuums") == 0) {
+        put(object, "scripts", json_of_scripts(run, percentiles));
+        put(object, "corrections", json_of_corrections(run));
+        put_course(object, run);
+        json_put_load(object, run, percentiles);
+        put_server_activity(object, run);
+    } else if (strcmp(last, "latency_outside_checkpoints_ms") == 0) {
+        put(object, "workload", json_of_workload(run));
+    }
 }
 
 static void put_run(json_t *object, const struct run *run, const struct percentiles *percentiles)
 {
-    put_identity(object, run);
-    put_figures(object, run, percentiles);
-    put(object, "ci95", json_of_intervals(run, percentiles));
-    put(object, "client_cpu", json_of_cpu(run->client_cpu, run_client_cpu_us(run)));
-    put(object, "server_cpu", json_of_cpu(run_server_cpu(run), run_server_cpu_us(run)));
-    put(object, "wal_bytes_per_transaction", json_of_number(run_wal_bytes(run)));
-    put(object, "turns", json_of_turns(&run->turns));
-    put(object, "scripts", json_of_scripts(run, percentiles));
-    put(object, "corrections", json_of_corrections(run));
-    put_course(object, run);
-    json_put_load(object, run, percentiles);
-    put_server_activity(object, run, percentiles);
-    put_setup(object, run);
+    FOR_EACH_FIGURE (figure) {
+        if (figure->key == NULL)
+            continue;
+        put_figure(object, figure, run, percentiles);
+        put_derived(object, figure->key, run, percentiles);
+    }
+    put(object, "server_settings",
+        run->provenance.knows_settings ? json_of_settings(&run->provenance.server_settings)
+                                       : json_null());
     put(object, "warnings", json_of_warnings(&run->warnings));
 }
 

@@ -35,7 +35,7 @@ static void review_drift(struct run *run)
 {
     struct steadiness steadiness = steadiness_of(run);
     /* An arm's rivals drift along with it, which is what turns are for. */
-    if (steadiness.drifts && run->turns.arms == 0)
+    if (steadiness.drifts && run->turns.arms == UNKNOWN)
         warnings_add(&run->warnings, WARNING_DRIFT,
                      "%s %s steadily, by %.1f%% of its mean over the run, so the figures depend "
                      "on how long it ran; see pgtally plot timeline",

@@ -31,7 +31,7 @@ static struct idle_work idle_work_of(const struct side *side)
     double runs = (double)side->run_count;
     for (size_t i = 0; i < side->run_count; i++) {
         const struct turn_taking *turns = &side->runs[i]->turns;
-        if (turns->arms == 0 || !(turns->duration_s > 0))
+        if (turns->arms == UNKNOWN || !(turns->duration_s > 0))
             continue;
         double pages = fmax(count_to_double(turns->pages_written), 0);
         double idle_part = 1 - 1 / (double)turns->arms;

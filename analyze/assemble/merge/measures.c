@@ -152,11 +152,8 @@ void merge_steps_and_statements(const struct run *parts, size_t count, bool side
 {
     struct weighted_distribution *scratch = xcalloc(count, sizeof *scratch);
     bool same_statements = true;
-    merged->load.knows_errors = true;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         same_statements = same_statements && statements_agree(&parts[0], &parts[i]);
-        merged->load.knows_errors &= parts[i].load.knows_errors;
-    }
     bool has_more = side_by_side && merge_plans(parts, count, merged);
     for (size_t step = 0; has_more; step++)
         has_more = merge_step(parts, count, step, scratch, merged);

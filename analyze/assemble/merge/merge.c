@@ -1,4 +1,4 @@
-/* Joins runs: their counts, rates and descriptions here, the rest in this folder's other files. */
+/* Joins runs: their figures and factors here, the rest in this folder's other files. */
 #include "analyze/assemble/merge/merge.h"
 
 #include <math.h>
@@ -8,6 +8,7 @@
 #include "alloc.h"
 #include "analyze/model/factor.h"
 #include "analyze/readers/rows.h"
+#include "text.h"
 #include "units.h"
 
 /* Inferred sampling rates that are this close are taken to be the same. */
@@ -23,58 +24,6 @@ static void add_count(int64_t *sum, int64_t count)
 {
     *sum = *sum == UNKNOWN || count == UNKNOWN ? UNKNOWN
                                                : count_from_double((double)*sum + (double)count);
-}
-
-static void merge_counts(const struct placement *placement, struct run *merged)
-{
-    merged->sampling.rows = merged->counts.transactions = merged->counts.skipped =
-        merged->counts.failed = 0;
-    merged->counts.never_started = merged->counts.retried = merged->counts.retries = 0;
-    merged->counts.late = 0;
-    merged->client_cpu.user_s = merged->client_cpu.system_s = 0;
-    for (size_t i = 0; i < placement->count; i++) {
-        const struct run *part = placement->parts[i].run;
-        add_count(&merged->sampling.rows, part->sampling.rows);
-        add_count(&merged->counts.transactions, part->counts.transactions);
-        add_count(&merged->counts.skipped, part->counts.skipped);
-        add_count(&merged->counts.failed, part->counts.failed);
-        add_count(&merged->counts.late, part->counts.late);
-        add_count(&merged->counts.never_started, part->counts.never_started);
-        add_count(&merged->counts.retried, part->counts.retried);
-        add_count(&merged->counts.retries, part->counts.retries);
-        merged->client_cpu.user_s += part->client_cpu.user_s;
-        merged->client_cpu.system_s += part->client_cpu.system_s;
-        merged->client_bound |= part->client_bound;
-        merged->overloaded |= part->overloaded;
-        merged->provenance.knows_settings |= part->provenance.knows_settings;
-        merged->load.may_pause |= part->load.may_pause;
-        merged->sampling.means_rounded |= part->sampling.means_rounded;
-        merged->sampling.coarse_windows |= part->sampling.coarse_windows;
-        merged->sampling.counts_estimated |= part->sampling.counts_estimated;
-        merged->sampling.distributions_sampled |= part->sampling.distributions_sampled;
-        merged->kind = part->kind > merged->kind ? part->kind : merged->kind;
-    }
-}
-
-/* Each part adds its rate for the share of the time that it ran. */
-static void merge_rates(const struct placement *placement, struct run *merged)
-{
-    merged->coverage.start_unix_us = placement->origin_unix_us;
-    merged->coverage.from_s = placement->parts[0].span.start_s;
-    merged->coverage.duration_s = placement->duration_s;
-    merged->throughput.tps = merged->throughput.including_connections =
-        merged->throughput.excluding_connections = 0;
-    for (size_t i = 0; i < placement->count; i++) {
-        const struct run *part = placement->parts[i].run;
-        double share =
-            placement->duration_s > 0 ? part->coverage.duration_s / placement->duration_s : 1;
-        if (!(placement->duration_s > 0) && !placement->side_by_side)
-            share = NAN;
-        merged->throughput.tps += part->throughput.tps * share;
-        merged->throughput.including_connections += part->throughput.including_connections * share;
-        merged->throughput.excluding_connections += part->throughput.excluding_connections * share;
-        merged->throughput.excluding_is_upper_bound |= part->throughput.excluding_is_upper_bound;
-    }
 }
 
 /* The most that ran at once, judged at the middle of each part; NAN if that is never known. */
@@ -100,13 +49,6 @@ static double peak_of(const struct placement *placement, const char *factor)
         }
     }
     return peak;
-}
-
-static void merge_load(const struct placement *placement, struct run *merged)
-{
-    static const char *const summed[] = {FACTOR_CLIENT, FACTOR_JOBS, FACTOR_RATE};
-    for (size_t i = 0; i < COUNT_OF(summed); i++)
-        factor_set_number(merged, summed[i], peak_of(placement, summed[i]));
 }
 
 static double density_of(const struct run *part)
@@ -148,22 +90,86 @@ static double weight_of(const struct run *part)
            (isnan(part->coverage.duration_s) ? 1 : part->coverage.duration_s);
 }
 
-static void merge_measures(struct merging *merging, struct run *merged)
+void merge_figure(const struct run_figure *figure, struct run *into, const struct run *part)
+{
+    double ours = figure_number(figure, into);
+    double theirs = figure_number(figure, part);
+    switch (figure->merge) {
+    case MERGE_SUM:
+        figure_set_number(figure, into, ours + theirs);
+        break;
+    case MERGE_LARGEST:
+    case MERGE_ANY:
+        figure_set_number(figure, into, isnan(ours + theirs) ? NAN : fmax(ours, theirs));
+        break;
+    case MERGE_ALL:
+        figure_set_number(figure, into, fmin(ours, theirs));
+        break;
+    case MERGE_FIRST:
+        if (!figure_is_known(figure, into))
+            figure_copy(figure, into, part);
+        break;
+    case MERGE_COMMON:
+        figure_set_number(figure, into, ours == theirs ? ours : NAN);
+        char **text = figure->holds == HOLDS_TEXT ? figure_field(figure, into) : NULL;
+        if (text != NULL && !same_text(*text, *(char **)figure_field(figure, part)))
+            *text = NULL;
+        break;
+    default:
+        break;
+    }
+}
+
+static double merged_rate(const struct run_figure *figure, const struct placement *placement)
+{
+    double rate = 0;
+    for (size_t i = 0; i < placement->count; i++) {
+        const struct run *part = placement->parts[i].run;
+        double share = placement->side_by_side ? 1 : NAN;
+        if (placement->duration_s > 0)
+            share = part->coverage.duration_s / placement->duration_s;
+        rate += figure_number(figure, part) * share;
+    }
+    return rate;
+}
+
+static struct distribution merged_distribution(const struct run_figure *figure,
+                                               struct merging *merging)
+{
+    for (size_t i = 0; i < merging->placement.count; i++) {
+        const struct run *part = merging->placement.parts[i].run;
+        const struct distribution *distribution = figure_field(figure, part);
+        double values = (double)distribution->histogram.total;
+        if (figure->merge == MERGE_BY_VALUES ||
+            (figure->merge == MERGE_BY_CONNECTIONS && values > 0))
+            merging->scratch[i] = (struct weighted_distribution){distribution, values, 1};
+        else
+            merging->scratch[i] = (struct weighted_distribution){distribution, weight_of(part),
+                                                                 merging->thinnings[i]};
+    }
+    return distributions_merged(merging->scratch, merging->placement.count);
+}
+
+static void merge_figures(struct merging *merging, const struct run *parts, struct run *merged)
 {
     const struct placement *placement = &merging->placement;
-    for (int measure = 0; measure < MEASURE_COUNT; measure++) {
-        for (size_t i = 0; i < placement->count; i++) {
-            const struct run *part = placement->parts[i].run;
-            const struct distribution *distribution = &part->measures[measure];
-            struct weighted_distribution *weighted = &merging->scratch[i];
-            *weighted = (struct weighted_distribution){distribution, weight_of(part),
-                                                       merging->thinnings[i]};
-            if (measure == MEASURE_CONNECT && distribution->histogram.total > 0)
-                *weighted = (struct weighted_distribution){
-                    distribution, (double)distribution->histogram.total, 1};
+    FOR_EACH_FIGURE (figure) {
+        if (figure->merge == MERGE_BY_CODE || figure->merge == MERGE_NEVER)
+            continue;
+        if (figure->holds == HOLDS_DISTRIBUTION) {
+            *(struct distribution *)figure_field(figure, merged) =
+                merged_distribution(figure, merging);
+        } else if (figure->merge == MERGE_RATE) {
+            figure_set_number(figure, merged, merged_rate(figure, placement));
+        } else {
+            figure_copy(figure, merged, &parts[0]);
+            for (size_t i = 1; i < placement->count; i++)
+                merge_figure(figure, merged, &parts[i]);
         }
-        merged->measures[measure] = distributions_merged(merging->scratch, placement->count);
     }
+    merged->coverage.start_unix_us = placement->origin_unix_us;
+    merged->coverage.from_s = placement->parts[0].span.start_s;
+    merged->coverage.duration_s = placement->duration_s;
 }
 
 static void merge_script(struct merging *merging, int number, struct run *merged)
@@ -222,19 +228,6 @@ static void merge_slowest(const struct placement *placement, size_t wanted, stru
     slowest_finish(&slowest, merged);
 }
 
-static struct distribution merge_server_latency(struct merging *merging, bool in_checkpoints)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < merging->placement.count; i++) {
-        const struct server_activity *server = &merging->placement.parts[i].run->server;
-        const struct distribution *latency =
-            in_checkpoints ? &server->latency_in_checkpoints : &server->latency_outside_checkpoints;
-        merging->scratch[count++] =
-            (struct weighted_distribution){latency, (double)latency->histogram.total, 1};
-    }
-    return distributions_merged(merging->scratch, count);
-}
-
 /* What one part saw of the server, the others saw too; what befell its clients is its own. */
 static void take_events(const struct merging *merging, struct run *parts,
                         const struct placed_part *sampler, struct run *merged)
@@ -266,8 +259,6 @@ static void take_server_activity(struct merging *merging, struct run *parts, str
     if (chosen == NULL)
         return;
     struct run *from = &parts[chosen->run - parts];
-    merged->server = (struct server_activity){true, merge_server_latency(merging, true),
-                                              merge_server_latency(merging, false)};
     merged->tracks = from->tracks;
     from->tracks = (struct tracks){0};
     tracks_shift(&merged->tracks, round(chosen->shift_s));
@@ -276,81 +267,58 @@ static void take_server_activity(struct merging *merging, struct run *parts, str
                      "wait events and checkpoints are those of %s only", chosen->run->source);
 }
 
-static void move_text(char **into, char **from)
-{
-    if (*into == NULL) {
-        *into = *from;
-        *from = NULL;
-    }
-}
-
-static void move_settings(struct pairs *into, struct pairs *from)
-{
-    if (into->items == NULL) {
-        *into = *from;
-        *from = (struct pairs){0};
-    }
-}
-
 /* The load is summed, and a planned length holds only for parts that ran side by side. */
-static bool is_settled_by_merging(const char *factor)
+static void merge_load(const struct placement *placement, const struct run *first,
+                       struct run *merged)
+{
+    static const char *const summed[] = {FACTOR_CLIENT, FACTOR_JOBS, FACTOR_RATE};
+    if (placement->side_by_side)
+        factor_set_number(merged, FACTOR_TIME, factor_number(first, FACTOR_TIME));
+    for (size_t i = 0; i < COUNT_OF(summed); i++)
+        factor_set_number(merged, summed[i], peak_of(placement, summed[i]));
+}
+
+static bool is_set_by_merge_load(const char *factor)
 {
     return strcmp(factor, FACTOR_CLIENT) == 0 || strcmp(factor, FACTOR_JOBS) == 0 ||
            strcmp(factor, FACTOR_RATE) == 0 || strcmp(factor, FACTOR_TIME) == 0;
 }
 
-/* A folder or a variable in which the parts differ says nothing of the whole. */
-static void drop_disputed_factors(struct run *parts, size_t count)
+/* The first part that has a factor gives it. But a folder or a variable in which the parts differ
+ * says nothing of the whole, and is dropped. */
+static void merge_other_factors(const struct run *parts, size_t count, struct run *merged)
 {
-    struct pairs seen = {0};
     struct words disputed = {0};
-    for (size_t i = 0; i < count; i++) {
-        for (size_t j = 0; j < parts[i].factors.count; j++) {
-            const struct pair *factor = &parts[i].factors.items[j];
-            const char *before = pairs_get(&seen, factor->name);
+    for (const struct run *part = parts; part < parts + count; part++) {
+        for (size_t i = 0; i < part->factors.count; i++) {
+            const struct pair *factor = &part->factors.items[i];
+            const char *before = factor_text(merged, factor->name);
+            if (is_set_by_merge_load(factor->name) || same_text(before, factor->value))
+                continue;
             if (before == NULL)
-                pairs_set(&seen, factor->name, factor->value);
-            else if (strcmp(before, factor->value) != 0 &&
-                     factor_kind_named(factor->name) == NULL &&
-                     !words_have(&disputed, factor->name))
+                factor_set_text(merged, factor->name, factor->value);
+            else if (factor_kind_named(factor->name) == NULL)
                 words_add(&disputed, "%s", factor->name);
         }
     }
-    for (size_t i = 0; i < count; i++)
-        for (size_t j = 0; j < disputed.count; j++)
-            factor_set_text(&parts[i], disputed.items[j], NULL);
+    for (size_t i = 0; i < disputed.count; i++)
+        factor_set_text(merged, disputed.items[i], NULL);
 }
 
-/* The first part that has a text gives it. */
-static void take_description(struct run *part, struct run *merged)
+static void warn_if_unlike(struct run *merged, const char *what, const char *ours,
+                           const char *theirs)
 {
-    const char *name = factor_text(merged, FACTOR_WORKLOAD);
-    if (name != NULL && factor_text(part, FACTOR_WORKLOAD) != NULL &&
-        strcmp(name, factor_text(part, FACTOR_WORKLOAD)) != 0)
-        warnings_add(&merged->warnings, WARNING_MISMATCH,
-                     "the merged inputs ran different workloads: %s and %s", name,
-                     factor_text(part, FACTOR_WORKLOAD));
-    move_text(&merged->label, &part->label);
-    move_text(&merged->source, &part->source);
-    move_text(&merged->design.sweep, &part->design.sweep);
-    for (size_t i = 0; i < part->factors.count; i++) {
-        const struct pair *factor = &part->factors.items[i];
-        if (!is_settled_by_merging(factor->name) && factor_text(merged, factor->name) == NULL)
-            factor_set_text(merged, factor->name, factor->value);
-    }
-    move_text(&merged->provenance.scripts, &part->provenance.scripts);
-    move_text(&merged->provenance.program, &part->provenance.program);
-    move_text(&merged->provenance.command, &part->provenance.command);
-    move_text(&merged->provenance.host, &part->provenance.host);
-    move_text(&merged->provenance.machine, &part->provenance.machine);
-    move_text(&merged->provenance.server_version, &part->provenance.server_version);
-    move_settings(&merged->design.cell, &part->design.cell);
-    move_settings(&merged->provenance.server_settings, &part->provenance.server_settings);
-    move_settings(&merged->provenance.server_build, &part->provenance.server_build);
-    if (merged->provenance.readable_settings.count == 0) {
-        merged->provenance.readable_settings = part->provenance.readable_settings;
-        part->provenance.readable_settings = (struct words){0};
-    }
+    if (ours != NULL && theirs != NULL && strcmp(ours, theirs) != 0)
+        warnings_add(&merged->warnings, WARNING_MISMATCH, "the merged inputs %s: %s and %s", what,
+                     ours, theirs);
+}
+
+static void take_lists(const struct run *part, struct run *merged)
+{
+    warn_if_unlike(merged, "ran different workloads", factor_text(merged, FACTOR_WORKLOAD),
+                   factor_text(part, FACTOR_WORKLOAD));
+    warn_if_unlike(merged, "found their capacity within different limits", merged->capacity.limits,
+                   part->capacity.limits);
     for (size_t i = 0; i < part->guessed.count; i++)
         if (!words_have(&merged->guessed, part->guessed.items[i]))
             words_add(&merged->guessed, "%s", part->guessed.items[i]);
@@ -358,7 +326,6 @@ static void take_description(struct run *part, struct run *merged)
     warnings_add_all(&merged->warnings, &part->warnings);
     for (size_t i = 0; i < part->correction_count; i++)
         *APPEND(merged->corrections, merged->correction_count) = part->corrections[i];
-    part->correction_count = 0;
 }
 
 /* Each part was cut to the window when it was read, before the others' starts were known. */
@@ -393,24 +360,15 @@ void merge_runs(struct run *parts, size_t count, const struct input_options *opt
         return;
     struct run merged;
     run_init(&merged, parts[0].kind);
-    merged.input = parts[0].input;
-    merged.design.side_chosen = parts[0].design.side_chosen;
-    merged.coverage.only_script = parts[0].coverage.only_script;
-    merged.design.round = parts[0].design.round;
-    merged.design.sweep_arms = parts[0].design.sweep_arms;
     runs_number_statements_alike(parts, count);
     struct merging merging = {placement_of(parts, count, options, &merged.warnings),
                               xcalloc(count, sizeof *merging.thinnings),
                               xcalloc(count, sizeof *merging.scratch)};
-    if (merging.placement.side_by_side)
-        factor_set_number(&merged, FACTOR_TIME, factor_number(&parts[0], FACTOR_TIME));
     if (merging.placement.windows_staggered)
         warn_about_window(&merging.placement, &merged);
-    merge_counts(&merging.placement, &merged);
-    merge_rates(&merging.placement, &merged);
-    merge_load(&merging.placement, &merged);
+    merge_load(&merging.placement, &parts[0], &merged);
     choose_thinnings(&merging, &merged);
-    merge_measures(&merging, &merged);
+    merge_figures(&merging, parts, &merged);
     merge_scripts(&merging, &merged);
     merge_points(&merging.placement, &merged);
     if (merging.placement.windows_staggered && merging.placement.side_by_side)
@@ -419,11 +377,9 @@ void merge_runs(struct run *parts, size_t count, const struct input_options *opt
     merge_slowest(&merging.placement, options->slowest_count, &merged);
     take_server_activity(&merging, parts, &merged);
     merge_steps_and_statements(parts, count, merging.placement.side_by_side, &merged);
-    drop_disputed_factors(parts, count);
+    merge_other_factors(parts, count, &merged);
     for (size_t i = 0; i < count; i++) {
-        if (parts[i].design.round != merged.design.round)
-            merged.design.round = UNKNOWN;
-        take_description(&parts[i], &merged);
+        take_lists(&parts[i], &merged);
         run_free(&parts[i]);
     }
     parts[0] = merged;

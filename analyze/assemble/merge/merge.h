@@ -13,6 +13,10 @@
  * rates, and those that ran one after another add their durations. */
 void merge_runs(struct run *parts, size_t count, const struct input_options *options);
 
+/* Merges one figure of `part` into a run that has it from the earlier parts. This does the rules
+ * that need nothing but the two values, and no others. */
+void merge_figure(const struct run_figure *figure, struct run *into, const struct run *part);
+
 /* ---- placement.c ----
  * Where in the merged run's time each part lies, and the series that follow from that. */
 

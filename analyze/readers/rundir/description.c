@@ -1,6 +1,7 @@
 #include "analyze/readers/rundir/rundir.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <math.h>
@@ -36,12 +37,6 @@ static const char *get_text(const json_t *object, const char *key, const char *o
 {
     const char *text = json_string_value(json_object_get(object, key));
     return text != NULL ? text : otherwise;
-}
-
-static char *copy_text(const json_t *object, const char *key)
-{
-    const char *text = get_text(object, key, NULL);
-    return text != NULL ? xstrdup(text) : NULL;
 }
 
 /* The plan is that of all shards, and `rate` the mean of this one's share. */
@@ -89,8 +84,6 @@ static void read_options(const json_t *options, struct description *description,
     int64_t clients = get_integer(options, "clients");
     factor_set_count(run, FACTOR_CLIENT, clients > 0 && clients <= INT32_MAX ? clients : UNKNOWN);
     factor_set_count(run, FACTOR_JOBS, get_integer(options, "threads"));
-    if (get_number(options, "sampling_rate") <= 1)
-        run->sampling.rate = get_number(options, "sampling_rate");
     factor_set_text(run, FACTOR_PROTOCOL, get_text(options, "protocol", NULL));
     factor_set_count(run, FACTOR_SCALE, get_integer(options, "scale"));
     factor_set_number(run, FACTOR_RATE, get_number(options, "rate"));
@@ -131,30 +124,62 @@ static void read_scripts(const json_t *scripts, struct description *description,
     run->provenance.scripts = text_take(&all);
 }
 
-static void read_pairs(json_t *object, struct pairs *pairs)
+/* Follows a path such as "turns.placement.pinned" to the object that holds its last key, and leaves
+ * that key in `path`. */
+static const json_t *follow_path(const json_t *object, const char **path)
 {
-    const char *name;
-    json_t *value;
-    json_object_foreach (object, name, value)
-        pairs_set(pairs, name, json_string_value(value));
+    for (const char *dot; (dot = strchr(*path, '.')) != NULL; *path = dot + 1)
+        object = json_object_get(object, xstrndup(*path, (size_t)(dot - *path)));
+    return object;
 }
 
-static void read_server(const json_t *server, struct run *run)
+static void read_figure(const json_t *json, const struct run_figure *figure, struct run *run)
 {
-    run->provenance.server_version = copy_text(server, "version");
+    const char *key = figure->recorded;
+    const json_t *object = follow_path(json, &key);
+    json_t *value = json_object_get(object, key);
+    void *field = figure_field(figure, run);
+    const char *name;
+    json_t *item;
+    switch (figure->holds) {
+    case HOLDS_FLAG:
+        *(bool *)field = json_is_true(value);
+        break;
+    case HOLDS_NUMBER:
+        *(double *)field = get_number(object, key) / (fnmatch("*_us", key, 0) == 0 ? US_PER_S : 1);
+        break;
+    case HOLDS_TEXT:
+        *(char **)field = json_is_string(value) ? xstrdup(json_string_value(value)) : NULL;
+        break;
+    case HOLDS_PAIRS:
+        json_object_foreach (value, name, item)
+            pairs_set(field, name, json_string_value(item));
+        break;
+    case HOLDS_WORDS:
+        for (size_t i = 0; i < json_array_size(value); i++)
+            if (json_is_string(json_array_get(value, i)))
+                words_add(field, "%s", json_string_value(json_array_get(value, i)));
+        break;
+    default:
+        figure_set_number(figure, run, count_to_double(get_integer(object, key)));
+    }
+}
+
+static void read_figures(const json_t *json, struct run *run)
+{
+    FOR_EACH_FIGURE (figure)
+        if (figure->recorded != NULL)
+            read_figure(json, figure, run);
     run->provenance.knows_settings = run->provenance.server_version != NULL;
-    read_pairs(json_object_get(server, "settings"), &run->provenance.server_settings);
-    read_pairs(json_object_get(server, "build"), &run->provenance.server_build);
-    size_t i;
-    json_t *name;
-    json_array_foreach (json_object_get(server, "readable_settings"), i, name)
-        if (json_is_string(name))
-            words_add(&run->provenance.readable_settings, "%s", json_string_value(name));
+    /* Only a damaged file has such values. */
+    if (run->sampling.rate > 1)
+        run->sampling.rate = NAN;
+    if (run->turns.arms < 2)
+        run->turns.arms = UNKNOWN;
 }
 
 static void read_host(const json_t *host, struct run *run)
 {
-    run->provenance.host = copy_text(host, "name");
     int64_t processors = get_integer(host, "processors");
     if (processors > 0)
         run->provenance.machine =
@@ -173,21 +198,6 @@ static void read_shard(const json_t *shard, struct run *run)
     run->design.shard.count = (int)count;
     run->design.shard.start_at_unix_us = get_integer(shard, "start_at_unix_us");
     run->design.shard.late_us = get_integer(shard, "late_us");
-}
-
-static void read_turns(const json_t *turns, const json_t *totals, struct run *run)
-{
-    if (get_integer(turns, "arms") < 2)
-        return;
-    run->turns = (struct turn_taking){
-        .arms = get_integer(turns, "arms"),
-        .count = get_integer(turns, "count"),
-        .pinned = json_is_true(json_object_get(json_object_get(turns, "placement"), "pinned")),
-        .duration_s = get_number(totals, "duration_us") / US_PER_S,
-        .idle_cpu_s = get_number(turns, "idle_cpu_us") / US_PER_S,
-        .pages_written = get_integer(turns, "pages_written"),
-        .autovacuums = get_integer(turns, "autovacuums"),
-    };
 }
 
 static void read_totals(const json_t *totals, struct description *description)
@@ -247,17 +257,12 @@ static void read_run(const json_t *json, struct description *description, struct
 {
     description->readable = true;
     description->initial_connection_us = get_integer(json, "initial_connection_us");
-    run->label = copy_text(json, "label");
-    run->provenance.program = copy_text(json, "program");
-    run->provenance.command = copy_text(json, "command");
+    read_figures(json, run);
     read_host(json_object_get(json, "host"), run);
     run->sampling.coarse_windows = true;
-    run->coverage.start_unix_us = get_integer(json, "start_unix_us");
     read_options(json_object_get(json, "options"), description, run);
     read_scripts(json_object_get(json, "scripts"), description, run);
-    read_server(json_object_get(json, "server"), run);
     read_shard(json_object_get(json, "shard"), run);
-    read_turns(json_object_get(json, "turns"), json_object_get(json, "totals"), run);
     read_end(json, description, run);
 }
 
