@@ -374,3 +374,16 @@ def test_an_outage_that_begins_in_the_warm_up_counts_from_the_runs_start(own, st
     with stalls.excuse(1, end=result["start_unix_us"] / 1e6):
         assert outage["start_s"] == 0 and result["failed"] == 0
     assert_noted_soon(stalls, end, after_start)
+
+
+def test_no_gate_passes_once_the_server_is_gone_for_good(own):
+    """Without -R nothing is due while the server is away, so no transaction counts as lost."""
+    fatal = script("\\set n :n + 1\n\\if :n = 200\n"
+                   f"\\shell kill -QUIT {postmaster(own)}\n\\sleep 100 ms\n\\endif\nSELECT 1;")
+    done = own.runner(*fatal, "-D", "n=0", "-T", 3, "--reconnect", "-o", "out")
+    wait_until(lambda: not (own.data / "postmaster.pid").exists())
+    Path("printed.txt").write_text(done.stdout)
+    for name in ("out", "printed.txt"):
+        assert summary(name)["complete"] is False
+        gates = pgtally("summary", name, "--gate=tps>1", "--gate=failed<100%", status=4)
+        assert "a run is incomplete" in gates.stdout
