@@ -5,12 +5,23 @@ import pytest
 from harness import Server
 from stalls import ExcuseLimit, Stalls
 
+# These take longest. If one of them started late, it would run on while the other workers idle.
+LONG_FILES = ["test_sweep_builds", "test_demo", "test_outages", "test_charts", "test_episodes",
+              "test_server_stats", "test_tracks", "test_turns", "test_release", "test_samples",
+              "test_docs", "test_run_output", "test_runner_timing", "test_sweep", "test_load"]
+
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "alone: needs a machine on which no other test runs")
     config.pluginmanager.register(ExcuseLimit())
     # A shell's background job ignores SIGINT, and so would the scripts that tests interrupt.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_modifyitems(config, items):
+    if hasattr(config, "workerinput"):  # only when files run side by side
+        ranks = {name: rank for rank, name in enumerate(LONG_FILES)}
+        items.sort(key=lambda item: ranks.get(item.module.__name__, len(ranks)))
 
 
 @pytest.fixture(scope="session")
