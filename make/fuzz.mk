@@ -1,6 +1,7 @@
 # `make fuzz` runs each libFuzzer target in tests/fuzz for FUZZ_SECONDS; FUZZERS narrows the list.
 # A target NAME_fuzz.c starts from tests/fuzz/seeds/NAME. Finds land in $(BUILD)/fuzz/finds.
-# FUZZ_OPTIONS go to libFuzzer.
+# FUZZ_OPTIONS go to libFuzzer. `make run-fuzzers` does the same in a build of your own, which must
+# have CC=clang and fuzzer-no-link in SANITIZE.
 
 FUZZ_SECONDS ?= 600
 FUZZ_OPTIONS ?=

@@ -51,13 +51,18 @@ format:
 check-format:
 	@clang-format --dry-run --Werror $(C_FILES)
 
-check-tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+# TIDY_NODES is how many steps the static analyser may take through each function. Clang's own
+# 225000 takes seven times as long, nearly all of it on more combinations of branches already seen.
+TIDY_NODES ?= 20000
+TIDY_FLAGS = -std=c11 -Wreserved-identifier -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES)
+
+check-tidy: $(patsubst %.c,$(BUILD)/tidy-$(TIDY_NODES)/%.ok,$(filter %.c,$(C_FILES)))
 
 # The object stands for the headers that the source includes.
-$(BUILD)/tidy/%.ok: %.c $(BUILD)/obj/%.o .clang-tidy
+$(BUILD)/tidy-$(TIDY_NODES)/%.ok: %.c $(BUILD)/obj/%.o .clang-tidy
 	@mkdir -p $(@D)
 	@echo "clang-tidy $<"
-	@clang-tidy --quiet $< -- $(ALL_CPPFLAGS) -std=c11 >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@clang-tidy --quiet $< -- $(ALL_CPPFLAGS) $(TIDY_FLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
 check-scripts:
