@@ -72,6 +72,13 @@ static inline bool scope_has_time(const struct scope *scope, double time_s)
     return time_s >= scope_span(scope).start_s && time_s < scope_span(scope).end_s;
 }
 
+/* The part of a span that lies in the window. If none does, it does not end after its start. */
+static inline struct span scope_clip(const struct scope *scope, struct span span)
+{
+    struct span window = scope_span(scope);
+    return (struct span){fmax(span.start_s, window.start_s), fmin(span.end_s, window.end_s)};
+}
+
 /* Whether the window is known to hold all of a run that lasted this long, which may be NAN. */
 static inline bool scope_holds_run(const struct scope *scope, double duration_s)
 {

@@ -133,13 +133,20 @@ struct latencies *series_latencies(struct series *series, size_t index)
     return &series->latencies[index];
 }
 
-void series_shift(struct series *series, double by_s)
+void series_append_slice(struct series *series, struct point point, struct latencies *latencies)
 {
-    for (size_t i = 0; i < series->count; i++) {
-        struct point point = series_at(series, i);
-        point.start_s += by_s;
-        series_set(series, i, point);
-    }
+    latencies_pack(latencies);
+    series_append(series, point);
+    *series_latencies(series, series->count - 1) = *latencies;
+    *latencies = (struct latencies){0};
+}
+
+void series_append_gap(struct series *series, struct span gap)
+{
+    if (gap.end_s > gap.start_s)
+        series_append(series, (struct point){.start_s = gap.start_s,
+                                             .length_s = gap.end_s - gap.start_s,
+                                             .partial = true});
 }
 
 void series_scale(struct series *series, double factor)
@@ -150,33 +157,6 @@ void series_scale(struct series *series, double factor)
         scaled.partial = old.partial;
         point_add(&scaled, &old, factor);
         series_set(series, i, scaled);
-    }
-}
-
-struct series series_grid(struct span span, double length_s)
-{
-    struct series grid = {0};
-    while (span.start_s + (double)grid.count * length_s < span.end_s) {
-        double start_s = span.start_s + (double)grid.count * length_s;
-        series_append(&grid, (struct point){.start_s = start_s,
-                                            .length_s = fmin(length_s, span.end_s - start_s)});
-    }
-    return grid;
-}
-
-void series_merge(struct series *into, const struct series *from)
-{
-    size_t place = 0;
-    for (size_t i = 0; i < from->count; i++) {
-        struct point point = series_at(from, i);
-        struct point sum = series_at(into, place);
-        while (place + 1 < into->count && point_end_s(sum) <= point_middle_s(point))
-            sum = series_at(into, ++place);
-        point_add(&sum, &point, 1);
-        sum.partial |= point.partial;
-        series_set(into, place, sum);
-        if (from->latencies != NULL)
-            latencies_add_to(&from->latencies[i], latencies_open(series_latencies(into, place)));
     }
 }
 

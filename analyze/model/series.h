@@ -106,6 +106,11 @@ static inline double point_end_s(struct point point)
     return point.start_s + point.length_s;
 }
 
+static inline struct span point_span(struct point point)
+{
+    return (struct span){point.start_s, point_end_s(point)};
+}
+
 static inline double point_middle_s(struct point point)
 {
     return point.start_s + point.length_s / 2;
@@ -198,19 +203,14 @@ void series_free(struct series *series);
 /* A point's latencies, to add to. Appending may move them. */
 struct latencies *series_latencies(struct series *series, size_t index);
 
-/* Moves all points in time. */
-void series_shift(struct series *series, double by_s);
+/* Appends a point that takes over these latencies, and leaves them empty. */
+void series_append_slice(struct series *series, struct point point, struct latencies *latencies);
+
+/* Appends a partial point for a time of which nothing is known, unless the span is empty. */
+void series_append_gap(struct series *series, struct span gap);
 
 /* Multiplies counts and sums, as for a sample. */
 void series_scale(struct series *series, double factor);
-
-/* Empty points of one length that fill the span; the last may be shorter. Merging a series into
- * such a grid re-bins it. */
-struct series series_grid(struct span span, double length_s);
-
-/* Adds each point of `from`, with its latencies, to the point of `into` that holds its middle, or
- * else to the nearest. That becomes partial if it is. `into` must not be empty. */
-void series_merge(struct series *into, const struct series *from);
 
 /* Neighbouring points of a series, which must outlive it. */
 struct stretch {

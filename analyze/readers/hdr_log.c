@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyze/model/grid.h"
 #include "analyze/readers/parsing.h"
 #include "analyze/readers/reader.h"
 #include "collections.h"
@@ -39,9 +40,7 @@ struct hdr_run {
     size_t tally_count;
     struct hdr_tally total;
     struct series points;
-    struct series slices;
-    double slices_from_s;
-    double slice_s;
+    struct cells slices; /* zero until an interval is in the window */
 };
 
 struct hdr_reader {
@@ -69,8 +68,7 @@ static void hdr_run_free(struct hdr_run *run)
     xfree(run->tallies);
     name_index_free(&run->tags);
     histogram_free(&run->total.histogram);
-    series_free(&run->points);
-    series_free(&run->slices);
+    slices_free(&run->slices);
     *run = hdr_run_none();
 }
 
@@ -139,47 +137,19 @@ static size_t point_for(struct hdr_run *run, double start_s, double length_s)
     return low;
 }
 
-static void rebin_slices(struct hdr_run *run, double slice_s, double end_s)
+/* Slices start with the first point in the window, and are as long as it is, in whole seconds.
+ * Returns NULL if there are too many of a length that was asked for. */
+static struct latencies *slice_for(struct hdr_run *run, struct point point, int64_t asked_us)
 {
-    struct series slices = series_grid((struct span){run->slices_from_s, end_s}, slice_s);
-    if (slices.count > 0)
-        series_merge(&slices, &run->slices);
-    for (size_t i = 0; i < slices.count; i++)
-        latencies_pack(series_latencies(&slices, i));
-    series_free(&run->slices);
-    run->slices = slices;
-    run->slice_s = slice_s;
-}
-
-/* Slices are as long as the intervals, and double whenever there are too many. NULL beyond the
- * limit for those of a length that was asked for. */
-static struct latencies *slice_for(struct hdr_run *run, struct point point,
-                                   const struct input_options *options)
-{
-    bool is_asked = options->slice_us > 0;
-    if (run->slices.count == 0) {
-        run->slices_from_s = point.start_s;
-        run->slice_s =
-            is_asked ? (double)options->slice_us / US_PER_S : fmax(round(point.length_s), 1);
+    struct cells *slices = &run->slices;
+    if (slices->values == NULL) {
+        *slices = slices_new(llround(point.start_s * US_PER_S), asked_us,
+                             llround(fmax(point.length_s, 1)) * US_PER_S);
+        cells_reach(slices, slices->grid.origin_us);
     }
-    double since_s = fmax(point_middle_s(point) - run->slices_from_s, 0);
-    while (!is_asked && since_s >= MAX_SLICES * run->slice_s)
-        rebin_slices(run, 2 * run->slice_s, run->slices_from_s + MAX_SLICES * run->slice_s);
-    if (since_s / run->slice_s >= MAX_ASKED_SLICES)
-        return NULL;
-    size_t index = (size_t)(since_s / run->slice_s);
-    while (run->slices.count <= index)
-        series_append(
-            &run->slices,
-            (struct point){.start_s = run->slices_from_s + (double)run->slices.count * run->slice_s,
-                           .length_s = run->slice_s});
-    return series_latencies(&run->slices, index);
-}
-
-static bool is_in_window(double time_s, const struct input_options *options)
-{
-    return time_s >= (double)options->scope.from_us / US_PER_S &&
-           time_s < (double)options->scope.to_us / US_PER_S;
+    int64_t middle_us = llround(point_middle_s(point) * US_PER_S);
+    int64_t number = middle_us > slices->grid.origin_us ? cells_reach(slices, middle_us) : 0;
+    return asked_us == 0 || slices->grid.step_us == asked_us ? cells_at(slices, number) : NULL;
 }
 
 static bool add_interval(struct hdr_run *run, const struct hdr_interval *interval,
@@ -196,16 +166,16 @@ static bool add_interval(struct hdr_run *run, const struct hdr_interval *interva
     double unit = unit_us(run, options);
     double start_s = round((interval->start_s - run->first_s) * 1e6) / 1e6;
     struct point sums = sums_of(&interval->buckets, unit);
-    bool is_chosen = options->scope.script == UNKNOWN || (size_t)options->scope.script == tag;
+    bool is_chosen = scope_has_script(&options->scope, (int)tag);
     /* A histogram of a whole run is often written without its times. */
     if (interval->length_s > 0 || run->points.count > 0) {
         size_t index = point_for(run, start_s, fmax(interval->length_s, 0.001));
         struct point point = series_at(&run->points, index);
-        if (!is_chosen || !is_in_window(point_middle_s(point), options))
+        if (!is_chosen || !scope_has_time(&options->scope, point_middle_s(point)))
             return true;
         point_add(&point, &sums, 1);
         series_set(&run->points, index, point);
-        struct latencies *slice = slice_for(run, point, options);
+        struct latencies *slice = slice_for(run, point, options->slice_us);
         if (slice == NULL)
             return FAIL(error, TOO_MANY_SLICES);
         add_values(&interval->buckets, unit, latencies_open(slice));
@@ -257,18 +227,14 @@ static bool report_series(struct hdr_run *from, const struct input_options *opti
     from->points = (struct series){0};
     if (!scope_cut_points(&options->scope, run, error))
         return false;
-    double end_s = point_end_s(series_at(&run->points, run->points.count - 1));
-    run->coverage.from_s = series_at(&run->points, 0).start_s;
-    run->coverage.duration_s = end_s - run->coverage.from_s;
+    struct span covered = stretch_span(series_all(&run->points));
+    coverage_set(&run->coverage, covered);
     run->throughput.tps = from->total.sums.successes / run->coverage.duration_s;
-    run->slices = from->slices;
-    from->slices = (struct series){0};
-    if (run->slices.count > 0) {
-        struct point slice = series_at(&run->slices, run->slices.count - 1);
-        slice.length_s = fmax(fmin(end_s - slice.start_s, slice.length_s), 0.001);
-        slice.partial = slice.length_s < 0.95 * from->slice_s;
-        series_set(&run->slices, run->slices.count - 1, slice);
-    }
+    /* No slices are added after the last interval of the chosen tag. */
+    struct grid *grid = &from->slices.grid;
+    grid->from_us = grid->origin_us;
+    grid->to_us = llround(fmin(covered.end_s * US_PER_S, (double)grid_start_us(grid, grid->end)));
+    slices_finish(&from->slices, &run->slices);
     return true;
 }
 
@@ -289,7 +255,7 @@ static bool finish_run(struct hdr_reader *reader, struct error *error)
     run->measures[MEASURE_LATENCY] = distribution_of_tally(&from->total);
     bool has_tags = from->tags.count > 1 || strcmp(from->tags.names[0], NO_TAG) != 0;
     for (size_t i = 0; has_tags && i < from->tags.count; i++)
-        if (options->scope.script == UNKNOWN || (size_t)options->scope.script == i)
+        if (scope_has_script(&options->scope, (int)i))
             *APPEND(run->scripts, run->script_count) = (struct script_totals){
                 .number = (int)i,
                 .name = xstrdup(from->tags.names[i]),
@@ -315,7 +281,7 @@ static bool finish_run(struct hdr_reader *reader, struct error *error)
     return true;
 }
 
-/* Logs that were joined each have their own head. */
+/* Where logs were concatenated, the comments at the head of each one start a new run. */
 static bool take_comment(struct hdr_reader *reader, const char *text, struct error *error)
 {
     struct pattern_match match;
@@ -408,7 +374,8 @@ static bool read_hdr_log(const struct read_request *request, struct runs *runs, 
     return ok;
 }
 
-/* Every cookie starts with the same letters in base64, and a digit comes before them. */
+/* An interval looks like "0.127,1.007,2.769,HISTFAAAAEV42pNp...". The magic number of every encoded
+ * histogram starts with "HIST" or "DHIST" in base64, and the field before it ends in a digit. */
 static enum likeness sniff_hdr_log(struct sniffing *sniffing)
 {
     const char *head = sniffing->head;

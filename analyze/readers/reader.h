@@ -17,9 +17,6 @@
 /* Smaller times count from boot, as in the betas of pgbench 14, or from the run's start. */
 #define FIRST_UNIX_S 100000000
 
-#define MAX_ASKED_SLICES 1000000
-#define TOO_MANY_SLICES "that makes over 1,000,000 intervals; choose longer ones, or a window"
-
 /* How much of a file's start a reader gets to judge it by. */
 #define HEAD_BYTES 131072
 

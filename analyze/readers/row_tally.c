@@ -44,7 +44,7 @@ struct lane {
     struct durations latency;
     struct durations service;
     struct durations lag;
-    struct row_series *series; /* NULL without time */
+    struct row_series series; /* stays empty if the rows have no time */
     struct slowest slowest;
     struct client_tallies clients;
     int script_count;
@@ -86,8 +86,7 @@ static struct lane *lane_new(struct row_tally *tally, int64_t start_us)
     lane->latency.histogram.precision = PRECISION_ROWS;
     lane->service.histogram.precision = PRECISION_ROWS;
     lane->lag.histogram.precision = PRECISION_ROWS;
-    if (lane->traits.has_time)
-        lane->series = row_series_new(options->slice_us, slice_origin_us(options, start_us));
+    lane->series = row_series_new(options->slice_us, slice_origin_us(options, start_us));
     return lane;
 }
 
@@ -102,7 +101,7 @@ static void lane_free(struct lane **place)
     for (int script = 0; script < MAX_SCRIPTS; script++)
         if (lane->scripts[script].seen)
             durations_free(&lane->scripts[script].latency);
-    row_series_free(lane->series);
+    row_series_free(&lane->series);
     xfree(lane->slowest.candidates);
     xfree(lane->clients.items);
     xfree(lane->window.held);
@@ -231,8 +230,8 @@ static void add_rows(struct lane *lane, const struct row *rows, size_t count)
             add_any_row(lane, row++);
     }
     lane->rows += (int64_t)count;
-    if (lane->series != NULL)
-        row_series_add(lane->series, rows, count);
+    if (lane->traits.has_time)
+        row_series_add(&lane->series, rows, count);
     if (lane->slowest.wanted > 0)
         add_slowest(lane, rows, count);
 }
@@ -245,17 +244,14 @@ enum row_place {
 
 static enum row_place place_row(const struct lane *lane, const struct row *row)
 {
-    const struct input_options *options = lane->options;
+    const struct scope *scope = &lane->options->scope;
     const struct row_window *window = &lane->window;
     int64_t at_least_us = row->end_us > window->start_us ? row->end_us - window->start_us : 0;
     int64_t at_most_us = row->end_us - window->start_us + window->margin_us;
-    if (options->scope.script != UNKNOWN && row->script != options->scope.script)
+    if (!scope_has_script(scope, row->script) || at_least_us >= scope->to_us ||
+        (scope->from_us > 0 && at_most_us < scope->from_us))
         return ROW_OUTSIDE;
-    if (at_least_us >= options->scope.to_us ||
-        (options->scope.from_us > 0 && at_most_us < options->scope.from_us))
-        return ROW_OUTSIDE;
-    return at_least_us >= options->scope.from_us && at_most_us < options->scope.to_us ? ROW_INSIDE
-                                                                                      : ROW_UNSURE;
+    return at_least_us >= scope->from_us && at_most_us < scope->to_us ? ROW_INSIDE : ROW_UNSURE;
 }
 
 static void sift_held(struct lane *lane)
@@ -287,7 +283,7 @@ static void hold(struct lane *lane, const struct row *row)
 /* Moves the rows that are surely asked for to the front, and counts them. */
 static size_t keep_inside(struct lane *lane, struct row *rows, size_t count)
 {
-    if (!scope_has_window(&lane->options->scope) && lane->options->scope.script == UNKNOWN)
+    if (scope_is_all(&lane->options->scope))
         return count;
     size_t inside = 0;
     for (size_t i = 0; i < count; i++) {
@@ -356,8 +352,8 @@ static void absorb_lane(struct lane *into, struct lane *from)
     durations_merge(&into->latency, &from->latency);
     durations_merge(&into->service, &from->service);
     durations_merge(&into->lag, &from->lag);
-    if (into->series != NULL)
-        row_series_absorb(into->series, from->series);
+    cells_absorb(&into->series.points, &from->series.points);
+    cells_absorb(&into->series.slices, &from->series.slices);
     for (size_t i = 0; i < from->slowest.count; i++)
         slowest_add(&into->slowest, &from->slowest.candidates[i]);
     for (size_t i = from->clients.count; i-- > 0;) {
@@ -494,29 +490,25 @@ static void finish_totals(struct lane *lane, struct row_traits traits, double sc
 static bool finish_times(struct lane *lane, struct row_traits traits, double scale, struct run *run,
                          struct error *error)
 {
-    const struct input_options *options = lane->options;
-    int64_t length_us = lane->end_us - lane->start_us;
-    if (options->scope.from_us > 0 && options->scope.from_us >= length_us)
-        return FAIL(error, "--from %s is past the end of the run, which lasts %s",
-                    format_duration((double)options->scope.from_us / US_PER_S).text,
-                    format_duration((double)length_us / US_PER_S).text);
-    bool ends_early = options->scope.to_us <= length_us;
-    struct row_frame frame = {
-        .run_start_us = lane->start_us,
-        .from_us = lane->start_us + options->scope.from_us,
-        .to_us = ends_early ? lane->start_us + options->scope.to_us : lane->end_us,
-        .scale = scale,
-        .has_lag = traits.has_lag,
-    };
-    frame.last_us = frame.to_us - ends_early;
+    struct scope window = lane->options->scope;
+    if (!scope_clip_to_run(&window, lane->end_us - lane->start_us, error))
+        return false;
     if (traits.has_unix_time)
-        run->coverage.start_unix_us = frame.run_start_us;
-    run->coverage.from_s = (double)options->scope.from_us / US_PER_S;
-    if (frame.to_us > frame.from_us) {
-        run->coverage.duration_s = (double)(frame.to_us - frame.from_us) / US_PER_S;
+        run->coverage.start_unix_us = lane->start_us;
+    if (window.to_us > window.from_us) {
+        run->coverage.from_s = scope_span(&window).start_s;
+        run->coverage.duration_s = (double)(window.to_us - window.from_us) / US_PER_S;
         run->throughput.tps = (double)run->counts.transactions / run->coverage.duration_s;
     }
-    return row_series_finish(lane->series, &frame, run, error);
+    struct cells *both[] = {&lane->series.points, &lane->series.slices};
+    for (size_t i = 0; i < COUNT_OF(both); i++) {
+        /* The run's last row has a cell even if it is of another script. */
+        if (lane->options->scope.to_us > window.to_us)
+            cells_reach(both[i], lane->end_us);
+        cells_frame(both[i], lane->start_us + window.from_us, lane->start_us + window.to_us,
+                    lane->start_us);
+    }
+    return row_series_finish(&lane->series, scale, traits.has_lag, run, error);
 }
 
 bool row_tally_finish(struct row_tally *tally, double rate, struct run *run, struct error *error)

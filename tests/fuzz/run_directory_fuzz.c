@@ -97,10 +97,12 @@ static int fuzz(const uint8_t *data, size_t size)
 
     struct runs runs = {0};
     struct error error;
-    bool read = rundir_recognize(folder);
+    const struct source *files[] = {folder};
+    struct read_request request = {.files = files, .count = 1, .options = &options};
+    bool read = run_directory_reader.sniff(&(struct sniffing){.source = folder}) != LIKENESS_NONE;
     for (int copy = 0; read && copy < (data[0] & AS_TWO_SHARDS ? 2 : 1); copy++) {
-        struct run *run = runs_add(&runs, KIND_RUN);
-        read = rundir_read(folder, &options, run, &error);
+        read = run_directory_reader.read(&request, &runs, &error);
+        struct run *run = &runs.items[copy];
         if (read)
             check_result(run);
         if (copy > 0)

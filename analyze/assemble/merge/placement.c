@@ -3,9 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "alloc.h"
-#include "analyze/readers/reader.h"
-#include "units.h"
+#include "analyze/model/grid.h"
 
 /* A shorter pause lies within the seconds at which one part ends and the next starts. */
 #define SHORTEST_PAUSE_S 2
@@ -117,140 +115,116 @@ size_t placement_burst(const struct placement *placement, size_t first)
 /* Parts whose times lie wildly apart get longer points rather than more. */
 #define MAX_POINTS 3000000
 
-/* Equal cells from a whole second on. */
-struct grid {
-    double start_s;
-    double end_s;
-    double cell_s;
-    size_t first_part; /* of those that it covers */
-    size_t part_count;
-};
-
 /* Times are whole microseconds, so the nudge only makes all halves round the same way. */
 static double nearest_second(double time_s)
 {
     return round(time_s + 1e-7);
 }
 
-/* The whole seconds that a stretch of a part stands for: one at least. */
-static struct span snapped(const struct placed_part *part, double start_s, double length_s)
+/* The whole seconds of the merged run that a part's point stands for: one at least. */
+static struct span snapped(const struct placed_part *part, struct point point)
 {
-    double first_s = nearest_second(part->shift_s + start_s);
+    double first_s = nearest_second(part->shift_s + point.start_s);
     return (struct span){first_s,
-                         fmax(nearest_second(part->shift_s + start_s + length_s), first_s + 1)};
+                         fmax(nearest_second(part->shift_s + point_end_s(point)), first_s + 1)};
 }
 
-static size_t cell_count(const struct grid *grid)
+/* Parts that ran without a pause, and the grid that they share. */
+struct burst {
+    size_t first;
+    size_t end;
+    struct grid grid;
+};
+
+/* Gives the bursts grids with one length of cell, and about `max_cells` cells at most between them.
+ * There are none if a part with transactions lacks the series. */
+static struct burst *cover_parts(const struct placement *placement, bool slices, int64_t unit_us,
+                                 int64_t max_cells, size_t *count)
 {
-    return (size_t)ceil((grid->end_s - grid->start_s) / grid->cell_s);
+    struct burst *bursts = NULL;
+    int64_t total_us = 0;
+    *count = 0;
+    for (struct burst burst = {0}; burst.end < placement->count;) {
+        burst = (struct burst){.first = burst.end,
+                               .end = burst.end + placement_burst(placement, burst.end)};
+        for (size_t i = burst.first; i < burst.end; i++) {
+            const struct placed_part *part = &placement->parts[i];
+            const struct series *series = slices ? &part->run->slices : &part->run->points;
+            if (series->count == 0 && part->run->counts.transactions != 0) {
+                *count = 0;
+                return NULL;
+            }
+            for (size_t j = 0; j < series->count; j++) {
+                struct span span = snapped(part, series_at(series, j));
+                bool is_middle = j == (series->count - 1) / 2;
+                grid_include(&burst.grid, span, is_middle ? span_length_s(span) : 0);
+            }
+        }
+        if (burst.grid.to_us > burst.grid.from_us) {
+            *APPEND(bursts, *count) = burst;
+            unit_us = burst.grid.step_us > unit_us ? burst.grid.step_us : unit_us;
+            total_us += burst.grid.to_us - burst.grid.from_us;
+        }
+    }
+    for (size_t i = 0; i < *count; i++)
+        bursts[i].grid = grid_over(bursts[i].grid.from_us, bursts[i].grid.to_us,
+                                   grid_step_us(total_us, unit_us, max_cells));
+    return bursts;
 }
 
-static size_t cell_at(const struct grid *grid, double time_s)
-{
-    double cell = floor((time_s - grid->start_s) / grid->cell_s);
-    return (size_t)fmin(fmax(cell, 0), (double)cell_count(grid) - 1);
-}
-
-static void widen(struct grid *grid, struct span span, bool sets_length)
-{
-    grid->start_s = fmin(grid->start_s, span.start_s);
-    grid->end_s = fmax(grid->end_s, span.end_s);
-    if (sets_length)
-        grid->cell_s = fmax(grid->cell_s, span.end_s - span.start_s);
-}
-
+/* Shares each of the part's points among the cells that it overlaps. The grid's first cell is point
+ * `first` of `into`. */
 static void spread_points(const struct placed_part *part, const struct grid *grid,
-                          struct series *cells, double *covered_s)
+                          struct series *into, size_t first, double *covered_s)
 {
     for (size_t i = 0; i < part->run->points.count; i++) {
         struct point point = series_at(&part->run->points, i);
-        struct span span = snapped(part, point.start_s, point.length_s);
-        for (size_t cell = cell_at(grid, span.start_s); cell <= cell_at(grid, span.end_s - 0.5);
-             cell++) {
-            struct point sum = series_at(cells, cell);
-            double overlap_s = fmin(span.end_s, point_end_s(sum)) - fmax(span.start_s, sum.start_s);
-            point_add(&sum, &point, overlap_s / (span.end_s - span.start_s));
+        struct span span = snapped(part, point);
+        size_t last = (size_t)grid_nearest(grid, span.end_s - 0.5);
+        for (size_t cell = (size_t)grid_nearest(grid, span.start_s); cell <= last; cell++) {
+            struct point sum = series_at(into, first + cell);
+            double overlap_s = spans_overlap_s(span, point_span(sum));
+            point_add(&sum, &point, overlap_s / span_length_s(span));
             sum.partial |= point.partial;
-            series_set(cells, cell, sum);
+            series_set(into, first + cell, sum);
             covered_s[cell] += overlap_s;
         }
     }
 }
 
-/* One grid for each burst of parts, all with cells of one length. */
-struct grids {
-    struct grid *items;
-    size_t count;
-};
-
-/* None if a part with transactions lacks the series. */
-static struct grids cover_parts(const struct placement *placement, bool slices, double least_cell_s,
-                                double most_cells)
-{
-    struct grids grids = {0};
-    double cell_s = fmax(least_cell_s, 1);
-    double total_s = 0;
-    for (size_t first = 0, count; first < placement->count; first += count) {
-        count = placement_burst(placement, first);
-        struct grid grid = {INFINITY, -INFINITY, 1, first, count};
-        for (const struct placed_part *part = &placement->parts[first];
-             part < &placement->parts[first + count]; part++) {
-            const struct series *series = slices ? &part->run->slices : &part->run->points;
-            if (series->count == 0 && part->run->counts.transactions != 0) {
-                xfree(grids.items);
-                return (struct grids){0};
-            }
-            for (size_t j = 0; j < series->count; j++) {
-                struct point point = series_at(series, j);
-                widen(&grid, snapped(part, point.start_s, point.length_s),
-                      j == (series->count - 1) / 2);
-            }
-        }
-        if (grid.end_s > grid.start_s) {
-            *APPEND(grids.items, grids.count) = grid;
-            cell_s = fmax(cell_s, grid.cell_s);
-            total_s += grid.end_s - grid.start_s;
-        }
-    }
-    for (size_t i = 0; i < grids.count; i++)
-        grids.items[i].cell_s = cell_s * ceil(total_s / cell_s / most_cells);
-    return grids;
-}
-
 void merge_points(const struct placement *placement, struct run *merged)
 {
-    struct grids grids = cover_parts(placement, false, 1, MAX_POINTS);
-    for (size_t i = 0; i < grids.count; i++) {
-        const struct grid *grid = &grids.items[i];
-        double pause_s = i > 0 ? grid->start_s - grid[-1].end_s : 0;
-        if (pause_s > 0)
-            series_append(&merged->points, (struct point){.start_s = grid->start_s - pause_s,
-                                                          .length_s = pause_s,
-                                                          .partial = true});
-        struct series cells = series_grid((struct span){grid->start_s, grid->end_s}, grid->cell_s);
-        double *covered_s = xcalloc(cells.count, sizeof *covered_s);
-        for (size_t j = 0; j < grid->part_count; j++)
-            spread_points(&placement->parts[grid->first_part + j], grid, &cells, covered_s);
-        for (size_t cell = 0; cell < cells.count; cell++) {
-            struct point point = series_at(&cells, cell);
-            point.partial |= covered_s[cell] < point.length_s;
-            series_append(&merged->points, point);
+    struct series *points = &merged->points;
+    size_t count;
+    struct burst *bursts = cover_parts(placement, false, US_PER_S, MAX_POINTS, &count);
+    for (size_t i = 0; i < count; i++) {
+        const struct grid *grid = &bursts[i].grid;
+        if (i > 0)
+            series_append_gap(points, (struct span){stretch_span(series_all(points)).end_s,
+                                                    grid_point(grid, 0).start_s});
+        size_t first = points->count;
+        series_append_grid(points, grid);
+        double *covered_s = xcalloc((size_t)grid->end, sizeof *covered_s);
+        for (size_t j = bursts[i].first; j < bursts[i].end; j++)
+            spread_points(&placement->parts[j], grid, points, first, covered_s);
+        for (size_t j = first; j < points->count; j++) {
+            struct point point = series_at(points, j);
+            point.partial |= covered_s[j - first] < point.length_s;
+            series_set(points, j, point);
         }
         xfree(covered_s);
-        series_free(&cells);
     }
-    xfree(grids.items);
 }
 
-/* The grid's first cell is slice `first` of `into`. */
+/* A slice goes whole to the cell that holds its middle, or to the earlier one if that is on an
+ * edge. The grid's first cell is slice `first` of `into`. */
 static void spread_slices(const struct placed_part *part, double thinning, const struct grid *grid,
                           struct series *into, size_t first)
 {
     for (size_t i = 0; i < part->run->slices.count; i++) {
-        struct point slice = series_at(&part->run->slices, i);
-        struct span span = snapped(part, slice.start_s, slice.length_s);
-        struct latencies *sum =
-            series_latencies(into, first + cell_at(grid, (span.start_s + span.end_s) / 2 - 0.25));
+        struct span span = snapped(part, series_at(&part->run->slices, i));
+        int64_t cell = grid_nearest(grid, (span.start_s + span.end_s) / 2 - 0.25);
+        struct latencies *sum = series_latencies(into, first + (size_t)cell);
         struct histogram latencies = series_histogram(&part->run->slices, i);
         histogram_merge_thinned(latencies_open(sum), &latencies, thinning);
         histogram_free(&latencies);
@@ -261,17 +235,15 @@ static void spread_slices(const struct placed_part *part, double thinning, const
 void merge_slices(const struct placement *placement, const double *thinnings,
                   const struct input_options *options, struct run *merged)
 {
-    struct grids grids = cover_parts(placement, true, (double)options->slice_us / US_PER_S,
-                                     options->slice_us > 0 ? MAX_POINTS : MAX_SLICES);
-    for (size_t i = 0; i < grids.count; i++) {
-        const struct grid *grid = &grids.items[i];
+    bool is_asked = options->slice_us > 0;
+    size_t count;
+    struct burst *bursts = cover_parts(placement, true, is_asked ? options->slice_us : US_PER_S,
+                                       is_asked ? MAX_POINTS : MAX_SLICES, &count);
+    for (size_t i = 0; i < count; i++) {
         size_t first = merged->slices.count;
-        struct series cells = series_grid((struct span){grid->start_s, grid->end_s}, grid->cell_s);
-        for (size_t cell = 0; cell < cells.count; cell++)
-            series_append(&merged->slices, series_at(&cells, cell));
-        series_free(&cells);
-        for (size_t j = grid->first_part; j < grid->first_part + grid->part_count; j++)
-            spread_slices(&placement->parts[j], thinnings[j], grid, &merged->slices, first);
+        series_append_grid(&merged->slices, &bursts[i].grid);
+        for (size_t j = bursts[i].first; j < bursts[i].end; j++)
+            spread_slices(&placement->parts[j], thinnings[j], &bursts[i].grid, &merged->slices,
+                          first);
     }
-    xfree(grids.items);
 }

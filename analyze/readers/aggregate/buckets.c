@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analyze/model/factor.h"
+#include "analyze/model/grid.h"
 #include "units.h"
 
 static void set_fact(struct buckets *buckets, size_t index, enum bucket_fact fact, int64_t value)
@@ -189,12 +190,13 @@ static void lay_out(struct logged_run *logged)
 {
     struct buckets *buckets = logged->buckets;
     size_t first = logged->intervals.first;
-    int64_t origin_s = bucket_fact(buckets, first, BUCKET_START_S);
     int64_t step_s = logged->step_s;
+    int64_t origin_s = bucket_fact(buckets, first, BUCKET_START_S) - (step_s - 1) / 2;
+    struct grid nearest = {.origin_us = origin_s * US_PER_S, .step_us = step_s * US_PER_S};
     size_t end = first;
     for (size_t i = first; i < first + logged->intervals.count; i++) {
-        int64_t since_s = bucket_fact(buckets, i, BUCKET_START_S) - origin_s;
-        int64_t start_s = (since_s + (step_s - 1) / 2) / step_s * step_s;
+        int64_t start_s =
+            step_s * grid_number(&nearest, bucket_fact(buckets, i, BUCKET_START_S) * US_PER_S);
         if (end > first && start_s == bucket_fact(buckets, end - 1, BUCKET_START_S)) {
             add_to_bucket(buckets, end - 1, series_at(&buckets->sums, i),
                           bucket_fact(buckets, i, BUCKET_ROWS));

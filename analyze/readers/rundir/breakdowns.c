@@ -127,7 +127,7 @@ static bool add_statements(void *context, const uint8_t *header, struct tally_fi
 static void report_statements(struct statement_blocks *reading, bool any, struct run *run)
 {
     size_t commands = run->statement_count;
-    int only_script = reading->choice.extent->script;
+    int only_script = reading->choice.extent->scope.script;
     run->statement_count = 0;
     for (size_t i = 0; i < commands; i++) {
         struct statement statement = run->statements[i];
@@ -178,7 +178,7 @@ void breakdowns_read(const struct source *folder, const struct description *desc
                      const struct extent *extent, struct run *run)
 {
     run_derive_offered_rate(run);
-    if (run->load.plan != NULL && extent->script == UNKNOWN)
+    if (run->load.plan != NULL && extent->scope.script == UNKNOWN)
         read_steps(folder, description, extent, run);
     if (run->statement_count > 0)
         read_statements(folder, description, extent, run);

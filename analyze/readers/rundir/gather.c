@@ -1,40 +1,52 @@
 #include "analyze/readers/rundir/rundir.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 #include "analyze/model/factor.h"
-#include "units.h"
 
+/* A window that is longer than this has a point for each minute instead of each second. */
 #define MAX_SECOND_POINTS (3 * 86400)
 
+/* What is known of one minute. Each uint64_t is a set of its seconds, as from seconds_mask. */
 struct minute {
     struct point whole;    /* of length 0 unless a block covers several of its seconds */
     struct point *seconds; /* NULL until one is known */
     uint64_t known_seconds;
+    uint64_t in_checkpoint;
+    uint64_t in_totals;
+    uint64_t in_slices;
+    uint64_t in_checkpoint_split;
 };
 
-/* The points, which come in any order: one for each second, or for each minute where the seconds
- * are lost or the window is several days long. */
-struct seconds {
+struct gathered_slice {
+    struct latencies latencies;
+    int64_t seconds; /* how many of its seconds they cover */
+};
+
+struct gather {
     const struct extent *extent;
-    struct minute *minutes;
+    const struct description *description;
+    struct run *run;
+    struct minute *minutes; /* from the one that holds the extent's first second */
+    struct gathered_slice *slices;
+
+    int64_t covered_us;
+    int64_t user_us;
+    int64_t system_us;
+    struct tally every_script; /* whichever is chosen; without histograms */
+    struct tally chosen;       /* its latency histogram is made from the scripts' at the end */
+    struct tally scripts[BLOCK_MAX_SCRIPTS];
+    struct tally by_checkpoint[2]; /* outside, inside */
+    bool met_bad_histogram;
 };
 
-static struct seconds *seconds_new(const struct extent *extent)
+/* A bit for each of the seconds from `first` up to `end`, which must share a minute. */
+static uint64_t seconds_mask(int64_t first, int64_t end)
 {
-    struct seconds *seconds = xcalloc(1, sizeof *seconds);
-    seconds->extent = extent;
-    seconds->minutes = xcalloc(extent_minute_count(extent), sizeof *seconds->minutes);
-    return seconds;
+    return ((UINT64_C(1) << (end - first)) - 1) << ((uint64_t)first % SECONDS_PER_MINUTE);
 }
 
-static void seconds_free(struct seconds *seconds)
+static size_t minute_index(const struct extent *extent, int64_t second)
 {
-    for (size_t i = 0; i < extent_minute_count(seconds->extent); i++)
-        xfree(seconds->minutes[i].seconds);
-    xfree(seconds->minutes);
-    xfree(seconds);
+    return (size_t)(second / SECONDS_PER_MINUTE - extent->first_second / SECONDS_PER_MINUTE);
 }
 
 static struct sums sums_of(const struct moments *moments)
@@ -44,12 +56,15 @@ static struct sums sums_of(const struct moments *moments)
                               : SUMS_UNKNOWN;
 }
 
-static struct point point_of(struct span span, const struct tally *sums)
+/* Keeps the sums of the seconds from `first` up to `end` as a point of their minute. */
+static void add_point(const struct extent *extent, struct minute *minute, int64_t first,
+                      int64_t end, const struct tally *sums)
 {
-    return (struct point){
-        .start_s = span.start_s,
-        .length_s = span.end_s - span.start_s,
-        .partial = span.end_s - span.start_s < 1,
+    double length_s = fmin((double)end, (double)extent->end_us / US_PER_S) - (double)first;
+    struct point point = {
+        .start_s = (double)first,
+        .length_s = length_s,
+        .partial = length_s < 1,
         .successes = (double)tally_successes(sums),
         .skipped = (double)sums->counters[COUNTER_SKIPPED],
         .failed = (double)tally_failures(sums),
@@ -58,16 +73,6 @@ static struct point point_of(struct span span, const struct tally *sums)
         .latency = sums_of(&sums->moments[MEASURE_LATENCY]),
         .lag = sums_of(&sums->moments[MEASURE_LAG]),
     };
-}
-
-/* Takes the sums of the seconds from `first` up to `end`, which lie within one minute and within
- * the extent. Give minutes before seconds. */
-static void seconds_add(struct seconds *seconds, int64_t first, int64_t end,
-                        const struct tally *sums)
-{
-    const struct extent *extent = seconds->extent;
-    struct minute *minute = &seconds->minutes[extent_minute_index(extent, first)];
-    struct point point = point_of(extent_clip(extent, first, end), sums);
     if (end - first > 1) {
         minute->whole = point;
         return;
@@ -80,64 +85,8 @@ static void seconds_add(struct seconds *seconds, int64_t first, int64_t end,
     minute->known_seconds |= seconds_mask(first, end);
 }
 
-static void append_point(struct run *run, const struct point *point, double *end_s)
-{
-    if (point->start_s > *end_s) {
-        struct point gap = point_of((struct span){*end_s, point->start_s}, &(struct tally){0});
-        gap.partial = true;
-        series_append(&run->points, gap);
-    }
-    series_append(&run->points, *point);
-    *end_s = point->start_s + point->length_s;
-}
-
-static bool needs_whole(const struct minute *minute)
-{
-    int64_t first = (int64_t)minute->whole.start_s;
-    uint64_t covered = seconds_mask(first, first + (int64_t)ceil(minute->whole.length_s));
-    return (covered & ~minute->known_seconds) != 0;
-}
-
-/* Appends the points. A gap of which nothing is known becomes one that is marked partial. */
-static void seconds_finish(const struct seconds *seconds, struct run *run)
-{
-    double end_s = (double)seconds->extent->first_second;
-    for (size_t i = 0; i < extent_minute_count(seconds->extent); i++) {
-        const struct minute *minute = &seconds->minutes[i];
-        if (needs_whole(minute))
-            append_point(run, &minute->whole, &end_s);
-        for (int second = 0; minute->seconds != NULL && second < SECONDS_PER_MINUTE; second++)
-            if (minute->known_seconds >> second & 1 && minute->seconds[second].start_s >= end_s)
-                append_point(run, &minute->seconds[second], &end_s);
-    }
-}
-
-/* Sets of seconds, as from seconds_mask. */
-struct minute_marks {
-    uint64_t in_checkpoint;
-    uint64_t in_totals;
-    uint64_t in_slices;
-    uint64_t in_checkpoint_split;
-};
-
-struct gather {
-    const struct extent *extent;
-    const struct description *description;
-    struct run *run;
-    struct minute_marks *marks;
-    struct seconds *seconds;
-
-    int64_t covered_us;
-    int64_t user_us;
-    int64_t system_us;
-    struct tally every_script; /* whichever is chosen; without histograms */
-    struct tally chosen;       /* its latency histogram is made from the scripts' at the end */
-    struct tally scripts[BLOCK_MAX_SCRIPTS];
-    struct tally by_checkpoint[2]; /* outside, inside */
-    bool met_bad_histogram;
-};
-
-/* A second counts as inside if any of it is, or a brief checkpoint would have no transactions. */
+/* A second counts as inside a checkpoint if any part of it is. Otherwise a brief checkpoint would
+ * have no transactions. */
 static void mark_checkpoints(struct gather *gather)
 {
     const struct extent *extent = gather->extent;
@@ -150,18 +99,8 @@ static void mark_checkpoints(struct gather *gather)
         double end = fmin(ceil(span->end_s), (double)extent->end_second);
         for (int64_t second = first < end ? (int64_t)first : INT64_MAX; (double)second < end;
              second++)
-            gather->marks[extent_minute_index(extent, second)].in_checkpoint |=
+            gather->minutes[minute_index(extent, second)].in_checkpoint |=
                 seconds_mask(second, second + 1);
-    }
-}
-
-static void lay_out_slices(const struct extent *extent, struct run *run)
-{
-    for (int64_t first = extent->first_second; first < extent->end_second;
-         first += extent->slice_s) {
-        struct span span = extent_clip(extent, first, first + extent->slice_s);
-        series_append(&run->slices, (struct point){.start_s = span.start_s,
-                                                   .length_s = span.end_s - span.start_s});
     }
 }
 
@@ -172,33 +111,16 @@ struct gather *gather_new(const struct extent *extent, const struct description 
     gather->extent = extent;
     gather->description = description;
     gather->run = run;
-    gather->marks = xcalloc(extent_minute_count(extent), sizeof *gather->marks);
-    gather->seconds = seconds_new(extent);
+    gather->minutes =
+        xcalloc(minute_index(extent, extent->end_second - 1) + 1, sizeof *gather->minutes);
+    gather->slices = xcalloc((size_t)extent->slices.end, sizeof *gather->slices);
     tally_init(&gather->chosen, PRECISION_RUN);
     for (size_t i = 0; i < COUNT_OF(gather->scripts); i++)
         tally_init(&gather->scripts[i], PRECISION_RUN);
     for (size_t i = 0; i < COUNT_OF(gather->by_checkpoint); i++)
         tally_init(&gather->by_checkpoint[i], PRECISION_RUN);
     mark_checkpoints(gather);
-    lay_out_slices(extent, run);
     return gather;
-}
-
-void gather_free(struct gather *gather)
-{
-    tally_free(&gather->chosen);
-    for (size_t i = 0; i < COUNT_OF(gather->scripts); i++)
-        tally_free(&gather->scripts[i]);
-    for (size_t i = 0; i < COUNT_OF(gather->by_checkpoint); i++)
-        tally_free(&gather->by_checkpoint[i]);
-    seconds_free(gather->seconds);
-    xfree(gather->marks);
-    xfree(gather);
-}
-
-static bool is_chosen(const struct gather *gather, int script)
-{
-    return gather->extent->script == UNKNOWN || gather->extent->script == script;
 }
 
 /* Adds the seconds to the set, unless it has one of them already. */
@@ -214,7 +136,8 @@ static void add_histogram(struct gather *gather, const struct tally_block *block
                           const struct block_entry *entry, enum measure measure,
                           struct histogram *into)
 {
-    if (is_chosen(gather, entry->script) && !block_add_histogram(block, entry, measure, into))
+    if (scope_has_script(&gather->extent->scope, entry->script) &&
+        !block_add_histogram(block, entry, measure, into))
         gather->met_bad_histogram = true;
 }
 
@@ -244,22 +167,15 @@ static void add_to_totals(struct gather *gather, const struct tally_block *block
 }
 
 static void add_to_checkpoint_split(struct gather *gather, const struct tally_block *block,
-                                    const struct tally *sums, struct minute_marks *marks,
+                                    const struct tally *sums, struct minute *minute,
                                     uint64_t seconds)
 {
-    uint64_t inside = seconds & marks->in_checkpoint;
-    if ((inside != 0 && inside != seconds) || !claim(&marks->in_checkpoint_split, seconds))
+    uint64_t inside = seconds & minute->in_checkpoint;
+    if ((inside != 0 && inside != seconds) || !claim(&minute->in_checkpoint_split, seconds))
         return;
     struct tally *side = &gather->by_checkpoint[inside != 0];
     tally_merge_sums(side, sums);
     add_latencies(gather, block, &side->histograms[MEASURE_LATENCY]);
-}
-
-static struct latencies *slice_at(const struct gather *gather, int64_t second)
-{
-    const struct extent *extent = gather->extent;
-    return series_latencies(&gather->run->slices,
-                            (size_t)((second - extent->first_second) / extent->slice_s));
 }
 
 bool gather_block(void *context, const struct tally_block *block)
@@ -277,29 +193,27 @@ bool gather_block(void *context, const struct tally_block *block)
 
     struct tally sums = {0};
     for (size_t i = 0; i < block->entry_count; i++)
-        if (is_chosen(gather, block->entries[i].script))
+        if (scope_has_script(&gather->extent->scope, block->entries[i].script))
             tally_merge_sums(&sums, &block->entries[i].sums);
-    seconds_add(gather->seconds, first, end, &sums);
+    struct minute *minute = &gather->minutes[minute_index(extent, first)];
+    add_point(extent, minute, first, end, &sums);
 
-    struct minute_marks *marks = &gather->marks[extent_minute_index(extent, first)];
     uint64_t seconds = seconds_mask(first, end);
     gather->met_bad_histogram = false;
-    if (claim(&marks->in_totals, seconds))
+    if (claim(&minute->in_totals, seconds))
         add_to_totals(gather, block);
-    struct latencies *slice = slice_at(gather, first);
-    if (slice == slice_at(gather, end - 1) && claim(&marks->in_slices, seconds)) {
-        add_latencies(gather, block, latencies_open(slice));
+    int64_t number = grid_number(&extent->slices, first * US_PER_S);
+    if (number == grid_number(&extent->slices, (end - 1) * US_PER_S) &&
+        claim(&minute->in_slices, seconds)) {
+        struct gathered_slice *slice = &gather->slices[number];
+        slice->seconds += end - first;
+        add_latencies(gather, block, latencies_open(&slice->latencies));
         if (extent->packs_slices)
-            latencies_pack(slice);
+            latencies_pack(&slice->latencies);
     }
     if (gather->run->server.sampled)
-        add_to_checkpoint_split(gather, block, &sums, marks, seconds);
+        add_to_checkpoint_split(gather, block, &sums, minute, seconds);
     return !gather->met_bad_histogram;
-}
-
-int64_t gather_covered_us(const struct gather *gather)
-{
-    return gather->covered_us;
 }
 
 static struct distribution take_distribution(struct tally *tally, enum measure measure)
@@ -314,7 +228,7 @@ static void finish_scripts(struct gather *gather)
     for (int number = 0; number < BLOCK_MAX_SCRIPTS; number++) {
         struct tally *tally = &gather->scripts[number];
         bool named = (size_t)number < description->script_count;
-        if (!is_chosen(gather, number) || (!named && tally_is_empty(tally)))
+        if (!scope_has_script(&gather->extent->scope, number) || (!named && tally_is_empty(tally)))
             continue;
         tally_merge(&gather->chosen, tally);
         *APPEND(run->scripts, run->script_count) = (struct script_totals){
@@ -353,32 +267,7 @@ static void finish_rates(const struct gather *gather)
     }
 }
 
-/* Slices that lack part of their time would show a dip that never happened. */
-static void drop_unfilled_slices(const struct gather *gather)
-{
-    struct run *run = gather->run;
-    const struct extent *extent = gather->extent;
-    struct series kept = {0};
-    for (size_t i = 0; i < run->slices.count; i++) {
-        struct point slice = series_at(&run->slices, i);
-        int64_t end = (int64_t)ceil(point_end_s(slice));
-        bool filled = true;
-        for (int64_t second = (int64_t)slice.start_s; filled && second < end; second++)
-            filled = (gather->marks[extent_minute_index(extent, second)].in_slices &
-                      seconds_mask(second, second + 1)) != 0;
-        if (!filled)
-            continue;
-        series_append(&kept, slice);
-        struct latencies *latencies = series_latencies(&run->slices, i);
-        latencies_pack(latencies);
-        *series_latencies(&kept, kept.count - 1) = *latencies;
-        *latencies = (struct latencies){0};
-    }
-    series_free(&run->slices);
-    run->slices = kept;
-}
-
-void gather_finish(struct gather *gather)
+static void finish_totals(struct gather *gather)
 {
     struct run *run = gather->run;
     struct tally *chosen = &gather->chosen;
@@ -394,7 +283,7 @@ void gather_finish(struct gather *gather)
     finish_rates(gather);
 
     /* Neither CPU time nor the first connections belong to any one script. */
-    bool all_scripts = gather->extent->script == UNKNOWN;
+    bool all_scripts = gather->extent->scope.script == UNKNOWN;
     for (int measure = 0; measure < MEASURE_COUNT; measure++)
         if (measure != MEASURE_CONNECT || all_scripts || factor_count(run, FACTOR_CONNECT) == 1)
             run->measures[measure] = take_distribution(chosen, measure);
@@ -406,6 +295,64 @@ void gather_finish(struct gather *gather)
         take_distribution(&gather->by_checkpoint[0], MEASURE_LATENCY);
     run->server.latency_in_checkpoints =
         take_distribution(&gather->by_checkpoint[1], MEASURE_LATENCY);
-    seconds_finish(gather->seconds, run);
-    drop_unfilled_slices(gather);
+}
+
+static void append_point(struct series *points, struct point point, double *end_s)
+{
+    series_append_gap(points, (struct span){*end_s, point.start_s});
+    series_append(points, point);
+    *end_s = point_end_s(point);
+}
+
+/* There is a point for each second, or one for the whole minute if any of its seconds is unknown.
+ */
+static void finish_points(const struct gather *gather)
+{
+    const struct extent *extent = gather->extent;
+    struct series *points = &gather->run->points;
+    double end_s = (double)extent->first_second;
+    for (size_t i = 0; i <= minute_index(extent, extent->end_second - 1); i++) {
+        const struct minute *minute = &gather->minutes[i];
+        int64_t first = (int64_t)minute->whole.start_s;
+        uint64_t in_whole = seconds_mask(first, first + (int64_t)ceil(minute->whole.length_s));
+        if ((in_whole & ~minute->known_seconds) != 0)
+            append_point(points, minute->whole, &end_s);
+        for (int second = 0; minute->seconds != NULL && second < SECONDS_PER_MINUTE; second++)
+            if (minute->known_seconds >> second & 1 && minute->seconds[second].start_s >= end_s)
+                append_point(points, minute->seconds[second], &end_s);
+        xfree(minute->seconds);
+    }
+}
+
+/* A slice that lacks part of its time is left out, since it would show a dip that never happened.
+ */
+static void finish_slices(const struct gather *gather)
+{
+    const struct grid *grid = &gather->extent->slices;
+    for (int64_t number = 0; number < grid->end; number++) {
+        struct gathered_slice *slice = &gather->slices[number];
+        struct point point = grid_point(grid, number);
+        if ((double)slice->seconds >= point.length_s)
+            series_append_slice(&gather->run->slices, point, &slice->latencies);
+        latencies_free(&slice->latencies);
+    }
+}
+
+int64_t gather_finish(struct gather *gather)
+{
+    int64_t covered_us = gather->covered_us;
+    if (covered_us > 0) {
+        finish_totals(gather);
+        finish_points(gather);
+        finish_slices(gather);
+    }
+    tally_free(&gather->chosen);
+    for (size_t i = 0; i < COUNT_OF(gather->scripts); i++)
+        tally_free(&gather->scripts[i]);
+    for (size_t i = 0; i < COUNT_OF(gather->by_checkpoint); i++)
+        tally_free(&gather->by_checkpoint[i]);
+    xfree(gather->minutes);
+    xfree(gather->slices);
+    xfree(gather);
+    return covered_us;
 }

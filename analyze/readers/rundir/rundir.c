@@ -2,10 +2,7 @@
 
 #include <string.h>
 
-#include "analyze/io/io.h"
 #include "analyze/model/factor.h"
-#include "run_directory.h"
-#include "units.h"
 
 /* In the order that rundir.h asks for. */
 enum tally_kind {
@@ -39,14 +36,17 @@ static bool has_format_key(const struct source *file)
     return found;
 }
 
-bool rundir_recognize(const struct source *folder)
+/* A damaged run directory is recognised too. */
+static enum likeness sniff_run_directory(struct sniffing *sniffing)
 {
+    const struct source *folder = sniffing->source;
     for (int kind = 0; kind < TALLY_KINDS; kind++)
         if (source_find(folder, tally_names[kind]) != NULL)
-            return true;
+            return LIKENESS_SURE;
     const struct source *json = source_find(folder, RUN_JSON_FILE);
-    return json != NULL && !json->is_folder &&
-           (source_find(folder, RUN_SAMPLE_FILE) != NULL || has_format_key(json));
+    bool is_ours = json != NULL && !json->is_folder &&
+                   (source_find(folder, RUN_SAMPLE_FILE) != NULL || has_format_key(json));
+    return is_ours ? LIKENESS_SURE : LIKENESS_NONE;
 }
 
 static void read_tallies(struct directory *directory, block_visitor *visit, void *context)
@@ -82,6 +82,50 @@ static int64_t find_end_us(struct directory *directory)
     return end_us;
 }
 
+/* Whole minutes where they will do, since each minute's histograms are stored ready-made. */
+static int64_t default_slice_us(int64_t seconds)
+{
+    if (seconds <= MAX_SLICES)
+        return US_PER_S;
+    int64_t length_us = seconds * US_PER_S;
+    int64_t minutes_us = grid_step_us(length_us, SECONDS_PER_MINUTE * US_PER_S, MAX_SLICES - 1);
+    return length_us / minutes_us >= MAX_SLICES / 2
+               ? minutes_us
+               : grid_step_us(length_us, US_PER_S, MAX_SLICES - 1);
+}
+
+static bool choose_extent(struct directory *directory, int64_t run_end_us, struct error *error)
+{
+    const struct input_options *options = directory->options;
+    struct extent *extent = &directory->extent;
+    struct scope asked = options->scope;
+    if (!scope_clip_to_run(&asked, run_end_us, error))
+        return false;
+    *extent = (struct extent){
+        .scope = options->scope,
+        .first_second = asked.from_us / US_PER_S,
+        .end_second = divide_up(asked.to_us, US_PER_S),
+        .run_end_us = run_end_us,
+        .packs_slices = options->slice_us > 0,
+    };
+    extent->end_us = extent->end_second * US_PER_S;
+    if (extent->end_us > run_end_us)
+        extent->end_us = run_end_us;
+    extent->scope.from_us = extent->first_second * US_PER_S;
+    if (extent->scope.to_us < extent->end_us)
+        extent->scope.to_us = extent->end_us;
+    if (extent->scope.from_us != asked.from_us || extent->end_us != asked.to_us)
+        warnings_add(&directory->run->warnings, WARNING_ASSUMED,
+                     "a run directory counts whole seconds, so the window is %" PRId64
+                     " s to %.15g s",
+                     extent->first_second, (double)extent->end_us / US_PER_S);
+    extent->slices = grid_over(extent->scope.from_us, extent->end_us,
+                               options->slice_us > 0
+                                   ? options->slice_us
+                                   : default_slice_us(extent->end_second - extent->first_second));
+    return extent->slices.end <= MAX_ASKED_SLICES || FAIL(error, TOO_MANY_SLICES);
+}
+
 static void warn_about_tally_file(const struct directory *directory, enum tally_kind kind)
 {
     static const char *const effects[TALLY_KINDS] = {
@@ -107,7 +151,7 @@ static void warn_about_tally_file(const struct directory *directory, enum tally_
 static void warn_about_lost_time(const struct directory *directory, int64_t covered_us)
 {
     const struct extent *extent = &directory->extent;
-    int64_t lost_us = extent->end_us - extent->first_second * US_PER_S - covered_us;
+    int64_t lost_us = extent->end_us - extent->scope.from_us - covered_us;
     if (directory->description.finished && directory->options->scope.to_us > extent->run_end_us)
         lost_us += directory->description.duration_us - extent->run_end_us;
     if (lost_us == 0)
@@ -118,36 +162,17 @@ static void warn_about_lost_time(const struct directory *directory, int64_t cove
                  format_duration((double)covered_us / US_PER_S).text);
 }
 
-/* False if there is no such file. */
-static bool read_records(const struct directory *directory, const char *name)
-{
-    struct run *run = directory->run;
-    const struct source *file = source_find(directory->folder, name);
-    if (file == NULL || file->is_folder)
-        return false;
-    struct input_options window = *directory->options;
-    window.scope.from_us = directory->extent.first_second * US_PER_S;
-    if (directory->extent.end_us < directory->extent.run_end_us)
-        window.scope.to_us = directory->extent.end_us;
-    struct server_reader *server = server_reader_new(name, &window);
-    struct line_reader *lines = lines_open(file);
-    for (struct line line; lines_next(lines, &line);)
-        server_reader_add_line(server, line.text, line.length, line.ended);
-    bool cut;
-    struct error problem;
-    if (!lines_close(lines, &cut, &problem))
-        warnings_add(&run->warnings, WARNING_DAMAGED, "%s", problem.message);
-    server_reader_finish(server, strcmp(name, SERVER_STATS_FILE) == 0, run);
-    server_reader_free(server);
-    return true;
-}
-
 static void read_server_stats(const struct directory *directory)
 {
-    if (!read_records(directory, SERVER_STATS_FILE) && directory->description.server_stats)
-        warnings_add(&directory->run->warnings, WARNING_DAMAGED, SERVER_STATS_FILE " is missing");
-    read_records(directory, TRACKS_FILE);
-    read_records(directory, RUN_EVENTS_FILE);
+    static const char *const names[] = {SERVER_STATS_FILE, TRACKS_FILE, RUN_EVENTS_FILE};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const struct source *file = source_find(directory->folder, names[i]);
+        bool holds_samples = i == 0;
+        if (file != NULL && !file->is_folder)
+            server_samples_read(file, &directory->extent.scope, holds_samples, directory->run);
+        else if (holds_samples && directory->description.server_stats)
+            warnings_add(&directory->run->warnings, WARNING_DAMAGED, "%s is missing", names[i]);
+    }
 }
 
 /* The backlog is what was left at the very end, and is of no script in particular. */
@@ -156,7 +181,8 @@ static void set_never_started(const struct directory *directory)
     const struct extent *extent = &directory->extent;
     if (factor_number(directory->run, FACTOR_RATE) == 0)
         directory->run->counts.never_started = 0;
-    else if (extent->script == UNKNOWN && extent->end_us == directory->description.duration_us)
+    else if (extent->scope.script == UNKNOWN &&
+             extent->end_us == directory->description.duration_us)
         directory->run->counts.never_started = directory->description.never_started;
 }
 
@@ -181,10 +207,7 @@ static bool add_up(struct directory *directory, bool from_sample, struct error *
         salvage_gather(directory->folder, &directory->extent, run, gather);
     else
         read_tallies(directory, gather_block, gather);
-    int64_t covered_us = gather_covered_us(gather);
-    if (covered_us > 0)
-        gather_finish(gather);
-    gather_free(gather);
+    int64_t covered_us = gather_finish(gather);
     if (covered_us == 0)
         return FAIL(error, "the tallies of this window are damaged or missing; try a wider one");
 
@@ -222,7 +245,7 @@ static bool read_directory(struct directory *directory, struct error *error)
         end_us = salvage_end_us(directory->folder, description, run);
     if (end_us == 0)
         return refuse_empty(directory, error);
-    if (!extent_choose(&directory->extent, end_us, options, &run->warnings, error))
+    if (!choose_extent(directory, end_us, error))
         return false;
     read_server_stats(directory);
     if (!add_up(directory, from_sample, error))
@@ -232,27 +255,16 @@ static bool read_directory(struct directory *directory, struct error *error)
     return true;
 }
 
-bool rundir_read(const struct source *folder, const struct input_options *options, struct run *run,
-                 struct error *error)
-{
-    struct directory directory = {.folder = folder, .options = options, .run = run};
-    run->kind = KIND_RUN;
-    run->source = xstrdup(folder->path);
-    bool read = description_read(folder, &directory.description, run, error) &&
-                read_directory(&directory, error);
-    description_free(&directory.description);
-    return read || FAIL_IN(error, "%s", folder->path);
-}
-
-static enum likeness sniff_run_directory(struct sniffing *sniffing)
-{
-    return rundir_recognize(sniffing->source) ? LIKENESS_SURE : LIKENESS_NONE;
-}
-
 static bool read_run_directory(const struct read_request *request, struct runs *runs,
                                struct error *error)
 {
-    return rundir_read(request->files[0], request->options, runs_add(runs, KIND_RUN), error);
+    const struct source *folder = request->files[0];
+    struct run *run = runs_add(runs, KIND_RUN);
+    struct directory directory = {.folder = folder, .options = request->options, .run = run};
+    run->source = xstrdup(folder->path);
+    return (description_read(folder, &directory.description, run, error) &&
+            read_directory(&directory, error)) ||
+           FAIL_IN(error, "%s", folder->path);
 }
 
 const struct reader run_directory_reader = {

@@ -2,25 +2,38 @@
 #ifndef PGTALLY_ANALYZE_READERS_RUNDIR_RUNDIR_H
 #define PGTALLY_ANALYZE_READERS_RUNDIR_RUNDIR_H
 
-#include "analyze/assemble/input.h"
-#include "analyze/io/io.h"
-#include "analyze/model/run.h"
+#include "analyze/model/grid.h"
 #include "analyze/readers/reader.h"
 #include "run_directory.h"
 #include "tally.h"
 
 /* ---- rundir.c ----
- * Reads the directories that pgtally-run writes. docs/run-directory.md describes them. */
+ * Reads the directories that pgtally-run writes. docs/run-directory.md describes them.
+ *
+ * Damage gives warnings. Only a directory with nothing to go on, one of a newer format, or a window
+ * or script that the run lacks is an error. */
 
-/* Whether a folder is a run directory, even a damaged one. */
-bool rundir_recognize(const struct source *folder);
+/* The part of a run that is analysed. Times count from the run's start. */
+struct extent {
+    struct scope scope; /* widened to whole seconds, since tallies know nothing finer */
+    int64_t first_second;
+    int64_t end_second; /* the one after the last, which may be cut short by end_us */
+    int64_t end_us;     /* where the window or the run ends, whichever is first */
+    int64_t run_end_us;
+    struct grid slices;
+    bool packs_slices;
+};
 
-/* Fills `run`, which must be as run_init left it. Its label is the stored one, or NULL if the
- * run was given none. Damage gives warnings; only a directory with nothing to go on, one of a newer
- * format, or a window or script that the run lacks is an error. The caller frees `run` either
- * way. */
-bool rundir_read(const struct source *folder, const struct input_options *options, struct run *run,
-                 struct error *error);
+static inline bool extent_has_all_time(const struct extent *extent)
+{
+    return extent->first_second == 0 && extent->end_us == extent->run_end_us;
+}
+
+/* Whether it has all of the run's scripts too. */
+static inline bool extent_is_whole_run(const struct extent *extent)
+{
+    return extent_has_all_time(extent) && extent->scope.script == UNKNOWN;
+}
 
 /* ---- description.c ----
  * Reads run.json. */
@@ -60,9 +73,8 @@ typedef bool block_visitor(void *context, const struct tally_block *block);
 
 struct tally_file_state {
     bool missing;
-    bool cut;     /* it ends within a block */
-    bool damaged; /* some of it is no intact block, or could not be read */
-    int64_t block_count;
+    bool cut;       /* it ends within a block */
+    bool damaged;   /* some of it is no intact block, or could not be read */
     int64_t end_us; /* of the latest block, from the run's start */
 };
 
@@ -77,41 +89,6 @@ typedef bool block_taker(void *context, const uint8_t *header, struct tally_file
 struct tally_file_state block_file_read(const struct source *folder, const char *name,
                                         block_taker *take, void *context);
 
-/* ---- extent.c ----
- * The part of a run that is analysed, and sets of seconds within one of its minutes. */
-
-/* Times count from the run's start. */
-struct extent {
-    int64_t first_second;
-    int64_t end_second; /* the one after the last, which may be cut short by end_us */
-    int64_t end_us;
-    int64_t run_end_us;
-    int64_t slice_s;
-    bool packs_slices;
-    int script; /* UNKNOWN for all */
-};
-
-/* Tallies know nothing finer than a second, so the window grows to whole ones, with a warning. */
-bool extent_choose(struct extent *extent, int64_t run_end_us, const struct input_options *options,
-                   struct warnings *warnings, struct error *error);
-
-/* Whether it has all of the run's time, and whether all of its scripts too. */
-bool extent_has_all_time(const struct extent *extent);
-bool extent_is_whole_run(const struct extent *extent);
-
-/* The minutes that it touches, and the place among them of the one that holds `second`. */
-size_t extent_minute_count(const struct extent *extent);
-size_t extent_minute_index(const struct extent *extent, int64_t second);
-
-/* The part of the seconds from `first` up to `end` that lies within it. */
-struct span extent_clip(const struct extent *extent, int64_t first, int64_t end);
-
-/* A bit for each of the seconds from `first` up to `end`, which must share a minute. */
-static inline uint64_t seconds_mask(int64_t first, int64_t end)
-{
-    return ((UINT64_C(1) << (end - first)) - 1) << ((uint64_t)first % SECONDS_PER_MINUTE);
-}
-
 /* ---- gather.c ----
  * Adds tally blocks up into the figures of a run.
  *
@@ -125,17 +102,13 @@ struct gather;
 /* `run` has its checkpoints already. All three must outlive the gather. */
 struct gather *gather_new(const struct extent *extent, const struct description *description,
                           struct run *run);
-void gather_free(struct gather *gather);
 
 /* A block_visitor, whose context is the gather. */
 bool gather_block(void *context, const struct tally_block *block);
 
-/* How much of the extent the blocks so far have covered. */
-int64_t gather_covered_us(const struct gather *gather);
-
-/* Fills the run's counts, rates, distributions, scripts, points and slices. Some time must have
- * been covered. */
-void gather_finish(struct gather *gather);
+/* Frees the gather, and returns how much of the extent the blocks covered. Unless that is 0, it
+ * fills the run's counts, rates, distributions, scripts, points and slices. */
+int64_t gather_finish(struct gather *gather);
 
 /* ---- breakdowns.c ----
  * Reads a run directory's tallies by step of a changing rate, and by statement. */
@@ -172,22 +145,11 @@ void salvage_scale(const struct description *description, const struct extent *e
 
 /* ---- server_samples.c ----
  * Reads the tracks and events of a run directory: SERVER_STATS_FILE, TRACKS_FILE and
- * RUN_EVENTS_FILE, in that order and each with a reader of its own. The caller feeds the file line
- * by line. One thread at a time. */
+ * RUN_EVENTS_FILE, in that order. */
 
-struct server_reader;
-
-/* `source` names the file in messages and is copied. Only the window of `options` is used. */
-struct server_reader *server_reader_new(const char *source, const struct input_options *options);
-void server_reader_free(struct server_reader *reader);
-
-/* Takes every line in turn, without its line end. `terminated` is false for a last line that has
- * none. Never fails: a damaged line is left out, and becomes a warning. */
-void server_reader_add_line(struct server_reader *reader, const char *line, size_t length,
-                            bool terminated);
-
-/* Adds to the run's tracks and events, which are cut to the window. Checkpoints do not overlap. The
- * run's warnings gain what went wrong, while sampling or while reading. */
-void server_reader_finish(struct server_reader *reader, bool expects_samples, struct run *run);
+/* Adds to the run's tracks and events, which are cut to the window. Checkpoints do not overlap.
+ * Never fails: what went wrong, while sampling or while reading, becomes a warning of the run. */
+void server_samples_read(const struct source *file, const struct scope *scope, bool expects_samples,
+                         struct run *run);
 
 #endif

@@ -102,7 +102,6 @@ static const struct source *find_log(const struct source *folder, const char *na
     const struct source *file = source_find(folder, name);
     if (file == NULL)
         file = source_find(folder, plain_name);
-    xfree(plain_name);
     return file != NULL && !file->is_folder ? file : NULL;
 }
 
@@ -267,7 +266,7 @@ static void review_row(void *context, const struct record *record, int64_t secon
     struct review *review = context;
     const struct extent *extent = review->extent;
     if (second < extent->first_second || second >= extent->end_second ||
-        (extent->script != UNKNOWN && extent->script != record->script))
+        !scope_has_script(&extent->scope, record->script))
         return;
     review->rows++;
     if (record->outcome == OUTCOME_SUCCESS)

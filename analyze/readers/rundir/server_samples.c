@@ -1,13 +1,8 @@
 #include "analyze/readers/rundir/rundir.h"
 
 #include <ctype.h>
-#include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "alloc.h"
-#include "units.h"
 
 #define MAX_WARNINGS 20
 #define MAX_NAME_LENGTH 200
@@ -32,10 +27,7 @@ struct server_point {
 };
 
 struct server_reader {
-    char *source;
-    double from_s;
-    double to_s;
-    int64_t line_number;
+    const struct scope *scope;
     int64_t damaged_lines;
     int64_t first_damaged_line;
     double last_end_s; /* 0 before the first sample */
@@ -58,32 +50,6 @@ struct cursor {
     const char *next;
     const char *end;
 };
-
-struct server_reader *server_reader_new(const char *source, const struct input_options *options)
-{
-    struct server_reader *reader = xcalloc(1, sizeof *reader);
-    reader->source = xstrdup(source);
-    reader->from_s = (double)options->scope.from_us / US_PER_S;
-    reader->to_s = (double)options->scope.to_us / US_PER_S;
-    reader->last_checkpoint = UNKNOWN;
-    return reader;
-}
-
-void server_reader_free(struct server_reader *reader)
-{
-    if (reader == NULL)
-        return;
-    for (size_t i = 0; i < COUNT_OF(reader->names); i++)
-        xfree(reader->names[i]);
-    xfree(reader->source);
-    xfree(reader->points);
-    tracks_free(&reader->tracks);
-    events_free(&reader->events);
-    xfree(reader->shares);
-    xfree(reader->checkpoints);
-    warnings_free(&reader->warnings);
-    xfree(reader);
-}
 
 static bool take(struct cursor *cursor, const char *text)
 {
@@ -159,9 +125,8 @@ static bool take_span(struct cursor *cursor, struct span *span)
 /* Notes a sound sample, and tells whether it is in the window. */
 static bool accept_span(struct server_reader *reader, struct span span)
 {
-    double middle_s = (span.start_s + span.end_s) / 2;
     reader->last_end_s = fmax(reader->last_end_s, span.end_s);
-    return middle_s >= reader->from_s && middle_s < reader->to_s;
+    return scope_has_time(reader->scope, (span.start_s + span.end_s) / 2);
 }
 
 static bool read_sample(struct server_reader *reader, struct cursor *cursor)
@@ -195,13 +160,11 @@ static bool read_track(struct server_reader *reader, struct cursor *cursor)
     char *unit = strchr(name, ' ');
     if (unit != NULL)
         *unit++ = '\0';
-    bool is_new = tracks_find(&reader->tracks, name) == NULL;
-    if (is_new) {
-        tracks_open(&reader->tracks, name, unit);
-        reader->track_places[number] = reader->tracks.count;
-    }
-    xfree(name);
-    return is_new;
+    if (tracks_find(&reader->tracks, name) != NULL)
+        return false;
+    tracks_open(&reader->tracks, name, unit);
+    reader->track_places[number] = reader->tracks.count;
+    return true;
 }
 
 static bool take_value(struct cursor *cursor, double *value)
@@ -271,10 +234,8 @@ static bool read_checkpoint(struct server_reader *reader, struct cursor *cursor)
 
 static bool read_warning(struct server_reader *reader, const struct cursor *cursor)
 {
-    char *text = rest_of(cursor);
     if (reader->warnings.count < MAX_WARNINGS)
-        warnings_add(&reader->warnings, WARNING_SERVER_STATS, "%s", text);
-    xfree(text);
+        warnings_add(&reader->warnings, WARNING_SERVER_STATS, "%s", rest_of(cursor));
     return true;
 }
 
@@ -295,18 +256,6 @@ static bool read_record(struct server_reader *reader, struct cursor *cursor)
     if (take(cursor, "warning "))
         return read_warning(reader, cursor);
     return cursor->next == cursor->end;
-}
-
-void server_reader_add_line(struct server_reader *reader, const char *line, size_t length,
-                            bool terminated)
-{
-    reader->line_number++;
-    struct cursor cursor = {line, line + length};
-    if (!terminated)
-        warnings_add(&reader->warnings, WARNING_TRUNCATED,
-                     "%s ends within a line, which was left out", reader->source);
-    else if (!read_record(reader, &cursor) && reader->damaged_lines++ == 0)
-        reader->first_damaged_line = reader->line_number;
 }
 
 static void add_known(struct tracks *tracks, const char *name, const char *unit, struct span span,
@@ -332,7 +281,7 @@ static void report_points(const struct server_reader *reader, struct tracks *tra
     }
 }
 
-/* Events that lost their names to damage are one, and so are those that share a name. */
+/* Wait events with the same name share a track. That includes all whose name was lost to damage. */
 static const char *name_of(const struct server_reader *reader, size_t event)
 {
     return reader->names[event] != NULL ? reader->names[event] : "unknown";
@@ -365,10 +314,11 @@ static void report_waits(const struct server_reader *reader, struct tracks *trac
     for (size_t i = 0; i < reader->share_count; i++)
         seen[reader->shares[i].event] |= reader->shares[i].backends > 0;
     for (size_t event = 0; event < SERVER_STATS_MAX_EVENTS; event++) {
+        if (!seen[event])
+            continue;
         char *name = xformat(WAIT_TRACK_PREFIX "%s", name_of(reader, event));
-        if (seen[event] && tracks_find(tracks, name) == NULL)
+        if (tracks_find(tracks, name) == NULL)
             report_wait(reader, name_of(reader, event), tracks_open(tracks, name, "backends"));
-        xfree(name);
     }
 }
 
@@ -376,11 +326,11 @@ static void report_waits(const struct server_reader *reader, struct tracks *trac
  * earlier one ended. */
 static void report_checkpoints(const struct server_reader *reader, struct events *events)
 {
-    double earliest_s = reader->from_s;
+    double earliest_s = 0;
     for (size_t i = 0; i < reader->checkpoint_count; i++) {
         const struct span *checkpoint = &reader->checkpoints[i];
-        struct span span = {fmax(checkpoint->start_s, earliest_s),
-                            fmin(checkpoint->end_s, reader->to_s)};
+        struct span span = scope_clip(reader->scope, *checkpoint);
+        span.start_s = fmax(span.start_s, earliest_s);
         if (i + 1 < reader->checkpoint_count && checkpoint[1].start_s > checkpoint->start_s)
             span.end_s = fmin(span.end_s, checkpoint[1].start_s);
         if (span.end_s > span.start_s) {
@@ -394,16 +344,15 @@ static void report_events(struct server_reader *reader, struct events *events)
 {
     for (size_t i = 0; i < reader->events.count; i++) {
         struct event *event = &reader->events.items[i];
-        struct span span = {fmax(event->span.start_s, reader->from_s),
-                            fmin(event->span.end_s, reader->to_s)};
+        struct span span = scope_clip(reader->scope, event->span);
         bool is_moment = event->span.start_s == event->span.end_s;
-        if (is_moment ? span.start_s > span.end_s || span.start_s == reader->to_s
+        if (is_moment ? !scope_has_time(reader->scope, event->span.start_s)
                       : span.start_s >= span.end_s)
             continue;
-        /* Not with events_add: cut to the window, two that differ could look the same. */
+        /* Two events may have the same start once they are cut to the window, and events_add
+         * would then keep only one. */
         event->span = span;
         events_insert(events, *event);
-        *event = (struct event){0};
     }
 }
 
@@ -427,8 +376,8 @@ static void spread_count(struct track *own, struct track *all, size_t first, siz
     }
 }
 
-/* The checkpointer reports its writes only when it pauses. One that is in a hurry never does, and
- * its whole count arrives at the end, as a burst that did not happen. */
+/* The checkpointer reports its writes only when it pauses. A fast checkpoint never pauses, so its
+ * whole count arrives at the end, and would look like a burst of writes. */
 static void spread_late_counts(struct run *run)
 {
     if (tracks_find(&run->tracks, TRACK_CHECKPOINT_BUFFERS) == NULL ||
@@ -449,7 +398,6 @@ static void spread_late_counts(struct run *run)
             first = i + 1;
         }
     }
-    xfree(checkpoints);
 }
 
 static void report_tracks(struct server_reader *reader, struct run *run)
@@ -459,24 +407,44 @@ static void report_tracks(struct server_reader *reader, struct run *run)
         if (track->count == 0 || tracks_find(&run->tracks, track->name) != NULL)
             continue;
         *APPEND(run->tracks.items, run->tracks.count) = *track;
-        *track = (struct track){0};
     }
     if (reader->tracks.count > 0)
         spread_late_counts(run);
 }
 
-void server_reader_finish(struct server_reader *reader, bool expects_samples, struct run *run)
+static void read_lines(struct server_reader *reader, const struct source *file, struct run *run)
 {
+    struct line_reader *lines = lines_open(file);
+    for (struct line line; lines_next(lines, &line);) {
+        struct cursor cursor = {line.text, line.text + line.length};
+        if (!line.ended)
+            warnings_add(&reader->warnings, WARNING_TRUNCATED,
+                         "%s ends within a line, which was left out", file->name);
+        else if (!read_record(reader, &cursor) && reader->damaged_lines++ == 0)
+            reader->first_damaged_line = line.number;
+    }
+    bool cut;
+    struct error problem;
+    if (!lines_close(lines, &cut, &problem))
+        warnings_add(&run->warnings, WARNING_DAMAGED, "%s", problem.message);
+}
+
+void server_samples_read(const struct source *file, const struct scope *scope, bool expects_samples,
+                         struct run *run)
+{
+    struct server_reader *reader =
+        &(struct server_reader){.scope = scope, .last_checkpoint = UNKNOWN};
+    read_lines(reader, file, run);
     warnings_add_all(&run->warnings, &reader->warnings);
     if (reader->damaged_lines > 0)
         warnings_add(&run->warnings, WARNING_DAMAGED,
-                     "%s, line %" PRId64 ": damaged; left out %" PRId64 " such line%s",
-                     reader->source, reader->first_damaged_line, reader->damaged_lines,
+                     "%s, line %" PRId64 ": damaged; left out %" PRId64 " such line%s", file->name,
+                     reader->first_damaged_line, reader->damaged_lines,
                      reader->damaged_lines == 1 ? "" : "s");
     if (expects_samples && reader->last_end_s == 0 && reader->warnings.count == 0 &&
         reader->damaged_lines == 0)
         warnings_add(&run->warnings, WARNING_SERVER_STATS, "%s has no samples of the server",
-                     reader->source);
+                     file->name);
     if (reader->point_count > 0 && !run->server.sampled) {
         run->server.sampled = true;
         report_points(reader, &run->tracks);
@@ -485,4 +453,6 @@ void server_reader_finish(struct server_reader *reader, bool expects_samples, st
     }
     report_tracks(reader, run);
     report_events(reader, &run->events);
+    xfree(reader->points);
+    xfree(reader->shares);
 }

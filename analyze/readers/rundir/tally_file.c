@@ -92,7 +92,6 @@ static bool take_tally_block(void *context, const uint8_t *header, struct tally_
         return false;
     int64_t end_us = visit->block.span.first_second * US_PER_S + visit->block.span.length_us;
     state->end_us = end_us > state->end_us ? end_us : state->end_us;
-    state->block_count++;
     if (visit->visit != NULL && !visit->visit(visit->context, &visit->block))
         state->damaged = true;
     return true;

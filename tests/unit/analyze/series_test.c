@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "analyze/model/series.h"
+#include "analyze/model/grid.h"
 #include "error.h"
 
 static void packing_at_any_moment_loses_nothing(void **state)
@@ -87,9 +87,11 @@ struct made_up {
     struct series series;
 };
 
-static void make_up(struct made_up *made, uint64_t *seed)
+static void make_up(struct made_up *made, int64_t start_us, uint64_t *seed)
 {
-    made->series = series_grid((struct span){0, SECONDS}, 1);
+    struct grid grid = grid_over(start_us, start_us + SECONDS * US_PER_S, US_PER_S);
+    made->series = (struct series){0};
+    series_append_grid(&made->series, &grid);
     for (int i = 0; i < TRANSACTIONS; i++) {
         size_t second = test_random(seed) % SECONDS;
         double us = (double)(test_random(seed) % 100000);
@@ -134,17 +136,16 @@ static void assert_holds(struct stretch stretch, const struct made_up *made, int
     histogram_free(&histogram);
 }
 
-static void a_window_holds_its_seconds_wherever_the_series_is_shifted(void **state)
+static void a_window_holds_its_seconds_wherever_the_series_starts(void **state)
 {
     (void)state;
     uint64_t seed = 3;
     for (int round = 0; round < 200; round++) {
         struct made_up made;
-        make_up(&made, &seed);
         int first = (int)(test_random(&seed) % (SECONDS + 10)) - 5;
         int end = first + (int)(test_random(&seed) % 30);
         double by_s = round % 2 * (test_uniform(&seed) - 0.5) * 1e6;
-        series_shift(&made.series, by_s);
+        make_up(&made, llround(by_s * US_PER_S), &seed);
         struct stretch window =
             series_window(&made.series, (struct span){first + by_s + 0.4, end + by_s - 0.4});
         assert_holds(window, &made, 1, first, end);
@@ -155,24 +156,77 @@ static void a_window_holds_its_seconds_wherever_the_series_is_shifted(void **sta
     }
 }
 
-static void merging_into_a_grid_rebins_and_adds(void **state)
+static void a_grid_fills_its_time_and_finds_the_nearest_cell(void **state)
+{
+    (void)state;
+    for (int length = 1; length <= SECONDS + 1; length++) {
+        struct grid grid = grid_over(-5 * US_PER_S, (SECONDS - 5) * US_PER_S, length * US_PER_S);
+        assert_int_equal(grid.end, (SECONDS + length - 1) / length);
+        for (int second = 0; second < SECONDS; second++) {
+            struct point cell = grid_point(&grid, grid_nearest(&grid, second - 5));
+            assert_near(cell.start_s + 5, second - second % length, 0);
+            assert_near(cell.length_s, fmin(length, SECONDS - 5 - cell.start_s), 0);
+        }
+        assert_int_equal(grid_nearest(&grid, -1e300), 0);
+        assert_int_equal(grid_nearest(&grid, 1e300), grid.end - 1);
+    }
+    /* 481 intervals of 5 s are one too many for 480 cells. */
+    assert_int_equal(grid_step_us(2400, 5, 480), 5);
+    assert_int_equal(grid_step_us(2401, 5, 480), 10);
+}
+
+struct second_cell {
+    struct point sums;
+    struct latencies latencies;
+};
+
+static void move_second(void *into_cell, void *from_cell)
+{
+    struct second_cell *into = into_cell;
+    struct second_cell *from = from_cell;
+    point_add(&into->sums, &from->sums, 1);
+    latencies_add_to(&from->latencies, latencies_open(&into->latencies));
+}
+
+/* Two threads' cells are each filled in a scrambled order, and then joined. */
+static void growing_cells_double_in_length_and_lose_nothing(void **state)
 {
     (void)state;
     uint64_t seed = 4;
-    for (int length = 1; length <= SECONDS + 1; length++) {
+    for (int max_count = 1; max_count <= SECONDS + 1; max_count++) {
         struct made_up made[2];
-        struct series grid = series_grid((struct span){0, SECONDS}, length);
+        struct cells cells[2];
         for (int i = 0; i < 2; i++) {
-            make_up(&made[i], &seed);
-            series_merge(&grid, &made[i].series);
-            series_free(&made[i].series);
+            make_up(&made[i], 0, &seed);
+            cells[i] = (struct cells){.grid.step_us = US_PER_S,
+                                      .max_count = max_count,
+                                      .size = sizeof(struct second_cell),
+                                      .move = move_second};
+            for (size_t turn = 0; turn < SECONDS; turn++) {
+                size_t second = (31 + 7 * turn) % SECONDS;
+                int64_t number = cells_reach(&cells[i], (int64_t)second * US_PER_S);
+                move_second(cells_at(&cells[i], number),
+                            &(struct second_cell){series_at(&made[i].series, second),
+                                                  *series_latencies(&made[i].series, second)});
+            }
         }
-        assert_int_equal(grid.count, (SECONDS + length - 1) / length);
-        for (int i = 0; i < (int)grid.count; i++)
-            assert_holds((struct stretch){&grid, (size_t)i, 1}, made, 2, i * length,
+        cells_absorb(&cells[0], &cells[1]);
+        cells_frame(&cells[0], 0, SECONDS * US_PER_S, 0);
+        struct series joined = {0};
+        for (int64_t number = 0; number < cells[0].grid.end; number++) {
+            struct second_cell *cell = cells_at(&cells[0], number);
+            struct point point = grid_point(&cells[0].grid, number);
+            point_add(&point, &cell->sums, 1);
+            series_append_slice(&joined, point, &cell->latencies);
+        }
+        int length = 1;
+        while (length * max_count < SECONDS)
+            length *= 2;
+        assert_int_equal(joined.count, (SECONDS + length - 1) / length);
+        for (int i = 0; i < (int)joined.count; i++)
+            assert_holds((struct stretch){&joined, (size_t)i, 1}, made, 2, i * length,
                          (i + 1) * length);
-        assert_near(stretch_tps(series_all(&grid)), 2.0 * TRANSACTIONS / SECONDS, 1e-12);
-        series_free(&grid);
+        assert_near(stretch_tps(series_all(&joined)), 2.0 * TRANSACTIONS / SECONDS, 1e-12);
     }
 }
 
@@ -203,8 +257,9 @@ int main(void)
         cmocka_unit_test(packing_at_any_moment_loses_nothing),
         cmocka_unit_test(a_column_gives_back_what_was_set),
         cmocka_unit_test(a_column_takes_the_least_memory),
-        cmocka_unit_test(a_window_holds_its_seconds_wherever_the_series_is_shifted),
-        cmocka_unit_test(merging_into_a_grid_rebins_and_adds),
+        cmocka_unit_test(a_window_holds_its_seconds_wherever_the_series_starts),
+        cmocka_unit_test(a_grid_fills_its_time_and_finds_the_nearest_cell),
+        cmocka_unit_test(growing_cells_double_in_length_and_lose_nothing),
         cmocka_unit_test(partial_points_count_for_totals_but_not_for_rates),
     };
     return cmocka_run_group_tests(tests, open_memory, close_memory);

@@ -86,11 +86,9 @@ static inline bool feed_aggregate(struct feed feed, const struct input_options *
 static inline void feed_server(struct feed feed, const struct input_options *options,
                                struct run *run)
 {
-    struct server_reader *reader = server_reader_new("samples", options);
-    while (feed_next(&feed))
-        server_reader_add_line(reader, feed.line, feed.length, feed.terminated);
-    server_reader_finish(reader, true, run);
-    server_reader_free(reader);
+    struct source *folder = source_new_folder(".");
+    server_samples_read(source_add_bytes(folder, "samples", feed.rest, feed.rest_length),
+                        &options->scope, true, run);
 }
 
 /* A track's mean in one second; NAN if there is no such track. */
