@@ -74,18 +74,19 @@ static void draw_waits(const struct causes *causes)
 static void add_track_rows(struct chart_table *table, const struct trace *trace, const char *name,
                            double unit, size_t bin_limit)
 {
-    struct bins bins = {0};
+    struct grid bins = {0};
     for (size_t run = 0; run < trace->run_count; run++) {
         const struct track *track = tracks_find(&trace->runs[run]->tracks, name);
         if (track == NULL || track->count == 0)
             continue;
         double usual_s = span_length_s(track_at(track, track->count / 2).span);
-        bins_include(&bins, track_at(track, 0).span.start_s, usual_s);
-        bins_include(&bins, track_at(track, track->count - 1).span.end_s - usual_s, usual_s);
+        struct span all = {track_at(track, 0).span.start_s,
+                           track_at(track, track->count - 1).span.end_s};
+        grid_include(&bins, all, usual_s);
     }
     bins_divide(&bins, bin_limit);
-    for (size_t bin = 0; bin < bins.count; bin++) {
-        struct span span = bins_span(&bins, bin);
+    for (int64_t bin = 0; bin < bins.end; bin++) {
+        struct span span = point_span(grid_point(&bins, bin));
         double sum = 0;
         double known = 0;
         for (size_t run = 0; run < trace->run_count; run++) {

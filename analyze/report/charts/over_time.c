@@ -2,34 +2,16 @@
 
 #include <stdlib.h>
 
-void bins_include(struct bins *bins, double start_s, double length_s)
+/* A run ends with a sliver of a second that holds a few transactions. So a small excess does not
+ * make the bins longer, and a last bin that would be under half as long joins the one before. */
+void bins_divide(struct grid *bins, size_t limit)
 {
-    bool is_first = bins->count == 0;
-    bins->start_s = is_first ? start_s : fmin(bins->start_s, start_s);
-    bins->end_s = fmax(is_first ? start_s : bins->end_s, start_s + length_s);
-    bins->length_s = fmax(bins->length_s, length_s);
-    bins->count = 1;
-}
-
-void bins_divide(struct bins *bins, size_t limit)
-{
-    double unit_s = bins->length_s > 0.5 ? round(bins->length_s) : 1;
-    double whole_s = bins->end_s - bins->start_s;
-    bins->length_s = unit_s * fmax(ceil(whole_s / unit_s / (double)limit - 0.01), 1);
-    /* A run ends with a sliver of a second and a few transactions, which join the bin before. */
-    bins->count = (size_t)fmin(fmax(round(whole_s / bins->length_s), 1), (double)limit);
-}
-
-size_t bins_find(const struct bins *bins, double start_s, double length_s)
-{
-    double index = floor((start_s + length_s / 2 - bins->start_s) / bins->length_s);
-    return (size_t)fmin(fmax(index, 0), (double)bins->count - 1);
-}
-
-struct span bins_span(const struct bins *bins, size_t index)
-{
-    double start_s = bins->start_s + (double)index * bins->length_s;
-    return (struct span){start_s, index + 1 < bins->count ? start_s + bins->length_s : bins->end_s};
+    int64_t unit_us = llround(fmax((double)bins->step_us / US_PER_S, 1)) * US_PER_S;
+    int64_t length_us = bins->to_us - bins->from_us;
+    int64_t excess_us = (int64_t)fmin((double)unit_us * (double)limit / 100, (double)length_us);
+    int64_t step_us = grid_step_us(length_us - excess_us, unit_us, (int64_t)limit);
+    *bins = grid_over(bins->from_us, bins->to_us, step_us);
+    bins->end = llround(fmin(fmax((double)length_us / (double)step_us, 1), (double)limit));
 }
 
 /* Runs are drawn from their starts, so they have a time of day only if they started together. */

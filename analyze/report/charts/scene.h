@@ -2,6 +2,7 @@
 #ifndef PGTALLY_ANALYZE_REPORT_CHARTS_SCENE_H
 #define PGTALLY_ANALYZE_REPORT_CHARTS_SCENE_H
 
+#include "analyze/model/grid.h"
 #include "analyze/report/charts/charts.h"
 
 /* ---- scene.c ----
@@ -95,24 +96,9 @@ bool run_has_latencies(const struct run *run);
 /* ---- over_time.c ----
  * What the charts with a time axis share: bins of time, events, wait events and episodes. */
 
-/* Equal stretches of time, each holding a whole number of a series' intervals. Zero is empty:
- * call bins_include for the intervals, then bins_divide. */
-struct bins {
-    double start_s;
-    double end_s;
-    double length_s; /* of a bin; until bins_divide, of the longest interval */
-    size_t count;
-};
-
-void bins_include(struct bins *bins, double start_s, double length_s);
-
-/* Makes at least one bin and at most `limit`. */
-void bins_divide(struct bins *bins, size_t limit);
-
-/* The bin that holds an interval's middle. */
-size_t bins_find(const struct bins *bins, double start_s, double length_s);
-
-struct span bins_span(const struct bins *bins, size_t index);
+/* Divides the time that grid_include gave the grid into at least one bin and at most `limit`. They
+ * are numbered from 0, and each holds a whole number of the longest intervals. */
+void bins_divide(struct grid *bins, size_t limit);
 
 /* An axis that shows only what chart_axis_cover gives it; times of day if they were asked for. */
 struct chart_axis *time_axis_add(const struct scene *scene, struct chart *chart);

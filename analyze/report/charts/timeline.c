@@ -98,13 +98,13 @@ static struct point host_point(const struct series *series, size_t index)
     return point.length_s < LEAST_LAST_SHARE * before.length_s ? before : point;
 }
 
-static void tally_points(struct spread *tallies, const struct bins *bins, const struct run *run,
+static void tally_points(struct spread *tallies, const struct grid *bins, const struct run *run,
                          enum timeline_figure figure)
 {
     for (size_t i = 0; i < run->points.count; i++) {
         struct point point = series_at(&run->points, i);
         struct point host = host_point(&run->points, i);
-        struct spread *tally = &tallies[bins_find(bins, host.start_s, host.length_s)];
+        struct spread *tally = &tallies[grid_nearest(bins, point_middle_s(host))];
         struct spread before = *tally;
         spread_add(tally, point_figure(point, figure),
                    is_rate(figure) ? point.length_s : point.successes);
@@ -118,18 +118,18 @@ static void tally_points(struct spread *tallies, const struct bins *bins, const 
 static void add_point_rows(struct chart_table *table, const struct trace *trace,
                            enum timeline_figure figure, size_t bin_limit)
 {
-    struct bins bins = {0};
+    struct grid bins = {0};
     for (size_t run = 0; run < trace->run_count; run++) {
         for (size_t i = 0; i < trace->runs[run]->points.count; i++) {
             struct point host = host_point(&trace->runs[run]->points, i);
-            bins_include(&bins, host.start_s, host.length_s);
+            grid_include(&bins, point_span(host), host.length_s);
         }
     }
     bins_divide(&bins, bin_limit);
-    struct spread *tallies = xcalloc(bins.count, sizeof *tallies);
+    struct spread *tallies = xcalloc((size_t)bins.end, sizeof *tallies);
     for (size_t run = 0; run < trace->run_count; run++)
         tally_points(tallies, &bins, trace->runs[run], figure);
-    for (size_t i = 0; i < bins.count; i++) {
+    for (int64_t i = 0; i < bins.end; i++) {
         struct spread tally = tallies[i];
         if (tally.weight == 0) {
             if (is_rate(figure))
@@ -139,18 +139,18 @@ static void add_point_rows(struct chart_table *table, const struct trace *trace,
         double value = figure == FIGURE_MAX ? tally.highest : tally.weighted_sum / tally.weight;
         if (figure == FIGURE_MAX || tally.lowest == tally.highest)
             tally.lowest = tally.highest = value;
-        add_row(table, bins_span(&bins, i), value, tally);
+        add_row(table, point_span(grid_point(&bins, i)), value, tally);
     }
     xfree(tallies);
 }
 
 /* Merges the run's slices of one bin into `into`, from `*next` on. */
-static void gather_bin(const struct run *run, const struct bins *bins, size_t bin, size_t *next,
+static void gather_bin(const struct run *run, const struct grid *bins, int64_t bin, size_t *next,
                        struct histogram *into)
 {
     for (; *next < run->slices.count; ++*next) {
         struct point host = host_point(&run->slices, *next);
-        if (bins_find(bins, host.start_s, host.length_s) > bin)
+        if (grid_nearest(bins, point_middle_s(host)) > bin)
             return;
         stretch_add_latencies((struct stretch){&run->slices, *next, 1}, into);
     }
@@ -165,12 +165,12 @@ static double percentile_ms(const struct histogram *histogram, double percent)
 static void add_percentile_rows(struct chart_table *table, const struct trace *trace,
                                 double percent, size_t bin_limit)
 {
-    struct bins bins = {0};
+    struct grid bins = {0};
     double values = 0;
     for (size_t run = 0; run < trace->run_count; run++) {
         for (size_t i = 0; i < trace->runs[run]->slices.count; i++) {
             struct point host = host_point(&trace->runs[run]->slices, i);
-            bins_include(&bins, host.start_s, host.length_s);
+            grid_include(&bins, point_span(host), host.length_s);
         }
         struct histogram all = {.precision = PRECISION_SLICE};
         stretch_add_latencies(series_all(&trace->runs[run]->slices), &all);
@@ -181,7 +181,7 @@ static void add_percentile_rows(struct chart_table *table, const struct trace *t
     size_t *next = xcalloc(trace->run_count, sizeof *next);
     struct histogram one = {.precision = PRECISION_SLICE};
     struct histogram all = {.precision = PRECISION_SLICE};
-    for (size_t bin = 0; bin < bins.count; bin++) {
+    for (int64_t bin = 0; bin < bins.end; bin++) {
         struct spread tally = {0};
         histogram_clear(&all);
         for (size_t run = 0; run < trace->run_count; run++) {
@@ -191,7 +191,7 @@ static void add_percentile_rows(struct chart_table *table, const struct trace *t
             histogram_merge(&all, &one);
         }
         if (all.total > 0)
-            add_row(table, bins_span(&bins, bin), percentile_ms(&all, percent), tally);
+            add_row(table, point_span(grid_point(&bins, bin)), percentile_ms(&all, percent), tally);
     }
     histogram_free(&one);
     histogram_free(&all);

@@ -125,7 +125,7 @@ struct wait_bin {
     double sampled_s;
 };
 
-static void add_samples(struct wait_bin *sums, const struct bins *bins,
+static void add_samples(struct wait_bin *sums, const struct grid *bins,
                         const struct chosen_waits *events, const struct tracks *tracks)
 {
     for (const struct track *track = tracks->items; track < tracks->items + tracks->count;
@@ -137,7 +137,7 @@ static void add_samples(struct wait_bin *sums, const struct bins *bins,
         for (size_t i = 0; i < track->count; i++) {
             struct reading reading = track_at(track, i);
             double length_s = reading.span.end_s - reading.span.start_s;
-            struct wait_bin *sum = &sums[bins_find(bins, reading.span.start_s, length_s)];
+            struct wait_bin *sum = &sums[grid_nearest(bins, reading.span.start_s + length_s / 2)];
             if (event != NULL)
                 sum->backend_s[column] += reading.value * length_s;
             else
@@ -152,23 +152,23 @@ static void add_rows(struct chart_table *table, const struct trace *trace,
                      const struct chosen_waits *events, size_t bin_limit, size_t least_rows,
                      struct chart_axis *x)
 {
-    struct bins bins = {0};
+    struct grid bins = {0};
     for (size_t run = 0; run < trace->run_count; run++) {
         const struct track *active = tracks_find(&trace->runs[run]->tracks, TRACK_ACTIVE);
         for (size_t i = 0; active != NULL && i < active->count; i++) {
             struct span span = track_at(active, i).span;
-            bins_include(&bins, span.start_s, span.end_s - span.start_s);
+            grid_include(&bins, span, span_length_s(span));
         }
     }
     bins_divide(&bins, bin_limit);
-    chart_axis_cover(x, bins.start_s);
-    chart_axis_cover(x, bins.end_s);
-    struct wait_bin *sums = xcalloc(bins.count, sizeof *sums);
+    chart_axis_cover(x, (double)bins.from_us / US_PER_S);
+    chart_axis_cover(x, (double)bins.to_us / US_PER_S);
+    struct wait_bin *sums = xcalloc((size_t)bins.end, sizeof *sums);
     for (size_t run = 0; run < trace->run_count; run++)
         add_samples(sums, &bins, events, &trace->runs[run]->tracks);
-    for (size_t i = 0; i < bins.count; i++) {
-        struct span span = bins_span(&bins, i);
-        size_t steps = least_rows / bins.count + 1;
+    for (int64_t i = 0; i < bins.end; i++) {
+        struct span span = point_span(grid_point(&bins, i));
+        size_t steps = least_rows / (size_t)bins.end + 1;
         double row[MAX_NAMED_WAITS + 2] = {0};
         for (size_t column = 1; column < table->width && sums[i].sampled_s > 0; column++)
             row[column] = round(sums[i].backend_s[column - 1] / sums[i].sampled_s * 1e4) / 1e4;
