@@ -1,3 +1,5 @@
+/* CSV follows RFC 4180. A row is numbers, each followed by a comma, and then its run's name, which
+ * comes last so that awk -F, finds the numbers whatever the name holds. */
 #include "analyze/report/csv.h"
 
 #include <inttypes.h>
@@ -8,7 +10,8 @@
 #include "collections.h"
 #include "text.h"
 
-void csv_print_number(double number, int decimals, FILE *out)
+/* With at most this many decimals; nothing for NAN. */
+static void print_number(double number, int decimals, FILE *out)
 {
     double scale = pow(10, decimals);
     if (isfinite(number))
@@ -16,14 +19,15 @@ void csv_print_number(double number, int decimals, FILE *out)
     fputc(',', out);
 }
 
-void csv_print_ms(double duration_us, FILE *out)
+static void print_ms(double duration_us, FILE *out)
 {
     if (isfinite(duration_us))
         fprintf(out, "%.3f", duration_us / US_PER_MS);
     fputc(',', out);
 }
 
-char *csv_field(const char *raw)
+/* A text as a field of valid UTF-8 that no spreadsheet takes for a formula. */
+static char *csv_field(const char *raw)
 {
     char *name = utf8_repaired(raw);
     const char *quote = strpbrk(name, ",\"\r\n") != NULL ? "\"" : "";
@@ -39,32 +43,27 @@ char *csv_field(const char *raw)
     return text_take(&field);
 }
 
-char *csv_run_name(const struct run *run)
-{
-    return csv_field(run_name(run));
-}
-
 static void print_row(struct stretch points, struct stretch slices,
                       const struct percentiles *percentiles, FILE *out)
 {
     struct point row = stretch_total(points);
-    csv_print_number(row.start_s, 6, out);
-    csv_print_number(row.length_s, 6, out);
-    csv_print_number(row.successes, 1, out);
-    csv_print_number(stretch_tps(points), 3, out);
-    csv_print_number(fmax(row.skipped, 0), 1, out);
-    csv_print_number(fmax(row.failed, 0), 1, out);
-    csv_print_ms(stretch_latency_mean_us(points), out);
+    print_number(row.start_s, 6, out);
+    print_number(row.length_s, 6, out);
+    print_number(row.successes, 1, out);
+    print_number(stretch_tps(points), 3, out);
+    print_number(fmax(row.skipped, 0), 1, out);
+    print_number(fmax(row.failed, 0), 1, out);
+    print_ms(stretch_latency_mean_us(points), out);
     struct distribution latency = {.min_us = row.latency.min_us,
                                    .max_us = row.latency.max_us,
                                    .histogram.precision = PRECISION_SLICE};
     stretch_add_latencies(slices, &latency.histogram);
     for (size_t i = 0; i < percentiles->count; i++)
-        csv_print_ms(distribution_percentile_us(&latency, percentiles->percents[i]), out);
+        print_ms(distribution_percentile_us(&latency, percentiles->percents[i]), out);
     histogram_free(&latency.histogram);
-    csv_print_ms(row.latency.max_us, out);
-    csv_print_ms(point_lag_mean_us(row), out);
-    csv_print_ms(row.lag.max_us, out);
+    print_ms(row.latency.max_us, out);
+    print_ms(point_lag_mean_us(row), out);
+    print_ms(row.lag.max_us, out);
 }
 
 /* The slice that holds a time, if any does, searching on from `*next`. */
@@ -80,7 +79,7 @@ static struct stretch slice_at(const struct series *slices, double time_s, size_
 static void print_run(const struct run *run, const struct export_options *options, FILE *out)
 {
     const struct series *points = &run->points;
-    char *name = csv_run_name(run);
+    char *name = csv_field(run_name(run));
     size_t next_slice = 0;
     for (size_t first = 0; first < points->count && !ferror(out);) {
         struct stretch row = {points, first, 1};
@@ -175,10 +174,10 @@ bool export_cdf(const struct runs *runs, const struct export_options *options, F
     for (size_t i = 0; i < runs->count; i++) {
         struct bucket_walk walk = {.distribution = &runs->items[i].measures[options->measure]};
         double total = (double)walk.distribution->histogram.total;
-        char *name = csv_run_name(&runs->items[i]);
+        char *name = csv_field(run_name(&runs->items[i]));
         while (walk_on(&walk) && !ferror(out)) {
-            csv_print_ms(walk.value_us, out);
-            csv_print_number(100 * (double)walk.seen / total, 9, out);
+            print_ms(walk.value_us, out);
+            print_number(100 * (double)walk.seen / total, 9, out);
             fprintf(out, "%" PRIu64 ",%s\n", walk.count, name);
         }
     }
@@ -230,15 +229,15 @@ static void print_record(const struct run *run, const struct record *record, FIL
 {
     bool timed = run->coverage.start_unix_us != UNKNOWN;
     bool has_lag = !isnan(run->measures[MEASURE_LAG].mean_us);
-    csv_print_ms((double)record->latency_us, out);
-    csv_print_ms(has_lag ? (double)record->lag_us : NAN, out);
-    csv_print_number(timed ? (double)(record->end_unix_us - run->coverage.start_unix_us) / US_PER_S
-                           : NAN,
-                     6, out);
+    print_ms((double)record->latency_us, out);
+    print_ms(has_lag ? (double)record->lag_us : NAN, out);
+    print_number(timed ? (double)(record->end_unix_us - run->coverage.start_unix_us) / US_PER_S
+                       : NAN,
+                 6, out);
     if (timed)
         fprintf(out, "%" PRId64, record->end_unix_us);
     fprintf(out, ",%" PRIu32 ",%" PRId64 ",%d,", record->client, record->number, record->script);
-    csv_print_number(run->counts.retries != UNKNOWN ? (double)record->retries : NAN, 0, out);
+    print_number(run->counts.retries != UNKNOWN ? (double)record->retries : NAN, 0, out);
 }
 
 bool export_clients(const struct runs *runs, const struct export_options *options, FILE *out,
@@ -255,14 +254,14 @@ bool export_clients(const struct runs *runs, const struct export_options *option
                     runs->items[0].source);
     fputs("client,transactions,mean_ms,max_ms,rows,label\n", out);
     for (const struct run *run = runs->items; run < runs->items + runs->count; run++) {
-        char *name = csv_run_name(run);
+        char *name = csv_field(run_name(run));
         for (size_t i = 0; i < run->clients.count && !ferror(out); i++) {
             const struct client_totals *client = &run->clients.items[i];
-            csv_print_number(client->number, 0, out);
-            csv_print_number(client->transactions, 0, out);
-            csv_print_ms(client->mean_us, out);
-            csv_print_ms(client->max_us, out);
-            csv_print_number((double)client->seen, 0, out);
+            print_number(client->number, 0, out);
+            print_number(client->transactions, 0, out);
+            print_ms(client->mean_us, out);
+            print_ms(client->max_us, out);
+            print_number((double)client->seen, 0, out);
             fprintf(out, "%s\n", name);
         }
     }
@@ -283,7 +282,7 @@ bool export_slowest(const struct runs *runs, const struct export_options *option
                     runs->items[0].source);
     fputs("latency_ms,lag_ms,time_s,end_unix_us,client,transaction,script,retries,label\n", out);
     for (const struct run *run = runs->items; run < runs->items + runs->count; run++) {
-        char *name = csv_run_name(run);
+        char *name = csv_field(run_name(run));
         for (size_t i = 0; i < run->slowest_count && !ferror(out); i++) {
             print_record(run, &run->slowest[i], out);
             fprintf(out, "%s\n", name);
@@ -335,15 +334,15 @@ static const struct run_figure *figure_in_column(int column)
 
 static void print_run_totals(const struct run *run, FILE *out)
 {
-    csv_print_ms(run->measures[MEASURE_LATENCY].stddev_us, out);
-    csv_print_ms(run->measures[MEASURE_LATENCY].max_us, out);
+    print_ms(run->measures[MEASURE_LATENCY].stddev_us, out);
+    print_ms(run->measures[MEASURE_LATENCY].max_us, out);
     const struct run_figure *figure;
     for (int column = 1; (figure = figure_in_column(column)) != NULL; column++) {
         double number = figure_number(figure, run);
         if (figure->holds == HOLDS_COUNT && !isnan(number))
             fprintf(out, "%.0f,", number); /* a Unix time in microseconds has 16 digits */
         else
-            csv_print_number(number, 6, out);
+            print_number(number, 6, out);
     }
     fprintf(out, "%s\n", run_is_complete(run) ? "true" : "false");
 }
@@ -371,8 +370,87 @@ bool export_runs(const struct runs *runs, const struct export_options *options, 
         for (size_t i = 0; i < factors.count; i++)
             print_text_field(factor_text(run, factors.names[i]), out);
         for (size_t i = 0; i < metric_count; i++)
-            csv_print_number(metric_value(run, metrics[i]), 6, out);
+            print_number(metric_value(run, metrics[i]), 6, out);
         print_run_totals(run, out);
     }
+    return true;
+}
+
+/* A run often ends just after a whole second, and so short a rate would be noise. */
+#define SHORTEST_ROW_S 0.2
+
+static const char *wait_event_in(const char *column)
+{
+    return track_wait_event(&(struct track){.name = (char *)column});
+}
+
+static bool is_named(const struct track *track, const char *column)
+{
+    if (track_wait_event(track) != NULL && wait_event_in(column) != NULL)
+        return same_wait_event(track_wait_event(track), wait_event_in(column));
+    return strcmp(track->name, column) == 0;
+}
+
+static void add_columns(struct words *columns, const struct runs *runs, bool of_waits)
+{
+    for (size_t i = 0; i < runs->count; i++)
+        for (size_t j = 0; j < runs->items[i].tracks.count; j++) {
+            const struct track *track = &runs->items[i].tracks.items[j];
+            size_t column = 0;
+            while (column < columns->count && !is_named(track, columns->items[column]))
+                column++;
+            if (column == columns->count && (track_wait_event(track) != NULL) == of_waits)
+                words_add(columns, "%s", track->name);
+        }
+}
+
+static void print_tracks(const struct run *run, const struct words *columns, double interval_s,
+                         FILE *out)
+{
+    const struct track **tracks = xcalloc(columns->count, sizeof(const struct track *));
+    for (size_t column = 0; column < columns->count; column++)
+        for (size_t i = 0; i < run->tracks.count; i++)
+            if (is_named(&run->tracks.items[i], columns->items[column]))
+                tracks[column] = &run->tracks.items[i];
+    const struct track *active = tracks_find(&run->tracks, TRACK_ACTIVE);
+    char *name = csv_field(run_name(run));
+    double from_s = run->coverage.from_s;
+    double end_s = run->points.count > 0
+                       ? point_end_s(series_at(&run->points, run->points.count - 1))
+                       : from_s + run->coverage.duration_s;
+    for (int64_t row = 0;
+         from_s + (double)row * interval_s < end_s - SHORTEST_ROW_S && !ferror(out); row++) {
+        double start_s = from_s + (double)row * interval_s;
+        struct span span = {start_s, fmin(start_s + interval_s, end_s)};
+        print_number(start_s, 6, out);
+        for (size_t column = 0; column < columns->count; column++) {
+            double value = tracks[column] != NULL ? track_mean(tracks[column], span) : NAN;
+            /* Only another run saw this wait event. */
+            if (tracks[column] == NULL && active != NULL && !isnan(track_mean(active, span)) &&
+                wait_event_in(columns->items[column]) != NULL)
+                value = 0;
+            print_number(value, fabs(value) < 1e4 ? 4 : 0, out);
+        }
+        fprintf(out, "%s\n", name);
+    }
+}
+
+bool export_tracks(const struct runs *runs, const struct export_options *options, FILE *out,
+                   struct error *error)
+{
+    struct words columns = {0};
+    add_columns(&columns, runs, false);
+    add_columns(&columns, runs, true);
+    if (columns.count == 0)
+        return FAIL(error,
+                    "%s holds no tracks; that needs a run made with --server-stats, or --track",
+                    runs->items[0].source);
+    fputs("time_s,", out);
+    for (size_t i = 0; i < columns.count; i++)
+        fprintf(out, "%s,", csv_field(columns.items[i]));
+    fputs("label\n", out);
+    for (size_t i = 0; i < runs->count; i++)
+        if (runs->items[i].tracks.count > 0)
+            print_tracks(&runs->items[i], &columns, options->interval_s, out);
     return true;
 }

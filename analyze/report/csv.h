@@ -33,17 +33,6 @@ bool export_tracks(const struct runs *runs, const struct export_options *options
 bool export_hgrm(const struct runs *runs, const struct export_options *options, FILE *out,
                  struct error *error);
 
-/* Fields of CSV as in RFC 4180. A row is numbers, each followed by a comma, and then its run's
- * name, which comes last so that awk -F, finds the numbers whatever the name holds. */
-
-/* With at most this many decimals; nothing for NAN. */
-void csv_print_number(double number, int decimals, FILE *out);
-void csv_print_ms(double duration_us, FILE *out);
-
-/* A text, or the run's name, as a field of valid UTF-8 that no spreadsheet takes for a formula. */
-char *csv_field(const char *raw);
-char *csv_run_name(const struct run *run);
-
 /* ---- hlog.c ----
  * A run's latencies as HdrHistogram's interval log, in nanoseconds. */
 
