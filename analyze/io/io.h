@@ -138,7 +138,7 @@ struct block_reader {
 size_t blocks_next(struct block_reader *reader, char *buffer, size_t size);
 
 struct line {
-    char *text; /* UTF-8, without its line end or a BOM before it */
+    const char *text; /* UTF-8, without its line end or a BOM before it */
     size_t length;
     int64_t number; /* from 1 */
     bool ended;     /* false for a last line with no line end, which may be torn */

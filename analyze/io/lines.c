@@ -123,7 +123,7 @@ bool line_walk_next(struct line_walk *walk, struct line *line)
         end--;
     if (end - start >= 3 && memcmp(start, BYTE_ORDER_MARK, 3) == 0)
         start += 3;
-    *line = (struct line){(char *)start, (size_t)(end - start), ++walk->number, line_end != NULL};
+    *line = (struct line){start, (size_t)(end - start), ++walk->number, line_end != NULL};
     return true;
 }
 

@@ -332,7 +332,9 @@ static bool parse_interval(const struct hdr_reader *reader, char *text,
 static bool take_line(void *context, const struct line *line, struct error *error)
 {
     struct hdr_reader *reader = context;
-    char *text = line->text + strspn(line->text, ",; \t\"");
+    char cleaned[MAX_LINE_BYTES + 1];
+    line_clean(line, ' ', cleaned, sizeof cleaned);
+    char *text = cleaned + strspn(cleaned, ",; \"");
     if (*text == '#')
         return take_comment(reader, text + 1, error);
     if (*text == '\0' || strcasestr(text, "Interval_Length") != NULL)

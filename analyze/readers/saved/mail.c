@@ -1,4 +1,11 @@
-#include "analyze/readers/saved/printed.h"
+/* Reads the text around results, as in a mail or a script's log, for the names of sides:
+ *     Without the patch:
+ *     tps = 500.000000
+ *     With the patch:
+ *     tps = 550.000000
+ * Headings are collected line by line. Only at the end do they become labels, if they tell the runs
+ * apart. */
+#include "analyze/readers/saved/saved.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -36,7 +43,8 @@ static const char *const side_phrases[] = {
     "with",
 };
 
-/* In a sentence, the later ones are mostly plain English. */
+/* Only this many phrases, from the top, name a side within a sentence. The others, such as "new"
+ * and "with", are ordinary words there. */
 #define SURE_SIDE_PHRASES 9
 
 static const char *const repeat_words[] = {"run",     "try",    "round",  "iteration",
@@ -47,6 +55,8 @@ static const char *const ordinals[] = {"first", "second", "third",   "fourth", "
 static const char *const setup_words[] = {"client", "clients", "thread",     "threads",
                                           "c",      "j",       "connection", "connections",
                                           "conns",  "jobs",    "scale"};
+
+/* Prefixes and headings such as "stdout:" and "[INFO]", which name neither a program nor a side. */
 static const char *const channel_words[] = {
     "stdout", "stderr", "out",     "err",    "info",   "debug",   "warning",  "warn",    "error",
     "notice", "log",    "pgbench", "output", "result", "results", "password", "command", "cmd"};
@@ -121,7 +131,7 @@ static size_t count_words(const char *text)
     return count;
 }
 
-/* Without decoration, and cut between characters if it is long. */
+/* Makes "patched" of "== patched: ==". A text that is too long is cut between UTF-8 characters. */
 static struct short_text trimmed(const char *text)
 {
     struct short_text label = {0};
@@ -163,6 +173,7 @@ static size_t numbering_length(const char *text)
     return (size_t)(next - text);
 }
 
+/* Makes "patched" of "patched (run 2):", so that repeats get the same heading. */
 static struct short_text without_numbering(const char *text)
 {
     struct text kept = {0};
@@ -188,7 +199,8 @@ static bool has_time_of_day(const char *text)
     return false;
 }
 
-/* As in "16 clients", "clients=16" and "-c16". */
+/* Whether the text gives a number of clients or threads, or a scale: "16 clients", "clients=16",
+ * "-c16". */
 static bool gives_setup(const char *text)
 {
     for (size_t i = 0; i < COUNT_OF(setup_words); i++) {
@@ -203,7 +215,8 @@ static bool gives_setup(const char *text)
     return false;
 }
 
-/* The side that a sentence names, or NULL. "master plus my patch" is not master. */
+/* The side that a sentence names, or NULL. "Here is what I get on master" names master, but "master
+ * plus my patch" does not. */
 static const char *side_in_sentence(const char *text)
 {
     const char *side = find_any(text, side_phrases, SURE_SIDE_PHRASES);
@@ -212,7 +225,8 @@ static const char *side_in_sentence(const char *text)
     return is_mixed ? NULL : side;
 }
 
-/* Parts "v17, 8 clients" or "8 clients (v17)" into a short name and a set-up. */
+/* Splits "v17, 8 clients" or "8 clients (v17)" into a name and a set-up. False unless the name is
+ * short. */
 static bool part_heading(const char *text, struct short_text *name, struct short_text *setup)
 {
     size_t at = strcspn(text, ",(");
@@ -223,12 +237,12 @@ static bool part_heading(const char *text, struct short_text *name, struct short
     bool setup_first = gives_setup(first);
     *name = trimmed(setup_first ? second : first);
     *setup = trimmed(setup_first ? first : second);
-    xfree(first);
-    xfree(second);
     size_t words = count_words(name->text);
     return words > 0 && words <= 3 && !gives_setup(name->text);
 }
 
+/* Takes a line that has the form of a heading, unless it is one like "On Monday, Ann wrote:",
+ * "Started at 14:02:" or "Output:". */
 static void take_heading(struct mail_outline *outline, const char *text, bool decorated)
 {
     struct mail_headings *headings = &outline->headings;
@@ -239,6 +253,7 @@ static void take_heading(struct mail_outline *outline, const char *text, bool de
         return;
     const char *side = side_in_sentence(text);
     bool is_number = label.text[strspn(label.text, "0123456789")] == '\0';
+    /* "16 clients:" stays under the current side, while "patched, 16 clients:" starts another. */
     if (gives_setup(label.text) || is_number) {
         struct short_text name, setup;
         bool is_under_side = !outline->came_with_setup &&
@@ -252,7 +267,9 @@ static void take_heading(struct mail_outline *outline, const char *text, bool de
         headings->setup = is_parted ? setup : label;
         return;
     }
-    /* Another sentence about the same side tells what is different now. */
+    /* "These are the numbers that I get on master:" is shortened to "master". But if that side
+     * already has results, the sentence stays whole, since it says what has changed: "And on master
+     * again, now with huge pages on:". */
     if (side != NULL && count_words(text) > MAX_HEADING_WORDS &&
         (outline->fresh || strcasecmp(side, headings->inner.text) != 0))
         label = trimmed(side);
@@ -262,6 +279,7 @@ static void take_heading(struct mail_outline *outline, const char *text, bool de
         decorated || side != NULL || (count_words(label.text) <= 3 && names_side(label.text));
     if (strcasecmp(label.text, headings->inner.text) == 0)
         return;
+    /* Of two headings with no result between them, the first becomes the outer one. */
     if (outline->fresh)
         headings->outer = headings->inner;
     else if (names_side(headings->outer.text) && names_side(label.text))
@@ -270,14 +288,15 @@ static void take_heading(struct mail_outline *outline, const char *text, bool de
     outline->fresh = true;
 }
 
-/* A few plain words, such as "with patch", need no colon. */
+/* Whether a few plain words name a side, as "with patch" does. They are a heading even without a
+ * colon. */
 static bool is_bare_side(const char *text)
 {
     return count_words(text) <= 3 && names_side(text) && strpbrk(text, "$=;!?<>|") == NULL &&
            text[strlen(text) - 1] != '.' && text[strlen(text) - 1] != ',';
 }
 
-/* Nor does "8 clients" or "c=8". */
+/* Whether a few plain words give a set-up, as "8 clients" and "c=8" do. They too need no colon. */
 static bool is_bare_setup(const char *text)
 {
     return count_words(text) <= 3 && gives_setup(text) && strpbrk(text, "$;:|_.") == NULL;
@@ -291,7 +310,7 @@ void mail_outline_add_line(struct mail_outline *outline, const char *text)
     outline->previous = (struct short_text){0};
     if (length == 0)
         return;
-    /* A title between two rules is underlined too. */
+    /* A rule such as "=====" makes a heading of the short line above it. */
     if (length >= 3 && strspn(text, "=-~") == length) {
         take_heading(outline, above.text, true);
         return;
@@ -311,12 +330,14 @@ void mail_outline_add_line(struct mail_outline *outline, const char *text)
         take_heading(outline, text, is_decorated);
         return;
     }
+    /* Prose below a plain heading, such as "Notes:", may be all that the heading is about. */
     if (outline->fresh && !outline->stands_out && strncmp(text, "```", 3) != 0)
         outline->headings.is_firm = false;
     if (is_short && strpbrk(text, ":=|") == NULL)
         outline->previous = trimmed(text);
 }
 
+/* Finds the side in "On master I ran pgbench -c 8 -T 60" and in "patched: pgbench -c 8". */
 void mail_outline_add_command(struct mail_outline *outline, const char *text, bool in_sentence)
 {
     char *before = xstrndup(text, (size_t)(strstr(text, "pgbench") - text));
@@ -333,6 +354,7 @@ void mail_outline_add_command(struct mail_outline *outline, const char *text, bo
     xfree(before);
 }
 
+/* Finds the side in "patched: tps = ...", "| patched | tps = ..." and "tps = ... <- patched". */
 void mail_outline_add_result(struct mail_outline *outline, const char *lead, const char *rest)
 {
     lead = skip_quoting(lead);
@@ -340,12 +362,12 @@ void mail_outline_add_result(struct mail_outline *outline, const char *lead, con
     size_t length = strlen(lead);
     size_t name_length;
     const char *name = mail_speaker(lead, &name_length);
-    /* grep names the file of each line, and those are mostly repeats. */
+    /* In "run1.txt:tps = ...", grep has named a file. Files are mostly repeats, and no sides. */
     bool is_file = name_length > 0 && memchr(name, '/', name_length) != NULL;
     for (size_t i = 0; i + 1 < name_length; i++)
         is_file |= name[i] == '.' && isalpha((unsigned char)name[i + 1]);
     rest += strspn(rest, " <-(#");
-    /* A bar follows the name of a container, unless it also comes first, as in a table. */
+    /* "| patched |" is a cell of a table, while "load-1 |" names a container, which is no side. */
     struct short_text cell = trimmed(lead + (*lead == '|'));
     cell.text[strcspn(cell.text, "|")] = '\0';
     bool is_label =
@@ -362,8 +384,10 @@ void mail_outline_add_result(struct mail_outline *outline, const char *lead, con
     outline->previous = (struct short_text){0};
 }
 
+/* Which of its two headings labels a run. They are tried in this order. */
 enum heading_level {
-    LEVEL_NAMING_SIDE,
+    LEVEL_NAMING_SIDE, /* the outer one if only that has a phrase such as "patched"; else the inner
+                        */
     LEVEL_INNER,
     LEVEL_OUTER,
     LEVEL_NONE,
@@ -383,8 +407,9 @@ static const char *side_of(const struct mail_headings *headings, enum heading_le
                                        : headings->inner.text;
 }
 
-/* A script's log has lines that end in a colon too, so it takes two firm headings, or one that
- * names a side. */
+/* Whether the headings of this level divide the runs into sides. A script's log also has lines that
+ * end in a colon, such as "Loading data:", so one heading is enough only if it names a side.
+ * Otherwise two runs in a row must be under different firm headings. */
 static bool makes_sides(const struct mail_headings *headings, size_t count,
                         enum heading_level level)
 {
@@ -400,7 +425,8 @@ static bool makes_sides(const struct mail_headings *headings, size_t count,
     return false;
 }
 
-/* A heading that gives the clients says nothing new of a run that knows them. */
+/* The headings of a run other than its label, as in "ssl on, 16 clients". The set-up is left out if
+ * the run's own output gives the number of clients. */
 static struct short_text section_of(const struct run *run, const struct mail_headings *headings,
                                     enum heading_level level)
 {
@@ -418,7 +444,7 @@ void mail_label_runs(struct run *runs, const struct mail_headings *headings, siz
     enum heading_level level = LEVEL_NAMING_SIDE;
     while (level < LEVEL_NONE && !makes_sides(headings, count, level))
         level++;
-    /* The first run of each of the first few sides stands for its side. */
+    /* Each run is compared with the first run of its side, whose spelling of the label it takes. */
     size_t firsts[16];
     size_t side_count = 0;
     bool sections_differ = false;

@@ -2,8 +2,7 @@
 #include <math.h>
 
 #include "analyze/model/factor.h"
-#include "analyze/readers/reader.h"
-#include "analyze/readers/saved/printed.h"
+#include "analyze/readers/saved/saved.h"
 
 /* A figure that would move by less than this share, or than pgbench's rounding, stays as printed.
  */

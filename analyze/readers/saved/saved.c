@@ -1,16 +1,11 @@
 /* Sorts a file's lines into summaries and series of -P lines. */
-#include "analyze/readers/saved/saved.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "alloc.h"
 #include "analyze/readers/parsing.h"
-#include "analyze/readers/reader.h"
-#include "analyze/readers/saved/printed.h"
+#include "analyze/readers/saved/saved.h"
 #include "redact.h"
 
 #define MAX_RUNS 10000
@@ -21,7 +16,8 @@
 #define MAX_SPEAKERS 256 /* at a time */
 #define MAX_WRAPPED_LINES 3
 
-/* The lane of the second version in a diff. Others are columns. */
+/* A lane is one of several outputs that share the same lines. Columns side by side are lanes 0, 1
+ * and so on; this one is the second version in a diff. */
 #define OTHER_VERSION (-1)
 
 enum summary_part {
@@ -37,13 +33,15 @@ struct statement_table {
     size_t lead_length; /* of its heading */
 };
 
-/* One program whose lines the file holds, perhaps among those of others. */
+/* One program whose lines the file holds. Those of several may be mixed, each behind its name:
+ *     load-1 | number of clients: 8
+ *     load-2 | number of clients: 16 */
 struct speaker {
-    char *name;
+    const char *name;
     int lane;
     size_t summary; /* the one being read */
     size_t previous_summary;
-    size_t series;  /* the last */
+    size_t series;  /* its last series of -P lines */
     size_t command; /* its own, if it showed one */
     enum summary_part part;
     struct statement_table table;
@@ -59,17 +57,16 @@ struct speaker {
 
 struct saved_reader {
     struct printed_file file;
-    const struct input_options *options;
     struct saved_scanner scanner;
     struct speaker *speakers;
     size_t speaker_count;
     size_t next_to_retire;
-    size_t current;      /* who speaks lines that have no name */
-    bool last_was_named; /* of pgbench's lines */
-    char first_mark;     /* '-', '<' or '+' */
+    size_t current;      /* the speaker of lines that have no name */
+    bool last_was_named; /* the last of pgbench's lines had a name */
+    char first_mark;     /* the first mark of a diff: '-', '<' or '+' */
     struct mail_outline outline;
-    size_t command;       /* holds until the next, since a loop shows it only once */
-    int64_t command_line; /* the last of that command, which the next may continue */
+    size_t command;       /* applies until the next, as a loop shows it only once */
+    int64_t command_line; /* that command's last line; the next may continue it */
     int64_t line_number;
     size_t run_count;
     size_t report_count;
@@ -99,17 +96,11 @@ static void open_summary(struct saved_reader *reader, struct speaker *speaker)
     speaker->table.lines_left = 0;
 }
 
-/* For a line that comes before a run's figures. */
+/* Call it for a line that precedes a run's figures. It ends the summary before, if there is one. */
 static void end_summary(struct saved_reader *reader, struct speaker *speaker)
 {
     if (speaker->summary_begun)
         open_summary(reader, speaker);
-}
-
-static void forget_error(struct speaker *speaker)
-{
-    xfree(speaker->error.text);
-    speaker->error.text = NULL;
 }
 
 static void record_failure(struct saved_reader *reader, struct speaker *speaker)
@@ -131,33 +122,35 @@ static struct speaker *find_speaker(struct saved_reader *reader, const char *nam
     return NULL;
 }
 
-/* It may move the others. Beyond the limit, as in what grep finds in many files, the oldest is
- * done. */
+/* Adding may move the other speakers. The output of grep can name any number of files, one after
+ * another, so beyond the limit the new speaker replaces the oldest. */
 static struct speaker *add_speaker(struct saved_reader *reader, const char *name, size_t length,
                                    int lane)
 {
-    char *copy = xstrndup(name, length);
     struct speaker *speaker;
     if (reader->speaker_count < MAX_SPEAKERS) {
         speaker = APPEND(reader->speakers, reader->speaker_count);
     } else {
         speaker = &reader->speakers[reader->next_to_retire++ % MAX_SPEAKERS];
         record_failure(reader, speaker);
-        xfree(speaker->name);
     }
-    *speaker = (struct speaker){
-        .name = copy, .lane = lane, .summary = NO_INDEX, .series = NO_INDEX, .command = NO_INDEX};
+    *speaker = (struct speaker){.name = xstrndup(name, length),
+                                .lane = lane,
+                                .summary = NO_INDEX,
+                                .series = NO_INDEX,
+                                .command = NO_INDEX};
     open_summary(reader, speaker);
     return speaker;
 }
 
-/* A new name right after lines that had none may be no more than a label on one line of them. */
+/* Finds or adds the speaker with this name. If the line before had no name, a new name is taken to
+ * be a label within the same program's output, and no second program: number of clients: 8 patched:
+ * tps = 510.000000 */
 static struct speaker *speaker_named(struct saved_reader *reader, const char *name, size_t length)
 {
     struct speaker *speaker = find_speaker(reader, name, length, 0);
     if (speaker == NULL && !reader->last_was_named) {
         speaker = &reader->speakers[reader->current];
-        xfree(speaker->name);
         speaker->name = xstrndup(name, length);
     } else if (speaker == NULL) {
         speaker = add_speaker(reader, name, length, 0);
@@ -166,7 +159,9 @@ static struct speaker *speaker_named(struct saved_reader *reader, const char *na
     return speaker;
 }
 
-/* '-' or '+' for a line that only one version of a diff has; else 0. */
+/* The version of a diff that a line belongs to: '-' for "-tps = ..." or "< tps = ...", '+' for
+ * "+tps = ...", and 0 for both. ">" means '+' only after a "<", since it also quotes mail. In a
+ * script's block, a dash is pgbench's own bullet. */
 static char mark_of(struct saved_reader *reader, const struct saved_line *line)
 {
     const char *lead = line->lead;
@@ -205,12 +200,8 @@ static size_t command_of(const struct saved_reader *reader, const struct speaker
     return speaker->command != NO_INDEX ? speaker->command : reader->command;
 }
 
-static void replace_text(char **text, const char *with)
-{
-    xfree(*text);
-    *text = xstrdup(with);
-}
-
+/* A summary starts with "transaction type:" and ends with its tps. A paste may lack both, so a
+ * figure that comes a second time also starts another. */
 static bool opens_another_summary(const struct printed_summary *summary,
                                   const struct saved_line *line)
 {
@@ -226,7 +217,7 @@ static bool opens_another_summary(const struct printed_summary *summary,
     return figures_have_tps(&summary->figures);
 }
 
-/* Gives a bit for each. */
+/* Copies the figures that were printed, and returns a mask with a bit for each of them. */
 static uint64_t add_figures(struct figures *into, const struct figures *from)
 {
     uint64_t added = 0;
@@ -272,9 +263,9 @@ static void take_totals_line(struct saved_reader *reader, struct speaker *speake
         summary->marked_figures |= added;
     }
     if (line->kind == LINE_TYPE)
-        replace_text(&summary->type, line->text);
+        summary->type = xstrdup(line->text);
     if (line->kind == LINE_PROTOCOL)
-        replace_text(&summary->protocol, line->text);
+        summary->protocol = xstrdup(line->text);
 }
 
 static void take_figures(struct saved_reader *reader, struct speaker *speaker,
@@ -303,8 +294,9 @@ static void open_block(struct saved_reader *reader, struct speaker *speaker,
     }
 }
 
-/* A row has the mean, the table's counts and the statement, behind the same prefix as the heading.
- */
+/* Takes a row of the table of -r, and tells whether the text is one. A row has a mean, any counts
+ * that the heading names, and the statement. It may have the same prefix as the heading: load-1 |
+ * statement latencies in milliseconds and failures: load-1 |          0.250           0  END; */
 static bool take_statement(struct printed_summary *summary, const struct speaker *speaker,
                            const char *text)
 {
@@ -380,14 +372,15 @@ static void take_progress(struct saved_reader *reader, struct speaker *speaker,
     speaker->series_open = true;
 }
 
-/* The warnings of the run that the speaker is at. */
+/* The warnings of the run that the speaker is printing. */
 static struct warnings *warnings_of(struct saved_reader *reader, const struct speaker *speaker)
 {
     return speaker->series_open ? &reader->file.series[speaker->series].warnings
                                 : &summary_of(reader, speaker)->warnings;
 }
 
-/* The run before may have been killed, and must not lend this one its banner or -P lines. */
+/* Call it for a command, a banner or a vacuum. If the run before was killed, it printed no summary,
+ * and its banner and -P lines must not be taken for this run's. */
 static void start_run(struct saved_reader *reader, struct speaker *speaker, bool other_was_killed)
 {
     record_failure(reader, speaker);
@@ -398,7 +391,8 @@ static void start_run(struct saved_reader *reader, struct speaker *speaker, bool
     speaker->run_started = true;
 }
 
-/* Gives whether the text holds a command. */
+/* Takes the command in the text, and tells whether there is one. "load-1 | + pgbench -c 8" applies
+ * only to that speaker, and a command without a name applies to all. */
 static bool take_command(struct saved_reader *reader, const char *text)
 {
     struct saved_command command;
@@ -449,7 +443,8 @@ static void take_other_line(struct saved_reader *reader, const struct saved_line
     speaker->after_other_text = true;
 }
 
-/* Only right below a summary are they its command's. */
+/* Takes a line that the shell's `time` printed, such as "user 0m1.250s". It is of pgbench only if
+ * it comes right below a summary. */
 static void take_times(struct saved_reader *reader, struct speaker *speaker,
                        const struct saved_line *line)
 {
@@ -467,7 +462,7 @@ static void take_trouble(struct saved_reader *reader, struct speaker *speaker,
                          const struct saved_line *line)
 {
     if (line->kind != LINE_ERROR)
-        forget_error(speaker);
+        speaker->error.text = NULL;
     else if (speaker->error.text == NULL && !speaker->client_aborted && !speaker->series_open)
         speaker->error = (struct printed_failure){reader->line_number, redact_message(line->text)};
     /* Standard error can overtake buffered output, or be appended to it. */
@@ -483,7 +478,7 @@ static void take_own_line(struct saved_reader *reader, struct speaker *speaker,
     switch (line->kind) {
     case LINE_BANNER:
         start_run(reader, speaker, summary_of(reader, speaker)->banner != NULL);
-        replace_text(&summary_of(reader, speaker)->banner, line->text);
+        summary_of(reader, speaker)->banner = xstrdup(line->text);
         return;
     case LINE_VACUUM:
         start_run(reader, speaker, false);
@@ -516,11 +511,12 @@ static void take_own_line(struct saved_reader *reader, struct speaker *speaker,
         take_trouble(reader, speaker, line);
         return;
     }
-    forget_error(speaker);
+    speaker->error.text = NULL;
     speaker->after_other_text = false;
 }
 
-/* A -P line can end after any field, so only the one before it shows whether some are missing. */
+/* Whether a last line that has no line end may be incomplete. A -P line can rightly end after any
+ * of its fields, so it is whole only if it has as many as the one before it. */
 static bool may_be_cut(const struct speaker *speaker, const struct saved_line *line)
 {
     if (line->kind == LINE_TIMES)
@@ -565,36 +561,12 @@ static void take_line(void *context, const struct saved_line *line)
     }
 }
 
-struct saved_reader *saved_reader_new(const char *source, const struct input_options *options)
+static bool scan_line(void *context, const struct line *line, struct error *error)
 {
-    struct saved_reader *reader = xcalloc(1, sizeof *reader);
-    reader->file.source = xstrdup(source);
-    reader->options = options;
-    reader->scanner = (struct saved_scanner){.take = take_line, .context = reader};
-    reader->command = NO_INDEX;
-    add_speaker(reader, "", 0, 0);
-    return reader;
-}
-
-void saved_reader_free(struct saved_reader *reader)
-{
-    if (reader == NULL)
-        return;
-    for (size_t i = 0; i < reader->speaker_count; i++) {
-        forget_error(&reader->speakers[i]);
-        xfree(reader->speakers[i].name);
-    }
-    xfree(reader->speakers);
-    printed_file_free(&reader->file);
-    xfree(reader);
-}
-
-bool saved_reader_add_line(struct saved_reader *reader, const char *line, size_t length,
-                           bool terminated, struct error *error)
-{
+    struct saved_reader *reader = context;
     const struct printed_file *file = &reader->file;
     reader->line_number++;
-    saved_scanner_add(&reader->scanner, line, length, terminated);
+    saved_scanner_add(&reader->scanner, line);
     size_t starts = file->summary_count + file->command_count + file->failure_count;
     if (reader->run_count > MAX_RUNS || file->series_count > MAX_RUNS ||
         starts > (size_t)10 * MAX_RUNS || reader->report_count > MAX_REPORTS)
@@ -605,11 +577,33 @@ bool saved_reader_add_line(struct saved_reader *reader, const char *line, size_t
     return true;
 }
 
-bool saved_reader_finish(struct saved_reader *reader, bool has_logs, struct runs *runs,
-                         struct error *error)
+/* If the run has logs, those answer --from, --to and --script, and the summary is read whole. */
+static bool read_saved_output(const struct read_request *request, struct runs *runs,
+                              struct error *error)
 {
-    for (size_t i = 0; i < reader->speaker_count; i++)
-        record_failure(reader, &reader->speakers[i]);
-    return printed_file_report(&reader->file, has_logs ? &INPUT_OPTIONS_DEFAULT : reader->options,
-                               runs, error);
+    struct saved_reader reader = {.file.source = request->files[request->count - 1]->path,
+                                  .scanner = {.take = take_line, .context = &reader},
+                                  .command = NO_INDEX};
+    add_speaker(&reader, "", 0, 0);
+    const char *cut = NULL;
+    for (size_t i = 0; i < request->count; i++)
+        if (!reader_feed_lines(request->files[i], scan_line, &reader, &cut, error))
+            return false;
+    for (size_t i = 0; i < reader.speaker_count; i++)
+        record_failure(&reader, &reader.speakers[i]);
+    if (!printed_file_report(&reader.file,
+                             request->has_logs ? &INPUT_OPTIONS_DEFAULT : request->options, runs,
+                             error))
+        return false;
+    /* Only the last run can have suffered from a cut. */
+    reader_note_cut(runs, runs->count - 1, cut);
+    xfree(reader.file.summaries); /* they are large, and files come by the thousand */
+    return true;
 }
+
+const struct reader saved_output_reader = {
+    .name = "saved pgbench output",
+    .role = ROLE_OUTPUT,
+    .sniff = saved_output_sniff,
+    .read = read_saved_output,
+};

@@ -1,4 +1,4 @@
-#include "analyze/readers/saved/printed.h"
+#include "analyze/readers/saved/saved.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -28,7 +28,9 @@ static bool has_word_of(const char *text, const char *end, const char *list)
 #define REMOTE_WRAPPERS " docker docker-compose podman nerdctl kubectl oc ssh lxc "
 #define LOCAL_WRAPPERS " sudo su runuser nice nohup numactl taskset chrt perf timeout stdbuf env "
 
-/* Whether the word at `start` stands where a shell expects a command, not in a sentence. */
+/* Whether the word at `start` stands where a shell expects a command, as in "$ pgbench", "do
+ * pgbench", "PGPORT=5433 pgbench" and "sudo -u postgres pgbench", and not in a sentence such as "I
+ * ran pgbench". */
 static bool is_in_command_position(const char *text, const char *start)
 {
     if (start > text && strchr("`\"'", start[-1]) != NULL)
@@ -78,7 +80,8 @@ static const char *arguments_after(const char *text, const char *start)
                : NULL;
 }
 
-/* In prose, one option is a mention of that option. */
+/* In prose, "pgbench -C is slow" only mentions an option, while "I ran pgbench -c 8 -T 60" gives a
+ * command. */
 static bool has_two_options(const char *arguments)
 {
     const char *next = strstr(arguments, " -");
@@ -228,15 +231,15 @@ static char *workload_of(char letter, const char *value)
     return NULL;
 }
 
-/* The value as a factor holds it, or NULL if it is not known. The caller frees it. */
-static char *factor_value(char letter, const char *value)
+/* The value as a factor holds it, or NULL if it is not known. */
+static const char *factor_value(char letter, const char *value)
 {
     if (is_variable(value))
         return NULL;
     if (letter == 'b' || letter == 'f')
         return workload_of(letter, value);
     if (letter == 'M' || letter == 'C')
-        return isalpha((unsigned char)*value) ? xstrdup(value) : NULL;
+        return isalpha((unsigned char)*value) ? value : NULL;
     char *end = NULL;
     double number = strtod(value, &end);
     return *end == '\0' && isfinite(number) && number > 0 ? xformat("%.15g", number) : NULL;
@@ -246,12 +249,9 @@ static void take_definition(struct saved_command *command, const char *definitio
 {
     char *safe = redact_secrets(definition);
     const char *value = strchr(safe, '=');
-    if (value != NULL && !is_variable(safe)) {
-        char *name = xformat(FACTOR_DEFINE_PREFIX "%.*s", (int)(value - safe), safe);
-        pairs_set(&command->given, name, value + 1);
-        xfree(name);
-    }
-    xfree(safe);
+    if (value != NULL && !is_variable(safe))
+        pairs_set(&command->given, xformat(FACTOR_DEFINE_PREFIX "%.*s", (int)(value - safe), safe),
+                  value + 1);
 }
 
 static void take_option(struct saved_command *command, char letter, const char *value)
@@ -271,10 +271,9 @@ static void take_option(struct saved_command *command, char letter, const char *
             continue;
         bool is_another =
             factor_options[i].letter == 'f' && pairs_get(&command->defaults, factor) == NULL;
-        char *text = is_another ? xstrdup("multiple scripts") : factor_value(letter, value);
-        pairs_set(&command->given, factor, text);
+        pairs_set(&command->given, factor,
+                  is_another ? "multiple scripts" : factor_value(letter, value));
         pairs_set(&command->defaults, factor, NULL);
-        xfree(text);
     }
 }
 
@@ -294,7 +293,9 @@ static char take_long_option(struct saved_command *command, const char *word)
     return 0;
 }
 
-/* Likewise. -d has a value only from 17 on; either way, its word holds no option of interest. */
+/* Takes a word such as "-nSc8" without its dash, and returns the option whose value is the next
+ * word, or 0. Only from version 17 on does -d have a value; either way, the rest of its word is of
+ * no interest. */
 static char take_short_options(struct saved_command *command, const char *letters)
 {
     for (; *letters != '\0' && !takes_value(*letters); letters++) {
@@ -314,7 +315,7 @@ static bool take_words(struct saved_command *command, struct words *words)
     bool whole = !command->in_sentence;
     char awaiting = 0;
     const char *cursor = command->typed;
-    for (char *word; (word = next_word(&cursor)) != NULL; xfree(word)) {
+    for (char *word; (word = next_word(&cursor)) != NULL;) {
         char letter = awaiting;
         awaiting = 0;
         if (letter != 0) {
@@ -339,9 +340,8 @@ void saved_command_parse(struct saved_command *command, const struct saved_comma
         pairs_set(&command->defaults, factor_options[i].factor, factor_options[i].otherwise);
     struct words words = {0};
     if (!take_words(command, &words))
-        pairs_free(&command->defaults);
+        command->defaults = (struct pairs){0};
     command->shown = redact_command_line("pgbench", (int)words.count, words.items);
-    words_free(&words);
 
     const char *clients = pairs_get(&command->given, FACTOR_CLIENT);
     const char *jobs = pairs_get(&command->given, FACTOR_JOBS);
@@ -350,10 +350,9 @@ void saved_command_parse(struct saved_command *command, const struct saved_comma
     /* pgbench starts no more threads than clients. */
     if (clients != NULL && jobs != NULL && strtod(jobs, NULL) > strtod(clients, NULL))
         pairs_set(&command->given, FACTOR_JOBS, clients);
-    const char *scale = command->initializes ? pairs_get(&command->given, FACTOR_SCALE)
-                        : earlier != NULL    ? earlier->initial_scale
-                                             : NULL;
-    command->initial_scale = scale != NULL ? xstrdup(scale) : NULL;
+    command->initial_scale = command->initializes ? pairs_get(&command->given, FACTOR_SCALE)
+                             : earlier != NULL    ? earlier->initial_scale
+                                                  : NULL;
 }
 
 static bool is_builtin(const char *workload)
@@ -361,8 +360,9 @@ static bool is_builtin(const char *workload)
     return workload != NULL && strncmp(workload, BUILTIN_PREFIX, strlen(BUILTIN_PREFIX)) == 0;
 }
 
-/* A result has no say on paths, which people shorten, nor on -s, which built-in scripts ignore. The
- * latency limit is printed rounded. */
+/* Whether the run's output shows other values than these, so that the command was not this run's.
+ * Three differences do not count: people shorten the paths of scripts, built-in scripts ignore -s,
+ * and the latency limit is printed rounded. */
 static bool contradicts(const struct pairs *factors, const struct run *run)
 {
     for (size_t i = 0; i < factors->count; i++) {
@@ -402,13 +402,4 @@ void saved_command_report(const struct saved_command *command, bool throttled, s
     if (!had_scale && command->initial_scale != NULL &&
         is_builtin(factor_text(run, FACTOR_WORKLOAD)))
         factor_set_text(run, FACTOR_SCALE, command->initial_scale);
-}
-
-void saved_command_free(struct saved_command *command)
-{
-    xfree(command->typed);
-    xfree(command->shown);
-    xfree(command->initial_scale);
-    pairs_free(&command->given);
-    pairs_free(&command->defaults);
 }

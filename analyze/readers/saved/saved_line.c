@@ -1,13 +1,13 @@
-#include "analyze/readers/saved/printed.h"
+/* Finds pgbench's lines in any text, and tells whether a file has some. */
+#include "analyze/readers/saved/saved.h"
 
 #include <ctype.h>
 #include <jansson.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "analyze/readers/parsing.h"
-#include "error.h"
+#include "redact.h"
 
 struct line_form {
     const char *pattern;
@@ -132,43 +132,14 @@ bool figures_have_outcome(const struct figures *figures)
            !isnan(figures->of[FIGURE_LATENCY_MS]);
 }
 
-/* The length of the terminal's colour sequence that starts here, or 0. */
-static size_t escape_length(const char *text, size_t length)
+/* The length of a line without what a spreadsheet or a table leaves at its end, as in:
+ *     "tps = 680.5",,,
+ *     | tps = 680.5 | */
+static size_t length_without_cell_end(const char *text, size_t length)
 {
-    if (length < 3 || text[0] != '\033' || text[1] != '[')
-        return 0;
-    size_t end = 2;
-    while (end + 1 < length && !isalpha((unsigned char)text[end]))
-        end++;
-    return end + 1;
-}
-
-/* Copies a line without colours, with plain spaces only, and without what a spreadsheet or a table
- * leaves at the end. Web archives turn spaces into no-break ones. Gives whether a semicolon was the
- * first to go, since one ends a statement. */
-static bool clean(const char *text, size_t length, char cleaned[SAVED_LINE_MAX])
-{
-    size_t used = 0;
-    for (size_t i = 0; i < length && used + 1 < SAVED_LINE_MAX;) {
-        size_t escape = escape_length(text + i, length - i);
-        bool no_break = text[i] == '\xc2' && i + 1 < length && text[i + 1] == '\xa0';
-        if (escape > 0) {
-            i += escape;
-        } else if (no_break || (unsigned char)text[i] < ' ') {
-            cleaned[used++] = ' ';
-            i += no_break ? 2 : 1;
-        } else {
-            cleaned[used++] = text[i++];
-        }
-    }
-    cleaned[used] = '\0';
-    while (used > 0 && strchr(" ,;|", cleaned[used - 1]) != NULL)
-        used--;
-    if (used > 1 && cleaned[0] == '"' && cleaned[used - 1] == '"')
-        used--;
-    bool had_semicolon = cleaned[used] == ';';
-    cleaned[used] = '\0';
-    return had_semicolon;
+    while (length > 0 && strchr(" ,;|", text[length - 1]) != NULL)
+        length--;
+    return length - (length > 1 && text[0] == '"' && text[length - 1] == '"');
 }
 
 static void take_figures(const struct line_form *form, const struct pattern_match *match,
@@ -204,24 +175,27 @@ static const char *last_mark(const char *text, const char *start)
     return start > text ? start - 1 : NULL;
 }
 
-/* Whether a word comes right before, which makes this the middle of a sentence. The Z of a time
- * stamp is no word. */
+/* Whether a word comes right before, as in "we got tps = 500 last week", which makes this the
+ * middle of a sentence. The Z of "2026-01-31T14:02:11Z tps = 500" is no word. */
 static bool follows_word(const char *text, const char *mark)
 {
     return mark != NULL && isalpha((unsigned char)*mark) &&
            !(*mark == 'Z' && mark > text && isdigit((unsigned char)mark[-1]));
 }
 
-/* Only a tps as pgbench prints it is unmistakable within a sentence. The times of zsh follow the
- * command. */
+/* Whether a form counts even in the middle of a sentence. A tps does if it has pgbench's six
+ * decimals or its explanation: "I got tps = 510.000000 today". So do the times of zsh, which follow
+ * the command: "pgbench -T 10  0.52s user 1.10s system". */
 static bool is_unmistakable(const struct line_form *form)
 {
     return strncmp(form->pattern, "tps = # (", strlen("tps = # (")) == 0 ||
            strcmp(form->pattern, "tps = ^") == 0 || strcmp(form->pattern, "#s user #s system") == 0;
 }
 
-/* Other programs print "duration:" and "progress:" too, people write "tps = about the same", and
- * code has a placeholder or an expression for the number. */
+/* Whether a line that starts as a form, but does not match it, is a damaged line of pgbench's:
+ *     number of transactions actually processed: 12x45
+ * These are not: "progress: 50 percent" from another program, "tps = about the same" from a person,
+ * and "tps = %f" or "tps = $rate" in code. */
 static bool shows_damage(const struct line_form *form, const char *start, const char *number)
 {
     if (number == NULL || (*number != '\0' && strchr("%${([<\\\"'`", *number) != NULL))
@@ -236,7 +210,7 @@ static bool shows_damage(const struct line_form *form, const char *start, const 
            figure == FIGURE_LAG_MS;
 }
 
-/* Whether the words at `start` open a string that is an argument, or is assigned. */
+/* Whether the words at `start` open a string in code: grep("tps = 1") or prefix='tps = 1'. */
 static bool is_string_literal(const char *text, const char *start)
 {
     if (start == text || (start[-1] != '"' && start[-1] != '\''))
@@ -245,21 +219,23 @@ static bool is_string_literal(const char *text, const char *start)
     return mark != NULL && (*mark == '(' || *mark == '=');
 }
 
-/* A bare "tps = N" is also how programs set a variable. */
+/* Whether a bare tps sets a variable in a program, as "tps = 0" and "tps=100" do. */
 static bool is_assignment(const char *start, const struct pattern_match *match)
 {
     return match->final_decimals < 6 &&
            (match->numbers[0] == 0 || (match->final_decimals == 0 && start[strlen("tps")] == '='));
 }
 
-/* A script's tps stands in brackets, and half of a wrapped explanation explains nothing. */
+/* Whether what follows a tps shows that it is not the run's. One script's is in brackets: "(50.0%
+ * of total, tps = 50.000000)". And if a mail wrapped the line after "tps = 50.000000 (i", it is not
+ * known which kind of tps that is. */
 static bool is_bracketed(const char *rest)
 {
     rest += strspn(rest, " ");
     return rest[0] == ')' || (rest[0] == '(' && (rest[1] == '\0' || rest[1] == 'i'));
 }
 
-/* One of pgbench's lines, or else whether one was damaged. */
+/* What a search of a line found. Without a form, `damaged` tells whether one nearly matched. */
 struct sighting {
     const struct line_form *form;
     const char *start;
@@ -294,8 +270,9 @@ static bool match_at(const char *text, const char *start, bool in_sentence, stru
     return false;
 }
 
-/* The first from `from` on. After one of them, a line is no sentence: a web page may have run a
- * whole summary together. */
+/* Finds the first form from `from` on. Only the first form of a line can be in the middle of a
+ * sentence, since a web page may have run a whole summary together:
+ *     query mode: simple number of clients: 8 number of threads: 2 */
 static struct sighting find_form(const char *text, const char *from)
 {
     struct sighting found = {0};
@@ -310,7 +287,8 @@ static struct sighting find_form(const char *text, const char *from)
     return found;
 }
 
-/* diff -y puts a bar between its columns. */
+/* Copies without spaces at either end. With `of_column`, it also drops the bar that diff -y puts
+ * between its columns. */
 static void copy_trimmed(char into[SAVED_LINE_MAX], const char *start, const char *end,
                          bool of_column)
 {
@@ -322,7 +300,8 @@ static void copy_trimmed(char into[SAVED_LINE_MAX], const char *start, const cha
     into[length] = '\0';
 }
 
-/* The brackets that a form has opened belong to it. */
+/* Where a form's text ends. The pattern "tps = # (including" stops early, but its text goes on to
+ * the closing bracket. */
 static const char *end_of_form(const struct sighting *found)
 {
     const char *bracket = strchr(found->form->pattern, '(');
@@ -368,11 +347,12 @@ static void hand_over_forms(const struct saved_scanner *scanner, const char *tex
     }
 }
 
-bool is_source_code_name(const char *name, size_t length)
+static bool is_source_code_name(const char *name, size_t length)
 {
-    static const char *const endings[] = {".c",  ".h",  ".cpp",  ".go",   ".rs",   ".java", ".js",
-                                          ".py", ".pl", ".pm",   ".rb",   ".sh",   ".bash", ".awk",
-                                          ".R",  ".po", ".sgml", ".diff", ".patch"};
+    static const char *const endings[] = {".c",     ".h",   ".cpp", ".go",      ".rs",   ".java",
+                                          ".js",    ".py",  ".pl",  ".pm",      ".rb",   ".sh",
+                                          ".bash",  ".awk", ".R",   ".po",      ".sgml", ".diff",
+                                          ".patch", ".gp",  ".gpi", ".gnuplot", ".plt"};
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         size_t size = strlen(endings[i]);
         if (length > size && memcmp(name + length - size, endings[i], size) == 0)
@@ -381,7 +361,14 @@ bool is_source_code_name(const char *name, size_t length)
     return false;
 }
 
-/* A diff of two results is no such patch, so the name of the changed file decides. */
+bool is_source_code(const struct sniffing *sniffing)
+{
+    const struct source *file = sniffing->source;
+    return file->parent != NULL && is_source_code_name(file->name, strlen(file->name));
+}
+
+/* Whether a line is part of a patch to source code, which starts like "+++ b/src/pgbench.c". A diff
+ * of two results looks the same, so the name of the changed file decides. */
 static bool is_in_patch(struct saved_scanner *scanner, const char *text)
 {
     if (text[0] == '>')
@@ -394,11 +381,24 @@ static bool is_in_patch(struct saved_scanner *scanner, const char *text)
     return scanner->in_patch;
 }
 
-static void scan_plain(struct saved_scanner *scanner, const char *text, size_t length,
-                       bool terminated)
+/* pgtally's own reports quote pgbench's errors, and may have been saved beside the results:
+ *     a.txt, line 3: a run failed: pgbench: error: connection to server failed */
+static bool is_own_message(const char *text)
+{
+    return strstr(text, ": a run failed: ") != NULL ||
+           strstr(text, " is of a run that failed: ") != NULL ||
+           strstr(text, "pgtally: error: ") != NULL;
+}
+
+static void scan_plain(struct saved_scanner *scanner, const struct line *plain)
 {
     char cleaned[SAVED_LINE_MAX] = "";
-    bool had_semicolon = clean(text, length, cleaned);
+    bool terminated = plain->ended;
+    size_t length =
+        length_without_cell_end(cleaned, line_clean(plain, ' ', cleaned, sizeof cleaned));
+    /* A semicolon may also end a statement in the table of -r, so it is put back below. */
+    bool had_semicolon = cleaned[length] == ';';
+    cleaned[length] = '\0';
     if (is_in_patch(scanner, cleaned))
         return;
     /* Every form has letters, so rows of a log are dismissed quickly. */
@@ -406,12 +406,13 @@ static void scan_plain(struct saved_scanner *scanner, const char *text, size_t l
     if (cleaned[strspn(cleaned, " 0123456789")] != '\0')
         found = find_form(cleaned, cleaned);
     if (found.form != NULL) {
-        hand_over_forms(scanner, cleaned, found, terminated);
+        if (!is_own_message(cleaned))
+            hand_over_forms(scanner, cleaned, found, terminated);
         return;
     }
     bool is_blank = cleaned[strspn(cleaned, " >")] == '\0';
     if (had_semicolon)
-        memcpy(cleaned + strlen(cleaned), ";", 2);
+        memcpy(cleaned + length, ";", 2);
     struct saved_line line = {
         .kind = found.damaged ? LINE_DAMAGED
                 : is_blank    ? LINE_BLANK
@@ -425,16 +426,19 @@ static void scan_plain(struct saved_scanner *scanner, const char *text, size_t l
     scanner->take(scanner->context, &line);
 }
 
-static void scan_json_string(struct saved_scanner *scanner, const char *text)
+/* A terminal's log has a CR wherever a line was overwritten, as by the progress of pgbench -i. */
+static void scan_between_crs(struct saved_scanner *scanner, struct line line)
 {
-    while (*text != '\0') {
-        size_t length = strcspn(text, "\r\n");
-        scan_plain(scanner, text, length, true);
-        text += length + (text[length] != '\0');
+    for (const char *cr; (cr = memchr(line.text, '\r', line.length)) != NULL; line.text = cr + 1) {
+        size_t length = (size_t)(cr - line.text);
+        scan_plain(scanner, &(struct line){line.text, length, line.number, true});
+        line.length -= length + 1;
     }
+    scan_plain(scanner, &line);
 }
 
-/* Takes the strings of a line of JSON, if one of them holds a line end. */
+/* Scans the strings in a line of JSON, as a CI service stores output, and tells whether it had any:
+ *     {"stdout": "number of clients: 8\ntps = 510.000000\n"} */
 static bool scan_json(struct saved_scanner *scanner, const char *text, size_t length)
 {
     const char *end = text + length;
@@ -452,7 +456,11 @@ static bool scan_json(struct saved_scanner *scanner, const char *text, size_t le
             break;
         const char *value = json_string_value(string);
         if (strchr(value, '\n') != NULL || strstr(value, "pgbench") != NULL) {
-            scan_json_string(scanner, value);
+            struct line_walk lines = lines_in(value, strlen(value));
+            for (struct line line; line_walk_next(&lines, &line);) {
+                line.ended = true;
+                scan_between_crs(scanner, line);
+            }
             any = true;
         }
         json_decref(string);
@@ -461,11 +469,67 @@ static bool scan_json(struct saved_scanner *scanner, const char *text, size_t le
     return any;
 }
 
-void saved_scanner_add(struct saved_scanner *scanner, const char *text, size_t length,
-                       bool terminated)
+void saved_scanner_add(struct saved_scanner *scanner, const struct line *line)
 {
-    scanner->in_script |= !scanner->begun && length >= 2 && memcmp(text, "#!", 2) == 0;
-    scanner->begun = true;
-    if (!scanner->in_script && !scan_json(scanner, text, length))
-        scan_plain(scanner, text, length, terminated);
+    scanner->in_script |=
+        line->number == 1 && line->length >= 2 && memcmp(line->text, "#!", 2) == 0;
+    if (!scanner->in_script && !scan_json(scanner, line->text, line->length))
+        scan_between_crs(scanner, *line);
+}
+
+/* What a quick look at a text shows. */
+struct glance {
+    bool has_result;
+    bool has_printed_figure; /* any but a bare, rounded "tps = 100", which anybody may have typed */
+    char *error;             /* pgbench's first, without secrets */
+};
+
+static void glance_at_line(void *context, const struct saved_line *line)
+{
+    struct glance *glance = context;
+    glance->has_result |= line->kind != LINE_DAMAGED && figures_have_outcome(&line->figures);
+    glance->has_printed_figure |=
+        line->kind == LINE_PROGRESS || line->kind == LINE_TYPE ||
+        (line->kind == LINE_FIGURES && !(figures_have_tps(&line->figures) && line->maybe_cut));
+    if (line->kind == LINE_ERROR && glance->error == NULL)
+        glance->error = redact_message(line->text);
+    if (line->kind == LINE_ERROR_IGNORED)
+        glance->error = NULL;
+}
+
+static struct glance glance_at(const char *text, size_t length)
+{
+    struct glance glance = {0};
+    struct saved_scanner scanner = {.take = glance_at_line, .context = &glance};
+    struct line_walk lines = lines_in(text, length);
+    for (struct line line;
+         !(glance.has_result && glance.has_printed_figure) && line_walk_next(&lines, &line);)
+        saved_scanner_add(&scanner, &line);
+    return glance;
+}
+
+bool saved_output_recognise(const char *text, size_t length)
+{
+    return glance_at(text, length).has_result;
+}
+
+/* A run that was killed or hung leaves "pgbench (16.1)", and perhaps the line about the vacuum. */
+static bool only_begins(const char *text, size_t length)
+{
+    static const char banner[] = "pgbench (";
+    return length >= sizeof banner && length < 200 && memcmp(text, banner, strlen(banner)) == 0 &&
+           isdigit((unsigned char)text[strlen(banner)]);
+}
+
+enum likeness saved_output_sniff(struct sniffing *sniffing)
+{
+    if (is_source_code(sniffing))
+        return LIKENESS_NONE;
+    struct glance glance = glance_at(sniffing->head, sniffing->length);
+    if (glance.has_result)
+        return LIKENESS_SURE;
+    sniffing->failure = glance.error == NULL && only_begins(sniffing->head, sniffing->length)
+                            ? xstrdup("it began, but printed no result")
+                            : glance.error;
+    return LIKENESS_NONE;
 }

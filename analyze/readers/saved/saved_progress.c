@@ -2,8 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "alloc.h"
-#include "analyze/readers/saved/printed.h"
+#include "analyze/readers/saved/saved.h"
 #include "units.h"
 
 #define LAST_UNIX_S 1e11
@@ -172,9 +171,11 @@ static void take_out_skips(struct series *points)
     }
 }
 
-/* The clock of -P starts before the clients connect, and the first line waits for them, so that
- * line tells of connecting and is no stall. Without a summary, an empty line off the beat shows it.
- */
+/* Marks the first point as partial if it covers the time of connecting, so that it is not taken for
+ * a stall. The clock of -P starts before the clients connect, and the first line waits for them. A
+ * summary tells how long that took; without one, an empty line at an odd time shows it:
+ *     progress: 3.4 s, 0.0 tps
+ *     progress: 4.0 s, 510.0 tps */
 static void mark_connecting(struct printed_progress *progress, const struct run *run)
 {
     struct point first = series_at(&progress->points, 0);
@@ -210,11 +211,4 @@ void printed_progress_report(struct printed_progress *progress,
         take_out_skips(&progress->points);
     run->points = progress->points;
     progress->points = (struct series){0};
-}
-
-void printed_progress_free(struct printed_progress *progress)
-{
-    series_free(&progress->points);
-    column_free(&progress->after_other_text);
-    warnings_free(&progress->warnings);
 }

@@ -5,8 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "alloc.h"
-#include "analyze/readers/saved/printed.h"
 #include "analyze/readers/saved/saved.h"
 #include "units.h"
 
@@ -28,16 +26,12 @@ static void keep_scripts(struct run *run, int number)
     for (size_t i = 0; i < run->script_count; i++) {
         if (run->scripts[i].number == number && kept == 0)
             run->scripts[kept++] = run->scripts[i];
-        else
-            xfree(run->scripts[i].name);
     }
     run->script_count = kept;
     kept = 0;
     for (size_t i = 0; i < run->statement_count; i++) {
         if (run->statements[i].script == number)
             run->statements[kept++] = run->statements[i];
-        else
-            xfree(run->statements[i].text);
     }
     run->statement_count = kept;
 }
@@ -246,29 +240,23 @@ static struct printed_run *list_runs(const struct printed_file *file, size_t *co
             list[(*count)++] =
                 (struct printed_run){file->series[i].line_number, 0, NULL, &file->series[i]};
     qsort(list, *count, sizeof *list, by_place_in_file);
-    xfree(pairs.series_of_summary);
-    xfree(pairs.summary_of_series);
     return list;
 }
 
-static void copy_missing_text(char **into, const char *from)
-{
-    if (*into == NULL && from != NULL)
-        *into = xstrdup(from);
-}
-
-/* A diff shows once the lines that its two versions share. */
+/* A diff shows the lines that both versions share only once, so the second takes them from the
+ * first. */
 static void add_shared_lines(struct printed_summary *summary, const struct printed_summary *other)
 {
     for (int figure = 0; figure < FIGURE_COUNT; figure++)
         if (isnan(summary->figures.of[figure]) && (other->marked_figures >> figure & 1) == 0)
             summary->figures.of[figure] = other->figures.of[figure];
-    copy_missing_text(&summary->banner, other->banner);
-    copy_missing_text(&summary->type, other->type);
-    copy_missing_text(&summary->protocol, other->protocol);
+    summary->banner = summary->banner != NULL ? summary->banner : other->banner;
+    summary->type = summary->type != NULL ? summary->type : other->type;
+    summary->protocol = summary->protocol != NULL ? summary->protocol : other->protocol;
 }
 
-/* A mail may give its one command below the results. */
+/* A mail may give its only command below the results: "I ran these with pgbench -c 8 -T 60". It
+ * then applies to all of them. */
 static void lend_only_command(struct printed_file *file)
 {
     for (size_t i = 0; i < file->summary_count; i++)
@@ -279,7 +267,9 @@ static void lend_only_command(struct printed_file *file)
         file->summaries[i].command = 0;
 }
 
-/* Columns and the marks of a diff are sides as headings are. */
+/* Gives headings to the summaries of a diff ("before", "after"), and to those that stand side by
+ * side
+ * ("column 1", "column 2"), so that they become sides. */
 static void name_sides(struct printed_file *file)
 {
     bool has_columns = false;
@@ -386,7 +376,6 @@ static void warn_about_repeats(const char *source, const struct printed_run *pri
                      "; if one run is quoted twice, remove a copy before comparing",
                      source, rates[i].line_number, rates[first].line_number);
     }
-    xfree(rates);
 }
 
 static void label_runs(const struct printed_run *printed, struct run *runs, size_t count)
@@ -396,7 +385,6 @@ static void label_runs(const struct printed_run *printed, struct run *runs, size
         headings[i] = printed[i].summary != NULL ? printed[i].summary->headings
                                                  : printed[i].progress->headings;
     mail_label_runs(runs, headings, count);
-    xfree(headings);
 }
 
 static bool fail_for_lack_of_runs(const struct printed_file *file, struct error *error)
@@ -417,42 +405,23 @@ bool printed_file_report(struct printed_file *file, const struct input_options *
     size_t count;
     struct printed_run *printed = list_runs(file, &count);
     size_t kept = 0;
-    bool ok = true;
-    for (size_t i = 0; ok && i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         if (printed[i].summary != NULL && !figures_have_outcome(&printed[i].summary->figures)) {
             warn_about_fragment(file, printed[i].summary,
                                 kept > 0 ? &runs->items[runs->count - 1].warnings
                                          : &runs->warnings);
             continue;
         }
-        ok = report_run(file, &printed[i], options, runs, error);
+        if (!report_run(file, &printed[i], options, runs, error))
+            return false;
         printed[kept++] = printed[i];
     }
-    ok = ok && (kept > 0 || fail_for_lack_of_runs(file, error));
-    if (ok) {
-        warn_about_repeats(file->source, printed, &runs->items[runs->count - kept], kept);
-        label_runs(printed, &runs->items[runs->count - kept], kept);
-    }
-    for (size_t i = 0; ok && i < file->failure_count; i++)
+    if (kept == 0)
+        return fail_for_lack_of_runs(file, error);
+    warn_about_repeats(file->source, printed, &runs->items[runs->count - kept], kept);
+    label_runs(printed, &runs->items[runs->count - kept], kept);
+    for (size_t i = 0; i < file->failure_count; i++)
         warnings_add(&runs->warnings, WARNING_FAILED_RUN, "%s, line %" PRId64 ": a run failed: %s",
                      file->source, file->failures[i].line_number, file->failures[i].text);
-    xfree(printed);
-    return ok;
-}
-
-void printed_file_free(struct printed_file *file)
-{
-    for (size_t i = 0; i < file->summary_count; i++)
-        printed_summary_free(&file->summaries[i]);
-    for (size_t i = 0; i < file->series_count; i++)
-        printed_progress_free(&file->series[i]);
-    for (size_t i = 0; i < file->command_count; i++)
-        saved_command_free(&file->commands[i]);
-    for (size_t i = 0; i < file->failure_count; i++)
-        xfree(file->failures[i].text);
-    xfree(file->summaries);
-    xfree(file->series);
-    xfree(file->commands);
-    xfree(file->failures);
-    xfree(file->source);
+    return true;
 }

@@ -3,11 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "alloc.h"
 #include "analyze/model/factor.h"
 #include "analyze/readers/parsing.h"
-#include "analyze/readers/reader.h"
-#include "analyze/readers/saved/printed.h"
 #include "analyze/readers/saved/saved.h"
 
 struct own_lines own_lines_none(void)
@@ -260,7 +257,7 @@ static void report_script(const struct printed_script *script, struct era era, s
     struct script_totals *reported = APPEND(run->scripts, run->script_count);
     *reported = (struct script_totals){
         .number = (int)fmin(fmax(printed[FIGURE_SCRIPT] - 1, 0), UINT16_MAX),
-        .name = xstrdup(script->name),
+        .name = script->name,
         .transactions = count_from_double(successes),
         .skipped = optional_count(printed, FIGURE_SKIPPED, run->counts.skipped == 0),
         .failed = optional_count(printed, FIGURE_FAILED, run->counts.failed == 0),
@@ -329,11 +326,8 @@ void printed_summary_report(const struct printed_summary *summary,
         own_lines_report(&summary->own, run);
     for (size_t i = 0; i < summary->script_count; i++)
         report_script(&summary->scripts[i], era, run);
-    for (size_t i = 0; i < summary->statement_count; i++) {
-        struct statement *statement = APPEND(run->statements, run->statement_count);
-        *statement = summary->statements[i];
-        statement->text = xstrdup(statement->text);
-    }
+    run->statements = summary->statements;
+    run->statement_count = summary->statement_count;
     report_times(summary, command, run);
 }
 
@@ -343,18 +337,4 @@ bool summary_has_one_script(const struct run *summary)
     const char *name = factor_text(summary, FACTOR_WORKLOAD);
     return summary->script_count == 0 && name != NULL && strcmp(name, "multiple scripts") != 0 &&
            strcmp(name, "Custom query") != 0;
-}
-
-void printed_summary_free(struct printed_summary *summary)
-{
-    for (size_t i = 0; i < summary->script_count; i++)
-        xfree(summary->scripts[i].name);
-    xfree(summary->scripts);
-    for (size_t i = 0; i < summary->statement_count; i++)
-        xfree(summary->statements[i].text);
-    xfree(summary->statements);
-    xfree(summary->banner);
-    xfree(summary->type);
-    xfree(summary->protocol);
-    warnings_free(&summary->warnings);
 }

@@ -12,9 +12,6 @@
 struct feed {
     const char *rest;
     size_t rest_length;
-    const char *line;
-    size_t length;
-    bool terminated;
 };
 
 static inline struct feed feed_of(const char *text)
@@ -22,28 +19,15 @@ static inline struct feed feed_of(const char *text)
     return (struct feed){.rest = text, .rest_length = strlen(text)};
 }
 
-static inline bool feed_next(struct feed *feed)
-{
-    if (feed->rest_length == 0)
-        return false;
-    const char *end = memchr(feed->rest, '\n', feed->rest_length);
-    feed->line = feed->rest;
-    feed->terminated = end != NULL;
-    feed->length = end != NULL ? (size_t)(end - feed->rest) : feed->rest_length;
-    feed->rest += feed->length + feed->terminated;
-    feed->rest_length -= feed->length + feed->terminated;
-    return true;
-}
-
 static inline bool feed_saved(struct feed feed, const struct input_options *options,
                               struct runs *runs, struct error *error)
 {
-    struct saved_reader *reader = saved_reader_new("out", options);
-    bool ok = true;
-    while (ok && feed_next(&feed))
-        ok = saved_reader_add_line(reader, feed.line, feed.length, feed.terminated, error);
-    ok = ok && saved_reader_finish(reader, false, runs, error);
-    saved_reader_free(reader);
+    struct source *file =
+        source_add_bytes(source_new_folder("."), "out", feed.rest, feed.rest_length);
+    file->path = file->name;
+    const struct source *files[] = {file};
+    bool ok = saved_output_reader.read(
+        &(struct read_request){.files = files, .count = 1, .options = options}, runs, error);
     for (size_t i = 0; i < runs->count; i++)
         run_word_corrections(&runs->items[i]);
     return ok;
@@ -71,7 +55,6 @@ static inline bool feed_aggregate(struct feed feed, const struct input_options *
                                : NULL;
         struct source *file =
             source_add_bytes(folder, "log", text, (size_t)((seam != NULL ? seam : end) - text));
-        xfree(file->path);
         file->path = xstrdup(request.count > 0 ? "log.1" : "log");
         files[request.count++] = file;
         text = seam != NULL ? seam + 2 : NULL;

@@ -64,8 +64,10 @@ static void quoting_and_prefixes_change_nothing(void **state)
                                     "2024-05-01T10:00:00.5Z "};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         struct text text = {0};
-        for (struct feed feed = feed_of(BANNER REPORTS("200.0") RUN); feed_next(&feed);)
-            text_printf(&text, "%s%.*s \n%s\n", prefixes[i], (int)feed.length, feed.line,
+        static const char output[] = BANNER REPORTS("200.0") RUN;
+        struct line_walk lines = lines_in(output, strlen(output));
+        for (struct line line; line_walk_next(&lines, &line);)
+            text_printf(&text, "%s%.*s \n%s\n", prefixes[i], (int)line.length, line.text,
                         prefixes[i]);
         const struct run *run = read_runs(text.data, 1);
         assert_int_equal(run->counts.transactions, 600);
