@@ -51,7 +51,6 @@ static int become_runner(char **argv, struct error *error)
     argv[0] = path;
     execv(path, argv);
     error_set(error, "cannot start %s: %s", path, strerror(errno));
-    xfree(path);
     return EXIT_BAD_INPUT;
 }
 
@@ -67,9 +66,7 @@ static int start_command(int argc, char **argv, struct error *error)
     enum cli_status parsed = cli_parse(&command->cli, argc, argv, &args, error);
     if (parsed != CLI_RUN)
         return parsed == CLI_ANSWERED ? EXIT_DONE : EXIT_BAD_INPUT;
-    int status = command->run(&args, error);
-    cli_args_free(&args);
-    return status;
+    return command->run(&args, error);
 }
 
 /* Answers an option that comes before any command: --help, --version or a mistake. */
@@ -103,11 +100,8 @@ static int answer_option(char *option, struct error *error)
     };
     struct cli_args args;
     enum cli_status parsed = cli_parse(&program, 2, (char *[]){"pgtally", option}, &args, error);
-    if (parsed == CLI_RUN) {
-        cli_args_free(&args);
+    if (parsed == CLI_RUN)
         error_set(error, "a command must come first; see pgtally --help");
-    }
-    text_free(&words);
     return parsed == CLI_ANSWERED ? EXIT_DONE : EXIT_BAD_INPUT;
 }
 

@@ -15,8 +15,7 @@ struct parser {
     struct error *error;
 };
 
-/* The command's options in order, counted across groups; NULL past the last. */
-static const struct cli_option *option_at(const struct cli_command *command, size_t index)
+const struct cli_option *cli_option_at(const struct cli_command *command, size_t index)
 {
     for (const struct cli_group *const *group = command->groups; *group != NULL; group++)
         for (const struct cli_option *option = (*group)->options; option->long_name; option++)
@@ -28,7 +27,7 @@ static const struct cli_option *option_at(const struct cli_command *command, siz
 const struct cli_option *cli_find(const struct cli_command *command, const char *long_name)
 {
     const struct cli_option *option;
-    for (size_t i = 0; (option = option_at(command, i)) != NULL; i++)
+    for (size_t i = 0; (option = cli_option_at(command, i)) != NULL; i++)
         if (strcmp(option->long_name, long_name) == 0)
             break;
     return option;
@@ -37,7 +36,7 @@ const struct cli_option *cli_find(const struct cli_command *command, const char 
 static const struct cli_option *find_short(const struct cli_command *command, char name)
 {
     const struct cli_option *option;
-    for (size_t i = 0; (option = option_at(command, i)) != NULL; i++)
+    for (size_t i = 0; (option = cli_option_at(command, i)) != NULL; i++)
         if (option->short_name == name)
             break;
     return option;
@@ -50,7 +49,7 @@ const char *cli_nearest_option(const struct cli_command *command, const char *na
             return synonym->long_name;
     const char **names = NULL;
     size_t count = 0;
-    for (const struct cli_option *option; (option = option_at(command, count)) != NULL;)
+    for (const struct cli_option *option; (option = cli_option_at(command, count)) != NULL;)
         *APPEND(names, count) = option->long_name;
     const struct cli_option *by_letter = strlen(name) == 1 ? find_short(command, name[0]) : NULL;
     const char *nearest = by_letter ? by_letter->long_name : cli_nearest(name, names, count);
@@ -109,7 +108,7 @@ static const struct cli_option *find_long(const struct parser *parser, const cha
         return found;
     const struct cli_option *option;
     const struct cli_option *rival = NULL;
-    for (size_t i = 0; (option = option_at(parser->command, i)) != NULL; i++) {
+    for (size_t i = 0; (option = cli_option_at(parser->command, i)) != NULL; i++) {
         if (strncmp(option->long_name, name, strlen(name)) != 0)
             continue;
         if (found == NULL || release_of(option) < release_of(found)) {
@@ -194,7 +193,7 @@ enum cli_status cli_parse(const struct cli_command *command, int argc, char *con
     struct parser parser = {command, argv + (argc > 0), argv + argc, args, error};
     enum cli_status status = CLI_RUN;
     bool after_dashes = false;
-    *args = (struct cli_args){0};
+    *args = (struct cli_args){.command = command};
     while (status == CLI_RUN && parser.next != parser.end) {
         const char *word = *parser.next++;
         if (after_dashes || word[0] != '-' || word[1] == '\0') {
@@ -214,10 +213,10 @@ enum cli_status cli_parse(const struct cli_command *command, int argc, char *con
     return status;
 }
 
-char *cli_command_line(const struct cli_command *command, const struct cli_args *args)
+char *cli_command_line(const struct cli_args *args)
 {
     struct text line = {0};
-    text_add(&line, command->name);
+    text_add(&line, args->command->name);
     for (size_t i = 0; i < args->operands_before_dashes; i++)
         redact_add_argument(&line, args->operands[i]);
     for (size_t i = 0; i < args->match_count; i++) {
@@ -239,10 +238,10 @@ void cli_args_free(struct cli_args *args)
     *args = (struct cli_args){0};
 }
 
-const struct cli_match *cli_last(const struct cli_args *args, int id)
+const struct cli_match *cli_last(const struct cli_args *args, const char *long_name)
 {
     for (size_t i = args->match_count; i-- > 0;)
-        if (args->matches[i].option->id == id)
+        if (strcmp(args->matches[i].option->long_name, long_name) == 0)
             return &args->matches[i];
     return NULL;
 }
@@ -255,14 +254,4 @@ struct short_text cli_option_name(const struct cli_option *option)
     else
         snprintf(name.text, sizeof name.text, "--%s", option->long_name);
     return name;
-}
-
-bool cli_apply(const struct cli_args *args,
-               bool (*apply)(void *target, const struct cli_match *match, struct error *error),
-               void *target, struct error *error)
-{
-    for (size_t i = 0; i < args->match_count; i++)
-        if (!apply(target, &args->matches[i], error))
-            return FAIL_IN(error, "%s", cli_option_name(args->matches[i].option).text);
-    return true;
 }

@@ -11,8 +11,8 @@
 static const struct cli_group general_group = {
     "General",
     (const struct cli_option[]){
-        {0, '?', "help", NULL, "show this help"},
-        {0, 'V', "version", NULL, "show the version"},
+        {.short_name = '?', .long_name = "help", .help = "show this help"},
+        {.short_name = 'V', .long_name = "version", .help = "show the version"},
         {0},
     },
 };

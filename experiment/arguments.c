@@ -5,6 +5,7 @@
 
 #include "experiment/arm.h"
 #include "runner/options.h"
+#include "text.h"
 
 struct command_builder {
     const struct sweep_plan *plan;
@@ -30,12 +31,12 @@ static const char *objection_to(const struct sweep_plan *plan, const struct cli_
         return "each round has a seed of its own already";
     if (is(option, "initialize"))
         return "run pgtally run -i first, or use --init with --build";
-    if (is(option, "turn") || is(option, "no-pin") || is(option, "arm") || is(option, "arm-label"))
+    if (is(option, "turn") || same_text(option->needs, "--turn"))
         return "the sweep has --arm, --turn and --no-pin of its own, before the --";
     if (is(option, "rate") && plan->capacity.count > 0)
         return "--capacity chooses the rates";
-    if ((is(option, "host") || is(option, "port") || is(option, "username")) &&
-        plan->arm_count > 0 && sweep_plan_build_count(plan) == plan->arm_count)
+    if ((option->traits & NAMES_SERVER) && plan->arm_count > 0 &&
+        sweep_plan_build_count(plan) == plan->arm_count)
         return "each --build has a server of its own";
     if (is(option, "shard") || is(option, "start-at"))
         return "a sweep drives a single generator";
@@ -64,8 +65,8 @@ static bool add_option(struct command_builder *builder, const struct cli_option 
 
 static bool is_replaced(const struct sweep_plan *plan, const struct cli_option *option)
 {
-    bool adds_up = is(option, "file") || is(option, "builtin") || is(option, "define");
-    return !adds_up && !is(option, "dbname") && sweep_plan_axis(plan, option->long_name) != NULL;
+    return !(option->traits & ADDS_UP) && !is(option, "dbname") &&
+           sweep_plan_axis(plan, option->long_name) != NULL;
 }
 
 static bool add_matches(struct command_builder *builder, const struct cli_args *args,
@@ -109,12 +110,6 @@ static const char *value_in(const json_t *cell, const char *option)
     return json_string_value(json_object_get(cell, option));
 }
 
-static bool can_be_off(const struct cli_option *option)
-{
-    return option->value_name == NULL || is(option, "rate") || is(option, "latency-limit") ||
-           is(option, "warmup");
-}
-
 static bool add_varied_options(struct command_builder *builder, const json_t *cell,
                                struct error *error)
 {
@@ -123,7 +118,8 @@ static bool add_varied_options(struct command_builder *builder, const json_t *ce
         if (option == NULL)
             continue;
         const char *value = value_in(cell, option->long_name);
-        bool left_off = can_be_off(option) && strcmp(value, "off") == 0;
+        bool can_be_off = option->value_name == NULL || (option->traits & CAN_BE_OFF);
+        bool left_off = can_be_off && strcmp(value, "off") == 0;
         if (!left_off && !is(option, "dbname") && !add_option(builder, option, value, error))
             return false;
     }
@@ -188,6 +184,21 @@ static bool add_connection(struct command_builder *builder, size_t arm, struct e
     return ok;
 }
 
+/* An option that is passed on is a flag, or a text that the runner will check. */
+static void add_passed_options(const struct sweep_plan *plan, struct words *arguments)
+{
+    const struct cli_option *option;
+    for (size_t i = 0; (option = cli_option_at(plan->command, i)) != NULL; i++) {
+        const void *field = (const char *)plan + option->offset;
+        if (!(option->traits & PASSED_ON))
+            continue;
+        if (option->type == CLI_FLAG && *(const bool *)field)
+            words_add(arguments, "--%s", option->long_name);
+        else if (option->type == CLI_TEXT && *(const char *const *)field != NULL)
+            words_add(arguments, "--%s=%s", option->long_name, *(const char *const *)field);
+    }
+}
+
 bool sweep_arguments(const struct sweep_plan *plan, const struct runner_call *call,
                      struct words *arguments, struct error *error)
 {
@@ -195,10 +206,7 @@ bool sweep_arguments(const struct sweep_plan *plan, const struct runner_call *ca
     words_add(arguments, "%s", call->program);
     if (!add_fixed_options(&builder, error) || !add_varied_options(&builder, call->cell, error))
         return false;
-    if (plan->turn != NULL)
-        words_add(arguments, "--turn=%s", plan->turn);
-    if (plan->no_pin)
-        words_add(arguments, "--no-pin");
+    add_passed_options(plan, arguments);
     for (size_t i = 0; i < call->arm_count; i++)
         if (!add_connection(&builder, call->arms[i], error))
             return false;

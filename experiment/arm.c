@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 static bool run_hook(struct sweep *sweep, const struct arm_visit *visit, const char *name,
-                     char *command, struct error *error)
+                     const char *command, struct error *error)
 {
     const struct child hook = {
-        .process = {.arguments = (char *[]){"/bin/sh", "-c", command, NULL},
+        .process = {.arguments = (char *[]){"/bin/sh", "-c", (char *)command, NULL},
                     .environment = visit->environment.items,
                     .output = STDERR_FILENO},
         .is_shell = true,

@@ -67,9 +67,8 @@ static bool has_spare_threads(const struct sweep_plan *plan, const struct words 
     struct error unused;
     int64_t threads = 1;
     cli_parse(&runner_command, (int)arguments->count, arguments->items, &args, &unused);
-    for (size_t i = 0; i < args.match_count; i++)
-        if (args.matches[i].option->short_name == 'j')
-            parse_integer(args.matches[i].value, 1, INT64_MAX, &threads, &unused);
+    if (cli_last(&args, "jobs") != NULL)
+        parse_integer(cli_last(&args, "jobs")->value, 1, INT64_MAX, &threads, &unused);
     cli_args_free(&args);
     return threads > settings->clients;
 }

@@ -29,7 +29,7 @@ static size_t batch_size(const struct sweep *sweep)
 static bool adopt_saved(struct sweep *sweep, struct sweep_manifest *saved, struct error *error)
 {
     struct sweep_manifest fresh = sweep->design.manifest;
-    if (!sweep_plan_unchanged(saved->plan, fresh.plan, error))
+    if (!sweep_plan_unchanged(sweep->plan, saved->plan, fresh.plan, error))
         return false;
     if (!json_equal(saved->cells, fresh.cells) || saved->run_count % batch_size(sweep) != 0 ||
         json_array_size(saved->arms) != json_array_size(fresh.arms))
@@ -40,16 +40,13 @@ static bool adopt_saved(struct sweep *sweep, struct sweep_manifest *saved, struc
     return true;
 }
 
-/* `restored` receives the saved plan if the sweep has none. */
-static bool load_design(struct sweep *sweep, struct sweep_plan *restored, struct error *error)
+static bool load_design(struct sweep *sweep, const struct sweep_request *request,
+                        struct error *error)
 {
     struct sweep_manifest saved = {0};
-    bool ok = sweep_store_load(sweep->store.path, &saved, error);
-    if (ok && sweep->plan == NULL) {
-        sweep->plan = restored;
-        ok = sweep_plan_restore(saved.plan, restored, error);
-    }
-    ok = ok && make_design(sweep, error) && adopt_saved(sweep, &saved, error);
+    bool ok = sweep_store_load(sweep->store.path, &saved, error) &&
+              (!request->restores || sweep_plan_restore(saved.plan, request->plan, error)) &&
+              make_design(sweep, error) && adopt_saved(sweep, &saved, error);
     sweep_manifest_free(&saved);
     return ok || FAIL_IN(error, "cannot resume %s", sweep->store.path);
 }
@@ -71,14 +68,14 @@ static void forget_removed_runs(struct sweep *sweep)
 }
 
 static bool prepare_resumed(struct sweep *sweep, const struct sweep_request *request,
-                            struct sweep_plan *restored, struct error *error)
+                            struct error *error)
 {
     const char *path = sweep->store.path;
     if (!sweep_store_exists(path))
         return FAIL(error, "%s holds no sweep to resume; check -o, or leave out --resume", path);
     /* The lock comes first, or the manifest could change after it was read. */
-    if ((!request->dry_run && !sweep_store_open(&sweep->store, error)) ||
-        !load_design(sweep, restored, error))
+    if ((!request->plan->dry_run && !sweep_store_open(&sweep->store, error)) ||
+        !load_design(sweep, request, error))
         return false;
     forget_removed_runs(sweep);
     return true;
@@ -89,7 +86,7 @@ static bool prepare_new(struct sweep *sweep, const struct sweep_request *request
 {
     const char *path = sweep->store.path;
     if (!make_design(sweep, error) ||
-        (!request->dry_run && !sweep_store_open(&sweep->store, error)))
+        (!request->plan->dry_run && !sweep_store_open(&sweep->store, error)))
         return false;
     if (sweep_store_exists(path))
         return FAIL(error,
@@ -274,31 +271,29 @@ static struct sweep_outcome carry_out(struct sweep *sweep, const struct sweep_re
     char *plan = sweep_describe_plan(sweep->plan, &sweep->design);
     console_note("plan: %s", plan);
     xfree(plan);
-    if (request->dry_run)
+    if (request->plan->dry_run)
         print_commands(sweep);
     else
-        outcome = run_design(sweep, !request->resume, error);
+        outcome = run_design(sweep, !request->plan->resume, error);
     supervisor_end(&sweep->supervisor);
     return outcome;
 }
 
 struct sweep_outcome sweep_execute(const struct sweep_request *request, struct error *error)
 {
-    char *path = xstrdup(request->directory);
+    char *path = xstrdup(request->plan->directory);
     for (size_t length = strlen(path); length > 1 && path[length - 1] == '/';)
         path[--length] = '\0';
     struct sweep sweep = {.plan = request->plan,
                           .runner = request->runner,
                           .analysis = request->analysis,
                           .store = SWEEP_STORE_AT(path)};
-    struct sweep_plan restored = {0};
     struct sweep_outcome outcome = {.ending = SWEEP_REFUSED};
-    if (request->resume ? prepare_resumed(&sweep, request, &restored, error)
-                        : prepare_new(&sweep, request, error))
+    if (request->plan->resume ? prepare_resumed(&sweep, request, error)
+                              : prepare_new(&sweep, request, error))
         outcome = carry_out(&sweep, request, error);
     sweep_store_close(&sweep.store);
     sweep_design_free(&sweep.design);
-    sweep_plan_free(&restored);
     xfree(path);
     return outcome;
 }

@@ -15,13 +15,11 @@ struct sweep_analysis {
 };
 
 struct sweep_request {
-    const char *directory;
-    const struct sweep_plan *plan; /* NULL to resume by the plan that was saved */
-    const char *runner;            /* the path of pgtally-run */
-    const char *command;           /* for the record; without secrets */
+    struct sweep_plan *plan;
+    bool restores;       /* the plan names no experiment, and is to take the one that was saved */
+    const char *runner;  /* the path of pgtally-run */
+    const char *command; /* for the record; without secrets */
     const struct sweep_analysis *analysis;
-    bool resume;
-    bool dry_run; /* print each runner's command line, and neither write nor run anything */
 };
 
 enum sweep_ending {

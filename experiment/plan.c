@@ -10,14 +10,6 @@
 #include "text.h"
 #include "units.h"
 
-static bool holds_secret(const char *text)
-{
-    char *redacted = redact_secrets(text);
-    bool differs = strcmp(redacted, text) != 0;
-    xfree(redacted);
-    return differs;
-}
-
 /* Whether an --arm starts with its connection string, part of which would become the label. */
 static bool lacks_label(const char *label)
 {
@@ -33,9 +25,7 @@ static bool lacks_label(const char *label)
 static const char *add_labelled(struct sweep_plan *plan, const char *argument)
 {
     size_t length = strcspn(argument, "=");
-    char *typed = xstrndup(argument, length);
-    APPEND(plan->arms, plan->arm_count)->label = utf8_repaired(typed);
-    xfree(typed);
+    APPEND(plan->arms, plan->arm_count)->label = utf8_repaired(xstrndup(argument, length));
     return argument + length + (argument[length] == '=');
 }
 
@@ -50,30 +40,32 @@ static bool check_last_arm(const struct sweep_plan *plan, struct error *error)
     return true;
 }
 
-bool sweep_plan_add_arm(struct sweep_plan *plan, const char *argument, struct error *error)
+bool sweep_plan_add_arm(const char *argument, void *target, struct error *error)
 {
+    struct sweep_plan *plan = target;
     const char *conninfo = add_labelled(plan, argument);
     struct sweep_arm *arm = &plan->arms[plan->arm_count - 1];
-    arm->conninfo = xstrdup(conninfo);
+    arm->conninfo = conninfo;
     if (lacks_label(arm->label))
         return FAIL(error, "put a label before the connection string, as in master='port=5432'");
     return check_last_arm(plan, error);
 }
 
-bool sweep_plan_add_build(struct sweep_plan *plan, const char *argument, struct error *error)
+bool sweep_plan_add_build(const char *argument, void *target, struct error *error)
 {
+    struct sweep_plan *plan = target;
     const char *folder = add_labelled(plan, argument);
     struct sweep_arm *arm = &plan->arms[plan->arm_count - 1];
-    arm->conninfo = xstrdup("");
+    arm->conninfo = "";
     /* Not every shell expands a ~ that follows an =. */
     const char *home = strncmp(folder, "~/", 2) == 0 ? getenv("HOME") : NULL;
-    arm->build = home != NULL ? xformat("%s%s", home, folder + 1) : xstrdup(folder);
+    arm->build = home != NULL ? xformat("%s%s", home, folder + 1) : folder;
     if (arm->label[0] == '\0' || folder[0] == '\0')
         return FAIL(error, "give a label and an installation, as in master=/opt/master");
     return check_last_arm(plan, error);
 }
 
-/* The server ignores the case of a setting's name. The caller frees the result. */
+/* The server ignores the case of a setting's name. */
 static char *setting_name(const char *text, size_t length)
 {
     char *name = xstrndup(text, length);
@@ -154,13 +146,13 @@ static bool add_values(struct sweep_axis *axis, const char *c, struct error *err
         }
         ok = add_value(axis, value.data, error);
     } while (ok && *c++ != '\0');
-    text_free(&value);
     return ok;
 }
 
-bool sweep_plan_add_axis(struct sweep_plan *plan, const char *argument, struct error *error)
+bool sweep_plan_add_axis(const char *argument, void *target, struct error *error)
 {
-    if (holds_secret(argument))
+    struct sweep_plan *plan = target;
+    if (strcmp(redact_secrets(argument), argument) != 0)
         return FAIL(error, "varied values appear in tables and file names, so none may hold a "
                            "password; use --arm for connection strings");
     const char *equals = strchr(argument, '=');
@@ -235,22 +227,15 @@ static bool check_setting(const struct sweep_plan *plan, const char *setting, st
         return FAIL(error, "no --build has the label \"%.*s\"", (int)(start - setting - 1),
                     setting);
     char *name = setting_name(start, strcspn(start, "="));
-    char *axis = xformat(SETTING_PREFIX "%s", name);
-    bool ok = check_setting_name(name, error) &&
-              (start == setting || sweep_plan_axis(plan, axis) == NULL ||
-               FAIL(error, "%s is varied, and so cannot be set for one arm", name));
-    xfree(axis);
-    xfree(name);
-    return ok;
+    return check_setting_name(name, error) &&
+           (start == setting || sweep_plan_axis(plan, xformat(SETTING_PREFIX "%s", name)) == NULL ||
+            FAIL(error, "%s is varied, and so cannot be set for one arm", name));
 }
 
 static bool check_builds(const struct sweep_plan *plan, struct error *error)
 {
     static const char *const connecting[] = {"host", "port", "username", "dbname"};
     size_t builds = sweep_plan_build_count(plan);
-    const char *needy = plan->settings.count > 0 ? "--set" : plan->init ? "--init" : "--data-dir";
-    if (builds == 0 && (plan->settings.count > 0 || plan->init != NULL || plan->data_dir != NULL))
-        return FAIL(error, "%s needs --build", needy);
     for (size_t i = 0; i < plan->axis_count; i++)
         if (plan->axes[i].option == NULL && (builds == 0 || builds < plan->arm_count))
             return FAIL(error, "--vary %s needs every arm to be a --build", plan->axes[i].name);
@@ -265,8 +250,6 @@ static bool check_builds(const struct sweep_plan *plan, struct error *error)
 
 static bool check_turns(const struct sweep_plan *plan, struct error *error)
 {
-    if (plan->turn == NULL)
-        return !plan->no_pin || FAIL(error, "--no-pin needs --turn");
     if (plan->arm_count < 2)
         return FAIL(error, "--turn needs two arms or more, from --arm or --build");
     if (plan->capacity.count > 0)
@@ -293,31 +276,6 @@ static bool check_precision(const struct sweep_plan *plan, struct error *error)
 
 bool sweep_plan_check(const struct sweep_plan *plan, struct error *error)
 {
-    return check_builds(plan, error) && check_turns(plan, error) &&
+    return check_builds(plan, error) && (plan->turn == NULL || check_turns(plan, error)) &&
            (plan->precision == NULL || check_precision(plan, error));
-}
-
-void sweep_plan_free(struct sweep_plan *plan)
-{
-    for (size_t i = 0; i < plan->arm_count; i++) {
-        xfree(plan->arms[i].label);
-        xfree(plan->arms[i].conninfo);
-        xfree(plan->arms[i].build);
-    }
-    for (size_t i = 0; i < plan->axis_count; i++) {
-        xfree(plan->axes[i].name);
-        words_free(&plan->axes[i].values);
-    }
-    xfree(plan->arms);
-    xfree(plan->axes);
-    xfree(plan->before);
-    xfree(plan->after);
-    words_free(&plan->runner_options);
-    words_free(&plan->settings);
-    words_free(&plan->capacity);
-    xfree(plan->init);
-    xfree(plan->data_dir);
-    xfree(plan->turn);
-    xfree(plan->precision);
-    *plan = (struct sweep_plan){0};
 }

@@ -17,9 +17,9 @@
 #define SETTING_PREFIX "set:"
 
 struct sweep_arm {
-    char *label;    /* UTF-8 */
-    char *conninfo; /* "" to connect as the runner options say */
-    char *build;    /* the installation from which its server is made; NULL for --arm */
+    const char *label;    /* UTF-8 */
+    const char *conninfo; /* "" to connect as the runner options say */
+    const char *build;    /* the installation from which its server is made; NULL for --arm */
 };
 
 /* One --vary. */
@@ -29,34 +29,41 @@ struct sweep_axis {
     struct words values;             /* UTF-8; "on" or "off" for an option that takes none */
 };
 
-/* Zero is the empty plan. It owns its strings. */
+/* The fields of the options in `command`'s table. A text is as it was typed, or NULL. */
 struct sweep_plan {
+    const struct cli_command *command;
+    const char *directory;
+    bool resume;
+    bool dry_run; /* print each runner's command line, and neither write nor run anything */
+
     struct sweep_arm *arms; /* none for a sweep of one server */
     size_t arm_count;
     struct sweep_axis *axes;
     size_t axis_count;
     int rounds;
-    char *before; /* the hooks; NULL for none */
-    char *after;
+    const char *before; /* the hooks */
+    const char *after;
     struct words runner_options;
-    /* The values of these options as they were typed; NULL or empty if they were not */
     struct words settings; /* --set */
-    char *init;
-    char *data_dir;
-    char *turn;
+    const char *init;
+    const char *data_dir;
+    const char *turn;
     bool no_pin;
-    char *precision;
+    const char *precision;
     struct words capacity;
 };
 
-/* Checks and adds "LABEL=CONNINFO", or a label alone. */
-bool sweep_plan_add_arm(struct sweep_plan *plan, const char *argument, struct error *error);
+/* The traits of a sweep's options. */
+enum {
+    NOT_OF_EXPERIMENT = 1 << 0, /* it may differ when a sweep is resumed */
+    PASSED_ON = 1 << 1,         /* every runner gets it, under the same name */
+};
 
-/* Likewise "LABEL=DIR". */
-bool sweep_plan_add_build(struct sweep_plan *plan, const char *argument, struct error *error);
-
-/* Checks and adds "OPTION=V1,V2,...", in which "\," is a comma within a value. */
-bool sweep_plan_add_axis(struct sweep_plan *plan, const char *argument, struct error *error);
+/* The parsers of --arm (LABEL=CONNINFO, or a label alone), --build (LABEL=DIR) and --vary
+ * (OPTION=V1,V2,..., in which "\," is a comma within a value). `target` is the plan. */
+bool sweep_plan_add_arm(const char *argument, void *target, struct error *error);
+bool sweep_plan_add_build(const char *argument, void *target, struct error *error);
+bool sweep_plan_add_axis(const char *argument, void *target, struct error *error);
 
 /* Refuses options that do not go together, and settings that are malformed or for no arm. */
 bool sweep_plan_check(const struct sweep_plan *plan, struct error *error);
@@ -68,8 +75,6 @@ struct pairs sweep_plan_settings(const struct sweep_plan *plan, size_t arm, json
 
 /* The axis with this name, or NULL. */
 const struct sweep_axis *sweep_plan_axis(const struct sweep_plan *plan, const char *name);
-
-void sweep_plan_free(struct sweep_plan *plan);
 
 /* ---- arguments.c ----
  * The runner's command lines in a sweep. */
@@ -138,11 +143,12 @@ json_t *sweep_plan_record(const struct sweep_plan *plan, json_t *scripts, json_t
 /* False if a secret was left out of the record. */
 bool sweep_plan_is_restorable(const json_t *record);
 
-/* Fills an empty plan, which the caller frees either way. */
+/* Adds the recorded experiment to a plan that has only options that are NOT_OF_EXPERIMENT. */
 bool sweep_plan_restore(json_t *record, struct sweep_plan *plan, struct error *error);
 
 /* The error names the first difference. */
-bool sweep_plan_unchanged(const json_t *then, const json_t *now, struct error *error);
+bool sweep_plan_unchanged(const struct sweep_plan *plan, const json_t *then, const json_t *now,
+                          struct error *error);
 
 /* ---- design.c ----
  * The design of the experiment: checks a plan as the runner would, lays out its runs in an order in

@@ -3,88 +3,32 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "redact.h"
 #include "runner/options.h"
-#include "sweep_manifest.h"
 #include "text.h"
 
-/* The keys that must not change, with the names that users know them by. */
-static const struct {
-    const char *key;
-    const char *name;
-} parts[] = {
-    {"arms", "--arm or --build"},
-    {"vary", "--vary"},
-    {"rounds", "--rounds"},
-    {"before", "--before"},
-    {"after", "--after"},
-    {"set", "--set"},
-    {"init", "--init"},
-    {"data_dir", "--data-dir"},
-    {"turn", "--turn"},
-    {"no_pin", "--no-pin"},
-    {"precision", "--precision"},
-    {"capacity", "--capacity"},
-    {"builds", "the builds themselves"},
-    {"runner_options", "the runner options"},
-    {"scripts", "the checksums of the script files"},
-    {"environment", "the connection variables in the environment"},
-};
-
-/* Clears `verbatim` if the text cannot be recorded as it is. */
-static json_t *record_text(const char *text, bool *verbatim)
-{
-    if (text == NULL)
-        return json_null();
-    char *redacted = redact_secrets(text);
-    char *repaired = utf8_repaired(redacted);
-    *verbatim = *verbatim && strcmp(repaired, text) == 0;
-    json_t *string = json_string(repaired);
-    xfree(redacted);
-    xfree(repaired);
-    return string;
-}
-
-static json_t *record_words(const struct words *words, bool *verbatim)
-{
-    json_t *array = json_array();
-    for (size_t i = 0; i < words->count; i++)
-        json_array_append_new(array, record_text(words->items[i], verbatim));
-    return array;
-}
-
-/* Builds heed only the last. */
+/* A sweep of builds hides all of these from its runners but the last. */
 static json_t *record_environment(bool only_builds)
 {
     static const char *const names[] = {"PGHOST", "PGHOSTADDR", "PGPORT",   "PGDATABASE",
                                         "PGUSER", "PGSERVICE",  "PGOPTIONS"};
     json_t *object = json_object();
-    bool verbatim = true; /* of no interest, as the environment is never restored */
     for (size_t i = only_builds ? COUNT_OF(names) - 1 : 0; i < COUNT_OF(names); i++)
         if (getenv(names[i]) != NULL)
-            json_object_set_new(object, names[i], record_text(getenv(names[i]), &verbatim));
+            json_object_set_new(object, names[i], cli_json_text(getenv(names[i]), NULL));
     return object;
 }
 
-/* A key that was not in format 1 from the start is there only if its option was given. */
-static void record_additions(json_t *record, const struct sweep_plan *plan, json_t *builds,
-                             bool *verbatim)
+/* An option that was not given gets no key, so that a sweep from before it existed can be resumed.
+ */
+static void record_options(const struct sweep_plan *plan, json_t *record, bool *verbatim)
 {
-    const char *const texts[][2] = {{"init", plan->init},
-                                    {"data_dir", plan->data_dir},
-                                    {"turn", plan->turn},
-                                    {"precision", plan->precision}};
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        if (texts[i][1] != NULL)
-            json_object_set_new(record, texts[i][0], record_text(texts[i][1], verbatim));
-    if (plan->no_pin)
-        json_object_set_new(record, "no_pin", json_true());
-    if (plan->settings.count > 0)
-        json_object_set_new(record, "set", record_words(&plan->settings, verbatim));
-    if (plan->capacity.count > 0)
-        json_object_set_new(record, "capacity", record_words(&plan->capacity, verbatim));
-    if (json_object_size(builds) > 0)
-        json_object_set(record, "builds", builds);
+    json_t *options = json_object(), *value;
+    const char *key;
+    cli_record(plan->command, plan, options, verbatim);
+    json_object_foreach (options, key, value)
+        if (!json_is_false(value) && !(json_is_number(value) && json_number_value(value) == 0))
+            json_object_set(record, key, value);
+    json_decref(options);
 }
 
 json_t *sweep_plan_record(const struct sweep_plan *plan, json_t *scripts, json_t *builds)
@@ -94,16 +38,17 @@ json_t *sweep_plan_record(const struct sweep_plan *plan, json_t *scripts, json_t
     for (const struct sweep_arm *arm = plan->arms; json_array_size(arms) < plan->arm_count; arm++)
         json_array_append_new(
             arms, json_pack("{s:s, s:o}", "label", arm->label, arm->build ? "build" : "conninfo",
-                            record_text(arm->build ? arm->build : arm->conninfo, &verbatim)));
+                            cli_json_text(arm->build ? arm->build : arm->conninfo, &verbatim)));
     for (size_t i = 0; i < plan->axis_count; i++)
         json_array_append_new(axes, json_pack("{s:s, s:o}", "option", plan->axes[i].name, "values",
-                                              record_words(&plan->axes[i].values, &verbatim)));
+                                              cli_json_words(&plan->axes[i].values, &verbatim)));
+    /* Format 1 always has these keys, in this order. The options replace the nulls. */
     json_t *record =
-        json_pack("{s:o, s:o, s:i}", "arms", arms, "vary", axes, "rounds", plan->rounds);
-    json_object_set_new(record, "before", record_text(plan->before, &verbatim));
-    json_object_set_new(record, "after", record_text(plan->after, &verbatim));
-    json_object_set_new(record, "runner_options", record_words(&plan->runner_options, &verbatim));
-    record_additions(record, plan, builds, &verbatim);
+        json_pack("{s:o, s:o, s:n, s:n, s:n, s:o}", "arms", arms, "vary", axes, "rounds", "before",
+                  "after", "runner_options", cli_json_words(&plan->runner_options, &verbatim));
+    record_options(plan, record, &verbatim);
+    if (json_object_size(builds) > 0)
+        json_object_set(record, "builds", builds);
     json_object_set_new(record, "verbatim", json_boolean(verbatim));
     json_object_set(record, "scripts", scripts);
     bool only_builds = plan->arm_count > 0 && sweep_plan_build_count(plan) == plan->arm_count;
@@ -119,7 +64,7 @@ static bool restore_words(const json_t *array, struct words *words)
             return false;
         words_add(words, "%s", word);
     }
-    return array == NULL || json_is_array(array);
+    return json_is_array(array);
 }
 
 static bool restore_arms(const json_t *arms, struct sweep_plan *plan)
@@ -131,7 +76,7 @@ static bool restore_arms(const json_t *arms, struct sweep_plan *plan)
             (conninfo == NULL) == (build == NULL) || i == SWEEP_MAX_ARMS)
             return false;
         *APPEND(plan->arms, plan->arm_count) = (struct sweep_arm){
-            xstrdup(label), xstrdup(build ? "" : conninfo), build ? xstrdup(build) : NULL};
+            xstrdup(label), build ? "" : xstrdup(conninfo), build ? xstrdup(build) : NULL};
     }
     return true;
 }
@@ -154,10 +99,17 @@ static bool restore_axes(const json_t *axes, struct sweep_plan *plan)
     return true;
 }
 
-static char *restore_text(const json_t *record, const char *key)
+/* Sets an option again from its record, as if that had been typed. */
+static bool restore_option(const struct cli_option *option, const json_t *value,
+                           struct sweep_plan *plan, struct error *error)
 {
-    const char *text = json_string_value(json_object_get(record, key));
-    return text != NULL ? xstrdup(text) : NULL;
+    if (value == NULL || json_is_null(value) || json_is_false(value))
+        return true;
+    if (option->type == CLI_WORDS)
+        return restore_words(value, (void *)((char *)plan + option->offset));
+    const char *typed = json_is_string(value) ? xstrdup(json_string_value(value))
+                                              : xadopt(json_dumps(value, JSON_ENCODE_ANY));
+    return cli_set(option, option->unit_us > 0 ? xformat("%sus", typed) : typed, plan, error);
 }
 
 bool sweep_plan_is_restorable(const json_t *record)
@@ -170,40 +122,46 @@ bool sweep_plan_restore(json_t *record, struct sweep_plan *plan, struct error *e
     if (!sweep_plan_is_restorable(record))
         return FAIL(error, "its plan was saved without a password or other text that it needs; "
                            "repeat the whole command, with --resume before the --");
-    json_int_t rounds = json_integer_value(json_object_get(record, "rounds"));
-    plan->rounds = (int)rounds;
-    plan->before = restore_text(record, "before");
-    plan->after = restore_text(record, "after");
-    plan->init = restore_text(record, "init");
-    plan->data_dir = restore_text(record, "data_dir");
-    plan->turn = restore_text(record, "turn");
-    plan->no_pin = json_is_true(json_object_get(record, "no_pin"));
-    plan->precision = restore_text(record, "precision");
-    if (!restore_words(json_object_get(record, "set"), &plan->settings) ||
-        !restore_words(json_object_get(record, "capacity"), &plan->capacity) || rounds < 1 ||
-        rounds > SWEEP_MAX_RUNS || !restore_arms(json_object_get(record, "arms"), plan) ||
-        !restore_axes(json_object_get(record, "vary"), plan) ||
-        !restore_words(json_object_get(record, "runner_options"), &plan->runner_options))
-        return FAIL(error, "the plan in %s is damaged", SWEEP_MANIFEST_NAME);
-    return true;
+    bool ok = restore_arms(json_object_get(record, "arms"), plan) &&
+              restore_axes(json_object_get(record, "vary"), plan) &&
+              restore_words(json_object_get(record, "runner_options"), &plan->runner_options);
+    const struct cli_option *option;
+    for (size_t i = 0; ok && (option = cli_option_at(plan->command, i)) != NULL; i++)
+        if (option->record.key != NULL)
+            ok = restore_option(option, json_object_get(record, option->record.key), plan, error);
+    return (ok && plan->rounds > 0) ||
+           FAIL(error, "the plan in %s is damaged", SWEEP_MANIFEST_NAME);
 }
 
-bool sweep_plan_unchanged(const json_t *then, const json_t *now, struct error *error)
+static char *json_as_text(const json_t *value)
 {
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        const json_t *was = json_object_get(then, parts[i].key);
-        const json_t *is = json_object_get(now, parts[i].key);
-        if (was == is || json_equal(was, is))
-            continue;
-        char *was_text = xadopt(json_dumps(was != NULL ? was : json_null(), JSON_ENCODE_ANY));
-        char *is_text = xadopt(json_dumps(is != NULL ? is : json_null(), JSON_ENCODE_ANY));
-        error_set(error,
-                  "the plan has changed in %s; restore it, or start anew with another -o\n"
-                  "  then: %s\n  now:  %s",
-                  parts[i].name, was_text, is_text);
-        xfree(was_text);
-        xfree(is_text);
-        return false;
-    }
-    return true;
+    return xadopt(json_dumps(value != NULL ? value : json_null(), JSON_ENCODE_ANY));
+}
+
+/* `name` is what users know the key by. */
+static bool is_unchanged(const json_t *then, const json_t *now, const char *key, const char *name,
+                         struct error *error)
+{
+    const json_t *was = json_object_get(then, key), *is = json_object_get(now, key);
+    return was == is || json_equal(was, is) ||
+           FAIL(error,
+                "the plan has changed in %s; restore it, or start anew with another -o\n"
+                "  then: %s\n  now:  %s",
+                name, json_as_text(was), json_as_text(is));
+}
+
+bool sweep_plan_unchanged(const struct sweep_plan *plan, const json_t *then, const json_t *now,
+                          struct error *error)
+{
+    bool same = is_unchanged(then, now, "arms", "--arm or --build", error) &&
+                is_unchanged(then, now, "vary", "--vary", error);
+    const struct cli_option *option;
+    for (size_t i = 0; same && (option = cli_option_at(plan->command, i)) != NULL; i++)
+        if (option->record.key != NULL)
+            same = is_unchanged(then, now, option->record.key, cli_option_name(option).text, error);
+    return same && is_unchanged(then, now, "builds", "the builds themselves", error) &&
+           is_unchanged(then, now, "runner_options", "the runner options", error) &&
+           is_unchanged(then, now, "scripts", "the checksums of the script files", error) &&
+           is_unchanged(then, now, "environment", "the connection variables in the environment",
+                        error);
 }

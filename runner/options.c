@@ -1,307 +1,134 @@
-/* Turns the runner's command line into settings: each option alone here, and their combinations
- * in options_check.c. */
+/* Turns the runner's command line into settings. Each option sets its own field, as
+ * options_table.c says. What depends on several options is checked and worked out here. */
 #include "runner/options.h"
 
-#include <errno.h>
-#include <limits.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-#include <sys/random.h>
 
 #include "clock.h"
 #include "redact.h"
-#include "runner/options_table.h"
+#include "tally.h"
 
-#define MAX_SCRIPTS 128
+#define DEFAULT_TRANSACTIONS 10
 /* Under --deadline, a server that is frozen from the start must not hold the run up either. */
 #define SETUP_TIMEOUT_S 10
 
-static bool read_int(const char *text, int min, int max, int *value, struct error *error)
+static void settle_steps(struct settings *settings)
 {
-    int64_t wide;
-    if (!parse_integer(text, min, max, &wide, error))
+    struct text steps = {0};
+    for (const char *step = settings->init.steps; *step != '\0'; step++)
+        if (*step != ' ' && !(*step == 'v' && settings->no_vacuum))
+            text_add_char(&steps, *step);
+    if (settings->init.foreign_keys && strchr(settings->init.steps, 'f') == NULL)
+        text_add_char(&steps, 'f');
+    xfree(settings->init.steps);
+    settings->init.steps = text_take(&steps);
+}
+
+static bool settle_initialization(const struct cli_args *given, struct settings *settings,
+                                  struct error *error)
+{
+    struct init_settings *init = &settings->init;
+    const struct cli_option *option;
+    for (size_t i = 0; (option = cli_option_at(&runner_command, i)) != NULL; i++)
+        if (cli_last(given, option->long_name) != NULL && !(option->traits & ALSO_WITH_INIT) &&
+            !same_text(option->needs, "-i"))
+            return FAIL(error, "%s is for a run and cannot go with -i; initialize first, then run",
+                        cli_option_name(option).text);
+    if (init->partitions == 0 && init->partition_method != PARTITION_NONE)
+        return FAIL(error, "--partition-method needs --partitions of 1 or more");
+    if (init->partitions > 0 && init->partition_method == PARTITION_NONE)
+        init->partition_method = PARTITION_RANGE;
+    settle_steps(settings);
+    return true;
+}
+
+static bool check_logging(const struct cli_args *given, const struct settings *settings,
+                          struct error *error)
+{
+    bool sampled = cli_last(given, "sampling-rate") != NULL;
+    int64_t interval_us = settings->aggregate_interval_us;
+    if (settings->output != NULL && settings->output[0] == '\0')
+        return FAIL(error, "-o/--output needs the name of a directory");
+    if (settings->label != NULL && settings->label[0] == '\0')
+        return FAIL(error, "--label cannot be empty");
+    if (sampled && !settings->log && settings->output == NULL)
+        return FAIL(error, "--sampling-rate needs -o DIR or -l");
+    if (settings->sampling_rate == 0 && settings->output == NULL)
+        return FAIL(error, "--sampling-rate 0 would leave the log of -l empty; it needs -o DIR");
+    if (sampled && interval_us > 0)
+        return FAIL(error, "--sampling-rate cannot go with --aggregate-interval; "
+                           "-o DIR gives both a sample and exact figures for each second");
+    if (interval_us > 0 && settings->duration_us % interval_us != 0)
+        return FAIL(error, "-T must be a multiple of --aggregate-interval");
+    return true;
+}
+
+static bool check_limits(const struct settings *settings, struct error *error)
+{
+    if (settings->transactions > 0 && settings->duration_us > 0)
+        return FAIL(error, "give either -t (transactions) or -T (time), not both");
+    if (settings->rate_plan.count > 0 && settings->duration_us == 0)
+        return FAIL(error, "a rate that changes needs -T, the time to spread it over");
+    if (settings->duration_us > BLOCK_MAX_SECOND * US_PER_S &&
+        (settings->output != NULL || settings->rate_plan.count > 0))
+        return FAIL(error, "-T is above 400 days, the most that %s can cover",
+                    settings->output != NULL ? "a run directory" : "a rate that changes");
+    if (settings->max_tries == 0 && settings->latency_limit_us == 0 && settings->duration_us == 0 &&
+        settings->deadline_us == 0)
+        return FAIL(error, "--max-tries=0 could retry for ever; it needs -L or -T");
+    for (size_t i = 0; i < settings->script_count; i++)
+        if (settings->scripts[i].weight > 0)
+            return true;
+    return FAIL(error, "every script has weight 0; at least one must run");
+}
+
+static bool check_turns(const struct settings *settings, struct error *error)
+{
+    if (settings->duration_us == 0)
+        return FAIL(error, "--turn needs -T, the time that each arm gets");
+    if (settings->turn_us > settings->duration_us / 2)
+        return FAIL(error,
+                    "--turn %s leaves an arm fewer than two turns in its -T; try 10ms or auto",
+                    format_duration((double)settings->turn_us / US_PER_S).text);
+    if (settings->arms.count < 2)
+        return FAIL(error, "--turn needs two arms or more");
+    if (settings->arm_labels.count > 0 && settings->arm_labels.count != settings->arms.count)
+        return FAIL(error, "give one --arm-label for each --arm, or none");
+    return settings->connection.dbname == NULL ||
+           FAIL(error, "with --turn, each --arm names its own database; leave out DBNAME");
+}
+
+/* The rate follows the clients, so that all clients are equally busy. */
+static bool take_share(struct settings *settings, struct error *error)
+{
+    settings->total_clients = settings->clients;
+    if (settings->total_clients < settings->shard_count)
+        return FAIL(error, "%d shards need -c %d or more: -c counts the clients of all shards",
+                    settings->shard_count, settings->shard_count);
+    struct client_range share =
+        client_range_of(settings->total_clients, settings->shard_count, settings->shard - 1);
+    settings->clients = share.count;
+    settings->first_client = share.first;
+    settings->rate = settings->total_rate * ((double)settings->clients / settings->total_clients);
+    if (settings->threads > settings->clients)
+        settings->threads = settings->clients;
+    return true;
+}
+
+static bool settle_benchmark(const struct cli_args *given, struct settings *settings,
+                             struct error *error)
+{
+    if (!cli_check_rules(given, error) || !check_logging(given, settings, error) ||
+        !check_limits(settings, error) ||
+        (cli_last(given, "turn") != NULL && !check_turns(settings, error)))
         return false;
-    *value = (int)wide;
-    return true;
-}
-
-static bool read_positive_duration(const char *text, int64_t bare_unit_us, int64_t *duration_us,
-                                   struct error *error)
-{
-    if (!parse_duration(text, bare_unit_us, duration_us, error))
-        return false;
-    return *duration_us > 0 || FAIL(error, "the duration must be above zero, not %s", text);
-}
-
-static bool read_rate(const char *text, struct settings *settings, struct error *error)
-{
-    if (!rate_plan_parse(text, &settings->rate_plan, error))
-        return false;
-    settings->total_rate = rate_plan_mean(&settings->rate_plan);
-    if (settings->rate_plan.count == 1)
-        settings->rate_plan.count = 0;
-    return true;
-}
-
-static bool read_seed(const char *text, struct settings *settings, struct error *error)
-{
-    settings->seed_given = true;
-    if (strcmp(text, "time") == 0) {
-        settings->seed = (uint64_t)clock_unix_us();
-        return true;
-    }
-    if (strcmp(text, "rand") == 0)
-        return getentropy(&settings->seed, sizeof settings->seed) == 0 ||
-               FAIL(error, "the system gave no random bytes: %s", strerror(errno));
-    /* Like pgbench, this wraps a negative number and clips a huge one. */
-    char *end;
-    settings->seed = strtoull(text, &end, 10);
-    return (end != text && *end == '\0') ||
-           FAIL(error, "\"%s\" is not a seed; give a whole number, \"time\" or \"rand\"", text);
-}
-
-static bool add_script(struct settings *settings, bool builtin, const char *text,
-                       struct error *error)
-{
-    const char *at = strrchr(text, '@');
-    int weight = 1;
-    if (at != NULL && !read_int(at + 1, 0, INT_MAX, &weight, error))
-        return FAIL_IN(error, "the weight after the last @");
-    if (settings->script_count == MAX_SCRIPTS)
-        return FAIL(error, "a run can have at most %d scripts", MAX_SCRIPTS);
-    char *name = xstrndup(text, at != NULL ? (size_t)(at - text) : strlen(text));
-    *APPEND(settings->scripts, settings->script_count) =
-        (struct script_choice){builtin, name, weight};
-    return true;
-}
-
-static bool add_definition(struct settings *settings, const char *text, struct error *error)
-{
-    const char *equals = strchr(text, '=');
-    if (equals == NULL || equals == text || equals[1] == '\0')
-        return FAIL(error, "\"%s\" is not of the form NAME=VALUE", text);
-    char *name = xstrndup(text, (size_t)(equals - text));
-    pairs_set(&settings->definitions, name, equals + 1);
-    xfree(name);
-    return true;
-}
-
-static bool read_protocol(const char *text, enum protocol *protocol, struct error *error)
-{
-    int index;
-    if (!cli_choose("simple|extended|prepared", text, &index, error))
-        return false;
-    *protocol = (enum protocol)index;
-    return true;
-}
-
-static bool read_shard(const char *text, struct settings *settings, struct error *error)
-{
-    const char *slash = strchr(text, '/');
-    if (slash == NULL)
-        return FAIL(error, "\"%s\" is not of the form I/N, as in 2/4", text);
-    char *number = xstrndup(text, (size_t)(slash - text));
-    bool ok = read_int(slash + 1, 1, INT_MAX, &settings->shard_count, error) &&
-              read_int(number, 1, settings->shard_count, &settings->shard, error);
-    xfree(number);
-    return ok;
-}
-
-static bool read_start(const char *text, int64_t *start_unix_us, struct error *error)
-{
-    double seconds;
-    if (!parse_number(text, &seconds, error))
-        return false;
-    /* From 2001 to 2096: anything else is a delay, or milliseconds, given by mistake. */
-    if (seconds < 1e9 || seconds > 4e9)
-        return FAIL(error, "%s is not a Unix time in seconds; try $(($(date +%%s) + 10))", text);
-    *start_unix_us = llround(seconds * 1e6);
-    return true;
-}
-
-static bool read_max_tries(const char *text, uint32_t *max_tries, struct error *error)
-{
-    int tries;
-    if (!read_int(text, 0, INT_MAX, &tries, error))
-        return false;
-    *max_tries = (uint32_t)tries;
-    return true;
-}
-
-static bool read_steps(const char *text, struct init_settings *init, struct error *error)
-{
-    if (text[0] == '\0' || text[strspn(text, "dtgGvpf ")] != '\0')
-        return FAIL(error, "\"%s\" is not a list of steps; use the letters dtgGvpf", text);
-    xfree(init->steps);
-    init->steps = xstrdup(text);
-    return true;
-}
-
-static bool read_partition_method(const char *text, struct init_settings *init, struct error *error)
-{
-    init->partition_method = strcasecmp(text, "hash") == 0 ? PARTITION_HASH : PARTITION_RANGE;
-    return init->partition_method == PARTITION_HASH || strcasecmp(text, "range") == 0 ||
-           FAIL(error, "\"%s\" is neither range nor hash", text);
-}
-
-static bool read_whole_seconds(const char *text, int64_t *interval_us, struct error *error)
-{
-    if (!read_positive_duration(text, US_PER_S, interval_us, error))
-        return false;
-    return *interval_us % US_PER_S == 0 || FAIL(error, "%s is not a whole number of seconds", text);
-}
-
-static bool read_turn(const char *text, int64_t *turn_us, struct error *error)
-{
-    *turn_us = 0;
-    if (strcmp(text, "auto") == 0)
-        return true;
-    return read_positive_duration(text, US_PER_S, turn_us, error) ||
-           FAIL(error, "give \"auto\" or a duration such as 10ms, not \"%s\"", text);
-}
-
-/* The switch that an option without a value turns on; NULL if it does something else. */
-static bool *switch_of(struct settings *settings, enum runner_option id)
-{
-    bool *const switches[RUNNER_OPTION_COUNT] = {
-        [OPTION_NO_VACUUM] = &settings->no_vacuum,
-        [OPTION_DEBUG] = &settings->debug,
-        [OPTION_QUIET] = &settings->init.quiet,
-        [OPTION_UNLOGGED_TABLES] = &settings->init.unlogged_tables,
-        [OPTION_VACUUM_ALL] = &settings->vacuum_all,
-        [OPTION_CONNECT] = &settings->connect_each,
-        [OPTION_CONTINUE_ON_ERROR] = &settings->continue_on_error,
-        [OPTION_RECONNECT] = &settings->reconnect,
-        [OPTION_EXIT_ON_ABORT] = &settings->exit_on_abort,
-        [OPTION_VERBOSE_ERRORS] = &settings->verbose_errors,
-        [OPTION_SERVER_STATS] = &settings->server_stats,
-        [OPTION_LOG] = &settings->log,
-        [OPTION_PROGRESS_TIMESTAMP] = &settings->progress_timestamp,
-        [OPTION_REPORT_PER_COMMAND] = &settings->report_per_command,
-        [OPTION_FAILURES_DETAILED] = &settings->failures_detailed,
-        [OPTION_NO_PIN] = &settings->no_pin,
-    };
-    return switches[id];
-}
-
-/* Where an option's value is kept as it was typed; NULL if it needs parsing. */
-static const char **text_of(struct settings *settings, enum runner_option id)
-{
-    const char **const texts[RUNNER_OPTION_COUNT] = {
-        [OPTION_DBNAME] = &settings->connection.dbname,
-        [OPTION_HOST] = &settings->connection.host,
-        [OPTION_PORT] = &settings->connection.port,
-        [OPTION_USERNAME] = &settings->connection.user,
-        [OPTION_INDEX_TABLESPACE] = &settings->init.index_tablespace,
-        [OPTION_TABLESPACE] = &settings->init.tablespace,
-        [OPTION_OUTPUT] = &settings->output,
-        [OPTION_LABEL] = &settings->label,
-        [OPTION_LOG_PREFIX] = &settings->log_prefix,
-    };
-    return texts[id];
-}
-
-static bool apply_other(struct settings *settings, enum runner_option id, const char *value,
-                        struct error *error)
-{
-    switch (id) {
-    case OPTION_INITIALIZE:
-        settings->mode = MODE_INITIALIZE;
-        return true;
-    case OPTION_SHOW_SCRIPT:
-        settings->mode = MODE_SHOW_SCRIPT;
-        settings->shown_script = value;
-        return true;
-    case OPTION_SCALE:
-        settings->scale_given = true;
-        return read_int(value, 1, INT_MAX, &settings->scale, error);
-    case OPTION_INIT_STEPS:
-        return read_steps(value, &settings->init, error);
-    case OPTION_FILLFACTOR:
-        return read_int(value, 10, 100, &settings->init.fillfactor, error);
-    case OPTION_PARTITION_METHOD:
-        return read_partition_method(value, &settings->init, error);
-    case OPTION_PARTITIONS:
-        return read_int(value, 0, INT_MAX, &settings->init.partitions, error);
-    case OPTION_BUILTIN:
-        if (strcmp(value, "list") == 0)
-            settings->mode = MODE_LIST_BUILTINS;
-        return add_script(settings, true, value, error);
-    case OPTION_FILE:
-        return add_script(settings, false, value, error);
-    case OPTION_SKIP_SOME_UPDATES:
-        return add_script(settings, true, "simple-update", error);
-    case OPTION_SELECT_ONLY:
-        return add_script(settings, true, "select-only", error);
-    case OPTION_DEFINE:
-        return add_definition(settings, value, error);
-    case OPTION_PROTOCOL:
-        return read_protocol(value, &settings->protocol, error);
-    case OPTION_RANDOM_SEED:
-        return read_seed(value, settings, error);
-    case OPTION_CLIENT:
-        return read_int(value, 1, INT_MAX, &settings->total_clients, error);
-    case OPTION_JOBS:
-        return read_int(value, 1, INT_MAX, &settings->threads, error);
-    case OPTION_RATE:
-        return read_rate(value, settings, error);
-    case OPTION_LATENCY_LIMIT:
-        return read_positive_duration(value, US_PER_MS, &settings->latency_limit_us, error);
-    case OPTION_DEADLINE:
+    if (settings->transactions == 0 && settings->duration_us == 0)
+        settings->transactions = DEFAULT_TRANSACTIONS;
+    if (settings->deadline_us > 0)
         settings->connection.timeout_s = SETUP_TIMEOUT_S;
-        return read_positive_duration(value, US_PER_S, &settings->deadline_us, error);
-    case OPTION_TRANSACTIONS:
-        return parse_integer(value, 1, INT_MAX, &settings->transactions, error);
-    case OPTION_TIME:
-        return read_positive_duration(value, US_PER_S, &settings->duration_us, error);
-    case OPTION_WARMUP:
-        return parse_duration(value, US_PER_S, &settings->warmup_us, error);
-    case OPTION_SHARD:
-        return read_shard(value, settings, error);
-    case OPTION_START_AT:
-        return read_start(value, &settings->start_unix_us, error);
-    case OPTION_MAX_TRIES:
-        return read_max_tries(value, &settings->max_tries, error);
-    case OPTION_SAMPLING_RATE:
-        return parse_share(value, &settings->sampling_rate, error);
-    case OPTION_LOG_SLOWER_THAN:
-        return parse_duration(value, US_PER_S, &settings->slow_threshold_us, error);
-    case OPTION_AGGREGATE_INTERVAL:
-        return read_whole_seconds(value, &settings->aggregate_interval_us, error);
-    case OPTION_PROGRESS:
-        return read_whole_seconds(value, &settings->progress_us, error);
-    case OPTION_TURN:
-        return read_turn(value, &settings->turn_us, error);
-    case OPTION_ARM:
-        words_add(&settings->arms, "%s", value);
-        return true;
-    case OPTION_ARM_LABEL:
-        words_add(&settings->arm_labels, "%s", value);
-        return value[0] != '\0' || FAIL(error, "a label cannot be empty");
-    default: /* --foreign-keys waits until all steps are known */
-        return true;
-    }
-}
-
-static bool only_prints(const struct settings *settings)
-{
-    return settings->mode == MODE_LIST_BUILTINS || settings->mode == MODE_SHOW_SCRIPT;
-}
-
-static bool apply(void *settings, const struct cli_match *match, struct error *error)
-{
-    enum runner_option id = (enum runner_option)match->option->id;
-    bool *flag = switch_of(settings, id);
-    const char **text = text_of(settings, id);
-    if (flag != NULL)
-        *flag = true;
-    else if (text != NULL)
-        *text = match->value;
-    else if (!only_prints(settings))
-        return apply_other(settings, id, match->value, error);
-    return true;
+    settings->rate_plan.duration_us = settings->duration_us;
+    return take_share(settings, error);
 }
 
 static bool take_operands(const struct cli_args *args, struct settings *settings,
@@ -321,26 +148,33 @@ static bool take_operands(const struct cli_args *args, struct settings *settings
 static bool choose_default_seed(struct settings *settings, struct error *error)
 {
     const char *variable = getenv("PGBENCH_RANDOM_SEED");
-    if (variable != NULL)
-        return read_seed(variable, settings, error) || FAIL_IN(error, "PGBENCH_RANDOM_SEED");
     settings->seed = (uint64_t)clock_unix_us();
-    return true;
+    return variable == NULL ||
+           cli_set(cli_find(&runner_command, "random-seed"), variable, settings, error) ||
+           FAIL_IN(error, "PGBENCH_RANDOM_SEED");
 }
 
-static bool fill(const struct cli_args *args, struct settings *settings, struct error *error)
+static bool fill(const struct cli_args *given, struct settings *settings, struct error *error)
 {
-    if (!cli_apply(args, apply, settings, error))
-        return false;
-    if (only_prints(settings))
-        return true;
-    if (settings->script_count == 0 && !add_script(settings, true, "tpcb-like", error))
-        return false;
-    return take_operands(args, settings, error) &&
+    for (size_t i = 0; i < given->match_count; i++) {
+        const struct cli_match *match = &given->matches[i];
+        if (!cli_set(match->option, match->value, settings, error))
+            return FAIL_IN(error, "%s", cli_option_name(match->option).text);
+        /* The rest of the line does not matter after an option that only prints. */
+        if (settings->mode == MODE_LIST_BUILTINS || settings->mode == MODE_SHOW_SCRIPT)
+            return true;
+    }
+    if (settings->script_count == 0)
+        *APPEND(settings->scripts, settings->script_count) =
+            (struct script_choice){true, xstrdup("tpcb-like"), 1};
+    settings->scale_given = cli_last(given, "scale") != NULL;
+    return take_operands(given, settings, error) &&
            (settings->seed_given || choose_default_seed(settings, error)) &&
-           runner_options_settle(args, settings, error);
+           (settings->mode == MODE_INITIALIZE ? settle_initialization(given, settings, error)
+                                              : settle_benchmark(given, settings, error));
 }
 
-/* Tools that we stand in for pgbench with parse its version, to choose their options. */
+/* A tool that runs us under the name pgbench may parse pgbench's version, to choose its options. */
 static bool answer_as_pgbench(int argc, char *const *argv)
 {
     if (argc < 2 || strcmp(basename(argv[0]), "pgbench") != 0 ||
@@ -363,10 +197,10 @@ enum cli_status runner_options_parse(int argc, char *const *argv, struct setting
         .command_line = redact_command_line(runner_command.name, argc - 1, argv + 1),
         .init = {.steps = xstrdup("dtgvp"), .fillfactor = 100},
         .scale = 1,
+        .clients = 1,
         .threads = 1,
         .shard = 1,
         .shard_count = 1,
-        .total_clients = 1,
         .max_tries = 1,
         .log_prefix = "pgbench_log",
         .sampling_rate = 1,

@@ -6,7 +6,19 @@
 #include "cli.h"
 #include "runner/settings.h"
 
+/* ---- options_table.c ---- */
+
 extern const struct cli_command runner_command;
+
+/* The traits of its options. */
+enum {
+    ALSO_WITH_INIT = 1 << 0, /* it goes with -i as well as with a run */
+    NAMES_SERVER = 1 << 1,   /* so a sweep of builds has no use for it */
+    ADDS_UP = 1 << 2,        /* a value that a sweep varies is added to the fixed ones */
+    CAN_BE_OFF = 1 << 3,     /* a sweep leaves it out where the varied value is "off" */
+};
+
+/* ---- options.c ---- */
 
 /* Parses argv[1] onwards and PGBENCH_RANDOM_SEED, and refuses options that do not go together.
  * Opens no file. After CLI_RUN, free `settings` with settings_free; they point into argv. */

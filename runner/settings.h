@@ -44,6 +44,7 @@ struct init_settings {
     char *steps; /* owned; letters of "dtgGvpf", with -n and --foreign-keys already applied */
     int fillfactor;
     bool quiet;
+    bool foreign_keys;
     bool unlogged_tables;
     const char *tablespace;       /* NULL for the default */
     const char *index_tablespace; /* likewise */

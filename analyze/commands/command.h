@@ -30,22 +30,17 @@ extern const struct subcommand sweep_command;
     "An INPUT is [LABEL=]PATH[@FROM..TO]. PATH is a run or sweep directory, a log or saved "       \
     "output of pgbench, a server log, an HdrHistogram log, the output of sysbench, a list of "     \
     "latencies, an archive or directory of these, a glob, or - for standard input. Inputs with "   \
-    "the "                                                                                         \
-    "same label are repeated runs of one side.\n"
+    "the same label are repeated runs of one side.\n"
 #define PERCENTILES_HELP "the percentiles to show (default: 50,90,95,99,99.9,99.99)"
-
-/* The ids of the shared options start here; a command's own stay below. */
-#define FIRST_SHARED_OPTION 1000
 
 /* --from, --to, --script and the other options of every analysis command. */
 extern const struct cli_group input_option_group;
 
-/* --noise, --margin and --percentiles. */
+/* --noise, --margin and --percentiles, which set a struct compare_options. */
 extern const struct cli_group compare_option_group;
 
 /* Applies the input options among `args` to `options`, which starts as INPUT_OPTIONS_DEFAULT with
- * the command's own changes, and loads the operands from `first_input` on. The caller frees
- * `runs` either way. */
+ * the command's own changes, and loads the operands from `first_input` on. */
 bool command_load(const struct cli_args *args, size_t first_input, struct input_options options,
                   struct runs *runs, struct error *error);
 
@@ -53,21 +48,17 @@ bool command_load(const struct cli_args *args, size_t first_input, struct input_
 bool command_load_sides(const struct cli_args *args, size_t first_input, enum side_need need,
                         struct runs *runs, struct error *error);
 
-/* The defaults, changed by the options of compare_option_group among `args`. */
-bool command_compare_options(const struct cli_args *args, struct compare_options *options,
-                             struct error *error);
+/* The parsers of --percentiles, for a struct compare_options, and of --gate, for a struct gates. */
+bool command_read_percentiles(const char *text, void *field, struct error *error);
+bool command_read_gate(const char *text, void *field, struct error *error);
 
-/* Reads each use of the option with this id. The caller frees gates->items either way. */
-bool command_read_gates(const struct cli_args *args, int option, struct gates *gates,
-                        struct error *error);
 int command_gate_status(enum gate_outcome outcome);
 
 /* Both print to standard error; the second starts each run's warnings with the run's name. */
 void command_print_warnings(const struct warnings *warnings);
 void command_print_run_warnings(const struct runs *runs);
 
-/* The path of pgtally-run: beside this program, or else on PATH. The caller frees it. NULL after
- * filling the error. */
+/* The path of pgtally-run: beside this program, or else on PATH. NULL after filling the error. */
 char *command_find_runner(struct error *error);
 
 /* ---- sweep_analysis.c ----

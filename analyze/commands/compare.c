@@ -1,8 +1,6 @@
 /* pgtally compare */
-#include <stdlib.h>
 #include <unistd.h>
 
-#include "alloc.h"
 #include "analyze/commands/command.h"
 #include "analyze/report/describe.h"
 #include "analyze/report/json.h"
@@ -11,45 +9,53 @@
 /* Markdown, which is for people, has the figures of so many cells. */
 #define MOST_CELLS_IN_MARKDOWN 4
 
-enum {
-    OPTION_JSON,
-    OPTION_MARKDOWN,
-    OPTION_GATE,
-    OPTION_BRIEF,
+struct compare_request {
+    struct compare_options options;
+    struct gates gates;
+    bool json;
+    bool markdown;
+    bool brief;
 };
+
+#define FIELD(member) CLI_FIELD(struct compare_request, member)
 
 static const struct cli_group output_option_group = {
     "Output options",
     (const struct cli_option[]){
-        {OPTION_JSON, 0, "json", NULL, "print JSON"},
-        {OPTION_MARKDOWN, 0, "markdown", NULL, "print Markdown"},
-        {OPTION_BRIEF, 0, "brief", NULL, "show only the verdict and the table of cells"},
-        {OPTION_GATE, 0, "gate", "EXPR",
+        {0, "json", NULL, "print JSON", FIELD(json)},
+        {0, "markdown", NULL, "print Markdown", FIELD(markdown)},
+        {0, "brief", NULL, "show only the verdict and the table of cells", FIELD(brief)},
+        {0, "gate", "EXPR",
          "require a change such as 'tps>-3%' or 'p99<+10%', or a limit such as 'p99<20ms' or "
-         "'failed<1%'; may be repeated"},
+         "'failed<1%'; may be repeated",
+         FIELD(gates), .parse = command_read_gate},
         {0},
     },
 };
 
-/* Adds the percentiles that the gates name to those compared. */
-static bool read_gates(const struct cli_args *args, struct gates *gates,
-                       struct percentiles *percentiles, struct error *error)
+static bool read_request(const struct cli_args *args, struct compare_request *request,
+                         struct error *error)
 {
-    if (!command_read_gates(args, OPTION_GATE, gates, error))
+    if (!cli_apply(args, &compare_option_group, &request->options, error) ||
+        !cli_apply(args, &output_option_group, request, error))
         return false;
+    if (request->json && request->markdown)
+        return FAIL(error, "give --json or --markdown, not both");
+    /* A percentile that a gate names is compared, whether or not it was asked for. */
+    const struct gates *gates = &request->gates;
     for (const struct gate *gate = gates->items; gate < gates->items + gates->count; gate++)
         if (gate->metric.statistic == STATISTIC_PERCENTILE &&
-            !percentiles_add(percentiles, gate->metric.percent, error))
+            !percentiles_add(&request->options.percentiles, gate->metric.percent, error))
             return FAIL_IN(error, "--gate");
     return true;
 }
 
 /* Scripts read each cell's figures from a pipe; on a terminal they would push the table away. */
-static void print_document(const struct cli_args *args, const struct comparisons *comparisons,
-                           const struct gate_results *gates, const struct warnings *warnings)
+static void print_document(const struct compare_request *request,
+                           const struct comparisons *comparisons, const struct gate_results *gates,
+                           const struct warnings *warnings)
 {
-    bool markdown = cli_last(args, OPTION_MARKDOWN) != NULL;
-    bool brief = cli_last(args, OPTION_BRIEF) != NULL;
+    bool markdown = request->markdown, brief = request->brief;
     bool by_cell = comparisons_are_by_cell(comparisons);
     bool table_only = brief || (by_cell && !markdown && isatty(STDOUT_FILENO));
     struct document document = {0};
@@ -70,23 +76,20 @@ static void print_document(const struct cli_args *args, const struct comparisons
     if (!brief)
         describe_provenance(&document, comparisons->sides);
     (markdown ? document_print_markdown : document_print_text)(&document, stdout);
-    document_free(&document);
 }
 
-static int report(const struct cli_args *args, const struct runs *runs,
-                  const struct comparisons *comparisons, const struct gates *gates)
+static int report(const struct compare_request *request, const struct runs *runs,
+                  const struct comparisons *comparisons)
 {
     struct warnings warnings = runs_warnings(runs);
     warnings_add_all(&warnings, &comparisons->warnings);
-    struct gate_results results = gates_check(gates, comparisons);
-    if (cli_last(args, OPTION_JSON) != NULL)
+    struct gate_results results = gates_check(&request->gates, comparisons);
+    if (request->json)
         comparisons_print_json(comparisons, &results, &warnings, stdout);
     else
-        print_document(args, comparisons, &results, &warnings);
+        print_document(request, comparisons, &results, &warnings);
     command_print_warnings(&warnings);
-    warnings_free(&warnings);
-    int status = command_gate_status(results.outcome);
-    return status;
+    return command_gate_status(results.outcome);
 }
 
 static void explain_nothing_to_compare(const struct runs *runs, const struct sides *sides,
@@ -113,38 +116,20 @@ static void explain_nothing_to_compare(const struct runs *runs, const struct sid
                   sides->items[0].label);
 }
 
-static int compare(const struct cli_args *args, struct runs *runs,
-                   const struct compare_options *options, const struct gates *gates,
-                   struct error *error)
-{
-    runs_review(runs, NULL);
-    struct sides sides = sides_group(runs);
-    struct comparisons comparisons = comparisons_of(&sides, options);
-    int status = EXIT_BAD_INPUT;
-    if (comparisons.count > 0)
-        status = report(args, runs, &comparisons, gates);
-    else
-        explain_nothing_to_compare(runs, &sides, error);
-    comparisons_free(&comparisons);
-    sides_free(&sides);
-    return status;
-}
-
 static int run_compare(const struct cli_args *args, struct error *error)
 {
-    struct compare_options options;
-    struct gates gates = {0};
+    struct compare_request request = {.options = COMPARE_OPTIONS_DEFAULT};
     struct runs runs = {0};
-    int status = EXIT_BAD_INPUT;
-    if (cli_last(args, OPTION_JSON) != NULL && cli_last(args, OPTION_MARKDOWN) != NULL)
-        error_set(error, "give --json or --markdown, not both");
-    else if (command_compare_options(args, &options, error) &&
-             read_gates(args, &gates, &options.percentiles, error) &&
-             command_load_sides(args, 0, SIDES_NEEDED, &runs, error))
-        status = compare(args, &runs, &options, &gates, error);
-    runs_free(&runs);
-    xfree(gates.items);
-    return status;
+    if (!read_request(args, &request, error) ||
+        !command_load_sides(args, 0, SIDES_NEEDED, &runs, error))
+        return EXIT_BAD_INPUT;
+    runs_review(&runs, NULL);
+    struct sides sides = sides_group(&runs);
+    struct comparisons comparisons = comparisons_of(&sides, &request.options);
+    if (comparisons.count > 0)
+        return report(&request, &runs, &comparisons);
+    explain_nothing_to_compare(&runs, &sides, error);
+    return EXIT_BAD_INPUT;
 }
 
 const struct subcommand compare_command = {

@@ -19,64 +19,67 @@ enum export_kind {
     EXPORT_CLIENTS,
 };
 
-enum {
-    OPTION_INTERVAL,
-    OPTION_PERCENTILES,
-    OPTION_MEASURE,
-    OPTION_COUNT,
-};
-
-static const struct cli_group export_option_group = {
-    "Options",
-    (const struct cli_option[]){
-        {OPTION_INTERVAL, 0, "interval", "DURATION",
-         "series, hlog, tracks: the time in a row (default: 1s)"},
-        {OPTION_PERCENTILES, 0, "percentiles", "LIST", "runs, series: " PERCENTILES_HELP},
-        {OPTION_MEASURE, 0, "measure", MEASURES, "cdf, hgrm: which times (default: latency)"},
-        {OPTION_COUNT, 0, "count", "N", "slowest: how many of each run (default: 1000)"},
-        {0},
-    },
-};
-
 struct export_request {
     int kind;
     struct input_options input;
     struct export_options output;
 };
 
-static bool apply_option(void *target, const struct cli_match *match, struct error *error)
+static bool read_interval(const char *text, void *interval_s, struct error *error)
+{
+    int64_t interval_us;
+    if (!parse_duration(text, US_PER_S, &interval_us, error))
+        return false;
+    if (interval_us == 0 || interval_us % US_PER_S != 0)
+        return FAIL(error, "%s is not a whole number of seconds, from 1 up", text);
+    *(double *)interval_s = (double)interval_us / US_PER_S;
+    return true;
+}
+
+static bool read_percentiles(const char *text, void *percentiles, struct error *error)
+{
+    return percentiles_parse(text, percentiles, error);
+}
+
+static bool read_measure(const char *text, void *target, struct error *error)
 {
     struct export_request *request = target;
-    int64_t number;
+    if (request->kind != EXPORT_CDF && request->kind != EXPORT_HGRM)
+        return FAIL(error, "only cdf and hgrm take this option");
     int choice;
-    switch (match->option->id) {
-    case OPTION_INTERVAL:
-        if (!parse_duration(match->value, US_PER_S, &number, error))
-            return false;
-        if (number == 0 || number % US_PER_S != 0)
-            return FAIL(error, "%s is not a whole number of seconds, from 1 up", match->value);
-        request->output.interval_s = (double)number / US_PER_S;
-        return true;
-    case OPTION_PERCENTILES:
-        return percentiles_parse(match->value, &request->output.percentiles, error);
-    case OPTION_MEASURE:
-        if (request->kind != EXPORT_CDF && request->kind != EXPORT_HGRM)
-            return FAIL(error, "only cdf and hgrm take this option");
-        if (!cli_choose(MEASURES, match->value, &choice, error))
-            return false;
-        request->output.measure = choice;
-        return true;
-    case OPTION_COUNT:
-        if (request->kind != EXPORT_SLOWEST)
-            return FAIL(error, "only slowest takes this option");
-        if (!parse_integer(match->value, 1, MOST_SLOWEST, &number, error))
-            return false;
-        request->input.slowest_count = (size_t)number;
-        return true;
-    default:
-        return true;
-    }
+    if (!cli_choose(MEASURES, text, &choice, error))
+        return false;
+    request->output.measure = choice;
+    return true;
 }
+
+static bool read_count(const char *text, void *target, struct error *error)
+{
+    struct export_request *request = target;
+    if (request->kind != EXPORT_SLOWEST)
+        return FAIL(error, "only slowest takes this option");
+    int64_t count;
+    if (!parse_integer(text, 1, MOST_SLOWEST, &count, error))
+        return false;
+    request->input.slowest_count = (size_t)count;
+    return true;
+}
+
+#define FIELD(member) CLI_FIELD(struct export_request, member)
+
+static const struct cli_group export_option_group = {
+    "Options",
+    (const struct cli_option[]){
+        {0, "interval", "DURATION", "series, hlog, tracks: the time in a row (default: 1s)",
+         FIELD(output.interval_s), .parse = read_interval},
+        {0, "percentiles", "LIST", "runs, series: " PERCENTILES_HELP, FIELD(output.percentiles),
+         .parse = read_percentiles},
+        {0, "measure", MEASURES, "cdf, hgrm: which times (default: latency)",
+         .parse = read_measure},
+        {0, "count", "N", "slowest: how many of each run (default: 1000)", .parse = read_count},
+        {0},
+    },
+};
 
 static bool read_request(const struct cli_args *args, struct export_request *request,
                          struct error *error)
@@ -92,7 +95,7 @@ static bool read_request(const struct cli_args *args, struct export_request *req
     if (request->kind == EXPORT_SLOWEST)
         request->input.slowest_count = DEFAULT_SLOWEST;
     request->input.wants_clients = request->kind == EXPORT_CLIENTS;
-    if (!cli_apply(args, apply_option, request, error))
+    if (!cli_apply(args, &export_option_group, request, error))
         return false;
     if (request->kind == EXPORT_SERIES || request->kind == EXPORT_HLOG)
         request->input.slice_us = (int64_t)request->output.interval_s * US_PER_S;
@@ -113,7 +116,6 @@ static int run_export(const struct cli_args *args, struct error *error)
     /* A warning may tell why there is nothing to export. */
     if (loaded)
         command_print_run_warnings(&runs);
-    runs_free(&runs);
     return done ? EXIT_DONE : EXIT_BAD_INPUT;
 }
 

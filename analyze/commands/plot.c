@@ -14,23 +14,6 @@
 #define FORMATS "svg|png|pdf|none" /* as in enum chart_format */
 #define NO_PICTURE (CHART_PDF + 1)
 
-enum {
-    OPTION_OUTPUT,
-    OPTION_FORMAT,
-    OPTION_TITLE,
-};
-
-static const struct cli_group plot_option_group = {
-    "Options",
-    (const struct cli_option[]){
-        {OPTION_OUTPUT, 'o', "output", "DIR",
-         "write scripts, data and pictures there (default: draw in the terminal)"},
-        {OPTION_FORMAT, 0, "format", FORMATS, "the pictures' format (default: svg)"},
-        {OPTION_TITLE, 0, "title", "TEXT", "a title instead of the one that names the workload"},
-        {0},
-    },
-};
-
 struct plot_options {
     int kind;   /* a row of the table of charts, or ALL_KINDS */
     int format; /* enum chart_format or NO_PICTURE */
@@ -38,24 +21,31 @@ struct plot_options {
     const char *title;
 };
 
+#define FIELD(member) CLI_FIELD(struct plot_options, member)
+
+static const struct cli_group plot_option_group = {
+    "Options",
+    (const struct cli_option[]){
+        {'o', "output", "DIR",
+         "write scripts, data and pictures there (default: draw in the terminal)",
+         FIELD(directory)},
+        {0, "format", FORMATS, "the pictures' format (default: svg)", FIELD(format),
+         .needs = "-o DIR; without it, charts are drawn in the terminal"},
+        {0, "title", "TEXT", "a title instead of the one that names the workload", FIELD(title)},
+        {0},
+    },
+};
+
 static bool read_options(const struct cli_args *args, struct plot_options *options,
                          struct error *error)
 {
-    const struct cli_match *output = cli_last(args, OPTION_OUTPUT);
-    const struct cli_match *format = cli_last(args, OPTION_FORMAT);
-    const struct cli_match *title = cli_last(args, OPTION_TITLE);
-    *options = (struct plot_options){.format = CHART_SVG,
-                                     .directory = output != NULL ? output->value : NULL,
-                                     .title = title != NULL ? title->value : NULL};
     if (args->operand_count == 0)
         return FAIL(error, "give a kind of chart and an input, as in: pgtally plot cdf RUN");
     if (!cli_choose(CHART_CHOICES, args->operands[0], &options->kind, error))
         return FAIL_IN(error, "the kind of chart comes first");
-    if (format != NULL && !cli_choose(FORMATS, format->value, &options->format, error))
-        return FAIL_IN(error, "--format");
-    if (format != NULL && output == NULL)
-        return FAIL(error, "--format needs -o DIR; without it, charts are drawn in the terminal");
-    if (output != NULL && output->value[0] == '\0')
+    if (!cli_apply(args, &plot_option_group, options, error) || !cli_check_rules(args, error))
+        return false;
+    if (options->directory != NULL && options->directory[0] == '\0')
         return FAIL(error, "-o needs the name of a directory");
     return true;
 }
@@ -88,18 +78,13 @@ static int write_picture(const struct chart *chart, enum chart_format format, co
                          struct error *error)
 {
     struct text picture = {0};
-    char *path = xformat("%s/%s.%s", directory, chart->name, chart_format_name(format));
-    int status = EXIT_DONE;
     if (!chart_draw(chart, format, CHART_WIDTH, &picture, error)) {
         error_set(error, "%s. The scripts are in %s; draw there with: gnuplot %s.gp",
                   error->message, directory, chart->name);
-        status = EXIT_BAD_INPUT;
-    } else if (!file_replace(path, picture.data, picture.length, error)) {
-        status = EXIT_CANNOT_WRITE;
+        return EXIT_BAD_INPUT;
     }
-    xfree(path);
-    text_free(&picture);
-    return status;
+    char *path = xformat("%s/%s.%s", directory, chart->name, chart_format_name(format));
+    return file_replace(path, picture.data, picture.length, error) ? EXIT_DONE : EXIT_CANNOT_WRITE;
 }
 
 /* All scripts are written before any is run, so that they are there even if gnuplot is not. */
@@ -145,7 +130,6 @@ static int plot(const struct runs *runs, const struct plot_options *options, str
     warnings_add_all(&warnings, &comparisons.warnings);
     warnings_add_all(&warnings, &charts.warnings);
     command_print_warnings(&warnings);
-    warnings_free(&warnings);
 
     int status = EXIT_BAD_INPUT;
     if (charts.count == 0 && all) {
@@ -162,22 +146,17 @@ static int plot(const struct runs *runs, const struct plot_options *options, str
         status = options->directory != NULL ? write_charts(&charts, options, error)
                                             : print_charts(&charts, error);
     }
-    chart_set_free(&charts);
-    comparisons_free(&comparisons);
-    sides_free(&sides);
     return status;
 }
 
 static int run_plot(const struct cli_args *args, struct error *error)
 {
-    struct plot_options options;
+    struct plot_options options = {.format = CHART_SVG};
     struct runs runs = {0};
-    int status = EXIT_BAD_INPUT;
-    if (read_options(args, &options, error) &&
-        command_load_sides(args, 1, SIDES_WELCOME, &runs, error))
-        status = plot(&runs, &options, error);
-    runs_free(&runs);
-    return status;
+    if (!read_options(args, &options, error) ||
+        !command_load_sides(args, 1, SIDES_WELCOME, &runs, error))
+        return EXIT_BAD_INPUT;
+    return plot(&runs, &options, error);
 }
 
 const struct subcommand plot_command = {

@@ -1,5 +1,4 @@
 /* pgtally report */
-#include <stdlib.h>
 #include <string.h>
 
 #include "analyze/commands/command.h"
@@ -7,16 +6,19 @@
 #include "analyze/stats/review.h"
 #include "files.h"
 
-enum {
-    OPTION_OUTPUT,
-    OPTION_TITLE,
+struct report_request {
+    struct compare_options options;
+    const char *path;
+    const char *title;
 };
+
+#define FIELD(member) CLI_FIELD(struct report_request, member)
 
 static const struct cli_group report_option_group = {
     "Options",
     (const struct cli_option[]){
-        {OPTION_OUTPUT, 'o', "output", "FILE", "the page to write; - for standard output"},
-        {OPTION_TITLE, 0, "title", "TEXT", "the page's title (default: the sides' labels)"},
+        {'o', "output", "FILE", "the page to write; - for standard output", FIELD(path)},
+        {0, "title", "TEXT", "the page's title (default: the sides' labels)", FIELD(title)},
         {0},
     },
 };
@@ -33,42 +35,33 @@ static bool write_page(const char *path, const char *html, struct error *error)
     return true;
 }
 
-static int report(const struct cli_args *args, struct runs *runs,
-                  const struct compare_options *options, struct error *error)
+static bool read_request(const struct cli_args *args, struct report_request *request,
+                         struct error *error)
 {
-    struct sides sides = sides_group(runs);
-    struct comparisons comparisons = comparisons_of(&sides, options);
-    /* A comparison has its own warning about small samples. */
-    runs_review(runs, comparisons.count == 0 ? &options->percentiles : NULL);
-    struct warnings warnings = runs_warnings(runs);
-    warnings_add_all(&warnings, &comparisons.warnings);
-    const struct cli_match *title = cli_last(args, OPTION_TITLE);
-    char *command = cli_command_line(&report_command.cli, args);
-    char *html = page_html(&(struct page_request){runs, &sides, &comparisons,
-                                                  title != NULL ? title->value : NULL, command},
-                           &warnings);
-    command_print_warnings(&warnings);
-    bool written = write_page(cli_last(args, OPTION_OUTPUT)->value, html, error);
-    xfree(html);
-    xfree(command);
-    warnings_free(&warnings);
-    comparisons_free(&comparisons);
-    sides_free(&sides);
-    return written ? EXIT_DONE : EXIT_CANNOT_WRITE;
+    return cli_apply(args, &report_option_group, request, error) &&
+           (request->path != NULL ||
+            FAIL(error, "say where the page goes, as in: -o report.html")) &&
+           cli_apply(args, &compare_option_group, &request->options, error);
 }
 
 static int run_report(const struct cli_args *args, struct error *error)
 {
-    struct compare_options options;
+    struct report_request request = {.options = COMPARE_OPTIONS_DEFAULT};
     struct runs runs = {0};
-    int status = EXIT_BAD_INPUT;
-    if (cli_last(args, OPTION_OUTPUT) == NULL)
-        error_set(error, "say where the page goes, as in: -o report.html");
-    else if (command_compare_options(args, &options, error) &&
-             command_load_sides(args, 0, SIDES_WELCOME, &runs, error))
-        status = report(args, &runs, &options, error);
-    runs_free(&runs);
-    return status;
+    if (!read_request(args, &request, error) ||
+        !command_load_sides(args, 0, SIDES_WELCOME, &runs, error))
+        return EXIT_BAD_INPUT;
+    struct sides sides = sides_group(&runs);
+    struct comparisons comparisons = comparisons_of(&sides, &request.options);
+    /* A comparison has its own warning about small samples. */
+    runs_review(&runs, comparisons.count == 0 ? &request.options.percentiles : NULL);
+    struct warnings warnings = runs_warnings(&runs);
+    warnings_add_all(&warnings, &comparisons.warnings);
+    const struct page_request page = {&runs, &sides, &comparisons, request.title,
+                                      cli_command_line(args)};
+    const char *html = page_html(&page, &warnings);
+    command_print_warnings(&warnings);
+    return write_page(request.path, html, error) ? EXIT_DONE : EXIT_CANNOT_WRITE;
 }
 
 const struct subcommand report_command = {

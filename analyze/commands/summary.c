@@ -1,5 +1,4 @@
 /* pgtally summary */
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "analyze/commands/command.h"
@@ -10,56 +9,39 @@
 /* More runs than this get a table first. */
 #define MOST_RUNS_WITHOUT_TABLE 3
 
-enum {
-    OPTION_JSON,
-    OPTION_PERCENTILES,
-    OPTION_EACH_RUN,
-    OPTION_BRIEF,
-    OPTION_GATE,
-};
-
-static const struct cli_group summary_option_group = {
-    "Options",
-    (const struct cli_option[]){
-        {OPTION_JSON, 0, "json", NULL, "print JSON"},
-        {OPTION_PERCENTILES, 0, "percentiles", "LIST", PERCENTILES_HELP},
-        {OPTION_BRIEF, 0, "brief", NULL, "show only the table of cells"},
-        {OPTION_EACH_RUN, 0, "each-run", NULL, "show every run as well as the table of cells"},
-        {OPTION_GATE, 0, "gate", "EXPR",
-         "require a limit such as 'p99<20ms', 'tps>5000' or 'failed<1%' of every run; may be "
-         "repeated"},
-        {0},
-    },
-};
-
 struct summary_request {
-    struct percentiles percentiles;
-    struct percentiles in_table;
+    struct compare_options lists; /* only its two lists of percentiles are used */
     struct gates gates;
     bool json;
     bool brief;
     bool each_run;
 };
 
+#define FIELD(member) CLI_FIELD(struct summary_request, member)
+
+static const struct cli_group summary_option_group = {
+    "Options",
+    (const struct cli_option[]){
+        {0, "json", NULL, "print JSON", FIELD(json)},
+        {0, "percentiles", "LIST", PERCENTILES_HELP, FIELD(lists),
+         .parse = command_read_percentiles},
+        {0, "brief", NULL, "show only the table of cells", FIELD(brief)},
+        {0, "each-run", NULL, "show every run as well as the table of cells", FIELD(each_run)},
+        {0, "gate", "EXPR",
+         "require a limit such as 'p99<20ms', 'tps>5000' or 'failed<1%' of every run; may be "
+         "repeated",
+         FIELD(gates), .parse = command_read_gate},
+        {0},
+    },
+};
+
 static bool read_request(const struct cli_args *args, struct summary_request *request,
                          struct error *error)
 {
-    *request = (struct summary_request){
-        .percentiles = PERCENTILES_DEFAULT,
-        .in_table = PERCENTILES_IN_OVERVIEW,
-        .json = cli_last(args, OPTION_JSON) != NULL,
-        .brief = cli_last(args, OPTION_BRIEF) != NULL,
-        .each_run = cli_last(args, OPTION_EACH_RUN) != NULL,
-    };
+    if (!cli_apply(args, &summary_option_group, request, error))
+        return false;
     if (request->brief && request->each_run)
         return FAIL(error, "give --brief or --each-run, not both");
-    const struct cli_match *list = cli_last(args, OPTION_PERCENTILES);
-    if (list != NULL && !percentiles_parse(list->value, &request->percentiles, error))
-        return FAIL_IN(error, "--percentiles");
-    if (list != NULL)
-        request->in_table = request->percentiles;
-    if (!command_read_gates(args, OPTION_GATE, &request->gates, error))
-        return false;
     for (size_t i = 0; i < request->gates.count; i++)
         if (request->gates.items[i].kind == GATE_ON_CHANGE)
             return FAIL(error,
@@ -86,17 +68,16 @@ static void print_text(const struct summary_request *request, const struct sides
     struct document document = {0};
     describe_gates(&document, gates);
     if (with_table) {
-        describe_cells(&document, sides, &request->in_table);
+        describe_cells(&document, sides, &request->lists.in_overview);
         describe_setup(&document, sides);
     }
     for (size_t i = 0; shown > 0 && i < runs->count; i++)
         if (shows_run(request, runs, &runs->items[i]))
-            describe_run(&document, &runs->items[i], &request->percentiles);
+            describe_run(&document, &runs->items[i], &request->lists.percentiles);
     document_fold_caveats(&document);
     if (shown < runs->count && !request->brief)
         document_add(&document, BLOCK_PARAGRAPH, "Add --each-run for all figures of every run.");
     document_print_text(&document, stdout);
-    document_free(&document);
 }
 
 /* Warns of what goes into the table's averages, and what does not. */
@@ -113,33 +94,29 @@ static int summarise(const struct summary_request *request, struct runs *runs)
     size_t shown = 0;
     for (size_t i = 0; i < runs->count; i++)
         shown += shows_run(request, runs, &runs->items[i]);
-    runs_review(runs, request->json || shown > 0 ? &request->percentiles : &request->in_table);
+    runs_review(runs, request->json || shown > 0 ? &request->lists.percentiles
+                                                 : &request->lists.in_overview);
     struct sides sides = sides_group(runs);
     struct gate_results gates = gates_check_sides(&request->gates, &sides);
     bool with_table = request->brief || sides.planned || runs->count > MOST_RUNS_WITHOUT_TABLE;
     if (request->json ? sides.planned || sides.cell_count > 1 : with_table)
         review_repeats(&sides, runs);
     if (request->json)
-        summary_print_json(&sides, &gates, &request->percentiles, stdout);
+        summary_print_json(&sides, &gates, &request->lists.percentiles, stdout);
     else
         print_text(request, &sides, &gates, with_table, shown);
     command_print_run_warnings(runs);
-    int status = command_gate_status(gates.outcome);
-    sides_free(&sides);
-    return status;
+    return command_gate_status(gates.outcome);
 }
 
 static int run_summary(const struct cli_args *args, struct error *error)
 {
-    struct summary_request request;
+    struct summary_request request = {.lists = COMPARE_OPTIONS_DEFAULT};
     struct runs runs = {0};
-    int status = EXIT_BAD_INPUT;
-    if (read_request(args, &request, error) &&
-        command_load(args, 0, INPUT_OPTIONS_DEFAULT, &runs, error))
-        status = summarise(&request, &runs);
-    runs_free(&runs);
-    xfree(request.gates.items);
-    return status;
+    if (!read_request(args, &request, error) ||
+        !command_load(args, 0, INPUT_OPTIONS_DEFAULT, &runs, error))
+        return EXIT_BAD_INPUT;
+    return summarise(&request, &runs);
 }
 
 const struct subcommand summary_command = {

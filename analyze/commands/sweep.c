@@ -1,6 +1,4 @@
 /* pgtally sweep: runs the experiment, then prints what it found. */
-#include <stdlib.h>
-
 #include "analyze/commands/command.h"
 #include "analyze/report/describe.h"
 #include "analyze/stats/review.h"
@@ -8,148 +6,121 @@
 #include "experiment/experiment.h"
 #include "sweep_manifest.h"
 
-#define EXIT_RUN_FAILED 2
-#define EXIT_AFTER_SIGNAL 128
+/* `advice` is for an option that is given twice. */
+static bool set_once(const char **field, const char *value, const char *advice, struct error *error)
+{
+    if (*field != NULL)
+        return FAIL(error, "given twice; %s", advice);
+    *field = value;
+    return true;
+}
 
-/* Those from OPTION_ARM on are part of the plan. */
-enum {
-    OPTION_OUTPUT,
-    OPTION_RESUME,
-    OPTION_DRY_RUN,
-    OPTION_ARM,
-    OPTION_VARY,
-    OPTION_ROUNDS,
-    OPTION_BEFORE,
-    OPTION_AFTER,
-    OPTION_TURN,
-    OPTION_NO_PIN,
-    OPTION_PRECISION,
-    OPTION_CAPACITY,
-    OPTION_BUILD,
-    OPTION_INIT,
-    OPTION_SET,
-    OPTION_DATA_DIR,
-};
+static bool read_hook(const char *value, void *hook, struct error *error)
+{
+    return set_once(hook, value, "join the commands with &&", error);
+}
+
+static bool read_init(const char *value, void *init, struct error *error)
+{
+    return set_once(init, value, "put all its options between one pair of quotes", error);
+}
+
+static bool read_nonempty(const char *value, void *text, struct error *error)
+{
+    *(const char **)text = value;
+    return value[0] != '\0' || FAIL(error, "needs a value");
+}
+
+static bool add_limit(const char *value, void *limits, struct error *error)
+{
+    words_add(limits, "%s", value);
+    return capacity_limit_parse(value, &(struct gate){0}, error);
+}
+
+/* A row's `record` is a key of "plan" in sweep.json. --resume restores the option from there, and
+ * refuses a change in it. Arms and varied options have structured records: see plan_record.c. */
+#define FIELD(member) CLI_FIELD(struct sweep_plan, member)
 
 static const struct cli_option general_options[] = {
-    {OPTION_OUTPUT, 'o', "output", "DIR", "the sweep directory, which must be new or empty"},
-    {OPTION_ARM, 0, "arm", "LABEL=CONNINFO",
+    {'o', "output", "DIR", "the sweep directory, which must be new or empty", FIELD(directory),
+     .traits = NOT_OF_EXPERIMENT},
+    {0, "arm", "LABEL=CONNINFO",
      "a server to measure, as a connection string, URI or database name; the first arm is the "
-     "baseline"},
-    {OPTION_VARY, 0, "vary", "OPTION=V1,V2,...",
+     "baseline",
+     .parse = sweep_plan_add_arm},
+    {0, "vary", "OPTION=V1,V2,...",
      "try each value of one of the runner's long options, such as client, jobs or rate; with "
-     "--build, "
-     "set:NAME varies a server setting"},
-    {OPTION_ROUNDS, 0, "rounds", "N", "how often to run each arm and cell (default: 3)"},
-    {OPTION_PRECISION, 0, "precision", "PCT",
+     "--build, set:NAME varies a server setting",
+     .parse = sweep_plan_add_axis},
+    {0, "rounds", "N", "how often to run each arm and cell (default: 3)", FIELD(rounds), .min = 1,
+     .max = SWEEP_MAX_RUNS, .record = {1, "rounds"}},
+    {0, "precision", "PCT",
      "go on until the verdict's interval is within plus or minus PCT, as in 1%; --rounds is then "
-     "the "
-     "most (default: 100)"},
-    {OPTION_TURN, 0, "turn", "DURATION",
+     "the most (default: 100)",
+     FIELD(precision), .parse = read_nonempty, .record = {7, "precision"}},
+    {0, "turn", "DURATION",
      "keep the arms connected together and let them take turns of this length, or \"auto\"; -T and "
-     "--warmup are each arm's own time"},
-    {OPTION_NO_PIN, 0, "no-pin", NULL,
-     "with --turn, leave the placement of processes to the kernel"},
-    {OPTION_CAPACITY, 0, "capacity", "LIMIT",
+     "--warmup are each arm's own time",
+     FIELD(turn), .parse = read_nonempty, .record = {6, "turn"}, .traits = PASSED_ON},
+    {0, "no-pin", NULL, "with --turn, leave the placement of processes to the kernel",
+     FIELD(no_pin), .needs = "--turn", .record = {8, "no_pin"}, .traits = PASSED_ON},
+    {0, "capacity", "LIMIT",
      "let each run search for the highest rate that keeps a limit such as 'p99<20ms', in trials of "
-     "-T each; may be repeated"},
-    {OPTION_BEFORE, 0, "before", "COMMAND", "a shell command to run before each run"},
-    {OPTION_AFTER, 0, "after", "COMMAND", "and after each, even one that failed"},
-    {OPTION_RESUME, 0, "resume", NULL, "do only the runs in DIR that are not done"},
-    {OPTION_DRY_RUN, 0, "dry-run", NULL, "check and print the plan, but run nothing"},
+     "-T each; may be repeated",
+     FIELD(capacity), .parse = add_limit, .record = {10, "capacity"}},
+    {0, "before", "COMMAND", "a shell command to run before each run", FIELD(before),
+     .parse = read_hook, .record = {2, "before"}},
+    {0, "after", "COMMAND", "and after each, even one that failed", FIELD(after),
+     .parse = read_hook, .record = {3, "after"}},
+    {0, "resume", NULL, "do only the runs in DIR that are not done", FIELD(resume),
+     .traits = NOT_OF_EXPERIMENT},
+    {0, "dry-run", NULL, "check and print the plan, but run nothing", FIELD(dry_run),
+     .traits = NOT_OF_EXPERIMENT},
     {0},
 };
 
 static const struct cli_option build_options[] = {
-    {OPTION_BUILD, 0, "build", "LABEL=DIR",
-     "an arm whose server is made, started and stopped for you, from the installation in DIR"},
-    {OPTION_INIT, 0, "init", "OPTIONS", "options for making its tables, as for pgtally run -i"},
-    {OPTION_SET, 0, "set", "[LABEL:]NAME=VALUE", "a server setting, for one build or for all"},
-    {OPTION_DATA_DIR, 0, "data-dir", "DIR",
-     "where the servers keep their data until the end (default: the sweep directory)"},
+    {0, "build", "LABEL=DIR",
+     "an arm whose server is made, started and stopped for you, from the installation in DIR",
+     .parse = sweep_plan_add_build},
+    {0, "init", "OPTIONS", "options for making its tables, as for pgtally run -i", FIELD(init),
+     .parse = read_init, .needs = "--build", .record = {4, "init"}},
+    {0, "set", "[LABEL:]NAME=VALUE", "a server setting, for one build or for all", FIELD(settings),
+     .needs = "--build", .record = {9, "set"}},
+    {0, "data-dir", "DIR",
+     "where the servers keep their data until the end (default: the sweep directory)",
+     FIELD(data_dir), .parse = read_nonempty, .needs = "--build", .record = {5, "data_dir"}},
     {0},
 };
 
-/* `advice` is for an option that is given twice. */
-static bool set_once(char **field, const char *value, const char *advice, struct error *error)
+static bool names_experiment(const struct cli_args *args)
 {
-    if (*field != NULL)
-        return FAIL(error, "given twice; %s", advice);
-    *field = xstrdup(value);
-    return true;
+    for (size_t i = 0; i < args->match_count; i++)
+        if (!(args->matches[i].option->traits & NOT_OF_EXPERIMENT))
+            return true;
+    return args->operand_count > 0;
 }
 
-static bool set_last(char **field, const char *value, struct error *error)
+static bool read_request(const struct cli_args *args, struct sweep_request *request,
+                         struct error *error)
 {
-    xfree(*field);
-    *field = xstrdup(value);
-    return value[0] != '\0' || FAIL(error, "needs a value");
-}
-
-static bool add_to_plan(void *target, const struct cli_match *match, struct error *error)
-{
-    struct sweep_plan *plan = target;
-    const char *value = match->value;
-    int64_t rounds;
-    switch (match->option->id) {
-    case OPTION_ARM:
-        return sweep_plan_add_arm(plan, value, error);
-    case OPTION_BUILD:
-        return sweep_plan_add_build(plan, value, error);
-    case OPTION_VARY:
-        return sweep_plan_add_axis(plan, value, error);
-    case OPTION_BEFORE:
-        return set_once(&plan->before, value, "join the commands with &&", error);
-    case OPTION_AFTER:
-        return set_once(&plan->after, value, "join the commands with &&", error);
-    case OPTION_INIT:
-        return set_once(&plan->init, value, "put all its options between one pair of quotes",
-                        error);
-    case OPTION_TURN:
-        return set_last(&plan->turn, value, error);
-    case OPTION_PRECISION:
-        return set_last(&plan->precision, value, error);
-    case OPTION_DATA_DIR:
-        return set_last(&plan->data_dir, value, error);
-    case OPTION_NO_PIN:
-        plan->no_pin = true;
-        return true;
-    case OPTION_SET:
-        words_add(&plan->settings, "%s", value);
-        return true;
-    case OPTION_CAPACITY:
-        words_add(&plan->capacity, "%s", value);
-        return capacity_limit_parse(value, &(struct gate){0}, error);
-    case OPTION_ROUNDS:
-        if (!parse_integer(value, 1, SWEEP_MAX_RUNS, &rounds, error))
-            return false;
-        plan->rounds = (int)rounds;
-        return true;
-    default:
-        return true;
-    }
-}
-
-static bool read_plan(const struct cli_args *args, struct sweep_plan *plan, struct error *error)
-{
+    struct sweep_plan *plan = request->plan;
+    const struct cli_match *output = cli_last(args, "output");
+    if (output == NULL || output->value[0] == '\0')
+        return FAIL(error, "a sweep needs -o DIR, before the --");
     /* The stray word may be the tail of a connection string, so it is not shown. */
     if (args->operands_before_dashes > 0)
         return FAIL(error, "stray argument: put the runner's options and database after --, and "
                            "quotes around a connection string or hook");
-    plan->rounds = cli_last(args, OPTION_PRECISION) ? DEFAULT_MOST_ROUNDS : DEFAULT_ROUNDS;
-    if (!cli_apply(args, add_to_plan, plan, error))
+    if (!cli_apply(args, NULL, plan, error) || !cli_check_rules(args, error))
         return false;
     for (size_t i = 0; i < args->operand_count; i++)
         words_add(&plan->runner_options, "%s", args->operands[i]);
-    return true;
-}
-
-static bool describes_a_plan(const struct cli_args *args)
-{
-    for (size_t i = 0; i < args->match_count; i++)
-        if (args->matches[i].option->id >= OPTION_ARM)
-            return true;
-    return args->operand_count > 0;
+    request->restores = plan->resume && !names_experiment(args);
+    if (plan->rounds == 0 && !request->restores)
+        plan->rounds = plan->precision != NULL ? DEFAULT_MOST_ROUNDS : DEFAULT_ROUNDS;
+    request->runner = command_find_runner(error);
+    return request->runner != NULL;
 }
 
 /* One cell gets the whole comparison; several get their table and a verdict each. */
@@ -169,7 +140,6 @@ static void describe_findings(struct document *document, const struct sides *sid
         describe_ratios(document, &comparisons, SIZE_MAX);
     describe_provenance(document, sides);
     warnings_add_all(warnings, &comparisons.warnings);
-    comparisons_free(&comparisons);
 }
 
 static bool print_findings(const char *directory)
@@ -179,64 +149,39 @@ static bool print_findings(const char *directory)
     bool loaded =
         inputs_load(&directory, 1, &INPUT_OPTIONS_DEFAULT, &(struct selection){0}, &runs, &error);
     console_progress_clear();
-    if (loaded) {
-        runs_review(&runs, NULL);
-        struct sides sides = sides_group(&runs);
-        struct document document = {0};
-        describe_findings(&document, &sides, &runs.warnings);
-        document_print_text(&document, stdout);
-        command_print_run_warnings(&runs);
-        document_free(&document);
-        sides_free(&sides);
-    } else {
+    if (!loaded) {
         console_error("%s", error.message);
+        return false;
     }
-    runs_free(&runs);
-    return loaded;
+    runs_review(&runs, NULL);
+    struct sides sides = sides_group(&runs);
+    struct document document = {0};
+    describe_findings(&document, &sides, &runs.warnings);
+    document_print_text(&document, stdout);
+    command_print_run_warnings(&runs);
+    return true;
 }
 
-static int conclude(const struct sweep_request *request, struct sweep_outcome outcome)
+static int run_sweep(const struct cli_args *args, struct error *error)
 {
+    struct sweep_plan plan = {.command = args->command};
+    struct sweep_request request = {
+        .plan = &plan, .command = cli_command_line(args), .analysis = &sweep_analysis};
+    if (!read_request(args, &request, error))
+        return EXIT_BAD_INPUT;
+    struct sweep_outcome outcome = sweep_execute(&request, error);
     switch (outcome.ending) {
     case SWEEP_REFUSED:
         return EXIT_BAD_INPUT;
     case SWEEP_CANNOT_WRITE:
         return EXIT_CANNOT_WRITE;
     case SWEEP_STOPPED:
-        return EXIT_AFTER_SIGNAL + outcome.signal;
+        return EXIT_SIGNAL_BASE + outcome.signal;
     default:
-        if (outcome.done > 0 && !print_findings(request->directory))
+        if (outcome.done > 0 && !print_findings(plan.directory))
             return EXIT_BAD_INPUT;
-        return outcome.failed > 0 ? EXIT_RUN_FAILED : EXIT_DONE;
+        return outcome.failed > 0 ? EXIT_BAD_RUN : EXIT_DONE;
     }
-}
-
-static int run_sweep(const struct cli_args *args, struct error *error)
-{
-    const struct cli_match *output = cli_last(args, OPTION_OUTPUT);
-    if (output == NULL || output->value[0] == '\0') {
-        error_set(error, "a sweep needs -o DIR, before the --");
-        return EXIT_BAD_INPUT;
-    }
-    struct sweep_plan plan = {0};
-    char *command = cli_command_line(&sweep_command.cli, args);
-    char *runner = read_plan(args, &plan, error) ? command_find_runner(error) : NULL;
-    bool resume = cli_last(args, OPTION_RESUME) != NULL;
-    const struct sweep_request request = {
-        .directory = output->value,
-        .plan = resume && !describes_a_plan(args) ? NULL : &plan,
-        .runner = runner,
-        .command = command,
-        .analysis = &sweep_analysis,
-        .resume = resume,
-        .dry_run = cli_last(args, OPTION_DRY_RUN) != NULL,
-    };
-    int status =
-        runner != NULL ? conclude(&request, sweep_execute(&request, error)) : EXIT_BAD_INPUT;
-    xfree(runner);
-    xfree(command);
-    sweep_plan_free(&plan);
-    return status;
 }
 
 const struct subcommand sweep_command = {

@@ -1,6 +1,7 @@
 #include "analyze/commands/command.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "analyze/report/describe.h"
 #include "console.h"
@@ -28,19 +29,20 @@ static double widest_half(const struct comparisons *comparisons)
     return widest;
 }
 
+/* A sweep asks after every round and every trial, so each analysis has a memory context of its
+ * own. */
 static double interval_width(const char *directory)
 {
     struct runs runs = {0};
     struct error unused;
     double width = NAN;
+    memory_context_open();
     if (load(directory, &runs, &unused)) {
         struct sides sides = sides_group(&runs);
         struct comparisons comparisons = comparisons_of(&sides, &COMPARE_OPTIONS_DEFAULT);
         width = widest_half(&comparisons);
-        comparisons_free(&comparisons);
-        sides_free(&sides);
     }
-    runs_free(&runs);
+    memory_context_close();
     return width;
 }
 
@@ -123,16 +125,18 @@ static bool judge_trial(const char *directory, const struct words *limits,
 {
     struct runs runs = {0};
     struct text finding = {0};
+    memory_context_open();
     bool ok =
         load(directory, &runs, error) && judge_run(runs.items, limits, trial, &finding, error);
     if (ok) {
         trial->tps = fmax(runs.items->throughput.tps, 0);
         trial->client_bound = is_client_bound(runs.items);
-        trial->finding = text_take(&finding);
     }
-    text_free(&finding);
-    runs_free(&runs);
-    return ok;
+    /* The finding crosses into the outer context as a plain C string. */
+    char *kept = ok ? strdup(text_take(&finding)) : NULL;
+    memory_context_close();
+    trial->finding = xadopt(kept);
+    return ok && (trial->finding != NULL || FAIL(error, "out of memory"));
 }
 
 const struct sweep_analysis sweep_analysis = {interval_width, judge_trial};

@@ -9,6 +9,7 @@
 #include "files.h"
 #include "redact.h"
 #include "run_directory.h"
+#include "runner/options.h"
 #include "runner/output/run_files.h"
 #include "units.h"
 
@@ -58,49 +59,6 @@ static void set_redacted_text(json_t *object, const char *key, const char *text)
     char *redacted = redact_script(text);
     set_text(object, key, redacted);
     xfree(redacted);
-}
-
-static void describe_definitions(json_t *object, const struct pairs *definitions)
-{
-    for (size_t i = 0; i < definitions->count; i++) {
-        /* As a whole, since the name may be what shows the value to be a secret. */
-        char *typed = xformat("%s=%s", definitions->items[i].name, definitions->items[i].value);
-        char *safe = redact_secrets(typed);
-        const char *equals = strchr(safe, '=');
-        set_text(object, definitions->items[i].name, equals != NULL ? equals + 1 : safe);
-        xfree(safe);
-        xfree(typed);
-    }
-}
-
-static void describe_options(json_t *options, const struct settings *settings)
-{
-    set_integer(options, "clients", settings->clients);
-    set_integer(options, "threads", settings->threads);
-    set_integer(options, "scale", settings->scale);
-    set_text(options, "protocol", protocol_name(settings->protocol));
-    set_real(options, "rate", settings->rate);
-    if (settings->rate_plan.count > 0) {
-        char *plan = rate_plan_text(&settings->rate_plan);
-        set_text(options, "rate_plan", plan);
-        xfree(plan);
-    }
-    set_integer(options, "duration_us", settings->duration_us);
-    set_integer(options, "transactions", settings->transactions);
-    set_integer(options, "warmup_us", settings->warmup_us);
-    set_integer(options, "latency_limit_us", settings->latency_limit_us);
-    set_integer(options, "max_tries", settings->max_tries);
-    set_flag(options, "connect", settings->connect_each);
-    set_flag(options, "continue_on_error", settings->continue_on_error);
-    set_flag(options, "reconnect", settings->reconnect);
-    set_integer(options, "deadline_us", settings->deadline_us);
-    set_flag(options, "failures_detailed", settings->failures_detailed);
-    set_flag(options, "server_stats", settings->server_stats);
-    set_real(options, "sampling_rate", settings->sampling_rate);
-    if (settings->slow_threshold_us >= 0)
-        set_integer(options, "log_slower_than_us", settings->slow_threshold_us);
-    if (settings->definitions.count > 0)
-        describe_definitions(add_object(options, "define"), &settings->definitions);
 }
 
 static void describe_shard(json_t *shard, const struct settings *settings,
@@ -193,7 +151,7 @@ json_t *run_json_describe(const struct settings *settings, const struct workload
     set_integer(run, "start_unix_us", start->unix_us);
     set_integer(run, "initial_connection_us", start->initial_connection_us);
     set_text(run, "seed", seed);
-    describe_options(add_object(run, "options"), settings);
+    cli_record(&runner_command, settings, add_object(run, "options"), NULL);
     if (settings->shard_count > 1 || settings->start_unix_us > 0)
         describe_shard(add_object(run, "shard"), settings, start);
     describe_scripts(add_array(run, "scripts"), workload, settings->report_per_command);

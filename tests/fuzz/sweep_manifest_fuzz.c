@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyze/commands/command.h"
 #include "analyze/readers/reader.h"
 #include "experiment/plan.h"
 #include "tests/fuzz/in_context.h"
@@ -44,12 +45,11 @@ static int fuzz(const uint8_t *data, size_t size)
     runs_free(&runs);
 
     struct sweep_manifest manifest;
-    struct sweep_plan plan = {0};
+    struct sweep_plan plan = {.command = &sweep_command.cli};
     if (sweep_manifest_parse(dir.manifest, size, &manifest, &error)) {
         check_round_trip(&manifest);
         sweep_plan_restore(manifest.plan, &plan, &error);
     }
-    sweep_plan_free(&plan);
     sweep_manifest_free(&manifest);
     return 0;
 }

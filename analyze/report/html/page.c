@@ -312,8 +312,8 @@ static void add_commands(struct text *html, const struct page_request *request)
 {
     text_add(html, "<h2 id=\"commands\">Commands</h2>\n");
     markup_element(html, "p", "This page:");
-    markup_element(html, "pre", request->command);
     struct document document = {0};
+    document_add_command(&document, request->command);
     describe_provenance(&document, request->sides);
     flush(html, &document);
 }

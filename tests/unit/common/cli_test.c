@@ -1,37 +1,58 @@
 #include "tests/unit/unit.h"
 
+#include <jansson.h>
 #include <stdlib.h>
 
 #include "cli.h"
 #include "text.h"
 
+struct fields {
+    int clients;
+    bool log;
+    const char *prefix;
+    double rate;
+    int64_t timeout_us;
+    int zone;
+    struct words closed;
+};
+
+#define FIELD(member) CLI_FIELD(struct fields, member)
+
 static const struct cli_group group = {
     "Options",
     (const struct cli_option[]){
-        {1, 'c', "client", "N", "clients"},
-        {2, 'l', "log", NULL, "log"},
-        {3, 0, "log-prefix", "TEXT", "prefix"},
-        {4, 0, "sampling-rate", "P", "rate"},
-        {5, 0, "clock", NULL, "newer than --client"},
-        {6, 0, "close", NULL, "as new"},
+        {'c', "client", "N", "clients", FIELD(clients), .min = 1, .max = 9, .record = {2, "c"}},
+        {'l', "log", NULL, "log", FIELD(log), .record = {1, "l"}},
+        {0, "log-prefix", "TEXT", "prefix", FIELD(prefix), .needs = "-l", .record = {30, "p"}},
+        {0, "sampling-rate", "P", "rate", FIELD(rate), .conflict = {"--log", "it logs all"}},
+        {0, "timeout", "MS", "limit", FIELD(timeout_us), .unit_us = US_PER_MS, .min = 1,
+         .record = {3, "t"}},
+        {0, "clock", NULL, "newer than --client", FIELD(log)},
+        {0, "close", "TEXT", "as new", FIELD(closed), .record = {5, "w"}},
+        {0, "zone", "utc|local", "a choice", FIELD(zone), .record = {4, "z"}},
         {0},
     },
 };
 
 static const struct cli_command command = {.name = "tool", .groups = {&group}};
 
-/* Parses words separated by "|" and describes the outcome. */
-static void assert_parsed(const char *line, const char *expected)
+/* The words of `line` are separated by "|". */
+static enum cli_status parse(const char *line, struct cli_args *args, struct error *error)
 {
-    char *copy = xformat("tool|%s", line);
     char *argv[16];
     int argc = 0;
-    for (char *rest = copy; rest != NULL;)
+    for (char *rest = xformat("tool|%s", line); rest != NULL;)
         argv[argc++] = strsep(&rest, "|");
+    return cli_parse(&command, argc, argv, args, error);
+}
+
+/* `expected` is the error, or each option and operand that was found. */
+static void assert_parsed(const char *line, const char *expected)
+{
     struct cli_args args;
     struct error error;
     struct text seen = {0};
-    if (cli_parse(&command, argc, argv, &args, &error) == CLI_ERROR)
+    if (parse(line, &args, &error) == CLI_ERROR)
         text_add(&seen, error.message);
     for (size_t i = 0; i < args.match_count; i++)
         text_printf(&seen, "%s(%s) ", args.matches[i].option->long_name,
@@ -40,9 +61,6 @@ static void assert_parsed(const char *line, const char *expected)
         text_printf(&seen, "%s[%s]", i == args.operands_before_dashes ? "--" : "",
                     args.operands[i]);
     assert_string_equal(seen.data, expected);
-    text_free(&seen);
-    cli_args_free(&args);
-    xfree(copy);
 }
 
 static void options_parse_as_with_getopt(void **state)
@@ -79,11 +97,42 @@ static void a_command_line_is_given_back_in_full_words(void **state)
     struct cli_args args;
     struct error error;
     assert_int_equal(cli_parse(&command, COUNT_OF(argv), argv, &args, &error), CLI_RUN);
-    char *line = cli_command_line(&command, &args);
+    char *line = cli_command_line(&args);
     assert_string_equal(line,
                         "tool 'a b' --log --client 4 --sampling-rate 5% -- -x 'password=***'");
-    xfree(line);
-    cli_args_free(&args);
+}
+
+/* `expected` is the error, or the record of the fields that the line has set. */
+static void assert_recorded(const char *line, const char *expected)
+{
+    struct cli_args args;
+    struct error error;
+    struct fields fields = {.timeout_us = -1};
+    assert_int_equal(parse(line, &args, &error), CLI_RUN);
+    bool ok = cli_apply(&args, &group, &fields, &error) && cli_check_rules(&args, &error);
+    json_t *record = json_object();
+    cli_record(&command, &fields, record, NULL);
+    assert_string_equal(ok ? xadopt(json_dumps(record, JSON_COMPACT)) : error.message, expected);
+    json_decref(record);
+}
+
+static void a_row_sets_and_records_its_field(void **state)
+{
+    (void)state;
+    assert_recorded("-c3", "{\"l\":false,\"c\":3,\"z\":\"utc\"}");
+    assert_recorded("--log-p=password=x|--close=a|--zone=local|--close=b|--timeout=2.5|-lc1|-c9",
+                    "{\"l\":true,\"c\":9,\"t\":2500,\"z\":\"local\",\"w\":[\"a\",\"b\"],"
+                    "\"p\":\"password=***\"}");
+}
+
+static void a_row_holds_its_limits_and_rules(void **state)
+{
+    (void)state;
+    assert_recorded("-c10", "-c/--client: 10 is outside the range 1 to 9");
+    assert_recorded("--timeout=0s", "--timeout: the duration must be above zero, not 0s");
+    assert_recorded("--zone=x", "--zone: \"x\" is not one of utc or local");
+    assert_recorded("--log-prefix=x", "--log-prefix needs -l");
+    assert_recorded("--samp=1|-l", "--sampling-rate cannot go with --log: it logs all");
 }
 
 static void choices_are_matched_or_listed(void **state)
@@ -104,7 +153,9 @@ int main(void)
         cmocka_unit_test(a_new_option_takes_no_abbreviation_from_an_old_one),
         cmocka_unit_test(slips_get_advice_without_the_value),
         cmocka_unit_test(a_command_line_is_given_back_in_full_words),
+        cmocka_unit_test(a_row_sets_and_records_its_field),
+        cmocka_unit_test(a_row_holds_its_limits_and_rules),
         cmocka_unit_test(choices_are_matched_or_listed),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }
