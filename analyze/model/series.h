@@ -10,9 +10,8 @@
 #include "event.h"
 #include "histogram.h"
 
-/* ---- column.c ----
- * A growing array of numbers, kept exactly and in as little memory as that allows: none while all
- * are equal, and otherwise from one to eight bytes each. One thread at a time. */
+/* A column is a growing array of numbers, kept exactly and in as little memory as that allows: none
+ * while all are equal, and otherwise from one to eight bytes each. One thread at a time. */
 
 /* A column only ever moves down this list. An integer's highest value stands for NAN. */
 enum column_storage {
@@ -63,8 +62,7 @@ static inline void column_set(struct column *column, size_t count, size_t index,
 
 void column_free(struct column *column);
 
-/* ---- series.c ----
- * The time series: stretches of time in order, each with a tally of the transactions that ended in
+/* The time series: stretches of time in order, each with a tally of the transactions that ended in
  * it. Tallies hold sums and never means, so they can be added. One thread at a time. */
 
 #ifdef __OPTIMIZE__
@@ -262,7 +260,7 @@ double stretch_latency_mean_us(struct stretch stretch);
 
 void stretch_add_latencies(struct stretch stretch, struct histogram *into);
 
-/* Of one point. The caller frees it. */
+/* Of one point. A loop over points frees each one. */
 struct histogram series_histogram(const struct series *series, size_t index);
 
 #endif

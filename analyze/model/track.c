@@ -43,13 +43,10 @@ void tracks_free(struct tracks *tracks)
 {
     for (size_t i = 0; i < tracks->count; i++) {
         struct track *track = &tracks->items[i];
-        xfree(track->name);
-        xfree(track->unit);
         column_free(&track->starts_s);
         column_free(&track->lengths_s);
         column_free(&track->values);
     }
-    xfree(tracks->items);
     *tracks = (struct tracks){0};
 }
 
@@ -203,12 +200,4 @@ void events_shift(struct events *events, double by_s)
         events->items[i].span.start_s += by_s;
         events->items[i].span.end_s += by_s;
     }
-}
-
-void events_free(struct events *events)
-{
-    for (size_t i = 0; i < events->count; i++)
-        event_free(&events->items[i]);
-    xfree(events->items);
-    *events = (struct events){0};
 }

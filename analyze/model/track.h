@@ -46,6 +46,8 @@ const struct track *tracks_find(const struct tracks *tracks, const char *name);
 /* The same, but it adds one that is missing. That may move the others. */
 struct track *tracks_open(struct tracks *tracks, const char *name, const char *unit);
 void tracks_shift(struct tracks *tracks, double by_s);
+
+/* Frees the readings. */
 void tracks_free(struct tracks *tracks);
 
 /* Readings come in time order. A time of which nothing is known has none. */
@@ -74,7 +76,7 @@ struct wait_event {
 /* The wait event's name, or NULL for another kind of track. */
 const char *track_wait_event(const struct track *track);
 
-/* Largest share first. They point into the tracks; the caller frees the array. */
+/* Largest share first. They point into the tracks. */
 struct wait_event *tracks_wait_events(const struct tracks *tracks, size_t *count);
 
 /* PostgreSQL 17 changed the capitals of many: IO:WALSync is now IO:WalSync. A few have new names.
@@ -93,9 +95,8 @@ void events_add(struct events *events, struct event event);
 /* The same, but it replaces none. */
 void events_insert(struct events *events, struct event event);
 
-/* Those of one kind. The caller frees the array. */
+/* Those of one kind. */
 struct span *events_spans(const struct events *events, enum event_kind kind, size_t *count);
 void events_shift(struct events *events, double by_s);
-void events_free(struct events *events);
 
 #endif

@@ -1,4 +1,4 @@
-#include "analyze/readers/pipeline.h"
+#include "analyze/readers/rows.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -71,8 +71,8 @@ static int thread_count(const struct input_options *options)
     return processors < 1 ? 1 : processors < DEFAULT_THREADS ? (int)processors : DEFAULT_THREADS;
 }
 
-/* A thread stays with its file, whose decompressor is then warm in its cache. Failing that it opens
- * another, and failing that it helps with someone else's. */
+/* Chooses the file that a thread reads next. It prefers the `last` one, whose decompressor is warm
+ * in its cache, then one that is not open yet, and then one that another thread opened. */
 static struct file_job *free_job(struct pipeline *pipeline, struct file_job *last, size_t *open)
 {
     struct file_job *chosen = NULL;
@@ -166,8 +166,8 @@ static void take_from_queue(struct pipeline *pipeline, struct numbered_block *ow
         swap_blocks(own, &pipeline->queue[i]);
 }
 
-/* If some thread has no file of its own. A plain file's block is better parsed by the thread that
- * read it, in whose cache it is. */
+/* Reading ahead helps only if some thread has no file of its own. A plain file's block is better
+ * parsed by the thread that read it, in whose cache it is. */
 static bool should_read_ahead(const struct pipeline *pipeline, const struct file_job *job)
 {
     size_t unread = 0;
@@ -194,7 +194,7 @@ static bool next_block(struct pipeline *pipeline, struct file_job **job, struct 
         do {
             read_block(pipeline, *job, own);
             put_in_queue(pipeline, own);
-            /* Not for each block, since waking a thread takes time from the slowest step. */
+            /* Others are not woken for every block, since that takes time from the slowest step. */
             if (pipeline->queue_count == READ_AHEAD / 2)
                 pthread_cond_broadcast(&pipeline->has_work);
         } while (should_read_ahead(pipeline, *job));

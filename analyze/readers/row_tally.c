@@ -21,8 +21,9 @@ struct script_tally {
     struct durations latency; /* unused while there is only one script */
 };
 
-/* The window is placed by a guess at the run's start, which can only be late. So the rows just
- * before each edge are held back until the end. */
+/* The window counts from the run's start, which is known only once all rows are read. Until then it
+ * is guessed from the first rows, and can only turn out earlier. So the rows just before each edge
+ * of the window are held back until the end. */
 struct row_window {
     int64_t start_us;
     int64_t margin_us; /* how much earlier the true start may turn out to be */

@@ -5,7 +5,7 @@
 #include "analyze/readers/parsing.h"
 #include "analyze/readers/reader.h"
 
-/* ---- interval_row.c ----
+/* ---- aggregate.c ----
  * One row of an aggregated log, in any of its layouts. */
 
 struct aggregate_row {
@@ -14,13 +14,6 @@ struct aggregate_row {
     bool ends_in_zero;
     struct point tally; /* what the layout lacks is 0 */
 };
-
-/* Fails unless the fields are such a row and its figures agree with each other. */
-bool aggregate_row_parse(const struct fields *fields, struct aggregate_row *row,
-                         struct error *error);
-
-/* Whether its last field cannot have lost a digit, because one more would contradict the others. */
-bool aggregate_row_is_surely_whole(const struct aggregate_row *row);
 
 /* How many of a file's first lines are such rows, which no row of a per-transaction log is. Sets
  * `first_s` to the time of the first. */

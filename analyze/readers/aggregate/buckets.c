@@ -171,7 +171,7 @@ size_t buckets_run_length(const struct buckets *buckets, size_t first)
     return next - first;
 }
 
-/* One run's buckets, which become its intervals where they lie. */
+/* One run's buckets. They are turned into its intervals in place, to save memory. */
 struct logged_run {
     struct buckets *buckets;
     struct stretch intervals;
@@ -263,9 +263,9 @@ static void complete_points(const struct logged_run *logged, struct run *run)
                      uneven, logged->threads);
 }
 
-/* Without -R, latencies add up to the clients' time, so they are nearly the same in each interval.
- * Time goes missing during a stall, but then comes back as long latencies. If it never does, one
- * run may have ended and another begun within this interval, which leaves no gap. */
+/* Without -R the clients are always busy, so the sum of latencies is nearly the same in each
+ * interval. A stall lowers one sum and raises a later one. With sums such as 8, 8, 5, 8, 8 seconds
+ * the clients were idle: one run may have ended and another begun within that interval. */
 static bool looks_like_restart(const struct series *points, size_t index)
 {
     struct point at = series_at(points, index);
@@ -338,7 +338,8 @@ bool buckets_report_run(struct buckets *buckets, size_t first, size_t count,
     run->sampling.rate = 1;
     run->sampling.rows = 0;
     for (size_t i = first; i < first + count; i++) {
-        /* Alone, a row's neighbours in the file are those of another run. */
+        /* If a run has one bucket, the rows next to it in the file are of another run, and their
+         * distance says nothing about its interval. */
         if (count > 1 && bucket_fact(buckets, i, BUCKET_STEP_S) < logged.step_s)
             logged.step_s = bucket_fact(buckets, i, BUCKET_STEP_S);
         run->sampling.rows += bucket_fact(buckets, i, BUCKET_ROWS);

@@ -3,7 +3,6 @@
 #define PGTALLY_ANALYZE_READERS_LOG_LOG_H
 
 #include "analyze/readers/parsing.h"
-#include "analyze/readers/pipeline.h"
 #include "analyze/readers/reader.h"
 #include "analyze/readers/rows.h"
 
@@ -115,8 +114,8 @@ struct mark {
     int64_t end_us;
 };
 
-/* Rows of one client that can belong to one run. No two numbers that each row changes are
- * neighbours, or compilers store them as a vector, which the next row is slow to read. */
+/* Rows of one client that can belong to one run. The fields that every row updates are kept apart
+ * on purpose: compilers store adjacent ones as one vector, which the next row is slow to read. */
 struct client_stretch {
     struct mark low;
     struct mark high;
@@ -178,7 +177,7 @@ void numbering_complete_clients(const struct clients *clients, double rate,
 
 /* Zero is one run. */
 struct run_cuts {
-    int64_t *starts_us; /* of each run but the first: when its first row ended; the caller frees */
+    int64_t *starts_us; /* of each run but the first: when its first row ended */
     size_t count;
     struct place second_run;
 };
@@ -186,39 +185,5 @@ struct run_cuts {
 /* Finds where one run gives way to the next. Fails if runs overlap in time. Reorders the stretches
  * if there are several runs. */
 bool numbering_find_runs(struct clients *clients, struct run_cuts *cuts, struct error *error);
-
-/* ---- pass.c ----
- * One reading of a run's files. It starts threads of its own; call it from one at a time. */
-
-/* What became of one file. */
-struct file_report {
-    const struct source *file;
-    int width; /* 0 if it has no rows */
-    bool has_time;
-    char *failure; /* NULL if none */
-    char *cut;     /* the warning, if it ends early */
-    int64_t bad_rows;
-    char *first_bad_row; /* with its file and line */
-};
-
-/* Ready with `options` and `last_end_us` set. */
-struct pass {
-    const struct input_options *options;
-    int64_t first_end_us; /* rows that end outside these two belong to other runs */
-    int64_t last_end_us;
-    struct file_report *reports;
-    size_t report_count;
-    struct clients clients;
-    struct row_tally *tally; /* NULL until there is a row */
-};
-
-/* Adds a report for each file; after a failure, later files may be left unread. `text` is NULL, or
- * the first file already open as text, and is then closed. */
-void pass_read(struct pass *pass, const struct source *const *files, size_t count,
-               struct stream *text);
-
-/* The first forgets the files but keeps the tally. Both leave the pass ready. */
-void pass_rewind(struct pass *pass);
-void pass_clear(struct pass *pass);
 
 #endif

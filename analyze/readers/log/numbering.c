@@ -17,7 +17,8 @@
 
 #define LARGE_SEVENTH 1000
 
-/* Any row can bring proof, but hints need only so many from each file. */
+/* Every row is checked for proof that the seventh column is not lag. The weaker signs are counted
+ * in only this many rows of each file. */
 #define WEIGHED_ROWS 100000
 
 /* `previous_end_us` is when the same client's row before this one ended. */
@@ -228,7 +229,7 @@ int64_t numbering_client_count(const struct clients *clients)
     return count;
 }
 
-/* True before pgbench 11, and seldom seen in a sample. */
+/* Transactions are numbered from 0 before pgbench 11. A sample seldom has the row that shows it. */
 static bool starts_at_zero(const struct clients *clients)
 {
     for (size_t i = 0; i < clients->stretch_count; i++)
@@ -257,7 +258,8 @@ static struct numbers sum_numbers(const struct clients *clients, int64_t first_n
     return sums;
 }
 
-/* In a whole log, the wait for a client's first row is like any later gap between its rows. */
+/* Whether the start of the log was cut off, as by `tail`. In a whole log, the number of a client's
+ * first row is about as large as the step from one of its rows to the next. */
 static bool lacks_head(const struct numbers *sums, double gaps)
 {
     double deviations = 6 * sqrt(1 / sums->stretches + 1 / gaps);
@@ -277,8 +279,9 @@ static double total_of_seen_clients(const struct clients *clients, bool from_zer
     return total;
 }
 
-/* A thin sample of many clients misses some. Rows a client are Poisson, which tells how many; holes
- * among the ids bound that, but can also be due to a missing file. */
+/* The ratio of all clients to those with a row: a thin sample of many clients misses some. The
+ * number of rows per client is Poisson distributed, which gives an estimate. The highest id only
+ * bounds it, since unused ids can also be due to a missing file. */
 static double all_to_seen_clients(const struct clients *clients)
 {
     double seen = (double)numbering_client_count(clients);
@@ -299,7 +302,8 @@ double numbering_sampling_rate(const struct clients *clients, int64_t bad_rows,
     bool one_step_a_row =
         clients->repeats == 0 && sums.steps <= rows - sums.stretches + (double)bad_rows;
     bool skips_count = one_step_a_row || (clients->repeats == 0 && !from_zero);
-    /* Where skips do not count, one at the end bears the number of a transaction yet to come. */
+    /* Before pgbench 11 a skip does not advance the number, so a client's final skip has the number
+     * of a transaction that never ran. */
     double counted = skips_count ? rows : rows - (double)clients->skipped;
     double uncounted_ends = skips_count ? 0 : sums.final_skips;
     double gaps = counted + uncounted_ends - sums.stretches;
@@ -307,8 +311,8 @@ double numbering_sampling_rate(const struct clients *clients, int64_t bad_rows,
     if (counted <= 0 || (has_no_holes && (gaps > 0 || sums.unseen_before == 0)))
         return 1;
 
-    /* Without a head, each client also ran for about a gap before its first row and after its last.
-     */
+    /* If the log's start is missing, only the steps between rows count. Each client also ran for
+     * about one such step before its first row and after its last. */
     double total =
         gaps > 0 && lacks_head(&sums, gaps)
             ? sums.steps + sums.stretches * (2 * sums.steps / gaps - 1)
@@ -373,7 +377,6 @@ void numbering_complete_clients(const struct clients *clients, double rate,
                 client_list_add(&idle, (int)id, (struct client_tally){0}, 1);
     }
     client_list_merge(list, &idle);
-    xfree(idle.items);
 }
 
 static int compare_starts(const void *left, const void *right)
@@ -396,8 +399,8 @@ static bool fail_overlap(const struct client_stretch *stretch, struct error *err
                 stretch->start.path, stretch->start.line, stretch->client, stretch->low.number);
 }
 
-/* A client that comes back belongs to the next run, which began at the latest moment when no
- * client was in mid-stretch. `latest` maps each client to its latest stretch + 1. */
+/* A client's second stretch belongs to the next run, which began at the latest moment when no
+ * client was within a stretch. `latest` maps each client to its latest stretch + 1. */
 static bool sweep_for_cuts(const struct clients *clients, size_t *latest, struct run_cuts *cuts,
                            struct error *error)
 {

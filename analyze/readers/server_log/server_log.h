@@ -9,7 +9,7 @@
 #include "analyze/io/io.h"
 #include "analyze/model/run.h"
 #include "analyze/readers/parsing.h"
-#include "analyze/readers/pipeline.h"
+#include "analyze/readers/rows.h"
 
 /* ---- csv_row.c ----
  * Finds the rows and columns of csvlog, 64 bytes at a time. Any thread. */
