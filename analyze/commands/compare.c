@@ -42,11 +42,12 @@ static bool read_request(const struct cli_args *args, struct compare_request *re
     if (request->json && request->markdown)
         return FAIL(error, "give --json or --markdown, not both");
     /* A percentile that a gate names is compared, whether or not it was asked for. */
-    const struct gates *gates = &request->gates;
-    for (const struct gate *gate = gates->items; gate < gates->items + gates->count; gate++)
+    for (size_t i = 0; i < request->gates.count; i++) {
+        const struct gate *gate = &request->gates.items[i];
         if (gate->metric.statistic == STATISTIC_PERCENTILE &&
             !percentiles_add(&request->options.percentiles, gate->metric.percent, error))
             return FAIL_IN(error, "--gate");
+    }
     return true;
 }
 

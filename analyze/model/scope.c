@@ -89,8 +89,8 @@ static int find_script(const struct run *run, const char *name, struct error *mi
     size_t found = 0;
     struct text names = {0};
     text_add(&names, only != NULL ? only : "");
-    for (const struct script_totals *script = run->scripts;
-         script < run->scripts + run->script_count; script++) {
+    for (size_t i = 0; i < run->script_count; i++) {
+        const struct script_totals *script = &run->scripts[i];
         if (script->name == NULL)
             continue;
         text_printf(&names, "%s%s", names.length > 0 ? ", " : "", script->name);
