@@ -280,6 +280,10 @@ static void finish_totals(struct gather *gather)
     run->counts.failed = tally_failures(chosen);
     run->counts.retried = chosen->counters[COUNTER_RETRIED];
     run->counts.retries = chosen->counters[COUNTER_RETRIES];
+    /* The counter stays 0 without -L. If run.json is lost, only a count shows that there was a
+     * limit. */
+    if (factor_number(run, FACTOR_LATENCY_LIMIT) > 0 || chosen->counters[COUNTER_OVER_LIMIT] > 0)
+        run->counts.late = chosen->counters[COUNTER_OVER_LIMIT];
     finish_rates(gather);
 
     /* Neither CPU time nor the first connections belong to any one script. */

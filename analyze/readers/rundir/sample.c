@@ -243,6 +243,7 @@ void salvage_scale(const struct description *description, const struct extent *e
     }
     run->sampling.distributions_sampled = run->sampling.rate < 1;
     run->sampling.counts_estimated = run->sampling.distributions_sampled && !has_totals;
+    run->counts.late = UNKNOWN;
     run->client_cpu.user_s = run->client_cpu.system_s = NAN;
     warnings_add(&run->warnings, WARNING_DAMAGED,
                  "no tally file can be read, so the figures come from the sample of %.3g%%",
