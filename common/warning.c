@@ -33,6 +33,18 @@ enum warning_code warning_code_named(const char *name)
     return WARNING_RUNNER;
 }
 
+/* Takes over the message. */
+static void append(struct warnings *list, struct warning warning)
+{
+    char *key = xformat("%d %s", (int)warning.code, warning.message);
+    if (name_index_add(&list->index, key) == list->count)
+        *APPEND(list->items, list->count) = warning;
+    else
+        xfree(warning.message);
+    xfree(key);
+    list->flaws[warning_kinds[warning.code].flaw] = true;
+}
+
 void warnings_add(struct warnings *list, enum warning_code code, const char *format, ...)
 {
     struct text message = {0};
@@ -40,18 +52,22 @@ void warnings_add(struct warnings *list, enum warning_code code, const char *for
     va_start(arguments, format);
     text_vprintf(&message, format, arguments);
     va_end(arguments);
-    char *key = xformat("%d %s", (int)code, message.data);
-    if (name_index_add(&list->index, key) == list->count)
-        *APPEND(list->items, list->count) = (struct warning){code, text_take(&message)};
-    list->flaws[warning_kinds[code].flaw] = true;
-    xfree(key);
-    text_free(&message);
+    append(list, (struct warning){code, text_take(&message), 0});
+}
+
+void warnings_add_about(struct warnings *list, const char *subject, const struct warning *warning)
+{
+    char *message = xformat("%s: %s", subject, warning->message);
+    append(list, (struct warning){warning->code, message, strlen(subject)});
 }
 
 void warnings_add_all(struct warnings *list, const struct warnings *more)
 {
-    for (size_t i = 0; i < more->count; i++)
-        warnings_add(list, more->items[i].code, "%s", more->items[i].message);
+    for (size_t i = 0; i < more->count; i++) {
+        struct warning copy = more->items[i];
+        copy.message = xstrdup(copy.message);
+        append(list, copy);
+    }
 }
 
 bool warnings_have(const struct warnings *list, enum warning_code code)

@@ -115,6 +115,7 @@ enum warning_code warning_code_named(const char *name);
 struct warning {
     enum warning_code code;
     char *message;
+    size_t subject_length; /* of the name of a run at the start of the message; else 0 */
 };
 
 /* Zero is the empty list. It owns its strings. One thread at a time. */
@@ -128,6 +129,8 @@ struct warnings {
 /* Adds a warning, unless the list already holds the same one. */
 void warnings_add(struct warnings *list, enum warning_code code, const char *format, ...)
     PRINTF_LIKE(3);
+/* Adds a copy that begins with the name of the run that it is about. */
+void warnings_add_about(struct warnings *list, const char *subject, const struct warning *warning);
 void warnings_add_all(struct warnings *list, const struct warnings *more);
 /* Whether the list has a warning of this code's name. */
 bool warnings_have(const struct warnings *list, enum warning_code code);

@@ -50,7 +50,8 @@ struct estimate side_estimate(const struct side *side, struct metric metric);
 /* Sides whose shares of lost transactions differ by more than this cannot be compared fairly. */
 #define NOTABLE_LOST_SHARE 0.001
 
-/* The share of transactions that failed, were skipped or never started, and so have no latency. */
+/* Lost transactions failed, were skipped or never started, and so have no latency. */
+double run_lost_count(const struct run *run);
 double side_lost_share(const struct side *side);
 
 /* Whether every run is known to have had no success. */

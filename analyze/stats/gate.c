@@ -76,16 +76,9 @@ bool gate_parse(const char *expression, struct gate *gate, struct error *error)
     return known;
 }
 
-/* Any run under a rate may end with a transaction or two just due. Those are not lost. */
-static double lost_count(const struct run *run)
-{
-    return fmax((double)run->counts.failed, 0) + fmax((double)run->counts.skipped, 0) +
-           (run->overloaded ? fmax((double)run->counts.never_started, 0) : 0);
-}
-
 static double attempted_count(const struct run *run)
 {
-    return lost_count(run) + fmax((double)run->counts.transactions, 0);
+    return run_lost_count(run) + fmax((double)run->counts.transactions, 0);
 }
 
 double gate_figure(const struct gate *gate, const struct run *run)
@@ -94,7 +87,7 @@ double gate_figure(const struct gate *gate, const struct run *run)
         return metric_value(run, gate->metric);
     bool known = run->counts.transactions != UNKNOWN &&
                  (run->counts.failed != UNKNOWN || run->counts.skipped != UNKNOWN);
-    return known && attempted_count(run) > 0 ? lost_count(run) / attempted_count(run) : NAN;
+    return known && attempted_count(run) > 0 ? run_lost_count(run) / attempted_count(run) : NAN;
 }
 
 static double slack_of(const struct gate *gate, double value)
@@ -250,11 +243,11 @@ static struct losses losses_of(const struct side *side)
         return losses;
     double *shares = xcalloc(side->run_count, sizeof *shares);
     for (size_t i = 0; i < side->run_count; i++) {
-        losses.lost += lost_count(side->runs[i]);
+        losses.lost += run_lost_count(side->runs[i]);
         losses.attempted += attempted_count(side->runs[i]);
-        shares[i] = lost_count(side->runs[i]) / fmax(attempted_count(side->runs[i]), 1);
+        shares[i] = run_lost_count(side->runs[i]) / fmax(attempted_count(side->runs[i]), 1);
     }
-    losses.share = losses.lost / fmax(losses.attempted, 1);
+    losses.share = side_lost_share(side);
     losses.across_runs = mean_of(shares, side->run_count);
     return losses;
 }

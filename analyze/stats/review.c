@@ -10,7 +10,8 @@
 #include "collections.h"
 #include "text.h"
 
-/* So many warnings of one code are said in full. Of more, so many different ones are. */
+/* Up to this many warnings with one name are all shown. If there are more, similar ones share a
+ * line, and there are at most this many lines. */
 #define MOST_ALIKE 3
 
 static void review_sample(struct run *run, const struct percentiles *percentiles)
@@ -28,7 +29,6 @@ static void review_sample(struct run *run, const struct percentiles *percentiles
                      format_count((int64_t)latencies).text, names.data,
                      run->sampling.distributions_sampled ? "run longer or sample more"
                                                          : "run longer");
-    text_free(&names);
 }
 
 static void review_drift(struct run *run)
@@ -59,7 +59,6 @@ static void review_stalls(struct run *run)
                      "no transaction ended in %zu stretches, %s in all; the longest is %s, from %s",
                      stalls.count, format_duration(stalls.total_s).text,
                      format_duration(longest.end_s - longest.start_s).text, start.text);
-    xfree(stalls.items);
 }
 
 static void review_setup(struct run *run)
@@ -108,26 +107,22 @@ struct warnings runs_warnings(const struct runs *runs)
             if (said == messages.count || name_index_find(&messages, warning->message) < said)
                 continue;
             size_t others = messages.uses[said++] - 1;
-            char *name = run_title(run);
+            const char *name = run_title(run);
             if (others > 0)
-                warnings_add(&all, warning->code, "%s and %zu more run%s: %s", name, others,
-                             others > 1 ? "s" : "", warning->message);
-            else
-                warnings_add(&all, warning->code, "%s: %s", name, warning->message);
-            xfree(name);
+                name = xformat("%s and %zu more run%s", name, others, others > 1 ? "s" : "");
+            warnings_add_about(&all, name, warning);
         }
     }
-    name_index_free(&messages);
     return all;
 }
 
-/* What is left of a warning without its figures and the name of its run. */
+/* Warnings are similar if they differ only in their runs and figures. All routine ones of a name
+ * are. */
 static char *gist_of(const struct warning *warning)
 {
     struct text gist = {0};
     text_add(&gist, warning_name(warning->code));
-    const char *colon = strstr(warning->message, ": ");
-    for (const char *c = colon != NULL ? colon : warning->message;
+    for (const char *c = warning->message + warning->subject_length;
          *c != '\0' && !warning_kinds[warning->code].routine; c++)
         if (isalpha((unsigned char)*c))
             text_add_char(&gist, *c);
@@ -140,10 +135,8 @@ struct warnings warnings_folded(const struct warnings *warnings)
     size_t *gist_numbers = xcalloc(warnings->count + 1, sizeof *gist_numbers);
     size_t totals[WARNING_COUNT] = {0}, lines[WARNING_COUNT] = {0}, covered[WARNING_COUNT] = {0};
     for (size_t i = 0; i < warnings->count; i++) {
-        char *gist = gist_of(&warnings->items[i]);
-        gist_numbers[i] = name_index_add(&gists, gist);
+        gist_numbers[i] = name_index_add(&gists, gist_of(&warnings->items[i]));
         totals[warning_code_named(warning_name(warnings->items[i].code))]++;
-        xfree(gist);
     }
     struct warnings folded = {0};
     for (size_t i = 0, next_gist = 0; i < warnings->count; i++) {
@@ -165,7 +158,5 @@ struct warnings warnings_folded(const struct warnings *warnings)
         else
             warnings_add(&folded, code, "%s", warnings->items[i].message);
     }
-    xfree(gist_numbers);
-    name_index_free(&gists);
     return folded;
 }

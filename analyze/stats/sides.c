@@ -20,8 +20,6 @@ static size_t number_cell(struct name_index *cells, const struct pairs *cell)
     qsort(sorted, cell->count, sizeof *sorted, by_name);
     char *key = pairs_text(&(struct pairs){sorted, cell->count});
     size_t number = name_index_add(cells, key);
-    xfree(key);
-    xfree(sorted);
     return number;
 }
 
@@ -35,7 +33,6 @@ static void gather_sides(struct sides *sides, const struct runs *runs)
         size_t cell = number_cell(&cells, &run->design.cell);
         char *key = xformat("%zu %zu", label, cell);
         size_t place = name_index_add(&places, key);
-        xfree(key);
         sides->planned |= run->design.sweep != NULL;
         if (place >= sides->count)
             *APPEND(sides->items, sides->count) =
@@ -48,9 +45,6 @@ static void gather_sides(struct sides *sides, const struct runs *runs)
     }
     sides->label_count = labels.count;
     sides->cell_count = cells.count;
-    name_index_free(&labels);
-    name_index_free(&cells);
-    name_index_free(&places);
 }
 
 static void leave_out_incomplete(struct side *side, struct warnings *warnings)
@@ -71,7 +65,6 @@ static void leave_out_incomplete(struct side *side, struct warnings *warnings)
         warnings_add(warnings, WARNING_INCOMPLETE, "%s is incomplete; %s", name,
                      any_complete ? "it is left out in favour of the complete runs"
                                   : "its figures cover only what was recorded");
-        xfree(name);
     }
     side->run_count = kept;
 }
@@ -124,7 +117,6 @@ static void number_cells_naturally(struct sides *sides)
             numbers[sides->by_cell[i]->cell_number] = ++met;
     for (size_t i = 0; i < sides->count; i++)
         sides->items[i].cell_number = numbers[sides->items[i].cell_number] - 1;
-    xfree(numbers);
 }
 
 struct sides sides_group(const struct runs *runs)
@@ -144,13 +136,6 @@ struct sides sides_group(const struct runs *runs)
 
 void sides_free(struct sides *sides)
 {
-    for (size_t i = 0; i < sides->count; i++) {
-        xfree(sides->items[i].cell_text);
-        xfree(sides->items[i].runs);
-    }
-    xfree(sides->items);
-    xfree(sides->by_cell);
-    warnings_free(&sides->warnings);
     *sides = (struct sides){0};
 }
 
@@ -202,8 +187,14 @@ struct estimate side_estimate(const struct side *side, struct metric metric)
     }
     struct estimate estimate =
         count == 1 ? within_estimate(knowing, metric) : estimate_across_runs(values, count);
-    xfree(values);
     return estimate;
+}
+
+/* Any run under a rate may end with a transaction or two just due. Those are not lost. */
+double run_lost_count(const struct run *run)
+{
+    return fmax((double)run->counts.failed, 0) + fmax((double)run->counts.skipped, 0) +
+           (run->overloaded ? fmax((double)run->counts.never_started, 0) : 0);
 }
 
 double side_lost_share(const struct side *side)
@@ -212,8 +203,7 @@ double side_lost_share(const struct side *side)
     double done = 0;
     for (size_t i = 0; i < side->run_count; i++) {
         const struct run *run = side->runs[i];
-        lost += fmax((double)run->counts.failed, 0) + fmax((double)run->counts.skipped, 0) +
-                fmax((double)run->counts.never_started, 0);
+        lost += run_lost_count(run);
         done += fmax((double)run->counts.transactions, 0);
     }
     return lost > 0 ? lost / (lost + done) : 0;
@@ -320,8 +310,6 @@ struct compared_runs compared_runs_of(const struct side *baseline, const struct 
 
 void compared_runs_free(struct compared_runs *runs)
 {
-    xfree(runs->baseline);
-    xfree(runs->candidate);
     *runs = (struct compared_runs){0};
 }
 
@@ -336,7 +324,6 @@ static size_t contest_of(struct name_index *contests, const struct side *side)
             text_printf(&key, "\n%s", side->cell->items[i].value);
     }
     size_t number = name_index_add(contests, key.data);
-    text_free(&key);
     return number;
 }
 
@@ -362,9 +349,6 @@ static void mark_best(struct cell_table *table)
             row != winner && !row->overloaded && row->tps.high >= winner->tps.low;
     }
     table->contests = contests.count;
-    xfree(best);
-    xfree(contest);
-    name_index_free(&contests);
 }
 
 struct cell_table cell_table_of(const struct sides *sides)
