@@ -264,6 +264,7 @@ static void a_pause_and_an_outage_are_episodes_in_any_run(void **state)
     add_event(&run, EVENT_LOCK, 1.2, 1.9, "pid 9 (pgtally-run)");
     add_event(&run, EVENT_PAUSE, 1.2, 1.9, NULL);
     assert_episode(&run, 1.2, 0, "client");
+    run.events = (struct events){0};
     add_event(&run, EVENT_SERVER_DOWN, 1.2, 1.9, NULL);
     assert_episode(&run, 1.2, 0, "server-down");
     run_free(&run);
