@@ -1,8 +1,8 @@
 /* A chart as plain data, and its drawing by gnuplot. Callers say what to show; ranges, ticks,
  * colours and layout are worked out here.
  *
- * A chart owns everything added to it, copies all text, and never moves its axes, tables and
- * panels. Text may hold any bytes and appears literally. One thread at a time. */
+ * A chart copies all text, and never moves its axes, tables and panels. Text may hold any bytes and
+ * appears literally. One thread at a time. */
 #ifndef PGTALLY_CHART_H
 #define PGTALLY_CHART_H
 
@@ -149,7 +149,6 @@ struct chart {
 };
 
 void chart_init(struct chart *chart, const char *name, const char *title, const char *subtitle);
-void chart_free(struct chart *chart);
 
 struct chart_axis *chart_add_axis(struct chart *chart, enum chart_scale scale, const char *label);
 void chart_axis_cover(struct chart_axis *axis, double value);

@@ -260,7 +260,6 @@ static void plan_ratio(struct axis_plan *plan, const struct chart_axis *axis, do
     }
 }
 
-/* The caller frees it. */
 static char *shortened_tick(const char *text, const struct chart_axis *axis)
 {
     for (int letters = axis->tick_letters > 0 ? axis->tick_letters : MAX_CATEGORY_LETTERS;;
@@ -269,11 +268,8 @@ static char *shortened_tick(const char *text, const struct chart_axis *axis)
                                           : typeset_wrapped(text, MONOSPACE, letters, 1);
         struct text quoted = {0}; /* at least as long as what gnuplot will hold */
         typeset_quote(&quoted, shortened);
-        bool fits = quoted.length <= MAX_TICK_BYTES;
-        text_free(&quoted);
-        if (fits || letters == 1)
+        if (quoted.length <= MAX_TICK_BYTES || letters == 1)
             return shortened;
-        xfree(shortened);
     }
 }
 
@@ -301,9 +297,7 @@ static void plan_given(struct axis_plan *plan, const struct chart_axis *axis, do
         if (fabs(share - last_share) < least_apart)
             continue;
         last_share = share;
-        char *text = shortened_tick(axis->ticks[i].text, axis);
-        add_tick(plan, axis->ticks[i].value, text);
-        xfree(text);
+        add_tick(plan, axis->ticks[i].value, shortened_tick(axis->ticks[i].text, axis));
     }
 }
 

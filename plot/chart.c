@@ -25,56 +25,6 @@ void chart_init(struct chart *chart, const char *name, const char *title, const 
     };
 }
 
-static void free_axis(struct chart_axis *axis)
-{
-    for (size_t i = 0; i < axis->tick_count; i++)
-        xfree(axis->ticks[i].text);
-    xfree(axis->ticks);
-    xfree(axis->label);
-    xfree(axis);
-}
-
-static void free_table(struct chart_table *table)
-{
-    xfree(table->name);
-    xfree(table->about);
-    xfree(table->heading);
-    xfree(table->values);
-    xfree(table);
-}
-
-static void free_panel(struct chart_panel *panel)
-{
-    for (size_t i = 0; i < panel->mark_count; i++)
-        xfree(panel->marks[i].text);
-    for (size_t i = 0; i < panel->tag_count; i++)
-        xfree(panel->tags[i].text);
-    xfree(panel->marks);
-    xfree(panel->tags);
-    xfree(panel->layers);
-    xfree(panel->heading);
-    xfree(panel);
-}
-
-void chart_free(struct chart *chart)
-{
-    for (size_t i = 0; i < chart->axis_count; i++)
-        free_axis(chart->axes[i]);
-    for (size_t i = 0; i < chart->table_count; i++)
-        free_table(chart->tables[i]);
-    for (size_t i = 0; i < chart->panel_count; i++)
-        free_panel(chart->panels[i]);
-    for (size_t i = 0; i < chart->legend_count; i++)
-        xfree(chart->legend[i].text);
-    for (size_t i = 0; i < chart->note_count; i++)
-        xfree(chart->notes[i]);
-    void *owned[] = {chart->name,   chart->title,  chart->subtitle, chart->axes,
-                     chart->tables, chart->panels, chart->legend,   chart->notes};
-    for (size_t i = 0; i < COUNT_OF(owned); i++)
-        xfree(owned[i]);
-    *chart = (struct chart){0};
-}
-
 struct chart_axis *chart_add_axis(struct chart *chart, enum chart_scale scale, const char *label)
 {
     struct chart_axis *axis = xcalloc(1, sizeof *axis);
@@ -259,12 +209,9 @@ void chart_add_note(struct chart *chart, const char *format, ...)
     va_start(arguments, format);
     text_vprintf(&note, format, arguments);
     va_end(arguments);
-    for (size_t i = 0; i < chart->note_count; i++) {
-        if (strcmp(chart->notes[i], note.data) == 0) {
-            text_free(&note);
+    for (size_t i = 0; i < chart->note_count; i++)
+        if (strcmp(chart->notes[i], note.data) == 0)
             return;
-        }
-    }
     *APPEND(chart->notes, chart->note_count) = text_take(&note);
 }
 

@@ -1,23 +1,18 @@
-/* A chart's script and data files, and the pictures made from them. */
+/* A chart's script and data files, and the pictures that gnuplot makes from them. */
 #include <errno.h>
 #include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "chart.h"
 #include "files.h"
 #include "plot/plot.h"
+#include "process.h"
 
-/* Frees both its arguments. */
-static bool write_file(char *path, char *content, struct error *error)
-{
-    bool ok = file_replace_text(path, content, error);
-    xfree(path);
-    xfree(content);
-    return ok;
-}
+#define MAX_COMPLAINT 600
 
 static char *script_path(const struct chart *chart, const char *directory)
 {
@@ -32,11 +27,8 @@ static char *table_path(const struct chart *chart, size_t index, const char *dir
 static char *table_text(const struct chart_table *table)
 {
     struct text text = {0};
-    char *about = typeset_visible(table->about);
-    char *heading = typeset_visible(table->heading);
-    text_printf(&text, "# %s\n# %s\n", about, heading);
-    xfree(about);
-    xfree(heading);
+    text_printf(&text, "# %s\n# %s\n", typeset_visible(table->about),
+                typeset_visible(table->heading));
     for (size_t i = 0; i < table->row_count; i++) {
         const double *row = &table->values[i * table->width];
         for (size_t column = 0; column < table->width && !isnan(row[0]); column++) {
@@ -51,24 +43,62 @@ static char *table_text(const struct chart_table *table)
     return text_take(&text);
 }
 
-/* Frees the script. */
-static bool write_all(const struct chart *chart, char *script, const char *directory,
+static bool write_all(const struct chart *chart, const char *script, const char *directory,
                       struct error *error)
 {
-    bool ok = write_file(script_path(chart, directory), script, error);
-    for (size_t i = 0; ok && i < chart->table_count; i++)
-        if (chart->tables[i]->row_count > 0)
-            ok = write_file(table_path(chart, i, directory), table_text(chart->tables[i]), error);
+    bool ok = file_replace_text(script_path(chart, directory), script, error);
+    for (size_t i = 0; ok && i < chart->table_count; i++) {
+        if (chart->tables[i]->row_count == 0)
+            continue;
+        char *data = table_text(chart->tables[i]);
+        ok = file_replace_text(table_path(chart, i, directory), data, error);
+        xfree(data); /* it is as large as the table */
+    }
     return ok;
 }
 
+/* gnuplot echoes the whole command before the line that says what is wrong with it. */
+static const char *last_line(struct text *complaint)
+{
+    text_add(complaint, "");
+    while (complaint->length > 0 && strchr(" \n", complaint->data[complaint->length - 1]) != NULL)
+        complaint->data[--complaint->length] = '\0';
+    const char *newline = strrchr(complaint->data, '\n');
+    return newline != NULL ? newline + 1 : complaint->data;
+}
+
+static bool check_ending(int status, struct text *complaint, struct error *error)
+{
+    if (status < 0 && errno == ENOENT)
+        return FAIL(error, "gnuplot is not on PATH; install it (on Debian and Ubuntu: "
+                           "sudo apt-get install gnuplot-nox)");
+    if (status < 0)
+        return FAIL(error, "cannot start gnuplot: %s", strerror(errno));
+    if (WIFSIGNALED(status))
+        return FAIL(error, "gnuplot was ended by a signal: %s", strsignal(WTERMSIG(status)));
+    return WEXITSTATUS(status) == 0 ||
+           FAIL(error,
+                "gnuplot failed: %.*s (charts need version 5.2 or newer, and its cairo "
+                "terminals for PNG and PDF)",
+                MAX_COMPLAINT, last_line(complaint));
+}
+
+/* Runs the chart's script in `directory`, with no shell and without the user's start-up file, and
+ * appends gnuplot's standard output to `output`. */
 static bool run_script(const struct chart *chart, const char *directory, struct text *output,
                        struct error *error)
 {
-    char *path = script_path(chart, ".");
-    bool ok = gnuplot_run(directory, path + strlen("./"), output, error);
-    xfree(path);
-    return ok;
+    const struct process gnuplot = {
+        .arguments =
+            (char *[]){"gnuplot", "--default-settings", xformat("%s.gp", chart->name), NULL},
+        /* Scripts choose their own terminal, but one in GNUTERM that this gnuplot lacks would leave
+         * version 5 unable to plot. */
+        .environment = (char *[]){"GNUTERM", NULL},
+        .directory = directory,
+        .orphan_signal = SIGTERM,
+    };
+    struct text complaint = {0};
+    return check_ending(process_capture(gnuplot, output, &complaint), &complaint, error);
 }
 
 bool chart_write(const struct chart *chart, enum chart_format format, const char *directory,
@@ -98,24 +128,19 @@ static void remove_aside_and_die(int number)
     raise(number);
 }
 
-static void add_aside_file(char *path)
-{
-    words_add(&aside.files, "%s", path);
-    xfree(path);
-}
-
 static bool make_aside(const struct chart *chart, struct error *error)
 {
     const char *parent = getenv("TMPDIR");
     parent = parent != NULL && parent[0] != '\0' ? parent : "/tmp";
+    aside.files = (struct words){0};
     aside.directory = xformat("%s/pgtally-chart-XXXXXX", parent);
     if (mkdtemp(aside.directory) == NULL)
         return FAIL(error,
                     "cannot make a temporary directory in %s: %s; set TMPDIR to another place",
                     parent, strerror(errno));
-    add_aside_file(script_path(chart, aside.directory));
+    words_add(&aside.files, "%s", script_path(chart, aside.directory));
     for (size_t i = 0; i < chart->table_count; i++)
-        add_aside_file(table_path(chart, i, aside.directory));
+        words_add(&aside.files, "%s", table_path(chart, i, aside.directory));
     return true;
 }
 
@@ -129,8 +154,8 @@ static void swap_handlers(sighandler_t from, sighandler_t to)
             signal(numbers[i], to);
 }
 
-/* Runs a script, which it frees, in a temporary directory, and gives what it printed. */
-static bool run_aside(const struct chart *chart, char *script, struct text *output,
+/* Runs a script in a temporary directory, and gives what it printed. */
+static bool run_aside(const struct chart *chart, const char *script, struct text *output,
                       struct error *error)
 {
     sigset_t all, before;
@@ -143,12 +168,8 @@ static bool run_aside(const struct chart *chart, char *script, struct text *outp
         ok = write_all(chart, script, aside.directory, error) &&
              run_script(chart, aside.directory, output, error);
         remove_aside();
-    } else {
-        xfree(script);
     }
     swap_handlers(remove_aside_and_die, SIG_DFL);
-    xfree(aside.directory);
-    words_free(&aside.files);
     return ok;
 }
 
@@ -182,6 +203,5 @@ bool chart_print(const struct chart *chart, struct chart_screen screen, FILE *ou
     bool ok = run_aside(chart, terminal_script(chart, screen), &output, error);
     if (ok && output.length > 0)
         print_tidily(output.data, out);
-    text_free(&output);
     return ok;
 }

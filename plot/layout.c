@@ -49,7 +49,6 @@ static void place_legend(struct layout *layout, const struct chart *chart, doubl
     for (size_t i = 0; i < chart->legend_count; i++) {
         char *line = typeset_visible(chart->legend[i].text);
         char *text = typeset_wrapped(line, TEXT_SIZE, room, 1);
-        xfree(line);
         double width = typeset_width(text, TEXT_SIZE);
         if (x > MARGIN && x - MARGIN + width > room) {
             x = MARGIN;
@@ -147,15 +146,11 @@ static void place_notes(struct layout *layout, const struct chart *chart, double
 {
     struct text notes = {0};
     text_add(&notes, "");
-    for (size_t i = 0; i < chart->note_count; i++) {
-        char *line = typeset_visible(chart->notes[i]);
-        text_printf(&notes, "%s%s", i > 0 ? "\n" : "", line);
-        xfree(line);
-    }
+    for (size_t i = 0; i < chart->note_count; i++)
+        text_printf(&notes, "%s%s", i > 0 ? "\n" : "", typeset_visible(chart->notes[i]));
     layout->notes = place_block(
         typeset_wrapped(notes.data, NOTE_SIZE, layout->width - 2 * MARGIN, MAX_NOTE_LINES),
         NOTE_SIZE, y);
-    text_free(&notes);
 }
 
 struct layout layout_chart(const struct chart *chart, int width)
@@ -169,15 +164,4 @@ struct layout layout_chart(const struct chart *chart, int width)
     place_notes(&layout, chart, &y);
     layout.height = ceil(y + 10);
     return layout;
-}
-
-void layout_free(struct layout *layout)
-{
-    for (size_t i = 0; i < layout->legend_count; i++)
-        xfree(layout->legend[i].text);
-    xfree(layout->legend);
-    xfree(layout->title.text);
-    xfree(layout->subtitle.text);
-    xfree(layout->notes.text);
-    xfree(layout->heat_label.text);
 }

@@ -32,9 +32,7 @@ static void write_tick_text(struct text *script, const char *text)
     struct text format = {0};
     for (const char *c = text; *c != '\0'; c++)
         text_add_bytes(&format, *c == '%' ? "%%" : c, *c == '%' ? 2 : 1);
-    char *doubled = text_take(&format);
-    typeset_quote(script, doubled);
-    xfree(doubled);
+    typeset_quote(script, text_take(&format));
 }
 
 static void write_tick_list(struct text *script, const struct axis_plan *plan, bool as_logarithm)
@@ -195,16 +193,13 @@ void panel_write_tags(struct text *script, const struct panel_plan *plan, double
         if (i + 1 < panel->tag_count &&
             (tag_share(plan, i + 1) - tag_share(plan, i)) * width < apart)
             continue;
-        char *text = typeset_visible(group.data);
         text_add(script, "set label ");
-        typeset_quote(script, text);
+        typeset_quote(script, typeset_visible(group.data));
         text_printf(script, " at graph %.4f,1 center front%s\n",
                     (tag_share(plan, first) + tag_share(plan, i)) / 2, options);
-        xfree(text);
         text_clear(&group);
         first = i + 1;
     }
-    text_free(&group);
 }
 
 int panel_line_style(int colour)

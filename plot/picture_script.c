@@ -162,18 +162,16 @@ static void write_frame(struct picture *picture)
                 layout->row_gap / layout->height);
 }
 
-/* Sets "xlabel" or "ylabel" to `label`, which it frees, unless the script has done so already. */
-static void write_axis_label(struct text *script, const char *command, char *label, double room,
-                             char **current)
+/* Sets "xlabel" or "ylabel" to `label`, unless the script has done so already. */
+static void write_axis_label(struct text *script, const char *command, const char *label,
+                             double room, char **current)
 {
     char *fitted = typeset_wrapped(label, TEXT_SIZE, room, 1);
-    xfree(label);
     if (strcmp(fitted, *current != NULL ? *current : "") != 0) {
         text_printf(script, "set %s ", command);
         typeset_quote(script, fitted);
         text_add(script, " textcolor rgb '" INK "'\n");
     }
-    xfree(*current);
     *current = fitted;
 }
 
@@ -208,8 +206,6 @@ static void write_heading(struct picture *picture, const struct chart_panel *pan
     text_printf(&picture->script, " at graph 0,1 offset 0,%g font bold textcolor rgb '" INK "'\n",
                 panel->tag_count > 0 ? 1.4 : 0.7);
     picture->has_labels = true;
-    xfree(fitted);
-    xfree(line);
 }
 
 static void write_caption(struct picture *picture, double x, double y, const char *text)
@@ -233,7 +229,6 @@ static void write_marks(struct picture *picture, const struct panel_plan *plan)
         char *text = typeset_visible(mark->text);
         if (!mark->ringed) {
             write_caption(picture, x, y, text);
-            xfree(text);
             continue;
         }
         double room = (1 - axis_share(&plan->x, x)) * picture->layout.panel_width;
@@ -252,7 +247,6 @@ static void write_marks(struct picture *picture, const struct panel_plan *plan)
                     x, y, fits_right ? "left" : "right", fits_right ? "0.8" : "0",
                     axis_share(&plan->y, y) < 0.1 ? 0 : -lines_down);
         picture->has_labels = true;
-        xfree(text);
     }
 }
 
@@ -373,8 +367,5 @@ char *picture_script(const struct chart *chart, enum chart_format format, int wi
     for (size_t i = 0; i < chart->panel_count; i++)
         write_panel(&picture, i);
     text_add(&picture.script, "\nunset multiplot\nunset output\n");
-    layout_free(&picture.layout);
-    xfree(picture.x_label);
-    xfree(picture.y_label);
     return text_take(&picture.script);
 }

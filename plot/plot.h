@@ -16,11 +16,11 @@ double typeset_width(const char *text, double size);
 
 size_t typeset_line_count(const char *text);
 
-/* Valid UTF-8 on one line, control characters spelt as \n or \x1b. The caller frees it. */
+/* Valid UTF-8 on one line, control characters spelt as \n or \x1b. */
 char *typeset_visible(const char *text) NEVER_NULL;
 
 /* The same, but keeping line breaks, and adding more so that no line is wider than `width`. Text
- * that needs more than `max_lines` loses its middle. The caller frees it. */
+ * that needs more than `max_lines` loses its middle. */
 char *typeset_wrapped(const char *text, double size, double width, size_t max_lines) NEVER_NULL;
 
 /* As typeset_visible, but no more than the first letters. */
@@ -82,7 +82,7 @@ struct panel_plan panel_plan(const struct chart *chart, const struct chart_panel
 void panel_write_axis(struct text *script, const char *name, const struct axis_plan *plan,
                       bool as_logarithm);
 
-/* The axis's label with its unit; empty without one. The caller frees it. */
+/* The axis's label with its unit; empty without one. */
 char *panel_axis_label(const struct chart_axis *axis, const struct axis_plan *plan) NEVER_NULL;
 
 /* Appends "'FILE' using COLUMNS". For a heat layer, the last column is left to the caller. */
@@ -145,7 +145,6 @@ struct layout {
 };
 
 struct layout layout_chart(const struct chart *chart, int width);
-void layout_free(struct layout *layout);
 
 struct panel_plan layout_panel(const struct layout *layout, const struct chart *chart,
                                size_t index);
@@ -157,8 +156,8 @@ bool layout_labels_x(const struct layout *layout, const struct chart *chart, siz
 bool layout_labels_y(const struct layout *layout, const struct chart *chart, size_t index);
 
 /* ---- Scripts ----
- * gnuplot scripts for a chart. Each reads the chart's data files from the current directory, runs
- * on gnuplot 5.2 and newer, and is freed by the caller. */
+ * gnuplot scripts for a chart. Each reads the chart's data files from the current directory, and
+ * runs on gnuplot 5.2 and newer. */
 
 /* Draws into the file NAME.FORMAT, or else on standard output. */
 char *picture_script(const struct chart *chart, enum chart_format format, int width,
@@ -166,13 +165,5 @@ char *picture_script(const struct chart *chart, enum chart_format format, int wi
 
 /* Draws with characters on standard output. */
 char *terminal_script(const struct chart *chart, struct chart_screen screen) NEVER_NULL;
-
-/* ---- gnuplot.c ----
- * Runs gnuplot, with no shell and without the user's start-up file or GNUTERM. */
-
-/* Runs `gnuplot ARGUMENT` in `directory` and appends its standard output to `output`. If it fails,
- * the error ends with what it said. */
-bool gnuplot_run(const char *directory, const char *argument, struct text *output,
-                 struct error *error);
 
 #endif

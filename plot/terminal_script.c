@@ -54,7 +54,6 @@ static void write_wrapped(struct terminal *terminal, const char *text, int inden
     char *wrapped = typeset_wrapped(text, MONOSPACE, terminal->screen.columns - indent, MAX_LINES);
     typeset_quote(&terminal->script, wrapped);
     text_add_char(&terminal->script, '\n');
-    xfree(wrapped);
 }
 
 static void print_lines(struct terminal *terminal, const char *text)
@@ -65,9 +64,7 @@ static void print_lines(struct terminal *terminal, const char *text)
 
 static void print_line(struct terminal *terminal, const char *text)
 {
-    char *line = typeset_visible(text);
-    print_lines(terminal, line);
-    xfree(line);
+    print_lines(terminal, typeset_visible(text));
 }
 
 static void print_legend_entry(struct terminal *terminal, const struct chart_legend_entry *entry)
@@ -86,9 +83,7 @@ static void print_legend_entry(struct terminal *terminal, const struct chart_leg
     else
         text_printf(&terminal->script, "%c%c%c", pen, pen, pen);
     text_add(&terminal->script, " '.");
-    char *line = typeset_visible(entry->text);
-    write_wrapped(terminal, line, 6);
-    xfree(line);
+    write_wrapped(terminal, typeset_visible(entry->text), 6);
 }
 
 /* Heat levels divide the chart's heat axis into equal ratios. */
@@ -108,7 +103,6 @@ static void print_heat_key(struct terminal *terminal)
                     threshold);
     }
     print_line(terminal, key.data);
-    text_free(&key);
 }
 
 /* Denser levels are drawn later, so a character shows the densest cell it covers. */
@@ -182,7 +176,6 @@ static void print_heading(struct terminal *terminal, const struct panel_plan *pl
                          heading != NULL && label != NULL ? ": " : "", label != NULL ? label : "");
     text_add(&terminal->script, plan->panel == plan->chart->panels[0] ? "print ''\n" : "");
     print_line(terminal, line);
-    xfree(line);
 }
 
 static void write_mark(struct terminal *terminal, const struct panel_plan *plan,
@@ -193,7 +186,6 @@ static void write_mark(struct terminal *terminal, const struct panel_plan *plan,
     typeset_quote(&terminal->script, text);
     text_printf(&terminal->script, " at %g,%g %s front\n", axis_position(&plan->x, mark->x),
                 axis_position(&plan->y, mark->y), mark->ringed ? "center" : "left offset 2,0");
-    xfree(text);
 }
 
 /* Gives each row a line of its own, and its name the room that it needs. */
@@ -217,10 +209,8 @@ static void write_panel(struct terminal *terminal, const struct chart_panel *pan
     print_heading(terminal, &plan);
     panel_write_axis(script, "x", &plan.x, false);
     panel_write_axis(script, "y", &plan.y, plan.is_heat);
-    char *label = panel_axis_label(panel->x, &plan.x);
     text_add(script, "unset label\nset xlabel ");
-    write_wrapped(terminal, label, 12);
-    xfree(label);
+    write_wrapped(terminal, panel_axis_label(panel->x, &plan.x), 12);
     for (size_t i = 0; i < panel->mark_count; i++)
         write_mark(terminal, &plan, &panel->marks[i]);
     panel_write_tags(script, &plan, MONOSPACE, terminal->screen.columns - 14, "");

@@ -66,7 +66,6 @@ static char *visible(const char *text, bool keep_line_breaks)
         else
             text_add_bytes(&out, c, letter_length(c));
     }
-    xfree(valid);
     return text_take(&out);
 }
 
@@ -84,9 +83,7 @@ char *typeset_start(const char *text, int letters)
     bool is_cut = whole[length] != '\0';
     while (is_cut && length > 0 && strchr(". ", whole[length - 1]) != NULL)
         length--; /* a dot would read as part of the ellipsis */
-    char *start = xformat("%.*s%s", (int)length, whole, is_cut ? ELLIPSIS : "");
-    xfree(whole);
-    return start;
+    return xformat("%.*s%s", (int)length, whole, is_cut ? ELLIPSIS : "");
 }
 
 /* Where the first line ends: at a line break, else at the last space that fits, else mid-word. */
@@ -141,7 +138,6 @@ char *typeset_wrapped(const char *text, double size, double width, size_t max_li
         text_add_bytes(&out, rest, (size_t)(end - rest));
         rest = *end == ' ' || *end == '\n' ? end + 1 : end;
     }
-    xfree(whole);
     return text_take(&out);
 }
 

@@ -1,7 +1,5 @@
 #include "analyze/report/document.h"
 
-#include <stdlib.h>
-
 #include "collections.h"
 #include "text.h"
 
@@ -31,27 +29,6 @@ struct table *document_add_table(struct document *document, const char *alignmen
     return &block->table;
 }
 
-static void table_free(struct table *table)
-{
-    for (size_t i = 0; i < table->row_count; i++) {
-        for (size_t j = 0; j < table->rows[i].count; j++)
-            xfree(table->rows[i].cells[j].text);
-        xfree(table->rows[i].cells);
-    }
-    xfree(table->rows);
-    xfree(table->alignment);
-}
-
-void document_free(struct document *document)
-{
-    for (size_t i = 0; i < document->count; i++) {
-        xfree(document->blocks[i].text);
-        table_free(&document->blocks[i].table);
-    }
-    xfree(document->blocks);
-    *document = (struct document){0};
-}
-
 void document_fold_caveats(struct document *document)
 {
     struct name_index caveats = {0};
@@ -59,27 +36,20 @@ void document_fold_caveats(struct document *document)
         if (document->blocks[i].kind == BLOCK_CAVEAT)
             name_index_add(&caveats, document->blocks[i].text);
     size_t kept = 0;
-    for (size_t i = 0; i < document->count; i++) {
-        char *text = document->blocks[i].text;
-        if (document->blocks[i].kind == BLOCK_CAVEAT &&
-            caveats.uses[name_index_find(&caveats, text)] > 1)
-            xfree(text);
-        else
+    for (size_t i = 0; i < document->count; i++)
+        if (document->blocks[i].kind != BLOCK_CAVEAT ||
+            caveats.uses[name_index_find(&caveats, document->blocks[i].text)] == 1)
             document->blocks[kept++] = document->blocks[i];
-    }
     document->count = kept;
     for (size_t i = 0; i < caveats.count; i++)
         if (caveats.uses[i] > 1)
             document_add(document, BLOCK_PARAGRAPH, "For each of %zu runs: %s", caveats.uses[i],
                          caveats.names[i]);
-    name_index_free(&caveats);
 }
 
 void table_add_column(struct table *table, char alignment, const char *heading)
 {
-    char *before = table->alignment;
-    table->alignment = xformat("%s%c", before, alignment);
-    xfree(before);
+    table->alignment = xformat("%s%c", table->alignment, alignment);
     if (table->row_count == 0)
         table_add_row(table);
     table_add_cell(table, "%s", heading);

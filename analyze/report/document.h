@@ -1,5 +1,5 @@
 /* Sentences and tables without a format, so that text, Markdown and HTML say the same thing.
- * A document owns its strings. They are raw and may hold any bytes: each renderer quotes them. */
+ * Its strings are raw and may hold any bytes: each renderer quotes them. */
 #ifndef PGTALLY_ANALYZE_REPORT_DOCUMENT_H
 #define PGTALLY_ANALYZE_REPORT_DOCUMENT_H
 
@@ -59,7 +59,6 @@ struct document {
 struct block *document_add(struct document *document, enum block_kind kind, const char *format, ...)
     PRINTF_LIKE(3);
 struct table *document_add_table(struct document *document, const char *alignment, bool has_header);
-void document_free(struct document *document);
 
 /* Adds a command line as it was recorded. The document keeps its words, and every format prints
  * them so that a shell gets the same words back. */

@@ -88,9 +88,7 @@ struct column_widths {
 static size_t columns_of(const char *raw)
 {
     char *text = text_printable(raw);
-    size_t columns = text_columns(text, strlen(text));
-    xfree(text);
-    return columns;
+    return text_columns(text, strlen(text));
 }
 
 static const char *colour_of(enum tone tone)
@@ -115,7 +113,6 @@ static void print_paragraph(const struct text_page *page, const char *raw, const
         print_piece(page, line, text_take_line(&rest, PAGE_COLUMNS), colour);
         fputc('\n', page->out);
     }
-    xfree(text);
 }
 
 static void print_heading(const struct text_page *page, const char *raw)
@@ -237,16 +234,11 @@ static bool print_row_line(const struct text_page *page, const struct column_wid
 static void print_row(const struct text_page *page, const struct column_widths *layout,
                       const struct table_row *row)
 {
-    char **texts = xcalloc(row->count, sizeof *texts);
     const char **rests = xcalloc(row->count, sizeof *rests);
     for (size_t i = 0; i < row->count; i++)
-        rests[i] = texts[i] = text_printable(row->cells[i].text);
+        rests[i] = text_printable(row->cells[i].text);
     while (print_row_line(page, layout, row, rests))
         continue;
-    for (size_t i = 0; i < row->count; i++)
-        xfree(texts[i]);
-    xfree(texts);
-    xfree(rests);
 }
 
 static void print_group_title(const struct text_page *page, const struct table *table, size_t row,
@@ -258,7 +250,6 @@ static void print_group_title(const struct text_page *page, const struct table *
             text_printf(&title, "%s%s=%s", i > 0 ? " " : "", table->rows[0].cells[i].text,
                         table->rows[row].cells[i].text);
     print_paragraph(page, title.data, "1");
-    text_free(&title);
 }
 
 static void print_table(const struct text_page *page, const struct table *table)
@@ -276,7 +267,6 @@ static void print_table(const struct text_page *page, const struct table *table)
             fputc('\n', page->out);
         print_paragraph(page, row->cells[0].text, NULL);
     }
-    xfree(layout.widths);
 }
 
 /* A command's line ends here, which leaves room for a closing quote, a space and a backslash. */
@@ -328,7 +318,11 @@ static void print_command(const struct words *command, FILE *out)
     size_t used = 0;
     for (size_t i = 0; i < command->count; i++) {
         const char *quoted = shell_word(command->items[i]);
-        bool fits = used + 1 + text_columns(quoted, strcspn(quoted, "\n")) <= COMMAND_COLUMNS;
+        size_t needed = text_columns(quoted, strcspn(quoted, "\n"));
+        /* A word that must be split anyway can start wherever there is room up to a space in it. */
+        if (strlen(COMMAND_INDENT) + needed > COMMAND_COLUMNS)
+            needed = text_columns(quoted, strcspn(quoted, " \n"));
+        bool fits = used + 1 + needed <= COMMAND_COLUMNS;
         if (i > 0) {
             fputs(fits ? " " : " \\\n" COMMAND_INDENT, out);
             used = fits ? used + 1 : strlen(COMMAND_INDENT);
@@ -345,6 +339,7 @@ void document_print_text(const struct document *document, FILE *out)
         const struct block *block = &document->blocks[i];
         if (i > 0 && block[-1].kind != BLOCK_HEADING)
             fputc('\n', out);
+        memory_context_open(); /* laying a table out copies every cell twice */
         if (block->kind == BLOCK_HEADING)
             print_heading(&page, block->text);
         else if (block->kind == BLOCK_TABLE)
@@ -353,6 +348,7 @@ void document_print_text(const struct document *document, FILE *out)
             print_command(&block->command, out);
         else
             print_paragraph(&page, block->text, colour_of(block->tone));
+        memory_context_close();
     }
 }
 
@@ -380,7 +376,6 @@ static void print_quoted(const char *raw, bool starts_line, FILE *out)
             fputc('\\', out);
         fputc(*c, out);
     }
-    xfree(printable);
 }
 
 static void print_markdown_row(const struct table *table, const struct table_row *row, FILE *out)

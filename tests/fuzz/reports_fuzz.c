@@ -51,7 +51,6 @@ static void report(const struct runs *runs, const struct compare_options *option
     export_series(runs, &(struct export_options){2, options->percentiles, MEASURE_LATENCY}, out,
                   &(struct error){""});
     fclose(out);
-    document_free(&document);
     comparisons_free(&comparisons);
     sides_free(&sides);
 }

@@ -100,15 +100,8 @@ bool charts_add(struct chart_set *set, int row, const struct chart_request *requ
             (kind->rank == RANK_MAIN && request->sides->cell_count == 1);
         set->count++;
     } else {
-        chart_free(chart);
         words_add(&set->missing, "no %s chart: it needs %s, from %s", table[row].name, kind->data,
                   source_for(kind, request->sides));
     }
     return built;
-}
-
-void chart_set_free(struct chart_set *set)
-{
-    for (size_t i = 0; i < set->count; i++)
-        chart_free(&set->items[i]);
 }

@@ -52,6 +52,5 @@ struct chart_set {
 /* Adds the chart in this row of the table, from the runs that can support it; false if none can.
  * The set must not have it yet. */
 bool charts_add(struct chart_set *set, int row, const struct chart_request *request);
-void chart_set_free(struct chart_set *set);
 
 #endif

@@ -63,7 +63,6 @@ static void add_narrow_pictures(struct drawings *drawings, struct chart_request 
         if (bytes > MAX_PICTURE_BYTES)
             text_free(narrow);
     }
-    chart_set_free(&charts);
 }
 
 static void add_missing(struct text *html, const struct words *missing)
@@ -128,5 +127,4 @@ void markup_charts(struct text *html, const struct chart_request *request, const
         text_add(html, ".</p>\n");
     }
     add_missing(html, &charts.missing);
-    chart_set_free(&charts);
 }

@@ -63,7 +63,6 @@ static void a_run_shows_what_the_server_did(void **state)
     assert_says(&document, "Lock:tuple|41.5%|\n");
     assert_says(&document, "inside checkpoints|9.000|9.000|9.000|9.000|\n"
                            "outside checkpoints|2.000|");
-    document_free(&document);
     runs_free(&runs);
 }
 
@@ -80,7 +79,6 @@ static void a_comparison_shows_waits_and_a_busy_client(void **state)
     describe_comparisons(&document, &comparisons, SIZE_MAX);
     assert_says(&document, "Caution: some runs were limited by the client.");
     assert_says(&document, "Lock:tuple|60.0%|10.0%|-50.0|\n");
-    document_free(&document);
     comparisons_free(&comparisons);
     sides_free(&sides);
     runs_free(&runs);
@@ -103,7 +101,6 @@ static void the_cell_table_marks_its_cells(void **state)
                            "8|500.0|-|-|-|best client n=1|\n"
                            "The best cell is client=8, at 500.0 tps.\n");
     assert_says(&document, "marks a client-bound cell");
-    document_free(&document);
     sides_free(&sides);
     runs_free(&runs);
 }

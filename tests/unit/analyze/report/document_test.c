@@ -5,7 +5,6 @@
 #include "analyze/report/describe.h"
 #include "text.h"
 
-/* Frees the document. */
 static char *render(struct document *document, void (*print)(const struct document *, FILE *))
 {
     char *text = NULL;
@@ -13,7 +12,6 @@ static char *render(struct document *document, void (*print)(const struct docume
     FILE *out = open_memstream(&text, &length);
     print(document, out);
     fclose(out);
-    document_free(document);
     return text;
 }
 
