@@ -48,8 +48,7 @@ struct hdr_reader {
     const char *path;
     struct runs *runs;
     struct hdr_run run;
-    int64_t bad_rows;
-    struct error first_bad_row;
+    struct bad_rows bad_rows;
     struct warnings warnings;
 };
 
@@ -275,8 +274,8 @@ static bool finish_run(struct hdr_reader *reader, struct error *error)
                      "not, give --unit");
     warnings_add_all(&run->warnings, &reader->warnings);
     warnings_free(&reader->warnings);
-    warn_of_bad_rows(&run->warnings, reader->bad_rows, reader->first_bad_row.message);
-    reader->bad_rows = 0;
+    bad_rows_warn(&reader->bad_rows, &run->warnings);
+    reader->bad_rows.count = 0;
     hdr_run_free(from);
     return true;
 }
@@ -345,16 +344,15 @@ static bool take_line(void *context, const struct line *line, struct error *erro
     xfree(interval.buckets.items);
     if (ok)
         return true;
-    error_add_context(error, "%s, line %" PRId64, reader->path, line->number);
-    if (is_row)
-        return false;
-    if (!line->ended)
+    if (!is_row && !line->ended) {
         warnings_add(&reader->warnings, WARNING_CUT_SHORT, TORN_LINE, reader->path, line->number);
-    else if (!reader->options->skip_bad_rows)
-        return isnan(reader->run.first_s) ? false : FAIL(error, BAD_ROW, error->message);
-    else if (reader->bad_rows++ == 0)
-        reader->first_bad_row = *error;
-    return true;
+        return true;
+    }
+    /* If the very first interval is unreadable, skipping rows is no remedy to suggest. */
+    if (is_row || (isnan(reader->run.first_s) && !reader->options->skip_bad_rows))
+        return FAIL_AT(error, reader->path, line->number);
+    bad_rows_add(&reader->bad_rows, 1, (struct place){reader->path, line->number}, error->message);
+    return bad_rows_allowed(&reader->bad_rows, reader->options, error);
 }
 
 static bool read_hdr_log(const struct read_request *request, struct runs *runs, struct error *error)

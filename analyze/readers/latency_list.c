@@ -253,8 +253,7 @@ struct list_reader {
     int64_t sum_us;
     int64_t latest_us; /* the last row's latency */
     char *form;
-    int64_t bad_rows;
-    struct error first_bad_row;
+    struct bad_rows bad_rows;
     struct warnings warnings;
 };
 
@@ -264,7 +263,7 @@ static bool choose_columns(void *context, const struct table_layout *layout, str
     const struct input_options *options = reader->options;
     struct list_columns *columns = &reader->columns;
     reader->layout = layout;
-    reader->rows = reader->bad_rows = reader->sum_us = 0;
+    reader->rows = reader->bad_rows.count = reader->sum_us = 0;
     if (!list_columns_choose(layout, options, columns, &reader->warnings, error))
         return false;
     reader->form = list_columns_describe(layout, columns);
@@ -375,24 +374,23 @@ static bool take_row(void *context, const struct delimited_row *fields, bool end
             reader->batch_count = 0;
         }
     } else if (reader->layout->decimal_mark == 0 && strchr(latency, ',') != NULL) {
-        return false; /* leaving out such rows would drop all the large values */
+        /* Leaving out rows such as "1,234" would drop all the large values. */
+        return FAIL_AT(error, reader->path, fields->line_number);
     } else if (!ended && reader->rows > 0) {
         warnings_add(&reader->warnings, WARNING_TRUNCATED, TORN_LINE, reader->path,
                      fields->line_number);
-    } else if (!reader->options->skip_bad_rows) {
-        return FAIL(error, BAD_ROW, error->message);
-    } else if (reader->bad_rows++ == 0) {
-        error_set(&reader->first_bad_row, "%s, line %" PRId64 ": %s", reader->path,
-                  fields->line_number, error->message);
+    } else {
+        bad_rows_add(&reader->bad_rows, 1, (struct place){reader->path, fields->line_number},
+                     error->message);
     }
-    return true;
+    return bad_rows_allowed(&reader->bad_rows, reader->options, error);
 }
 
 static bool report_list(struct list_reader *reader, struct run *run, struct error *error)
 {
     run->source = xstrdup(reader->path);
     if (reader->rows == 0)
-        return FAIL(error, "no row could be read; the first: %s", reader->first_bad_row.message);
+        return FAIL(error, "no row could be read; the first: %s", reader->bad_rows.first);
     if (!row_tally_finish(reader->tally, 1, run, error))
         return FAIL_IN(error, "%s", reader->path);
     bool knows_failures = reader->columns.success != NO_COLUMN;
@@ -410,7 +408,7 @@ static bool report_list(struct list_reader *reader, struct run *run, struct erro
                      "the last row counts as a latency, but equals the sum of the others; remove "
                      "it if it is a total");
     run->sampling.rows = reader->rows;
-    warn_of_bad_rows(&run->warnings, reader->bad_rows, reader->first_bad_row.message);
+    bad_rows_warn(&reader->bad_rows, &run->warnings);
     warnings_add_all(&run->warnings, &reader->warnings);
     if (run->measures[MEASURE_LATENCY].mean_us < 10 && reader->columns.unit_ns != NS_PER_US)
         warnings_add(&run->warnings, WARNING_ASSUMED,

@@ -230,7 +230,7 @@ struct table_visitor {
 };
 
 /* Gives `begin` the layout, and `take` each row from the first on, fillers and later headers too.
- * Errors name the file, and those of `take` the line. `cut` is as for reader_feed_lines. */
+ * Errors name the file; `take` has to name it itself. `cut` is as for reader_feed_lines. */
 bool table_read(const struct source *file, const struct table_visitor *visitor, const char **cut,
                 struct error *error);
 

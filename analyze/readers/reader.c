@@ -139,3 +139,24 @@ void reader_note_cut(struct runs *runs, size_t first, const char *cut)
                      "%s: its compressed data ends early", cut);
     }
 }
+
+void bad_rows_add(struct bad_rows *bad, int64_t count, struct place place, const char *problem)
+{
+    if (bad->count == 0 && count > 0)
+        bad->first = xformat("%s, line %" PRId64 ": %s", place.path, place.line, problem);
+    bad->count += count;
+}
+
+bool bad_rows_allowed(const struct bad_rows *bad, const struct input_options *options,
+                      struct error *error)
+{
+    return bad->count == 0 || options->skip_bad_rows ||
+           FAIL(error, "%s; --skip-bad-rows leaves such rows out", bad->first);
+}
+
+void bad_rows_warn(const struct bad_rows *bad, struct warnings *warnings)
+{
+    if (bad->count > 0)
+        warnings_add(warnings, WARNING_BAD_ROWS, "left out %" PRId64 " bad row%s; the first: %s",
+                     bad->count, bad->count == 1 ? "" : "s", bad->first);
+}

@@ -139,21 +139,33 @@ bool reader_feed_lines(const struct source *file, line_taker *take, void *contex
 /* Marks the runs from `first` on as incomplete, unless `cut` is NULL. */
 void reader_note_cut(struct runs *runs, size_t first, const char *cut);
 
-/* ---- faults.c ----
- * What the readers of text say about the faults that any kind of it can have. */
-
 /* A line of a file. */
 struct place {
     const char *path; /* borrowed; NULL for nowhere */
     int64_t line;     /* from 1 */
 };
 
-/* Formats: the first takes a path and a line number, the second what is wrong and where. */
-#define TORN_LINE "%s, line %" PRId64 ": left out, since it has no line end and may be cut short"
-#define BAD_ROW "%s; --skip-bad-rows leaves such rows out"
+/* Puts the file and line in front of the error, and is false. */
+#define FAIL_AT(error, path, line) FAIL_IN(error, "%s, line %" PRId64, path, line)
 
-/* Adds nothing if `count` is 0. */
-void warn_of_bad_rows(struct warnings *warnings, int64_t count, const char *first);
+/* The format of a warning, which takes a path and a line number. */
+#define TORN_LINE "%s, line %" PRId64 ": left out, since it has no line end and may be cut short"
+
+/* The rows that could not be read. Zero is none. */
+struct bad_rows {
+    int64_t count;
+    const char *first; /* its file, line and problem */
+};
+
+/* Adds `count` rows, which may be 0. The first of them is at `place`, and has this problem. */
+void bad_rows_add(struct bad_rows *bad, int64_t count, struct place place, const char *problem);
+
+/* Fails, naming the first, if there are any and the user did not give --skip-bad-rows. */
+bool bad_rows_allowed(const struct bad_rows *bad, const struct input_options *options,
+                      struct error *error);
+
+/* Says how many were left out, if any were. */
+void bad_rows_warn(const struct bad_rows *bad, struct warnings *warnings);
 
 /* ---- intervals.c ----
  * Sums over stretches of time, which is all that aggregated logs and -P lines tell, and the figures

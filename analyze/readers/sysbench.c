@@ -197,8 +197,7 @@ static bool finish_run(struct sysbench_reader *reader, struct error *error)
     if (reader->runs->count - reader->first_run >= MAX_RUNS)
         ok = FAIL(error, "%s: a file may hold at most %d runs; split it", reader->path, MAX_RUNS);
     else if (!isnan(count) || reader->points.count > 0)
-        ok = report_run(reader, count, error) ||
-             FAIL_IN(error, "%s, line %" PRId64, reader->path, reader->line_number);
+        ok = report_run(reader, count, error) || FAIL_AT(error, reader->path, reader->line_number);
     else if (reader->fatal != NULL)
         warnings_add(&reader->runs->warnings, WARNING_FAILED_RUN,
                      "%s, line %" PRId64 ": a run failed: %s", reader->path, reader->line_number,

@@ -1,7 +1,6 @@
 #include "analyze/readers/parsing.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -355,13 +354,18 @@ struct table_reading {
     struct delimited_row row;
 };
 
+static bool fail_in_quotes(const struct table_reading *reading, struct error *error)
+{
+    error_set(error, "a quote is never closed");
+    return FAIL_AT(error, reading->path, reading->row.line_number);
+}
+
 static bool take_row(struct table_reading *reading, const struct line *line, struct error *error)
 {
     struct delimited_row *row = &reading->row;
-    bool ok = delimited_split(row, line, reading->layout.delimiter)
-                  ? reading->visitor->take(reading->visitor->context, row, line->ended, error)
-                  : row->bytes.length <= MAX_ROW_BYTES || FAIL(error, "a quote is never closed");
-    return ok || FAIL_IN(error, "%s, line %" PRId64, reading->path, row->line_number);
+    if (delimited_split(row, line, reading->layout.delimiter))
+        return reading->visitor->take(reading->visitor->context, row, line->ended, error);
+    return row->bytes.length <= MAX_ROW_BYTES || fail_in_quotes(reading, error);
 }
 
 static bool end_head(struct table_reading *reading, struct error *error)
@@ -395,8 +399,7 @@ bool table_read(const struct source *file, const struct table_visitor *visitor, 
     bool ok = reader_feed_lines(file, take_line, &reading, cut, error) &&
               (reading.layout.row_count > 0 || end_head(&reading, error));
     if (ok && reading.row.in_quotes && *cut == NULL)
-        ok = FAIL(error, "%s, line %" PRId64 ": a quote is never closed", file->path,
-                  reading.row.line_number);
+        ok = fail_in_quotes(&reading, error);
     text_free(&reading.head);
     table_layout_free(&reading.layout);
     return ok;

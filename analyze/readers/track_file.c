@@ -188,7 +188,7 @@ static bool take_row(void *context, const struct delimited_row *row, bool ended,
         words_free(&reader->names);
         for (size_t i = 0; i < row->count; i++)
             words_add(&reader->names, "%s", row->fields[i]);
-        return take_sadf_header(reader, error);
+        return take_sadf_header(reader, error) || FAIL_AT(error, reader->path, row->line_number);
     }
     const char *time = delimited_field(row, reader->time);
     if (delimited_is_filler(row) || strcmp(time, reader->names.items[reader->time]) == 0)
@@ -206,13 +206,15 @@ static bool take_row(void *context, const struct delimited_row *row, bool ended,
         return true;
     }
     if (!has_time)
-        return FAIL(error, "\"%.40s\" is not a time", time);
+        return FAIL(error, "%s, line %" PRId64 ": \"%.40s\" is not a time", reader->path,
+                    row->line_number, time);
     time_range_add(&reader->range, timestamp);
     if (timestamp.unix_us < reader->origin_us - MARGIN_US ||
         timestamp.unix_us > reader->end_us + MARGIN_US)
         return true;
     double end_s = (double)(timestamp.unix_us - reader->origin_us) / US_PER_S;
-    return take_values(reader, row, (struct track_sample){end_s, length_s, 0}, error);
+    return take_values(reader, row, (struct track_sample){end_s, length_s, 0}, error) ||
+           FAIL_AT(error, reader->path, row->line_number);
 }
 
 static int by_time(const void *left, const void *right)

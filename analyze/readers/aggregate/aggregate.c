@@ -174,20 +174,15 @@ struct aggregate_reader {
     struct placed_row previous;
     int64_t previous_step_s; /* from the row before that; 0 if there was none */
 
-    int64_t bad_rows;
-    struct error first_bad_row;
+    struct bad_rows bad_rows;
     struct warnings torn_lines;
 };
 
 /* `error` holds what is wrong with the row. Fails unless bad rows are to be skipped. */
 static bool reject_row(struct aggregate_reader *reader, struct place place, struct error *error)
 {
-    error_add_context(error, "%s, line %" PRId64, place.path, place.line);
-    if (!reader->options->skip_bad_rows)
-        return FAIL(error, BAD_ROW, error->message);
-    if (reader->bad_rows++ == 0)
-        reader->first_bad_row = *error;
-    return true;
+    bad_rows_add(&reader->bad_rows, 1, place, error->message);
+    return bad_rows_allowed(&reader->bad_rows, reader->options, error);
 }
 
 /* The interval's length if `later` follows `earlier` in one thread's log. */
@@ -370,7 +365,7 @@ static void add_file_warnings(const struct aggregate_reader *reader, struct run 
 {
     warnings_add_all(&runs[count - 1].warnings, &reader->torn_lines);
     for (size_t i = 0; i < count; i++) {
-        warn_of_bad_rows(&runs[i].warnings, reader->bad_rows, reader->first_bad_row.message);
+        bad_rows_warn(&reader->bad_rows, &runs[i].warnings);
         if (count > 1)
             warnings_add(&runs[i].warnings, WARNING_SPLIT,
                          "%s holds %zu runs, going by gaps in time and changes of layout; this is "

@@ -17,8 +17,7 @@ struct file_report {
     bool has_time;
     char *failure; /* NULL if none */
     char *cut;     /* the warning, if it ends early */
-    int64_t bad_rows;
-    char *first_bad_row; /* with its file and line */
+    struct bad_rows bad_rows;
 };
 
 /* One reading of a run's files, in threads of its own. It is ready with `options` and `last_end_us`
@@ -110,12 +109,10 @@ static bool follow_rows(const struct pass *pass, struct log_file *file, struct b
     struct file_report *report = file->report;
     struct place first = {report->file->path, file->lines + 1};
     file->lines += batch->line_count;
-    if (batch->bad_count > 0 && report->bad_rows == 0)
-        report->first_bad_row =
-            xformat("%s, line %" PRId64 ": %s", first.path, first.line + batch->first_bad_line,
-                    batch->first_problem.message);
-    report->bad_rows += batch->bad_count;
-    if (report->bad_rows > 0 && !options->skip_bad_rows)
+    bad_rows_add(&report->bad_rows, batch->bad_count,
+                 (struct place){first.path, first.line + batch->first_bad_line},
+                 batch->first_problem.message);
+    if (report->bad_rows.count > 0 && !options->skip_bad_rows)
         return false;
     if (batch->row_count > 0 && file->head.format.width == 0) {
         report->failure = xformat("%s: its first lines are not rows of a per-transaction log, "
@@ -138,17 +135,18 @@ static bool has_torn_line(const struct log_file *file)
     return !headings_excuse(&file->head.headings, &fields);
 }
 
-static void report_ending(struct log_file *file, bool skip_bad_rows)
+static void report_ending(struct log_file *file, const struct input_options *options)
 {
     struct file_report *report = file->report;
     const char *path = report->file->path;
-    bool has_bad_row = report->bad_rows > 0 && !skip_bad_rows;
+    struct error bad_row;
+    bool has_bad_row = !bad_rows_allowed(&report->bad_rows, options, &bad_row);
     if (has_bad_row && stream_done_share(file->text) >= 0)
         stream_skip(file->text, LOOK_FOR_DAMAGE_BYTES);
     if (stream_state(file->text) == STREAM_DAMAGED)
         report->failure = xformat("%s: %s", path, stream_problem(file->text));
     else if (has_bad_row)
-        report->failure = xformat(BAD_ROW, report->first_bad_row);
+        report->failure = xstrdup(bad_row.message);
     else if (file->blocks->line_too_long)
         report->failure = xformat("%s, line %" PRId64 ": " LINE_TOO_LONG, path, file->lines + 1);
     else if (stream_state(file->text) == STREAM_CUT)
@@ -162,7 +160,7 @@ static void report_ending(struct log_file *file, bool skip_bad_rows)
 static void close_file(const struct pass *pass, struct log_file *file)
 {
     if (file->blocks != NULL && file->report->failure == NULL)
-        report_ending(file, pass->options->skip_bad_rows);
+        report_ending(file, pass->options);
     stream_close(file->text);
     xfree(file->blocks);
     file->text = NULL;
@@ -327,25 +325,24 @@ static bool can_read_again(const struct log_reader *reader)
 /* Returns how many bad rows were left out. */
 static int64_t warn_about_files(const struct pass *pass, struct run *run)
 {
-    int64_t bad_rows = 0;
-    const char *first_bad_row = NULL;
+    struct bad_rows bad_rows = {0};
     for (const struct file_report *report = pass->reports;
          report < pass->reports + pass->report_count; report++) {
         if (report->cut != NULL) {
             warnings_add(&run->warnings, WARNING_CUT_SHORT, "%s", report->cut);
         }
-        bad_rows += report->bad_rows;
-        if (first_bad_row == NULL)
-            first_bad_row = report->first_bad_row;
+        if (bad_rows.count == 0)
+            bad_rows.first = report->bad_rows.first;
+        bad_rows.count += report->bad_rows.count;
     }
-    warn_of_bad_rows(&run->warnings, bad_rows, first_bad_row);
+    bad_rows_warn(&bad_rows, &run->warnings);
     struct place step = pass->clients.clock_step;
     if (step.path != NULL)
         warnings_add(&run->warnings, WARNING_CLOCK,
                      "%s, line %" PRId64 ": time goes back here, so the clock was set or a "
                      "timestamp is wrong; the duration and tps may be off",
                      step.path, step.line);
-    return bad_rows;
+    return bad_rows.count;
 }
 
 static double choose_sampling_rate(const struct pass *pass, int64_t bad_rows, struct run *run)

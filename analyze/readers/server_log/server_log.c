@@ -81,8 +81,7 @@ struct known_shape {
 struct log_findings {
     enum log_destination destination;
     int64_t lines;
-    int64_t bad_rows;
-    struct error first_bad_row;
+    struct bad_rows bad_rows;
     bool is_torn;
     bool lacks_pids;
     int64_t bare_durations;
@@ -338,11 +337,9 @@ static bool accept_steps(void *context, int lane, const struct text_block *block
     struct statement_reading *reading = context;
     struct log_findings *found = &reading->found;
     struct step_batch *batch = reading->batches[lane];
-    if (batch->bad_count > 0 && found->bad_rows == 0)
-        error_set(&found->first_bad_row,
-                  "%s, line %" PRId64 ": it is not a whole entry like the log's first ones",
-                  reading->path, found->lines + batch->first_bad_line + 1);
-    found->bad_rows += batch->bad_count;
+    bad_rows_add(&found->bad_rows, batch->bad_count,
+                 (struct place){reading->path, found->lines + batch->first_bad_line + 1},
+                 "it is not a whole entry like the log's first ones");
     found->lines += batch->lines;
     found->is_torn = batch->ends_badly;
     for (size_t i = 0; i < batch->step_count; i++)
@@ -350,7 +347,7 @@ static bool accept_steps(void *context, int lane, const struct text_block *block
     for (size_t slot = 0; block->is_last && slot < SESSION_SLOTS; slot++)
         if (reading->sessions[slot].kind != STEP_NONE)
             close_statement(reading, batch, &reading->sessions[slot]);
-    return found->bad_rows == 0 || reading->options->skip_bad_rows;
+    return found->bad_rows.count == 0 || reading->options->skip_bad_rows;
 }
 
 static void tally_rows(void *context, int lane, const struct text_block *block)
@@ -379,8 +376,8 @@ static bool read_rows(struct statement_reading *reading, const struct source *so
         if (!server_log_close(reading->file, &is_cut, error))
             return FAIL_IN(error, "%s", source->path);
         *cut = is_cut ? source->path : NULL;
-        if (reading->found.bad_rows > 0 && !reading->options->skip_bad_rows)
-            return FAIL(error, BAD_ROW, reading->found.first_bad_row.message);
+        if (!bad_rows_allowed(&reading->found.bad_rows, reading->options, error))
+            return false;
     } while (!row_tally_settle(reading->tally, source_can_reopen(source)));
     return reading->found.shortest_us < INT64_MAX ||
            FAIL(error,
@@ -428,7 +425,7 @@ static void describe_run(const struct statement_reading *reading, struct run *ru
                                                         : "(all further statements)");
     }
     warn_about_coverage(found, run);
-    warn_of_bad_rows(&run->warnings, found->bad_rows, found->first_bad_row.message);
+    bad_rows_warn(&found->bad_rows, &run->warnings);
     if (found->is_torn)
         warnings_add(&run->warnings, WARNING_CUT_SHORT,
                      "%s: its last entry is cut short, and was left out", run->source);
