@@ -1,10 +1,10 @@
 #include "analyze/assemble/assemble.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "analyze/model/factor.h"
-#include "collections.h"
 #include "text.h"
 
 static bool setting_differs(const struct runs *runs, const char *name)
@@ -38,126 +38,96 @@ void cells_add_factors(struct runs *runs)
         for (struct run *run = runs->items; run < runs->items + runs->count; run++)
             if (factor_text(run, factor) == NULL)
                 factor_set_text(run, factor, setting_value(run, settings.names[i]));
-        xfree(factor);
     }
-    name_index_free(&settings);
 }
 
 /* The runs, and what is worked out for each on the way to its cell. */
 struct placing {
     struct runs *runs;
-    size_t *group; /* runs of one label and, in a sweep, one planned cell share a number */
-    size_t group_count;
-    char **workload; /* the name that tells its workload from the others; NULL if unknown */
+    size_t *side; /* a number for its label; in a sweep, for its label and planned cell */
+    size_t side_count;
+    const char **workload; /* the name that tells its workload from the others; NULL if unknown */
 };
 
-static void find_groups(struct placing *placing)
+static void number_planned_sides(struct placing *placing)
 {
-    struct name_index groups = {0};
+    struct name_index sides = {0};
     for (size_t i = 0; i < placing->runs->count; i++) {
         struct run *run = &placing->runs->items[i];
         for (size_t j = 0; j < placing->runs->pooled.count; j++)
             pairs_set(&run->design.cell, placing->runs->pooled.items[j], NULL);
-        char *cell = pairs_text(&run->design.cell);
-        char *key = xformat("%s\n%s", run->label, cell);
-        placing->group[i] = name_index_add(&groups, key);
-        xfree(key);
-        xfree(cell);
+        placing->side[i] = name_index_add(
+            &sides, composite_key("%s %s", run->label, pairs_text(&run->design.cell)));
     }
-    placing->group_count = groups.count;
-    name_index_free(&groups);
+    placing->side_count = sides.count;
 }
 
 /* What the run's scripts were, beyond the workload's name; NULL if nothing more is known. */
 static char *scripts_of(const struct run *run)
 {
     if (run->provenance.scripts != NULL)
-        return xstrdup(run->provenance.scripts);
+        return run->provenance.scripts;
     struct text names = {0};
     for (size_t i = 0; run->script_count > 1 && i < run->script_count; i++) {
         const char *name = run->scripts[i].name;
-        const char *slash = name != NULL ? strrchr(name, '/') : NULL;
         if (name != NULL)
-            text_printf(&names, "%s\n", slash != NULL ? slash + 1 : name);
+            text_printf(&names, "%s\n", basename(name));
     }
     return names.data;
 }
 
-static void add_in_group(struct name_index *index, size_t group, const char *name)
-{
-    char *key = xformat("%zu %s", group, name);
-    name_index_add(index, key);
-    xfree(key);
-}
-
-/* The scripts count, not their names. The same scripts go by the first name that they were seen
- * under. If a side has different ones under one name, such as "multiple scripts", they get numbers.
- */
+/* Workloads are told apart by their scripts. The same scripts get the first name that they were
+ * seen under. If one side has different scripts under one name, all but the first get a number:
+ * "multiple scripts #2". */
 static void name_workloads(struct placing *placing)
 {
     size_t count = placing->runs->count;
-    struct name_index scripts = {0}, names = {0}, scripts_by_group = {0}, names_by_group = {0};
-    struct {
-        const char *name;
-        size_t variant; /* from 1, among the scripts of that name */
-    } *first = xcalloc(count, sizeof *first);
-    size_t *scripts_number = xcalloc(count, sizeof *scripts_number);
+    struct name_index scripts = {0}, names = {0}, scripts_by_side = {0}, names_by_side = {0};
+    struct workload_name {
+        const char *plain;
+        const char *numbered;
+    } *of_scripts = xcalloc(count, sizeof *of_scripts);
+    const char **numbered = xcalloc(count, sizeof *numbered);
     for (size_t i = 0; i < count; i++) {
         const char *name = factor_text(&placing->runs->items[i], FACTOR_WORKLOAD);
-        char *text = name != NULL ? scripts_of(&placing->runs->items[i]) : NULL;
-        scripts_number[i] = text != NULL ? name_index_add(&scripts, text) : SIZE_MAX;
-        if (text != NULL && first[scripts_number[i]].name == NULL) {
-            size_t name_number = name_index_add(&names, name);
-            first[scripts_number[i]].name = name;
-            first[scripts_number[i]].variant = names.uses[name_number];
-        }
-        if (text != NULL) {
-            name = first[scripts_number[i]].name;
-            add_in_group(&scripts_by_group, placing->group[i], text);
-            add_in_group(&names_by_group, placing->group[i], name);
-        }
-        placing->workload[i] = name != NULL ? xstrdup(name) : NULL;
-        xfree(text);
-    }
-    for (size_t i = 0; scripts_by_group.count > names_by_group.count && i < count; i++) {
-        if (scripts_number[i] == SIZE_MAX || first[scripts_number[i]].variant == 1)
+        const char *text = name != NULL ? scripts_of(&placing->runs->items[i]) : NULL;
+        placing->workload[i] = numbered[i] = name;
+        if (text == NULL)
             continue;
-        xfree(placing->workload[i]);
-        placing->workload[i] =
-            xformat("%s #%zu", first[scripts_number[i]].name, first[scripts_number[i]].variant);
+        size_t number = name_index_add(&scripts, text);
+        struct workload_name *first = &of_scripts[number];
+        if (first->plain == NULL) {
+            name_index_add(&names, name);
+            size_t uses = name_index_uses(&names, name);
+            *first = (struct workload_name){name, uses > 1 ? xformat("%s #%zu", name, uses) : name};
+        }
+        placing->workload[i] = first->plain;
+        numbered[i] = first->numbered;
+        name_index_add(&scripts_by_side, composite_key("%zu %zu", placing->side[i], number));
+        name_index_add(&names_by_side, composite_key("%zu %s", placing->side[i], first->plain));
     }
-    xfree(scripts_number);
-    xfree(first);
-    name_index_free(&scripts);
-    name_index_free(&names);
-    name_index_free(&scripts_by_group);
-    name_index_free(&names_by_group);
+    if (scripts_by_side.count > names_by_side.count)
+        placing->workload = numbered;
 }
 
-/* Sides that keep their own copies, old/read.sql and new/read.sql, are matched by the files' names.
- */
+/* Where each side has its own copy of a script, as in old/read.sql and new/read.sql, the folders
+ * are dropped so that the sides' cells match. */
 static void drop_script_folders(struct placing *placing)
 {
-    struct name_index paths = {0}, files = {0}, paths_by_group = {0}, files_by_group = {0};
+    struct name_index paths = {0}, files = {0}, paths_by_side = {0}, files_by_side = {0};
     for (size_t i = 0; i < placing->runs->count; i++) {
         const char *path = placing->workload[i];
         if (path == NULL)
             continue;
         name_index_add(&paths, path);
         name_index_add(&files, basename(path));
-        add_in_group(&paths_by_group, placing->group[i], path);
-        add_in_group(&files_by_group, placing->group[i], basename(path));
+        name_index_add(&paths_by_side, composite_key("%zu %s", placing->side[i], path));
+        name_index_add(&files_by_side, composite_key("%zu %s", placing->side[i], basename(path)));
     }
-    bool drop = files.count < paths.count && files_by_group.count == paths_by_group.count;
-    for (size_t i = 0; drop && i < placing->runs->count; i++) {
-        char *path = placing->workload[i];
-        if (path != NULL)
-            memmove(path, basename(path), strlen(basename(path)) + 1);
-    }
-    name_index_free(&paths);
-    name_index_free(&files);
-    name_index_free(&paths_by_group);
-    name_index_free(&files_by_group);
+    bool drop = files.count < paths.count && files_by_side.count == paths_by_side.count;
+    for (size_t i = 0; drop && i < placing->runs->count; i++)
+        if (placing->workload[i] != NULL)
+            placing->workload[i] = basename(placing->workload[i]);
 }
 
 static const char *cell_value(const struct placing *placing, size_t index, const char *name)
@@ -189,7 +159,7 @@ static bool values_agree(const char *a, const char *b)
 
 static bool varies_within_a_side(const struct placing *placing, const char *name)
 {
-    const char **seen = xcalloc(placing->group_count, sizeof *seen);
+    const char **seen = xcalloc(placing->side_count, sizeof *seen);
     bool is_rate = strcmp(name, FACTOR_RATE) == 0;
     bool varies = false;
     for (size_t i = 0; i < placing->runs->count && !varies; i++) {
@@ -199,13 +169,12 @@ static bool varies_within_a_side(const struct placing *placing, const char *name
             value = "";
         if (value == NULL || words_have(&run->guessed, name))
             continue;
-        const char **before = &seen[placing->group[i]];
+        const char **before = &seen[placing->side[i]];
         varies = *before != NULL &&
                  !(is_rate ? values_agree(*before, value) : same_text(*before, value));
         if (*before == NULL || strcmp(value, RATE_UNSTATED) != 0)
             *before = value;
     }
-    xfree(seen);
     return varies;
 }
 
@@ -225,30 +194,22 @@ static void fill_cells(const struct placing *placing)
         struct pairs cell = {0};
         for (size_t j = 0; j < chosen.count; j++)
             pairs_set(&cell, chosen.names[j], cell_value(placing, i, chosen.names[j]));
-        pairs_free(&runs->items[i].design.cell);
         runs->items[i].design.cell = cell;
     }
-    name_index_free(&possible);
-    name_index_free(&chosen);
 }
 
 static void number_repeats(struct runs *runs)
 {
-    struct name_index places = {0};
-    size_t *place_of = xcalloc(runs->count, sizeof *place_of);
+    struct name_index names = {0};
+    size_t *name_of = xcalloc(runs->count, sizeof *name_of);
     for (size_t i = 0; i < runs->count; i++) {
-        struct run *run = &runs->items[i];
-        run->design.repeat = 0;
-        char *name = run_name(run);
-        place_of[i] = name_index_add(&places, name);
-        run->design.repeat = places.uses[place_of[i]];
-        xfree(name);
+        runs->items[i].design.repeat = 0;
+        name_of[i] = name_index_add(&names, run_name(&runs->items[i]));
+        runs->items[i].design.repeat = names.uses[name_of[i]];
     }
     for (size_t i = 0; i < runs->count; i++)
-        if (places.uses[place_of[i]] == 1)
+        if (names.uses[name_of[i]] == 1)
             runs->items[i].design.repeat = 0;
-    xfree(place_of);
-    name_index_free(&places);
 }
 
 void cells_assign(struct runs *runs)
@@ -256,15 +217,57 @@ void cells_assign(struct runs *runs)
     if (runs->count == 0)
         return;
     struct placing placing = {.runs = runs,
-                              .group = xcalloc(runs->count, sizeof(size_t)),
+                              .side = xcalloc(runs->count, sizeof(size_t)),
                               .workload = xcalloc(runs->count, sizeof(char *))};
-    find_groups(&placing);
+    number_planned_sides(&placing);
     name_workloads(&placing);
     drop_script_folders(&placing);
     fill_cells(&placing);
     number_repeats(runs);
-    for (size_t i = 0; i < runs->count; i++)
-        xfree(placing.workload[i]);
-    xfree(placing.workload);
-    xfree(placing.group);
+}
+
+/* The last number in a path, or 0. */
+static size_t last_number(const char *path)
+{
+    const char *start = strchr(path, '\0');
+    while (start > path && !isdigit((unsigned char)start[-1]))
+        start--;
+    while (start > path && isdigit((unsigned char)start[-1]))
+        start--;
+    return isdigit((unsigned char)*start) ? strtoul(start, NULL, 10) : 0;
+}
+
+/* The runs of one side, cell and round. */
+struct repeats {
+    const char *first_source;
+    size_t shared; /* the length of the folders that all of them lie in */
+    bool files_differ;
+};
+
+void cells_name_files(struct runs *runs, const struct inputs *inputs)
+{
+    struct name_index names = {0};
+    struct repeats *sets = xcalloc(runs->count, sizeof *sets);
+    size_t *set_of = xcalloc(runs->count, sizeof *set_of);
+    for (size_t i = 0; i < runs->count; i++) {
+        struct run unnumbered = runs->items[i];
+        unnumbered.design.repeat = 0;
+        set_of[i] = name_index_add(&names, run_name(&unnumbered));
+        const char *source = unnumbered.source;
+        struct repeats *set = &sets[set_of[i]];
+        if (set->first_source == NULL)
+            *set = (struct repeats){.first_source = source, .shared = SIZE_MAX};
+        size_t length = common_folder_length(set->first_source, source);
+        set->shared = length < set->shared ? length : set->shared;
+        set->files_differ |= strcmp(set->first_source, source) != 0;
+    }
+    for (size_t i = 0; i < runs->count; i++) {
+        struct run *run = &runs->items[i];
+        struct repeats *set = &sets[set_of[i]];
+        const struct input *input = &inputs->items[run->input];
+        char *file = run->source + set->shared;
+        bool was_named = !input->is_match && strlen(run->source) <= strlen(input->path);
+        if (set->files_differ && !was_named && last_number(file) != run->design.repeat)
+            run->design.file = file;
+    }
 }

@@ -1,7 +1,32 @@
+/* A run that counts twice passes for a repeat that agrees perfectly, and makes intervals far too
+ * narrow. It happens easily: a run directory lies beside its printed summary, its -l logs or an
+ * archive of itself; a mail quotes a result again; a server writes its log in two forms.
+ *
+ * A run's fingerprint is its start, its count, its tps and the figures of its latencies, as far as
+ * its files tell them. sameness_of compares two fingerprints, and everything else asks it.
+ *
+ * A copy in a form that tells less is left out. A copy in the same form stays, with a warning,
+ * since the user may have meant it, or copied it over a run that is now missing. */
 #include "analyze/assemble/assemble.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+#include "analyze/model/factor.h"
+
+/* Half of the last digit that a summary prints, and a little more. */
+#define PRINTED_TPS_ERROR 6e-7
+#define PRINTED_TIME_ERROR_US 0.51
+
+/* Each kind of file rounds a window's edges in its own way, which moves the tps by up to this. */
+#define WINDOW_TPS_ERROR 0.1
+
+enum sameness {
+    DIFFERENT,
+    POSSIBLY_SAME, /* nothing tells them apart, which is suspect only among repeats */
+    PROBABLY_SAME, /* they agree in more digits than two runs do */
+    SURELY_SAME,   /* they agree, and one of them is a record of when and how it ran */
+};
 
 bool logs_lack_summary(const struct run *run)
 {
@@ -9,96 +34,264 @@ bool logs_lack_summary(const struct run *run)
            run->summary_source == NULL;
 }
 
-struct input_options logs_options(const struct input_paths *paths, const struct run *logs)
+/* Orders runs by the form that they came in, from the one that tells most. */
+static int compare_forms(const struct run *a, const struct run *b)
 {
-    struct input_options options = paths->items[logs->input].options;
-    options.scope.script = logs->coverage.only_script;
-    return options;
+    if (a->kind != b->kind)
+        return a->kind < b->kind ? -1 : 1;
+    if (a->kind == KIND_SERVER_LOG)
+        return strcmp(a->provenance.form, b->provenance.form);
+    return logs_lack_summary(a) - logs_lack_summary(b);
 }
 
-static int compare_outcomes(const void *left, const void *right)
+static bool is_timed(const struct run *run)
 {
-    double a = run_outcomes(*(const struct run *const *)left);
-    double b = run_outcomes(*(const struct run *const *)right);
+    return run->coverage.start_unix_us != UNKNOWN;
+}
+
+/* False if either does not tell when it ran. */
+static bool ran_at_other_times(const struct run *a, const struct run *b)
+{
+    const struct coverage *x = &a->coverage;
+    const struct coverage *y = &b->coverage;
+    double later_s =
+        (double)(y->start_unix_us - x->start_unix_us) / US_PER_S + y->from_s - x->from_s;
+    return is_timed(a) && is_timed(b) && (later_s >= x->duration_s || -later_s >= y->duration_s);
+}
+
+static bool in_one_folder(const struct run *a, const struct run *b)
+{
+    size_t shared = common_folder_length(a->source, b->source);
+    return strchr(a->source + shared, '/') == NULL && strchr(b->source + shared, '/') == NULL;
+}
+
+/* This and the next three pass over whatever either run does not know. */
+static bool counts_differ(const struct run *a, const struct run *b)
+{
+    return fabs(count_to_double(a->counts.transactions) - count_to_double(b->counts.transactions)) >
+           0;
+}
+
+static bool rates_differ(const struct run *a, const struct run *b)
+{
+    return fabs(a->throughput.tps - b->throughput.tps) > PRINTED_TPS_ERROR;
+}
+
+static bool latencies_differ(const struct run *a, const struct run *b, double error_us)
+{
+    for (int measure = 0; measure < MEASURE_COUNT; measure++) {
+        const struct distribution *x = &a->measures[measure];
+        const struct distribution *y = &b->measures[measure];
+        if (fabs(x->mean_us - y->mean_us) > error_us ||
+            fabs(x->stddev_us - y->stddev_us) > error_us || fabs(x->max_us - y->max_us) > error_us)
+            return true;
+    }
+    return false;
+}
+
+static bool factors_differ(const struct run *a, const struct run *b)
+{
+    for (size_t i = 0; i < a->factors.count; i++) {
+        const char *name = a->factors.items[i].name;
+        const char *other = factor_text(b, name);
+        if (other != NULL && strcmp(a->factors.items[i].value, other) != 0 &&
+            !words_have(&a->guessed, name) && !words_have(&b->guessed, name))
+            return true;
+    }
+    return false;
+}
+
+static bool tps_has_over_decimals(const struct run *run, int decimals)
+{
+    double scaled = run->throughput.tps * pow(10, decimals);
+    return fabs(scaled - round(scaled)) > 1e-5;
+}
+
+static bool both_know_deviation(const struct run *a, const struct run *b)
+{
+    return a->measures[MEASURE_LATENCY].stddev_us > 0 && b->measures[MEASURE_LATENCY].stddev_us > 0;
+}
+
+/* Two runs do not agree on "tps = 1234.567891", but figures that people rounded may, as in
+ * "tps = 1200". */
+static enum sameness sameness_in_one_form(const struct run *a, const struct run *b)
+{
+    if (a->coverage.start_unix_us != b->coverage.start_unix_us ||
+        a->design.shard.index != b->design.shard.index || counts_differ(a, b) ||
+        rates_differ(a, b) || latencies_differ(a, b, 0))
+        return DIFFERENT;
+    if (is_timed(a) && same_text(a->provenance.command, b->provenance.command) &&
+        same_text(a->provenance.host, b->provenance.host))
+        return SURELY_SAME;
+    if (tps_has_over_decimals(a, 2) || both_know_deviation(a, b))
+        return PROBABLY_SAME;
+    bool has_means =
+        a->measures[MEASURE_LATENCY].mean_us > 0 && b->measures[MEASURE_LATENCY].mean_us > 0;
+    bool is_telling = has_means || tps_has_over_decimals(a, 1);
+    return is_telling && !factors_differ(a, b) ? POSSIBLY_SAME : DIFFERENT;
+}
+
+/* For forms whose figures need not be equal, such as a sampled log and a summary. */
+static bool could_be_one(const struct run *a, const struct run *b, const struct inputs *inputs)
+{
+    if (b->kind > KIND_PGBENCH_OUTPUT || ran_at_other_times(a, b) || factors_differ(a, b))
+        return false;
+    const struct run *logs = logs_lack_summary(a) ? a : b;
+    struct input_options options = inputs->items[logs->input].options;
+    options.scope.script = logs->coverage.only_script;
+    if (scope_has_window(&options.scope))
+        return fabs(a->throughput.tps / b->throughput.tps - 1) < WINDOW_TPS_ERROR;
+    return logs_lack_summary(logs) && a->counts.transactions != UNKNOWN &&
+           b->counts.transactions != UNKNOWN &&
+           combine_could_be_one(logs, logs == a ? b : a, &options);
+}
+
+/* `a` is in the form that tells more. */
+static enum sameness sameness_across_forms(const struct run *a, const struct run *b)
+{
+    if (ran_at_other_times(a, b))
+        return DIFFERENT;
+    /* A server rotates each form of its log at other moments, so only times can be compared. */
+    if (a->kind == KIND_SERVER_LOG)
+        return b->kind == KIND_SERVER_LOG && in_one_folder(a, b) ? SURELY_SAME : DIFFERENT;
+    if (!(a->counts.transactions > 0) || a->counts.transactions != b->counts.transactions)
+        return DIFFERENT;
+    /* The latencies of a sample, and the tps of logs without a summary, are only near the run's. */
+    bool is_sampled = a->sampling.distributions_sampled || b->sampling.distributions_sampled;
+    bool has_rates = !logs_lack_summary(a) && !logs_lack_summary(b);
+    if ((has_rates ? rates_differ(a, b) : is_sampled) ||
+        (!is_sampled && latencies_differ(a, b, PRINTED_TIME_ERROR_US)))
+        return DIFFERENT;
+    if (is_timed(a) && (is_timed(b) || (has_rates && b->throughput.tps > 0)))
+        return SURELY_SAME;
+    return both_know_deviation(a, b) ? PROBABLY_SAME : DIFFERENT;
+}
+
+static enum sameness sameness_of(const struct run *a, const struct run *b)
+{
+    return compare_forms(a, b) == 0 ? sameness_in_one_form(a, b) : sameness_across_forms(a, b);
+}
+
+bool run_is_copy(const struct run *original, const struct run *copy)
+{
+    return compare_forms(original, copy) <= 0 && sameness_of(original, copy) == SURELY_SAME;
+}
+
+/* A figure that copies in one form have in common, so that sorting brings them together. */
+static double sort_figure(const struct run *run)
+{
+    double tps = run->throughput.tps;
+    return fmax(isnan(tps) ? run->measures[MEASURE_LATENCY].mean_us : tps, 0);
+}
+
+static int by_form_and_figure(const void *left, const void *right)
+{
+    const struct run *a = *(const struct run *const *)left;
+    const struct run *b = *(const struct run *const *)right;
+    if (compare_forms(a, b) != 0)
+        return compare_forms(a, b);
+    if (sort_figure(a) != sort_figure(b))
+        return sort_figure(a) < sort_figure(b) ? -1 : 1;
     return (a > b) - (a < b);
 }
 
-/* Among several runs, nothing says for sure which summary is of which logs. But a run that counts
- * twice would pass for a repetition, so each summary is held against the logs that are nearest to
- * it in their counts. */
-void copies_warn_of_summaries(struct runs *runs, const struct input_paths *paths, size_t first,
-                              size_t first_output)
+struct copy_search {
+    const struct runs *runs;
+    const struct inputs *inputs;
+    const size_t *sides;
+    bool are_compared;
+};
+
+/* The run that another one repeats, as far as it has been found. */
+struct original {
+    const struct run *run;
+    enum sameness sameness;
+    bool on_same_side;
+};
+
+/* Two forms of a run get different labels by default, as "run" and "out.txt" do. They count as one
+ * side if they lie together, unless the user has put them on two. */
+static bool on_same_side(const struct copy_search *search, const struct run *a, const struct run *b)
 {
-    struct run **sorted = NULL;
-    size_t count = 0;
-    for (size_t i = first; i < runs->count; i++)
-        if (runs->items[i].counts.transactions != UNKNOWN &&
-            (i >= first_output || logs_lack_summary(&runs->items[i])))
-            *APPEND(sorted, count) = &runs->items[i];
-    if (count > 1)
-        qsort(sorted, count, sizeof(struct run *), compare_outcomes);
-    bool *is_told = xcalloc(count, sizeof *is_told);
-    for (int backwards = 0; backwards < 2; backwards++) {
-        const struct run *logs = NULL;
-        for (size_t step = 0; step < count; step++) {
-            size_t i = backwards ? count - 1 - step : step;
-            if (sorted[i]->kind != KIND_PGBENCH_OUTPUT) {
-                logs = logs_lack_summary(sorted[i]) ? sorted[i] : logs;
-                continue;
-            }
-            if (logs == NULL || is_told[i])
-                continue;
-            struct input_options options = logs_options(paths, logs);
-            is_told[i] = combine_could_be_one(logs, sorted[i], &options);
-            if (is_told[i])
-                warnings_add(&sorted[i]->warnings, WARNING_DUPLICATE,
-                             "%s may be of the same run as %s, which then counts twice; give each "
-                             "run a directory of its own, or name only the logs",
-                             sorted[i]->source, logs->source);
-        }
-    }
-    xfree(is_told);
-    xfree(sorted);
+    if (search->sides[a - search->runs->items] == search->sides[b - search->runs->items])
+        return true;
+    if (compare_forms(a, b) == 0 || a->design.side_chosen || b->design.side_chosen)
+        return false;
+    return a->input == b->input || (!search->inputs->arguments_are_sides && in_one_folder(a, b));
 }
 
-static struct span unix_span_of(const struct run *run)
+/* Keeps `other` as the original if it is the best so far. One on the same side goes first. */
+static void consider(const struct copy_search *search, const struct run *run,
+                     const struct run *other, struct original *best)
 {
-    double start_s = count_to_double(run->coverage.start_unix_us) / US_PER_S + run->coverage.from_s;
-    return (struct span){start_s, start_s + run->coverage.duration_s};
+    bool same_side = on_same_side(search, other, run);
+    if (!same_side && (!search->are_compared || best->run != NULL))
+        return;
+    enum sameness sameness = sameness_of(other, run);
+    if (sameness == DIFFERENT && same_side && best->run == NULL && compare_forms(other, run) != 0 &&
+        could_be_one(other, run, search->inputs))
+        sameness = POSSIBLY_SAME;
+    if (same_side ? sameness > (best->on_same_side ? best->sameness : DIFFERENT)
+                  : sameness >= PROBABLY_SAME)
+        *best = (struct original){other, sameness, same_side};
 }
 
-static bool lie_together(const struct run *a, const struct run *b)
+static void warn_of_duplicate(struct run *run, struct original original)
 {
-    size_t shared = common_folder_length(a->source, b->source);
-    return a->kind == KIND_SERVER_LOG && b->kind == KIND_SERVER_LOG &&
-           strchr(a->source + shared, '/') == NULL && strchr(b->source + shared, '/') == NULL;
+    if (!original.on_same_side)
+        warnings_add(&run->warnings, WARNING_DUPLICATE,
+                     "%s seems to be the same run as %s, which is on another side", run->source,
+                     original.run->source);
+    else if (compare_forms(run, original.run) == 0)
+        warnings_add(&run->warnings, WARNING_DUPLICATE,
+                     "%s has the very same figures as %s; if one run is given twice, remove a "
+                     "copy, since it makes the intervals too narrow",
+                     run->source, original.run->source);
+    else
+        warnings_add(&run->warnings, WARNING_DUPLICATE,
+                     "%s may be of the same run as %s, which then counts twice; give each run a "
+                     "directory of its own, or name only one of the two",
+                     run->source, original.run->source);
 }
 
-/* Files of different forms are rotated at different times, so only their times can be compared. */
-void copies_drop_other_forms(struct runs *runs, size_t *ranks)
+void copies_settle(struct runs *runs, const struct inputs *inputs, const size_t *sides,
+                   bool are_compared)
 {
-    for (size_t first = 0, end; first < runs->count; first = end) {
-        const struct run *kept = &runs->items[first];
-        struct span covered = unix_span_of(kept);
-        for (end = first + 1; end < runs->count && lie_together(kept, &runs->items[end]); end++) {
-            struct span span = unix_span_of(&runs->items[end]);
-            if (same_text(runs->items[end].provenance.form, kept->provenance.form))
-                covered = (struct span){fmin(covered.start_s, span.start_s),
-                                        fmax(covered.end_s, span.end_s)};
-        }
-        size_t dropped = 0;
-        for (size_t i = first + 1; i < end; i++) {
-            const struct run *run = &runs->items[i];
-            struct span span = unix_span_of(run);
-            if (same_text(run->provenance.form, kept->provenance.form) ||
-                !(span.start_s < covered.end_s && span.end_s > covered.start_s))
-                continue;
-            ranks[i] = RANK_DROPPED;
-            if (dropped++ == 0)
+    struct copy_search search = {runs, inputs, sides, are_compared};
+    struct run **sorted = xcalloc(runs->count, sizeof(struct run *));
+    for (size_t i = 0; i < runs->count; i++)
+        sorted[i] = &runs->items[i];
+    qsort(sorted, runs->count, sizeof(struct run *), by_form_and_figure);
+
+    /* Each run is held against all in the forms that tell more, and against the earlier ones in its
+     * own form that have its figure. The runs that are kept move to the front of `sorted`. */
+    size_t *ranks = xcalloc(runs->count, sizeof *ranks);
+    size_t kept = 0, form_start = 0, figure_start = 0;
+    for (size_t i = 0; i < runs->count; i++) {
+        struct run *run = sorted[i];
+        if (form_start < kept && compare_forms(sorted[form_start], run) != 0)
+            form_start = figure_start = kept;
+        if (figure_start < kept && sort_figure(sorted[figure_start]) != sort_figure(run))
+            figure_start = kept;
+        struct original original = {0};
+        for (size_t j = 0; j < form_start; j++)
+            consider(&search, run, sorted[j], &original);
+        for (size_t j = figure_start; j < kept && !original.on_same_side; j++)
+            consider(&search, run, sorted[j], &original);
+        if (original.on_same_side && original.sameness == SURELY_SAME &&
+            compare_forms(run, original.run) != 0) {
+            ranks[run - runs->items] = RANK_DROPPED;
+            /* This is the first one if all runs before it were kept. */
+            if (kept == i)
                 warnings_add(&runs->warnings, WARNING_LEFT_OUT,
-                             "%s and any like it were left out, since the %s beside them covers "
-                             "the same time",
-                             run->source, kept->provenance.form);
+                             "%s and any like it were left out, since %s has the same run in "
+                             "another form",
+                             run->source, original.run->source);
+            continue;
         }
+        if (original.run != NULL)
+            warn_of_duplicate(run, original);
+        sorted[kept++] = run;
     }
+    runs_arrange(runs, ranks);
 }

@@ -25,8 +25,8 @@ struct selection {
 
 /* Reads each [LABEL=]PATH[@FROM..TO] into `runs`, which must be empty: labelled, with the baseline
  * first, and otherwise in the order given. On success there is at least one. Prints nothing but
- * progress. The caller frees `runs` either way. */
-bool inputs_load(const char *const *inputs, size_t count, const struct input_options *options,
+ * progress. */
+bool inputs_load(const char *const *arguments, size_t count, const struct input_options *options,
                  const struct selection *selection, struct runs *runs, struct error *error);
 
 #endif

@@ -1,50 +1,31 @@
 #include "analyze/assemble/assemble.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "analyze/model/factor.h"
-#include "collections.h"
-
-static void set_label(struct run *run, char *label)
-{
-    xfree(run->label);
-    run->label = label;
-}
 
 static void choose_side(struct run *run, char *label)
 {
-    set_label(run, label);
+    run->label = label;
     run->design.side_chosen = true;
 }
 
-void labels_from_headings(struct runs *runs)
-{
-    for (struct run *run = runs->items; run < runs->items + runs->count; run++) {
-        if (run->kind != KIND_RUN && run->label != NULL) {
-            factor_set_text(run, FACTOR_HEADING, run->label);
-            set_label(run, NULL);
-        }
-    }
-}
-
-/* What the runs of one input have in common. */
-struct input_labels {
+/* Whether the runs of one input agree on the labels that their files gave them. */
+struct survey {
     size_t run_count;
-    const struct run *first_arm; /* in a sweep, with a label */
-    const struct run *first_other;
+    const char *first_arm;         /* the first label in a sweep */
+    const struct run *first_other; /* the first run outside a sweep */
     bool arms_differ;
-    bool others_differ; /* unless all have one label of their own */
+    bool others_differ; /* there are several runs outside sweeps, and they share no label */
 };
 
-/* The caller frees them. */
-static struct input_labels *survey_inputs(const struct runs *runs, const struct input_paths *paths)
+static struct survey *survey_inputs(const struct runs *runs, const struct inputs *inputs)
 {
-    struct input_labels *inputs = xcalloc(paths->count, sizeof *inputs);
+    struct survey *surveys = xcalloc(inputs->count, sizeof *surveys);
     for (const struct run *run = runs->items; run < runs->items + runs->count; run++) {
-        struct input_labels *input = &inputs[run->input];
+        struct survey *input = &surveys[run->input];
         input->run_count++;
         if (run->design.sweep == NULL && input->first_other == NULL)
             input->first_other = run;
@@ -52,46 +33,42 @@ static struct input_labels *survey_inputs(const struct runs *runs, const struct 
             input->others_differ |=
                 run->label == NULL || !same_text(run->label, input->first_other->label);
         else if (run->label != NULL && input->first_arm == NULL)
-            input->first_arm = run;
+            input->first_arm = run->label;
         else if (run->label != NULL)
-            input->arms_differ |= !same_text(run->label, input->first_arm->label);
+            input->arms_differ |= !same_text(run->label, input->first_arm);
     }
-    return inputs;
+    return surveys;
 }
 
-void labels_from_arguments(struct runs *runs, const struct input_paths *paths)
+void labels_from_arguments(struct runs *runs, const struct inputs *inputs)
 {
-    struct input_labels *inputs = survey_inputs(runs, paths);
+    const struct survey *surveys = survey_inputs(runs, inputs);
     for (struct run *run = runs->items; run < runs->items + runs->count; run++) {
-        const char *typed = paths->items[run->input].label;
-        bool is_arm = run->design.sweep != NULL && run->label != NULL;
+        if (run->kind != KIND_RUN && run->label != NULL) {
+            factor_set_text(run, FACTOR_HEADING, run->label);
+            run->label = NULL;
+        }
+        char *typed = inputs->items[run->input].label;
+        bool keeps_arm =
+            run->design.sweep != NULL && run->label != NULL && surveys[run->input].arms_differ;
         if (typed != NULL)
-            choose_side(run, is_arm && inputs[run->input].arms_differ
-                                 ? xformat("%s/%s", typed, run->label)
-                                 : xstrdup(typed));
+            choose_side(run, keeps_arm ? xformat("%s/%s", typed, run->label) : typed);
     }
-    xfree(inputs);
 }
 
-/* The folders at which the paths of the only input's runs part. */
+/* Where the paths of the only input's runs first differ: old and new in results/old/c8/1.txt and
+ * results/new/c8/1.txt. */
 struct subfolders {
     struct name_index names; /* none unless every run is in one, and they can be sides */
     size_t *of_run;
-    size_t from_end; /* which component of the first run's path they are */
+    size_t component; /* of the first run's path, counting from 0 at its end */
 };
 
-static void subfolders_free(struct subfolders *subfolders)
-{
-    name_index_free(&subfolders->names);
-    xfree(subfolders->of_run);
-}
-
-static struct subfolders find_subfolders(const struct runs *runs, const struct input_paths *paths,
-                                         const struct path_pattern *pattern)
+static struct subfolders find_subfolders(const struct runs *runs, const struct inputs *inputs)
 {
     struct subfolders found = {.of_run = xcalloc(runs->count, sizeof *found.of_run)};
     const struct run *first = &runs->items[0];
-    bool usable = paths->count == 1 && paths->items[0].label == NULL;
+    bool usable = inputs->count == 1 && inputs->items[0].label == NULL;
     size_t shared = SIZE_MAX;
     for (const struct run *run = first; usable && run < runs->items + runs->count; run++) {
         size_t length = common_folder_length(first->source, run->source);
@@ -101,52 +78,45 @@ static struct subfolders find_subfolders(const struct runs *runs, const struct i
     bool any_is_deeper = false;
     for (size_t i = 0; usable && i < runs->count; i++) {
         const char *rest = runs->items[i].source + shared;
-        char *name = xstrndup(rest, strcspn(rest, "/"));
-        found.of_run[i] = name_index_add(&found.names, name);
-        xfree(name);
+        found.of_run[i] = name_index_add(&found.names, xstrndup(rest, strcspn(rest, "/")));
         any_is_deeper |= strchr(rest, '/') != NULL;
         usable = strchr(rest, '/') != NULL || runs->items[i].kind == KIND_RUN;
     }
     for (const char *at = usable ? first->source + shared : ""; *at != '\0'; at++)
-        found.from_end += *at == '/';
-    if (!usable || !any_is_deeper || pattern_has_round_at(pattern, found.from_end) ||
+        found.component += *at == '/';
+    if (!usable || !any_is_deeper || pattern_has_round_at(inputs->pattern, found.component) ||
         names_count_repeats(found.names.names, found.names.count))
-        name_index_free(&found.names);
+        found.names = (struct name_index){0};
     return found;
 }
 
-/* If no set-up is in two of them, the subfolders only sort the runs by what these tell anyway. */
+/* Whether some set-up is in two of the subfolders. If none is, as with c4/ and c8/, they only sort
+ * the runs by a factor that the runs state anyway. */
 static bool repeat_a_setup(const struct runs *runs, const struct subfolders *subfolders)
 {
-    struct name_index setups = {0};
-    size_t *homes = xcalloc(runs->count, sizeof *homes);
-    bool repeats = false;
-    for (size_t i = 0; subfolders->names.count > 0 && !repeats && i < runs->count; i++) {
+    struct name_index setups = {0}, setups_by_folder = {0};
+    for (size_t i = 0; subfolders->names.count > 0 && i < runs->count; i++) {
         struct text setup = {0};
         for (const struct factor_kind *kind = factor_kinds; kind->name != NULL; kind++) {
             const char *value = factor_evident(&runs->items[i], kind->name);
             text_printf(&setup, "%s\n", value != NULL ? value : "");
         }
         size_t number = name_index_add(&setups, setup.data);
-        if (setups.uses[number] == 1)
-            homes[number] = subfolders->of_run[i];
-        repeats = homes[number] != subfolders->of_run[i];
-        text_free(&setup);
+        name_index_add(&setups_by_folder, composite_key("%zu %zu", number, subfolders->of_run[i]));
+        if (setups_by_folder.count > setups.count)
+            return true;
     }
-    xfree(homes);
-    name_index_free(&setups);
-    return repeats;
+    return false;
 }
 
-void factor_from_subfolders(struct runs *runs, const struct input_paths *paths,
-                            const struct path_pattern *pattern)
+void factor_from_subfolders(struct runs *runs, const struct inputs *inputs)
 {
-    struct subfolders subfolders = find_subfolders(runs, paths, pattern);
-    if (!pattern_reaches(pattern, subfolders.from_end) && repeat_a_setup(runs, &subfolders))
+    struct subfolders subfolders = find_subfolders(runs, inputs);
+    if (!pattern_reaches(inputs->pattern, subfolders.component) &&
+        repeat_a_setup(runs, &subfolders))
         for (size_t i = 0; i < runs->count; i++)
             factor_set_text(&runs->items[i], FACTOR_FOLDER,
                             subfolders.names.names[subfolders.of_run[i]]);
-    subfolders_free(&subfolders);
 }
 
 /* Numbers by their value, so that 0.25 comes before 0.5; but 4.9 before 4.10, as for versions. */
@@ -176,39 +146,33 @@ static void sort_by_label(struct runs *runs)
         ranks[i] = runs->items[i].label != NULL ? name_index_find(&order, runs->items[i].label)
                                                 : RANK_DROPPED;
     runs_arrange(runs, ranks);
-    xfree(ranks);
-    name_index_free(&order);
-    xfree(sorted);
 }
 
-/* The runs of two folders, labels or arms are no repeats of one another, whatever the sides are.
- * Single runs that go by their paths may well be. */
-static void keep_labels_as_factor(struct runs *runs, const struct input_paths *paths)
+/* In "old/ new/ --by client", the runs of old and new are still no repeats of one another, so their
+ * labels become a factor. Files of one run each, as in "1.txt 2.txt", may well be repeats. */
+static void keep_labels_as_factor(struct runs *runs, const struct inputs *inputs)
 {
-    struct input_labels *inputs = survey_inputs(runs, paths);
+    struct survey *surveys = survey_inputs(runs, inputs);
     bool *counts = xcalloc(runs->count, sizeof *counts);
     for (size_t i = 0; i < runs->count; i++)
         counts[i] = runs->items[i].label != NULL ||
-                    (paths->count > 1 && inputs[runs->items[i].input].run_count > 1) ||
-                    *paths->items[runs->items[i].input].window != '\0';
-    labels_from_paths(runs, paths);
+                    (inputs->count > 1 && surveys[runs->items[i].input].run_count > 1) ||
+                    *inputs->items[runs->items[i].input].window != '\0';
+    labels_from_paths(runs, inputs);
     struct name_index labels = {0};
     for (size_t i = 0; i < runs->count; i++)
         name_index_add(&labels, counts[i] ? runs->items[i].label : "");
     for (size_t i = 0; labels.count > 1 && i < runs->count; i++)
         if (counts[i])
             factor_set_text(&runs->items[i], FACTOR_INPUT, runs->items[i].label);
-    name_index_free(&labels);
-    xfree(counts);
-    xfree(inputs);
 }
 
-bool sides_by_factor(struct runs *runs, const struct input_paths *paths, const char *name,
+bool sides_by_factor(struct runs *runs, const struct inputs *inputs, const char *name,
                      struct error *error)
 {
     if (!runs_have_factor(runs, name, error))
         return false;
-    keep_labels_as_factor(runs, paths);
+    keep_labels_as_factor(runs, inputs);
     size_t lacking = 0;
     const char *example = NULL;
     for (struct run *run = runs->items; run < runs->items + runs->count; run++) {
@@ -232,10 +196,9 @@ static void put_first(struct runs *runs, const char *label)
     for (size_t i = 0; i < runs->count; i++)
         ranks[i] = strcmp(runs->items[i].label, label) != 0;
     runs_arrange(runs, ranks);
-    xfree(ranks);
 }
 
-/* The alphabet would make baselines of "after" and "new". */
+/* In natural order, "after" and "new" would come before "before" and "old". */
 static const char *likely_baseline(const struct name_index *names)
 {
     static const char *const usual[] = {
@@ -250,10 +213,10 @@ static const char *likely_baseline(const struct name_index *names)
     return NULL;
 }
 
-static bool sides_from_subfolders(struct runs *runs, const struct input_paths *paths,
-                                  const struct path_pattern *pattern, enum side_need need)
+static bool sides_from_subfolders(struct runs *runs, const struct inputs *inputs,
+                                  enum side_need need)
 {
-    struct subfolders subfolders = find_subfolders(runs, paths, pattern);
+    struct subfolders subfolders = find_subfolders(runs, inputs);
     bool are_sides = need == SIDES_NEEDED
                          ? subfolders.names.count > 1
                          : need == SIDES_WELCOME && repeat_a_setup(runs, &subfolders);
@@ -267,16 +230,13 @@ static bool sides_from_subfolders(struct runs *runs, const struct input_paths *p
         sort_by_label(runs);
     if (are_sides && likely_baseline(&subfolders.names) != NULL)
         put_first(runs, likely_baseline(&subfolders.names));
-    subfolders_free(&subfolders);
     return are_sides;
 }
 
-void sides_within_input(struct runs *runs, const struct input_paths *paths,
-                        const struct path_pattern *pattern, enum side_need need)
+void sides_within_input(struct runs *runs, const struct inputs *inputs, enum side_need need)
 {
-    if (paths->count > 1 || paths->items[0].label != NULL ||
-        (!words_have(&runs->pooled, FACTOR_FOLDER) &&
-         sides_from_subfolders(runs, paths, pattern, need)) ||
+    if (inputs->count > 1 || inputs->items[0].label != NULL ||
+        (!words_have(&runs->pooled, FACTOR_FOLDER) && sides_from_subfolders(runs, inputs, need)) ||
         words_have(&runs->pooled, FACTOR_HEADING))
         return;
     struct name_index headings = {0};
@@ -290,10 +250,9 @@ void sides_within_input(struct runs *runs, const struct input_paths *paths,
     }
     if (need != SIDES_UNUSED && likely_baseline(&headings) != NULL)
         put_first(runs, likely_baseline(&headings));
-    name_index_free(&headings);
 }
 
-/* Runs that get one label, which is the end of a path. */
+/* A side that is named after the end of a path. */
 struct named_path {
     char *path;
     const char *label;
@@ -301,28 +260,25 @@ struct named_path {
 };
 
 /* The path to name the run after, or NULL if it keeps its label. */
-static char *naming_path(const struct run *run, const struct input_paths *paths,
-                         const struct input_labels *inputs)
+static char *naming_path(const struct run *run, const struct inputs *inputs,
+                         const struct survey *surveys)
 {
-    const struct input_path *input = &paths->items[run->input];
-    bool goes_by_itself =
+    const struct input *input = &inputs->items[run->input];
+    bool has_own_name =
         run->design.sweep != NULL ||
-        (run->kind == KIND_RUN && (paths->count == 1 || !inputs[run->input].others_differ));
-    if (run->design.side_chosen || (goes_by_itself && run->label != NULL))
+        (run->kind == KIND_RUN && (inputs->count == 1 || !surveys[run->input].others_differ));
+    if (run->design.side_chosen || (has_own_name && run->label != NULL))
         return NULL;
-    if (!goes_by_itself && strcmp(input->path, "-") == 0)
+    if (!has_own_name && strcmp(input->path, "-") == 0)
         return xstrdup("/stdin");
     /* A sweep's runs lie directly inside it. */
-    char *typed = xformat("%s%s", goes_by_itself ? run->source : input->path,
+    char *typed = xformat("%s%s", has_own_name ? run->source : input->path,
                           run->design.sweep != NULL ? "/.." : "");
-    char *path = absolute_path(typed);
-    char *with_window = xformat("%s%s", path, input->window);
-    xfree(path);
-    xfree(typed);
-    return with_window;
+    return xformat("%s%s", absolute_path(typed), input->window);
 }
 
-/* `kept` has the labels of the runs that are not named after a path. */
+/* Adds folders in front of equal labels until they differ: "old/logs.tgz" and "new/logs.tgz".
+ * `kept` has the labels of the runs that are not named after a path. */
 static void lengthen_labels(struct named_path *all, size_t count, const struct name_index *kept)
 {
     for (bool changed = true; changed;) {
@@ -340,13 +296,12 @@ static void lengthen_labels(struct named_path *all, size_t count, const struct n
             named->label = slash != NULL ? slash + 1 : named->path;
             changed = true;
         }
-        name_index_free(&labels);
     }
 }
 
-void labels_from_paths(struct runs *runs, const struct input_paths *paths)
+void labels_from_paths(struct runs *runs, const struct inputs *inputs)
 {
-    struct input_labels *inputs = survey_inputs(runs, paths);
+    struct survey *surveys = survey_inputs(runs, inputs);
     struct named_path *all = xcalloc(runs->count, sizeof *all);
     size_t *named_of = xcalloc(runs->count, sizeof *named_of);
     struct name_index sides = {0};
@@ -354,21 +309,17 @@ void labels_from_paths(struct runs *runs, const struct input_paths *paths)
     struct name_index kept = {0};
     for (size_t i = 0; i < runs->count; i++) {
         struct run *run = &runs->items[i];
-        char *path = naming_path(run, paths, inputs);
+        char *path = naming_path(run, inputs, surveys);
         if (path == NULL) {
             if (!run->design.side_chosen)
-                set_label(run, xformat("%s%s", run->label, paths->items[run->input].window));
+                run->label = xformat("%s%s", run->label, inputs->items[run->input].window);
             name_index_add(&kept, run->label);
             named_of[i] = SIZE_MAX;
             continue;
         }
-        char *key = xformat("%zu %s", run->input, path);
-        named_of[i] = name_index_add(&sides, key);
-        xfree(key);
-        if (sides.uses[named_of[i]] > 1) {
-            xfree(path);
+        named_of[i] = name_index_add(&sides, composite_key("%zu %s", run->input, path));
+        if (sides.uses[named_of[i]] > 1)
             continue;
-        }
         const char *name = strrchr(path, '/') + 1;
         size_t whole = name_index_add(&whole_paths, path);
         all[named_of[i]] =
@@ -378,18 +329,18 @@ void labels_from_paths(struct runs *runs, const struct input_paths *paths)
     for (size_t i = 0; i < runs->count; i++) {
         const struct named_path *named = named_of[i] != SIZE_MAX ? &all[named_of[i]] : NULL;
         if (named != NULL)
-            set_label(&runs->items[i], named->copy > 1
-                                           ? xformat("%s (%zu)", named->label, named->copy)
-                                           : xstrdup(named->label));
+            runs->items[i].label = named->copy > 1 ? xformat("%s (%zu)", named->label, named->copy)
+                                                   : xstrdup(named->label);
     }
-    for (size_t i = 0; all != NULL && i < sides.count; i++)
-        xfree(all[i].path);
-    name_index_free(&sides);
-    name_index_free(&whole_paths);
-    name_index_free(&kept);
-    xfree(named_of);
-    xfree(all);
-    xfree(inputs);
+}
+
+size_t *number_sides(const struct runs *runs)
+{
+    struct name_index labels = {0};
+    size_t *numbers = xcalloc(runs->count, sizeof *numbers);
+    for (size_t i = 0; i < runs->count; i++)
+        numbers[i] = name_index_add(&labels, runs->items[i].label);
+    return numbers;
 }
 
 bool sides_put_first(struct runs *runs, const char *label, struct error *error)
@@ -397,64 +348,9 @@ bool sides_put_first(struct runs *runs, const char *label, struct error *error)
     struct name_index labels = {0};
     for (size_t i = 0; i < runs->count; i++)
         name_index_add(&labels, runs->items[i].label);
-    bool found = name_index_find(&labels, label) != SIZE_MAX;
-    if (found) {
-        put_first(runs, label);
-    } else {
-        char *list = list_of_names(&labels);
-        error_set(error, "no side is called \"%s\"; there %s %s", label,
-                  labels.count > 1 ? "are" : "is only", list);
-        xfree(list);
-    }
-    name_index_free(&labels);
-    return found;
-}
-
-/* The last number in a path, or 0. */
-static size_t last_number(const char *path)
-{
-    const char *start = strchr(path, '\0');
-    while (start > path && !isdigit((unsigned char)start[-1]))
-        start--;
-    while (start > path && isdigit((unsigned char)start[-1]))
-        start--;
-    return isdigit((unsigned char)*start) ? strtoul(start, NULL, 10) : 0;
-}
-
-/* The repeats that have one name but for their number. */
-struct repeat_set {
-    const char *first_source;
-    size_t shared; /* the length of the folders that all of them lie in */
-    bool files_differ;
-};
-
-void repeats_name_files(struct runs *runs, const struct input_paths *paths)
-{
-    struct name_index names = {0};
-    struct repeat_set *sets = xcalloc(runs->count, sizeof *sets);
-    size_t *set_of = xcalloc(runs->count, sizeof *set_of);
-    for (size_t i = 0; i < runs->count; i++) {
-        struct run unnumbered = runs->items[i];
-        unnumbered.design.repeat = 0;
-        char *name = run_name(&unnumbered);
-        set_of[i] = name_index_add(&names, name);
-        xfree(name);
-        struct repeat_set *set = &sets[set_of[i]];
-        if (set->first_source == NULL)
-            *set = (struct repeat_set){unnumbered.source, SIZE_MAX, false};
-        size_t length = common_folder_length(set->first_source, unnumbered.source);
-        set->shared = length < set->shared ? length : set->shared;
-        set->files_differ |= strcmp(set->first_source, unnumbered.source) != 0;
-    }
-    for (size_t i = 0; i < runs->count; i++) {
-        struct run *run = &runs->items[i];
-        const struct input_path *input = &paths->items[run->input];
-        const char *file = run->source + sets[set_of[i]].shared;
-        bool was_named = !input->is_match && strlen(run->source) <= strlen(input->path);
-        if (sets[set_of[i]].files_differ && !was_named && last_number(file) != run->design.repeat)
-            run->design.file = xstrdup(file);
-    }
-    xfree(set_of);
-    xfree(sets);
-    name_index_free(&names);
+    if (name_index_find(&labels, label) == SIZE_MAX)
+        return FAIL(error, "no side is called \"%s\"; there %s %s", label,
+                    labels.count > 1 ? "are" : "is only", list_of_names(&labels));
+    put_first(runs, label);
+    return true;
 }

@@ -6,7 +6,6 @@
 
 #include "analyze/model/factor.h"
 #include "text.h"
-#include "units.h"
 
 #define ROUND "round"
 #define MAX_FIELDS 30
@@ -32,7 +31,8 @@ static bool add_field(struct path_pattern *pattern, const char *name, size_t len
     return pattern->names.count <= MAX_FIELDS || FAIL(error, "it has over %d names", MAX_FIELDS);
 }
 
-/* Without a leading "./", or the slash that completion leaves after a folder. */
+/* Makes a regular expression of "{build}/run*.txt". It ignores a leading "./", and the slash that
+ * completion leaves after a folder. */
 static bool translate(struct path_pattern *pattern, struct text *regex, struct error *error)
 {
     const char *at = pattern->text + (strncmp(pattern->text, "./", 2) == 0 ? 2 : 0);
@@ -62,22 +62,13 @@ struct path_pattern *pattern_new(const char *text, struct error *error)
     bool ok =
         translate(pattern, &regex, error) &&
         (regcomp(&pattern->regex, regex.data, REG_EXTENDED) == 0 || FAIL(error, "it is too long"));
-    text_free(&regex);
-    if (ok)
-        return pattern;
-    error_add_context(error, "--match");
-    words_free(&pattern->names);
-    xfree(pattern);
-    return NULL;
+    return ok ? pattern : NULL;
 }
 
-void pattern_free(struct path_pattern *pattern)
+void pattern_close(struct path_pattern *pattern)
 {
-    if (pattern == NULL)
-        return;
-    regfree(&pattern->regex);
-    words_free(&pattern->names);
-    xfree(pattern);
+    if (pattern != NULL)
+        regfree(&pattern->regex);
 }
 
 /* Appends a value for each name if the path matches. */
@@ -89,27 +80,23 @@ static bool take_values(const struct path_pattern *pattern, const char *path, st
     for (size_t i = 2; fits && i < pattern->names.count + 2; i++)
         words_add(values, "%.*s", (int)(groups[i].rm_eo - groups[i].rm_so),
                   whole + groups[i].rm_so);
-    xfree(whole);
     return fits;
 }
 
-bool pattern_fits(const struct path_pattern *pattern, const char *path)
+bool pattern_rules_out(const struct path_pattern *pattern, const char *path)
 {
-    struct words values = {0};
-    bool fits = take_values(pattern, path, &values);
-    words_free(&values);
-    return fits;
+    return pattern != NULL && !take_values(pattern, path, &(struct words){0});
 }
 
-bool pattern_reaches(const struct path_pattern *pattern, size_t from_end)
+bool pattern_reaches(const struct path_pattern *pattern, size_t component)
 {
-    return pattern != NULL && count_slashes(pattern->text) >= from_end;
+    return pattern != NULL && count_slashes(pattern->text) >= component;
 }
 
-bool pattern_has_round_at(const struct path_pattern *pattern, size_t from_end)
+bool pattern_has_round_at(const struct path_pattern *pattern, size_t component)
 {
     const char *field = pattern != NULL ? strstr(pattern->text, "{" ROUND "}") : NULL;
-    return field != NULL && count_slashes(field) == from_end;
+    return field != NULL && count_slashes(field) == component;
 }
 
 bool factor_is(const struct run *run, const char *name, const char *typed)
@@ -124,7 +111,7 @@ bool factor_is(const struct run *run, const char *name, const char *typed)
                      : strcmp(own, typed) == 0;
 }
 
-/* A number that the run itself states outweighs its path. */
+/* Sets a factor from the path, unless it is a number that the run itself states. */
 static void take_factor(struct run *run, const char *name, const char *value)
 {
     const struct factor_kind *kind = factor_kind_named(name);
@@ -159,7 +146,6 @@ static bool match_run(struct run *run, const struct path_pattern *pattern)
                  parse_integer(final_digits(values.items[i]), 0, INT32_MAX, &round, &ignored))
             run->design.round = (int)round;
     }
-    words_free(&values);
     return fits;
 }
 
@@ -174,16 +160,15 @@ bool runs_match(struct runs *runs, const struct path_pattern *pattern, struct er
         ranks[i] = RANK_DROPPED;
         example = missed++ == 0 ? runs->items[i].source : example;
     }
-    bool ok = missed < runs->count ||
-              FAIL(error, "--match '%s' fits the end of no run's path, such as %s", pattern->text,
-                   example);
-    if (ok && missed > 0)
+    if (missed == runs->count)
+        return FAIL(error, "--match '%s' fits the end of no run's path, such as %s", pattern->text,
+                    example);
+    if (missed > 0)
         warnings_add(&runs->warnings, WARNING_LEFT_OUT,
                      "left out %zu of %zu runs that --match does not fit, such as %s", missed,
                      runs->count, example);
     runs_arrange(runs, ranks);
-    xfree(ranks);
-    return ok;
+    return true;
 }
 
 char *list_of_names(const struct name_index *index)
@@ -202,14 +187,10 @@ bool runs_have_factor(const struct runs *runs, const char *name, struct error *e
     for (size_t i = 0; i < runs->count; i++)
         for (size_t j = 0; j < runs->items[i].factors.count; j++)
             name_index_add(&names, runs->items[i].factors.items[j].name);
-    char *list = list_of_names(&names);
-    bool ok =
-        name_index_find(&names, name) != SIZE_MAX ||
-        FAIL(error, "no run has the factor \"%s\"; %s%s%s--match takes more from their paths", name,
-             names.count > 0 ? "they have " : "", list, names.count > 0 ? ", and " : "");
-    xfree(list);
-    name_index_free(&names);
-    return ok;
+    return name_index_find(&names, name) != SIZE_MAX ||
+           FAIL(error, "no run has the factor \"%s\"; %s%s%s--match takes more from their paths",
+                name, names.count > 0 ? "they have " : "", list_of_names(&names),
+                names.count > 0 ? ", and " : "");
 }
 
 struct name_index factor_values(const struct runs *runs, const char *name)
@@ -238,27 +219,22 @@ static bool keep_value(struct runs *runs, const char *name, const char *value, s
 
 bool runs_where(struct runs *runs, const char *condition, struct error *error)
 {
-    char *name = xstrdup(condition);
-    char *values = name;
-    strsep(&values, "=");
-    bool ok = (values != NULL && *name != '\0' && *values != '\0') ||
-              FAIL(error, "\"%s\" is not of the form NAME=V1,V2", condition);
-    ok = ok && runs_have_factor(runs, name, error);
+    char *values = xstrdup(condition);
+    const char *name = strsep(&values, "=");
+    if (values == NULL || *name == '\0' || *values == '\0')
+        return FAIL(error, "\"%s\" is not of the form NAME=V1,V2", condition);
+    if (!runs_have_factor(runs, name, error))
+        return false;
     size_t *ranks = xcalloc(runs->count, sizeof *ranks);
     for (size_t i = 0; i < runs->count; i++)
         ranks[i] = RANK_DROPPED;
     bool found = false;
-    while (ok && values != NULL)
+    while (values != NULL)
         found |= keep_value(runs, name, strsep(&values, ","), ranks);
-    if (ok && !found) {
+    if (!found) {
         struct name_index known = factor_values(runs, name);
-        char *list = list_of_names(&known);
-        ok = FAIL(error, "no run has %s; its values are %s", condition, list);
-        xfree(list);
-        name_index_free(&known);
+        return FAIL(error, "no run has %s; its values are %s", condition, list_of_names(&known));
     }
     runs_arrange(runs, ranks);
-    xfree(ranks);
-    xfree(name);
-    return ok || FAIL_IN(error, "--where");
+    return true;
 }

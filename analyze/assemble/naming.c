@@ -1,3 +1,7 @@
+/* Works out a --match pattern from the runs' paths, such as '{a}-c{client}-{round}.txt' for
+ * master-c8-1.txt and patched-c16-2.txt. It cuts the paths into pieces at their separators, and
+ * asks of each piece whether it is constant, a known factor, a round or a date. Only advice comes
+ * of it. */
 #include "analyze/assemble/assemble.h"
 
 #include <ctype.h>
@@ -25,7 +29,7 @@ static bool is_word_for_repeat(const char *word, size_t length)
 
 bool names_count_repeats(const char *const *names, size_t count)
 {
-    /* Versions are numbers too, but they do not start at 1; client counts do, but they leap. */
+    /* Bare numbers count only if they have no gaps, unlike versions (16, 17) or clients (1, 8). */
     long highest = 0;
     bool has_word = true;
     for (size_t i = 0; i < count; i++) {
@@ -44,7 +48,7 @@ bool names_count_repeats(const char *const *names, size_t count)
 /* A piece of the paths that varies, and that nothing in the runs explains. */
 struct unknown_field {
     struct name_index values;
-    bool parts_repeats; /* it varies among runs with one label and cell */
+    bool splits_repeats; /* it varies among runs with one label and cell */
 };
 
 /* A --match for some runs. Its unknown fields are {a}, {b} and so on. */
@@ -59,10 +63,7 @@ struct suggestion {
 
 static bool is_in_pattern(const struct suggestion *suggestion, const char *name)
 {
-    char *field = xformat("{%s}", name);
-    bool found = strstr(suggestion->pattern.data, field) != NULL;
-    xfree(field);
-    return found;
+    return strstr(suggestion->pattern.data, xformat("{%s}", name)) != NULL;
 }
 
 /* A factor of the runs' own that has just these values, once their first `skipped` bytes are gone;
@@ -139,30 +140,17 @@ static bool is_understood(const struct piece *piece)
     return piece->distinct.count == 1 || piece->factor != NULL || piece->is_round || piece->is_date;
 }
 
-static void piece_free(struct piece *piece)
-{
-    words_free(&piece->values);
-    name_index_free(&piece->distinct);
-}
-
-static bool parts_repeats(const struct suggestion *suggestion, const struct piece *piece)
+static bool splits_repeats(const struct suggestion *suggestion, const struct piece *piece)
 {
     struct name_index cells = {0};
     struct name_index with_values = {0};
     for (size_t i = 0; i < suggestion->count; i++) {
-        struct text key = {0};
-        char *cell = pairs_text(&suggestion->runs[i]->design.cell);
-        text_printf(&key, "%s\n%s\n", suggestion->runs[i]->label, cell);
-        name_index_add(&cells, key.data);
-        text_add(&key, piece->values.items[i]);
-        name_index_add(&with_values, key.data);
-        text_free(&key);
-        xfree(cell);
+        const struct run *run = suggestion->runs[i];
+        size_t cell = name_index_add(
+            &cells, composite_key("%s %s", run->label, pairs_text(&run->design.cell)));
+        name_index_add(&with_values, composite_key("%zu %s", cell, piece->values.items[i]));
     }
-    bool parts = with_values.count > cells.count;
-    name_index_free(&cells);
-    name_index_free(&with_values);
-    return parts;
+    return with_values.count > cells.count;
 }
 
 static void add_field(struct suggestion *suggestion, struct piece *piece)
@@ -185,13 +173,12 @@ static void add_field(struct suggestion *suggestion, struct piece *piece)
     } else {
         text_printf(pattern, "{%c}", (char)('a' + suggestion->unknown_count));
         suggestion->unknown[suggestion->unknown_count++] =
-            (struct unknown_field){piece->distinct, parts_repeats(suggestion, piece)};
-        piece->distinct = (struct name_index){0};
+            (struct unknown_field){piece->distinct, splits_repeats(suggestion, piece)};
     }
 }
 
-/* Cuts each value at its last separator, if all have as many, or if what follows is understood. The
- * dots of a version part nothing. Free both halves either way. */
+/* Cuts each value at its last separator, if all have equally many of them or if what follows is
+ * understood. A version such as 16.2 is not cut. */
 static bool split(const struct suggestion *suggestion, const struct piece *piece,
                   const char *separator, struct piece halves[2])
 {
@@ -217,24 +204,19 @@ static bool split(const struct suggestion *suggestion, const struct piece *piece
 static void describe_piece(struct suggestion *suggestion, struct piece *piece)
 {
     static const char *const separators[] = {"/", "-", "_", "."};
-    bool is_split = false;
-    for (size_t i = 0; i < COUNT_OF(separators) && !is_split && (i == 0 || !is_understood(piece));
-         i++) {
+    for (size_t i = 0; i < COUNT_OF(separators) && (i == 0 || !is_understood(piece)); i++) {
         struct piece halves[2] = {0};
-        is_split = split(suggestion, piece, separators[i], halves);
-        if (is_split) {
+        if (split(suggestion, piece, separators[i], halves)) {
             describe_piece(suggestion, &halves[0]);
             text_add(&suggestion->pattern, separators[i]);
             describe_piece(suggestion, &halves[1]);
+            return;
         }
-        piece_free(&halves[0]);
-        piece_free(&halves[1]);
     }
-    if (!is_split)
-        add_field(suggestion, piece);
+    add_field(suggestion, piece);
 }
 
-/* Describes the runs that lie at the commonest depth, from where their paths part. */
+/* Describes the runs that lie at the commonest depth, from where their paths differ. */
 static struct suggestion suggest(const struct runs *runs)
 {
     struct suggestion suggestion = {.runs = xcalloc(runs->count, sizeof(struct run *))};
@@ -260,18 +242,10 @@ static struct suggestion suggest(const struct runs *runs)
         judge(&suggestion, &whole);
         describe_piece(&suggestion, &whole);
     }
-    piece_free(&whole);
     return suggestion;
 }
 
-static void suggestion_free(struct suggestion *suggestion)
-{
-    for (size_t i = 0; i < suggestion->unknown_count; i++)
-        name_index_free(&suggestion->unknown[i].values);
-    text_free(&suggestion->pattern);
-    xfree(suggestion->runs);
-}
-
+/* The factor with the fewest values above one, or NULL. */
 static const char *varied_factor(const struct runs *runs)
 {
     const char *best = NULL;
@@ -284,7 +258,6 @@ static const char *varied_factor(const struct runs *runs)
             best = name;
             fewest = values.count;
         }
-        name_index_free(&values);
     }
     return best;
 }
@@ -306,12 +279,10 @@ char *naming_suggest_sides(const struct runs *runs)
         text_add(&options, "--match ");
         text_add_shell_word(&options, named);
         text_add(&options, " --by side");
-        xfree(named);
     } else if (varied_factor(runs) != NULL) {
         text_add(&options, "--by ");
         text_add_shell_word(&options, varied_factor(runs));
     }
-    suggestion_free(&suggestion);
     return options.data;
 }
 
@@ -325,18 +296,14 @@ void naming_review_repeats(struct runs *runs)
     struct suggestion suggestion = suggest(runs);
     /* Without numbers or dates beside it, a field may itself be what names the repeats. */
     for (size_t i = 0; suggestion.has_repeats && i < suggestion.unknown_count; i++) {
-        if (!suggestion.unknown[i].parts_repeats)
+        if (!suggestion.unknown[i].splits_repeats)
             continue;
-        char *values = list_of_names(&suggestion.unknown[i].values);
         struct text pattern = {0};
         text_add_shell_word(&pattern, suggestion.pattern.data);
         warnings_add(&runs->warnings, WARNING_ASSUMED,
                      "runs are taken as repeats although their paths differ in %s; to keep them "
                      "apart, add --match %s",
-                     values, pattern.data);
-        text_free(&pattern);
-        xfree(values);
+                     list_of_names(&suggestion.unknown[i].values), pattern.data);
         break;
     }
-    suggestion_free(&suggestion);
 }

@@ -4,10 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/io/io.h"
-#include "analyze/readers/reader.h"
-#include "units.h"
-
 #define MOST_LIKELY_THREADS 1024
 #define DEFAULT_PREFIX "pgbench_log"
 
@@ -27,6 +23,15 @@ struct thread_name {
     bool likely_thread;  /* the better reading, where no other file tells */
 };
 
+/* What the scan found out about all files. */
+struct catalog {
+    const struct input_options *options; /* of the input that is being scanned */
+    struct sniffed *files;               /* sorted by address, once the scan is over */
+    size_t count;
+    struct name_index begun_runs; /* the runs that were read during the scan */
+    size_t *first_files;          /* the index of the first file of each */
+};
+
 static bool ends_with(const char *name, size_t length, const char *ending)
 {
     size_t ending_length = strlen(ending);
@@ -34,7 +39,8 @@ static bool ends_with(const char *name, size_t length, const char *ending)
            memcmp(name + length - ending_length, ending, ending_length) == 0;
 }
 
-size_t uncompressed_name_length(const char *name)
+/* The length of a file's name without an ending such as ".gz". */
+static size_t uncompressed_name_length(const char *name)
 {
     static const char *const endings[] = {".gz", ".xz", ".zst", ".zstd", ".bz2"};
     size_t length = strlen(name);
@@ -68,6 +74,7 @@ static struct thread_name thread_name_parse(const char *name)
     return (struct thread_name){length, last, (int)thread, likely};
 }
 
+/* Notes why no reader could judge a file. */
 static void explain(struct sniffed *sniffed, struct stream *text, const char *head, size_t length)
 {
     bool has_line = memchr(head, '\n', length) != NULL;
@@ -84,7 +91,8 @@ static void explain(struct sniffed *sniffed, struct stream *text, const char *he
         sniffed->problem = xstrdup("it has no whole line");
 }
 
-/* The logs of a run directory are seldom needed, and have their own reader. */
+/* A member of a compressed archive or a pipe is slow to come back to, so it is read during the
+ * scan. The logs of a run directory are not: they are seldom needed, and have their own reader. */
 static bool is_worth_reading_now(const struct catalog *catalog, const struct sniffed *sniffed)
 {
     const struct source *file = sniffed->file;
@@ -95,7 +103,7 @@ static bool is_worth_reading_now(const struct catalog *catalog, const struct sni
            fnmatch("transactions*.log.gz", file->name, 0) != 0;
 }
 
-/* Reads the file with those that seem to be of its run. Their siblings may yet show otherwise. */
+/* Reads the file into the run that its name suggests. Files that come later may show otherwise. */
 static void begin_reading(struct catalog *catalog, struct sniffed *sniffed, struct stream *text)
 {
     const struct source *file = sniffed->file;
@@ -110,12 +118,11 @@ static void begin_reading(struct catalog *catalog, struct sniffed *sniffed, stru
         if (run == known)
             *APPEND(catalog->first_files, known) = catalog->count - 1;
         first = &catalog->files[catalog->first_files[run]];
-        xfree(key);
     }
     first->begun = sniffed->reader->begin(first->begun, catalog->options, file, text);
 }
 
-void catalog_visit(void *context, const struct source *file, struct stream *stream)
+static void catalog_visit(void *context, const struct source *file, struct stream *stream)
 {
     struct catalog *catalog = context;
     struct stream *text = stream_as_text(stream);
@@ -149,111 +156,98 @@ static int compare_sniffed(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-struct sniffed *catalog_find(struct catalog *catalog, const struct source *file)
+bool inputs_scan(struct inputs *inputs, struct error *error)
 {
-    if (!catalog->is_sorted)
-        qsort(catalog->files, catalog->count, sizeof *catalog->files, compare_sniffed);
-    catalog->is_sorted = true;
-    return bsearch(&(struct sniffed){.file = file}, catalog->files, catalog->count,
-                   sizeof *catalog->files, compare_sniffed);
-}
-
-void catalog_free(struct catalog *catalog)
-{
-    for (size_t i = 0; i < catalog->count; i++) {
-        struct sniffed *sniffed = &catalog->files[i];
-        if (sniffed->begun != NULL)
-            sniffed->reader->abandon(sniffed->begun);
-        xfree(sniffed->refusal);
-        xfree(sniffed->failure);
-        xfree(sniffed->problem);
+    struct catalog *catalog = inputs->catalog = xcalloc(1, sizeof *catalog);
+    for (struct input *input = inputs->items; input < inputs->items + inputs->count; input++) {
+        catalog->options = &input->options;
+        input->root = source_scan(input->path, catalog_visit, catalog, error);
+        if (input->root == NULL)
+            return false;
     }
-    xfree(catalog->files);
-    xfree(catalog->first_files);
-    name_index_free(&catalog->begun_runs);
+    if (catalog->count > 0)
+        qsort(catalog->files, catalog->count, sizeof *catalog->files, compare_sniffed);
+    return true;
 }
 
+void inputs_close(struct inputs *inputs)
+{
+    const struct catalog *catalog = inputs->catalog;
+    for (size_t i = 0; catalog != NULL && i < catalog->count; i++)
+        if (catalog->files[i].begun != NULL)
+            catalog->files[i].reader->abandon(catalog->files[i].begun);
+    for (size_t i = 0; i < inputs->count; i++)
+        source_free(inputs->items[i].root);
+}
+
+struct sniffed *inputs_sniffed(const struct inputs *inputs, const struct source *file)
+{
+    if (file->is_folder)
+        return NULL;
+    return bsearch(&(struct sniffed){.file = file}, inputs->catalog->files, inputs->catalog->count,
+                   sizeof(struct sniffed), compare_sniffed);
+}
+
+/* A file or folder on its way into a part. */
 struct candidate {
-    const struct found *found;
+    const struct source *source;
+    const struct input *input;
+    const char *group;
+    size_t order; /* in which it was found */
     const struct reader *reader;
     struct thread_name name; /* zero unless it can be a thread file */
-    size_t name_length;      /* of what names its run */
+    size_t name_length;      /* of the start of its name that names its run */
     int64_t early_s;
     size_t part;
     int thread;
 };
 
-static struct candidate describe(const struct found *found, struct catalog *catalog)
+static void identify(const struct inputs *inputs, struct candidate *file)
 {
-    struct candidate candidate = {.found = found, .early_s = UNKNOWN};
-    const struct source *source = found->source;
-    if (source->is_folder) {
-        candidate.reader = reader_for(&(struct sniffing){.source = source});
-        return candidate;
+    const struct sniffed *sniffed = inputs_sniffed(inputs, file->source);
+    file->early_s = sniffed != NULL && sniffed->reader != NULL ? sniffed->early_s : UNKNOWN;
+    if (sniffed == NULL) {
+        file->reader = reader_for(&(struct sniffing){.source = file->source});
+        return;
     }
-    const struct sniffed *sniffed = catalog_find(catalog, source);
-    candidate.reader = sniffed->reader;
-    if (sniffed->reader != NULL)
-        candidate.early_s = sniffed->early_s;
+    file->reader = sniffed->reader;
     if (sniffed->reader != NULL ? sniffed->reader->role == ROLE_LOGS : sniffed->failure == NULL)
-        candidate.name = thread_name_parse(source->name);
-    /* A thread's damage is the run's, and the reader says what it is. */
-    if (candidate.name.length > 0 && sniffed->is_unreadable)
-        candidate.reader = &transaction_log_reader;
-    return candidate;
+        file->name = thread_name_parse(file->source->name);
+    /* An unreadable thread file damages its whole run, and the log reader reports how. */
+    if (file->name.length > 0 && sniffed->is_unreadable)
+        file->reader = &transaction_log_reader;
 }
 
-static char *key_of(const struct candidate *candidate, size_t name_length)
+/* The path of the file within its group, up to this length of its name. */
+static char *path_in_group(const struct candidate *file, size_t name_length)
 {
-    const struct found *found = candidate->found;
-    return xformat("%s/%.*s", found->place, (int)name_length, found->source->name);
+    return xformat("%s/%.*s", file->group, (int)name_length, file->source->name);
 }
 
-/* Whether the index has the start of the candidate's name, after adding it if `add` is set. */
-static bool has_name(struct name_index *index, const struct candidate *candidate, size_t length,
-                     bool add)
+/* The 300 of "a.15.300" is a thread if "a.15" is there too, and a process id if "a.15.300.1" is. */
+static void number_threads_and_parts(struct candidate *files, size_t count)
 {
-    if (length == 0)
-        return false;
-    char *key = key_of(candidate, length);
-    size_t number = add ? name_index_add(index, key) : name_index_find(index, key);
-    xfree(key);
-    return number != SIZE_MAX;
-}
-
-/* A last number is a thread if the name without it is there, and is none if others follow it. */
-static void settle_threads(struct candidate *candidates, size_t count)
-{
-    struct name_index whole = {0};
-    struct name_index shortened = {0};
-    for (struct candidate *file = candidates; file < candidates + count; file++) {
-        has_name(&whole, file, file->name.length, true);
-        has_name(&shortened, file, file->name.short_length, true);
+    struct name_index whole = {0}, shortened = {0}, parts = {0};
+    for (struct candidate *file = files; file < files + count; file++) {
+        if (file->name.length > 0)
+            name_index_add(&whole, path_in_group(file, file->name.length));
+        if (file->name.short_length > 0)
+            name_index_add(&shortened, path_in_group(file, file->name.short_length));
     }
-    for (struct candidate *file = candidates; file < candidates + count; file++) {
-        bool is_thread =
-            !has_name(&shortened, file, file->name.length, false) &&
-            (file->name.likely_thread || has_name(&whole, file, file->name.short_length, false));
-        file->name_length = is_thread ? file->name.short_length : file->name.length;
-        file->thread = is_thread ? file->name.thread : 0;
+    for (struct candidate *file = files; file < files + count; file++) {
+        struct thread_name name = file->name;
+        bool is_thread = name.short_length > 0 &&
+                         name_index_uses(&shortened, path_in_group(file, name.length)) == 0 &&
+                         (name.likely_thread ||
+                          name_index_uses(&whole, path_in_group(file, name.short_length)) > 0);
+        file->name_length = is_thread ? name.short_length : name.length;
+        file->thread = is_thread ? name.thread : 0;
+        file->part = name_index_add(&parts, name.length > 0 ? path_in_group(file, file->name_length)
+                                                            : xformat("%zu", file->order));
     }
-    name_index_free(&whole);
-    name_index_free(&shortened);
 }
 
-static void number_parts(struct candidate *candidates, size_t count)
-{
-    struct name_index keys = {0};
-    for (size_t i = 0; i < count; i++) {
-        struct candidate *file = &candidates[i];
-        char *key = file->name_length > 0 ? key_of(file, file->name_length) : xformat("%zu", i);
-        file->part = name_index_add(&keys, key);
-        xfree(key);
-    }
-    name_index_free(&keys);
-}
-
-static int compare_candidates(const void *left, const void *right)
+static int by_part_and_thread(const void *left, const void *right)
 {
     const struct candidate *a = left;
     const struct candidate *b = right;
@@ -261,40 +255,38 @@ static int compare_candidates(const void *left, const void *right)
         return a->part < b->part ? -1 : 1;
     if (a->thread != b->thread)
         return a->thread < b->thread ? -1 : 1;
-    return (a->found > b->found) - (a->found < b->found);
+    return (a->order > b->order) - (a->order < b->order);
 }
 
-/* "try1" for try1.out, try1.err.gz, try1.4001.2 and the folder try1. */
-static char *stem_of(const struct candidate *candidate)
+static char *base_name_of(const struct candidate *file)
 {
-    const char *name = candidate->found->source->name;
-    size_t length =
-        candidate->name_length > 0 ? candidate->name_length : uncompressed_name_length(name);
-    const char *dot = candidate->found->source->is_folder ? NULL : memrchr(name, '.', length);
+    const char *name = file->source->name;
+    size_t length = file->name_length > 0 ? file->name_length : uncompressed_name_length(name);
+    const char *dot = file->source->is_folder ? NULL : memrchr(name, '.', length);
     return xstrndup(name, dot != NULL && dot > name ? (size_t)(dot - name) : length);
 }
 
-static void add_part(struct parts *parts, const struct candidate *files, size_t count)
+static struct part part_of(const struct candidate *files, size_t count)
 {
-    struct part *part = APPEND(parts->items, parts->count);
-    const struct found *first = files[0].found;
+    struct part part = {.base_name = base_name_of(&files[0]),
+                        .threads = files[0].name_length > 0 ? files[count - 1].thread + 1 : 0};
+    const struct candidate *first = &files[0];
     for (size_t i = 0; i < count; i++) {
-        first = files[i].found < first ? files[i].found : first;
+        first = files[i].order < first->order ? &files[i] : first;
         if (i > 0 && files[i].thread == files[i - 1].thread) {
-            part->twin = files[i].found->source;
+            part.repeated_file = files[i].source->path;
             continue;
         }
-        *APPEND(part->files, part->file_count) = files[i].found->source;
-        if (part->reader == NULL || files[i].reader == &transaction_log_reader)
-            part->reader = files[i].reader;
+        *APPEND(part.files, part.file_count) = files[i].source;
+        if (part.reader == NULL || files[i].reader == &transaction_log_reader)
+            part.reader = files[i].reader;
     }
-    part->input = first->input;
-    part->place = first->place;
-    part->stem = stem_of(&files[0]);
-    part->threads = files[0].name_length > 0 ? files[count - 1].thread + 1 : 0;
+    part.input = first->input;
+    part.group = first->group;
+    return part;
 }
 
-/* The first of the files from which on all seem to start before those in front; else `count`. */
+/* The index from which on all files seem to start before those in front of them, or `count`. */
 static size_t find_older_threads(const struct candidate *files, size_t count)
 {
     int64_t *latest_s = xcalloc(count + 1, sizeof *latest_s);
@@ -309,24 +301,22 @@ static size_t find_older_threads(const struct candidate *files, size_t count)
             break;
         earliest_s = early_s < earliest_s ? early_s : earliest_s;
     }
-    xfree(latest_s);
     return older;
 }
 
-/* Widens the time in which the files were written by what chance could have left empty. Both ends
- * are NAN if they do not tell. */
+/* The time in which the files were written, widened by a pause that sparse rows could have had by
+ * chance. Both ends are NAN if the files do not tell. */
 static struct span time_written(const struct candidate *files, size_t count)
 {
-    struct parts one = {0};
-    add_part(&one, files, count);
+    struct part part = part_of(files, count);
     struct input_options options = INPUT_OPTIONS_DEFAULT;
     options.skip_bad_rows = true;
     struct read_request request = {
-        .files = one.items->files, .count = one.items->file_count, .options = &options};
+        .files = part.files, .count = part.file_count, .options = &options};
     struct runs runs = {0};
     struct error found_again_later;
     struct span span = {NAN, NAN};
-    if (one.items->reader->read(&request, &runs, &found_again_later)) {
+    if (part.reader->read(&request, &runs, &found_again_later)) {
         for (const struct run *run = runs.items; run < runs.items + runs.count; run++) {
             double start_s = count_to_double(run->coverage.start_unix_us) / US_PER_S;
             double rows = count_to_double(run->sampling.rows);
@@ -340,7 +330,6 @@ static struct span time_written(const struct candidate *files, size_t count)
         }
     }
     runs_free(&runs);
-    parts_free(&one);
     return span;
 }
 
@@ -348,41 +337,71 @@ static struct span time_written(const struct candidate *files, size_t count)
  * the first files of the one before. */
 static void add_parts_by_age(struct parts *parts, const struct candidate *files, size_t count)
 {
-    for (bool is_stale = false; count > 0; is_stale = true) {
+    for (bool is_older = false; count > 0; is_older = true) {
         size_t own = find_older_threads(files, count);
         if (own < count &&
             !(time_written(files + own, count - own).end_s <= time_written(files, own).start_s))
             own = count;
-        add_part(parts, files, own);
-        parts->items[parts->count - 1].is_stale = is_stale;
+        *APPEND(parts->items, parts->count) = part_of(files, own);
+        parts->items[parts->count - 1].is_older = is_older;
         files += own;
         count -= own;
     }
 }
 
-struct parts parts_make(const struct found *found, size_t count, struct catalog *catalog)
+/* Frees the candidates, of which there is one for every file. */
+static struct parts parts_of(const struct inputs *inputs, struct candidate *files, size_t count)
 {
-    struct candidate *candidates = xcalloc(count, sizeof *candidates);
-    for (size_t i = 0; i < count; i++)
-        candidates[i] = describe(&found[i], catalog);
-    settle_threads(candidates, count);
-    number_parts(candidates, count);
-    qsort(candidates, count, sizeof *candidates, compare_candidates);
+    for (size_t i = 0; i < count; i++) {
+        files[i].order = i;
+        identify(inputs, &files[i]);
+    }
+    number_threads_and_parts(files, count);
+    qsort(files, count, sizeof *files, by_part_and_thread);
     struct parts parts = {0};
     for (size_t start = 0, end = 0; start < count; start = end) {
-        while (end < count && candidates[end].part == candidates[start].part)
+        while (end < count && files[end].part == files[start].part)
             end++;
-        add_parts_by_age(&parts, &candidates[start], end - start);
+        add_parts_by_age(&parts, &files[start], end - start);
     }
-    xfree(candidates);
+    xfree(files);
     return parts;
 }
 
-void parts_free(struct parts *parts)
+struct parts parts_of_folder(const struct inputs *inputs, const struct part *folder)
 {
-    for (size_t i = 0; i < parts->count; i++) {
-        xfree(parts->items[i].files);
-        xfree(parts->items[i].stem);
+    const struct source *source = folder->files[0];
+    struct candidate *files = xcalloc(source->child_count, sizeof *files);
+    for (size_t i = 0; i < source->child_count; i++)
+        files[i] =
+            (struct candidate){.source = source->children[i], .input = folder->input, .group = ""};
+    return parts_of(inputs, files, source->child_count);
+}
+
+/* The input's label, window and folder, so that the group of a subfolder starts with that of its
+ * parent. A file that is given again, as when a run is compared with itself, is read again in a
+ * group of its own; `given` counts the files so far. */
+static char *group_of(const struct input *input, bool arguments_are_sides, struct name_index *given)
+{
+    const char *label = input->label != NULL ? input->label : "";
+    char *path = absolute_path(input->path);
+    if (arguments_are_sides)
+        path[uncompressed_name_length(path)] = '\0';
+    char *key = xformat("%zu %s%s %s", strlen(label), label, input->window, path);
+    size_t number = name_index_add(given, key);
+    return xformat("%zu %.*s", given->uses[number], (int)(strrchr(key, '/') + 1 - key), key);
+}
+
+struct parts parts_of_inputs(const struct inputs *inputs)
+{
+    struct candidate *files = xcalloc(inputs->count, sizeof *files);
+    struct name_index given = {0};
+    for (size_t i = 0; i < inputs->count; i++) {
+        const struct input *input = &inputs->items[i];
+        files[i] =
+            (struct candidate){.source = input->root,
+                               .input = input,
+                               .group = group_of(input, inputs->arguments_are_sides, &given)};
     }
-    xfree(parts->items);
+    return parts_of(inputs, files, inputs->count);
 }

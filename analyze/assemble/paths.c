@@ -14,7 +14,7 @@
 #include "text.h"
 #include "units.h"
 
-/* A bare number above this is no duration, which it would make 31 years, but a Unix time. */
+/* A bare number above this would be a duration of over 31 years, so it is taken as a Unix time. */
 #define LONGEST_BARE_DURATION_S 1e9
 
 static bool parse_time_of_day(const char *text, int64_t *time_us)
@@ -44,7 +44,6 @@ bool parse_window_edge(const char *text, int64_t *time_us, enum time_origin *ori
     char *midnight = xformat("%sT00:00", text); /* for a date alone */
     bool is_timestamp = !is_duration && (timestamp_parse(text, strlen(text), &timestamp) ||
                                          timestamp_parse(midnight, strlen(midnight), &timestamp));
-    xfree(midnight);
     if (is_timestamp) {
         *origin = ORIGIN_EPOCH;
         *time_us = timestamp.unix_us;
@@ -74,15 +73,14 @@ static bool parse_window(const char *text, struct input_options *options, struct
                                                   &options->scope.from_origin, error)) &&
               (*to == '\0' ||
                parse_window_edge(to, &options->scope.to_us, &options->scope.to_origin, error));
-    xfree(from);
     return ok && (scope_is_possible(&options->scope) ||
                   FAIL(error, "the window must end after it starts"));
 }
 
-static void append(struct input_paths *paths, const char *path, bool is_match)
+static void append(struct inputs *inputs, const char *path, bool is_match)
 {
-    *APPEND(paths->items, paths->count) =
-        (struct input_path){.path = xstrdup(path), .is_match = is_match};
+    *APPEND(inputs->items, inputs->count) =
+        (struct input){.path = xstrdup(path), .is_match = is_match};
 }
 
 static int compare_paths(const void *left, const void *right)
@@ -91,11 +89,11 @@ static int compare_paths(const void *left, const void *right)
 }
 
 /* False if the path names nothing. */
-static bool add_if_found(struct input_paths *paths, const char *path)
+static bool add_if_found(struct inputs *inputs, const char *path)
 {
     struct stat status;
     if (strcmp(path, "-") == 0 || lstat(path, &status) == 0 || errno == EACCES) {
-        append(paths, path, false);
+        append(inputs, path, false);
         return true;
     }
     glob_t matches = {0};
@@ -103,64 +101,54 @@ static bool add_if_found(struct input_paths *paths, const char *path)
     if (found) {
         qsort(matches.gl_pathv, matches.gl_pathc, sizeof(char *), compare_paths);
         for (size_t i = 0; i < matches.gl_pathc; i++)
-            append(paths, matches.gl_pathv[i], strpbrk(path, "*?[{") != NULL);
+            append(inputs, matches.gl_pathv[i], strpbrk(path, "*?[{") != NULL);
     }
     globfree(&matches);
     return found;
 }
 
-/* Takes the argument up to `window`. Both labels and paths can hold "=", so the label is the least
- * that leaves a real path. */
-static bool add_labelled(struct input_paths *paths, const char *argument, const char *window,
+/* Takes the argument up to `window`. Both labels and paths can hold "=", as in a=runs/c=8, so the
+ * label is the shortest start that leaves an existing path. */
+static bool add_labelled(struct inputs *inputs, const char *argument, const char *window,
                          const struct input_options *options)
 {
-    size_t first = paths->count;
+    size_t first = inputs->count;
     char *text = xstrndup(argument, (size_t)(window - argument));
     const char *path = text;
-    while (!add_if_found(paths, path) && strchr(path, '=') != NULL)
+    while (!add_if_found(inputs, path) && strchr(path, '=') != NULL)
         path = strchr(path, '=') + 1;
-    for (size_t i = first; i < paths->count; i++) {
-        struct input_path *added = &paths->items[i];
+    for (size_t i = first; i < inputs->count; i++) {
+        struct input *added = &inputs->items[i];
         added->label = path > text + 1 ? xstrndup(text, (size_t)(path - text) - 1) : NULL;
         added->window = window;
         added->typed = argument;
-        added->argument = paths->argument_count;
+        added->argument = inputs->argument_count;
         added->options = *options;
     }
-    xfree(text);
-    return paths->count > first;
+    return inputs->count > first;
 }
 
-bool input_paths_add(struct input_paths *paths, const char *argument,
-                     const struct input_options *options, struct error *error)
+bool inputs_add(struct inputs *inputs, const char *argument, const struct input_options *options,
+                struct error *error)
 {
     const char *at = strrchr(argument, '@');
-    bool found = add_labelled(paths, argument, strchr(argument, '\0'), options);
+    bool found = add_labelled(inputs, argument, strchr(argument, '\0'), options);
     if (!found && at != NULL && strstr(at, "..") != NULL && strchr(at, '/') == NULL) {
         struct input_options own = *options;
         if (!parse_window(at + 1, &own, error))
             return FAIL_IN(error, "%s", argument);
-        found = add_labelled(paths, argument, at, &own);
+        found = add_labelled(inputs, argument, at, &own);
     }
     if (!found)
         return FAIL(error, "%s: %s", argument,
                     strpbrk(argument, "*?[") != NULL ? "no file matches this pattern"
                                                      : "no such file or directory");
-    paths->argument_count++;
+    inputs->argument_count++;
     for (size_t i = 0;
-         strcmp(paths->items[paths->count - 1].path, "-") == 0 && i + 1 < paths->count; i++)
-        if (strcmp(paths->items[i].path, "-") == 0)
+         strcmp(inputs->items[inputs->count - 1].path, "-") == 0 && i + 1 < inputs->count; i++)
+        if (strcmp(inputs->items[i].path, "-") == 0)
             return FAIL(error, "standard input (-) can be given only once");
     return true;
-}
-
-void input_paths_free(struct input_paths *paths)
-{
-    for (size_t i = 0; i < paths->count; i++) {
-        xfree(paths->items[i].path);
-        xfree(paths->items[i].label);
-    }
-    xfree(paths->items);
 }
 
 char *absolute_path(const char *path)
@@ -180,8 +168,6 @@ char *absolute_path(const char *path)
     }
     if (clean.length == 0)
         text_add_char(&clean, '/');
-    xfree(joined);
-    xfree(here);
     return text_take(&clean);
 }
 

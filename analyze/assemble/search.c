@@ -1,45 +1,163 @@
+/* Reads the inputs group by group. In each group, pair_parts first decides from the names which
+ * summary, logs and standard error belong together. The logs and subfolders are read next, and a
+ * summary joins its logs unless their figures contradict it. What remains are runs of their own. */
 #include "analyze/assemble/assemble.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "analyze/model/factor.h"
+#include "analyze/readers/saved/saved.h"
 
 /* A thin sample can miss a client by chance; one with this many rows for each does not. */
 #define ROWS_TO_SEE_A_CLIENT 20
 
-/* What has come of one argument so far. */
-struct yield {
+/* What one argument has given so far. */
+struct argument_result {
     bool has_runs; /* even if they were left out */
-    bool has_lost_runs;
-    bool has_passed_over;      /* an incidental file, for one of another kind */
-    const char *first_warning; /* it may tell why there are none */
-    const struct reader *best_incidental;
+    bool has_failed_runs;
+    const char *first_warning;              /* it may tell why there are no runs */
+    const struct reader *incidental_reader; /* of its incidental files, the one that counts */
+    bool has_passed_over;                   /* the incidental files of other readers */
 };
 
-struct reading_state {
-    struct search *search;
+struct search {
+    const struct inputs *inputs;
     struct runs *runs;
     struct error *error;
-    struct yield *yields;
-    struct found *incidental; /* files that are runs only if nothing better turns up */
-    size_t incidental_count;
+    struct argument_result *results;
+    struct parts incidental; /* see ROLE_INCIDENTAL; they are read last, if at all */
 };
 
-static bool read_place(struct reading_state *state, struct neighbour *all, size_t count,
-                       const struct run *outer_summary);
+static bool read_group(struct search *search, struct parts group, const struct run *outer_summary);
 
-static bool is_named(const struct part *part)
+static bool has_role(const struct part *part, enum reader_role role)
+{
+    return part->reader != NULL && part->reader->role == role;
+}
+
+static bool is_folder(const struct part *part)
+{
+    return part->files[0]->is_folder;
+}
+
+static bool may_hold_logs(const struct part *part)
+{
+    return !part->is_older &&
+           (has_role(part, ROLE_LOGS) || (part->reader == NULL && is_folder(part)));
+}
+
+static bool was_named(const struct part *part)
 {
     return part->files[0]->parent == NULL && !part->input->is_match;
 }
 
-static bool is_ruled_out(const struct reading_state *state, const struct source *file)
+/* Whether a file has a summary anywhere in it, as opposed to -P lines alone. */
+static bool holds_summary(const struct source *file)
 {
-    return state->search->pattern != NULL && !pattern_fits(state->search->pattern, file->path);
+    struct line_reader *lines = lines_open(file);
+    bool found = false;
+    for (struct line line; !found && lines_next(lines, &line);)
+        found = strstr(line.text, "progress:") == NULL &&
+                (strstr(line.text, "tps") != NULL || strstr(line.text, "processed") != NULL) &&
+                saved_output_recognise(line.text, line.length);
+    bool cut;
+    struct error found_again_later;
+    lines_close(lines, &cut, &found_again_later);
+    return found;
 }
 
-/* What the names of a run's files add to what they hold. */
+/* Some of a group's parts, by their base names. */
+struct part_index {
+    struct name_index names;
+    struct part **firsts; /* the first part with each name */
+    size_t total;
+};
+
+static void index_add(struct part_index *index, struct part *part)
+{
+    size_t known = index->names.count;
+    if (name_index_add(&index->names, part->base_name) == known)
+        *APPEND(index->firsts, known) = part;
+    index->total++;
+}
+
+/* NULL unless exactly one of the parts has the same base name as `other`. */
+static struct part *index_find(const struct part_index *index, const struct part *other)
+{
+    return index->firsts != NULL && name_index_uses(&index->names, other->base_name) == 1
+               ? index->firsts[name_index_find(&index->names, other->base_name)]
+               : NULL;
+}
+
+struct pairing {
+    struct part_index summaries;
+    struct part_index logs;    /* and plain folders, which may hold logs */
+    size_t output_count;       /* files of saved output, with or without a summary */
+    struct part *only_summary; /* NULL if there are several, or its name gives it to some logs */
+};
+
+static bool take_as_progress(struct part *summary, struct part *file)
+{
+    file->is_taken = summary != NULL && summary->progress == NULL;
+    if (file->is_taken)
+        summary->progress = file->files[0];
+    return file->is_taken;
+}
+
+/* pgbench prints its summary on one stream and its -P lines and errors on another, and people save
+ * them as run1.out and run1.err. Beside a run's logs, -P lines tell nothing new. */
+static void pair_standard_error(const struct search *search, const struct pairing *pairing,
+                                struct part *file)
+{
+    struct part *summary = index_find(&pairing->summaries, file);
+    if (has_role(file, ROLE_OUTPUT) && !file->has_summary) {
+        const struct part *logs = index_find(&pairing->logs, file);
+        if (!take_as_progress(pairing->output_count == 2 ? pairing->only_summary : summary, file))
+            file->is_taken = logs != NULL && has_role(logs, ROLE_LOGS);
+    } else if (file->reader == NULL && !is_folder(file)) {
+        const struct sniffed *sniffed = inputs_sniffed(search->inputs, file->files[0]);
+        if (summary == NULL && strcmp(file->base_name, "stderr") == 0)
+            summary = pairing->only_summary;
+        if (sniffed->failure != NULL)
+            take_as_progress(summary, file);
+        else
+            file->is_taken = sniffed->is_empty && summary != NULL;
+    }
+}
+
+/* A summary goes with the logs that have its base name, as try1.out does with try1.4001. Otherwise
+ * the only summary goes with the only logs. */
+static struct pairing pair_parts(const struct search *search, struct parts group)
+{
+    struct pairing pairing = {0};
+    for (struct part *part = group.items; part < group.items + group.count; part++) {
+        const struct source *file = part->files[0];
+        pairing.output_count += has_role(part, ROLE_OUTPUT);
+        part->has_summary =
+            has_role(part, ROLE_OUTPUT) &&
+            (group.count == 1 || !inputs_sniffed(search->inputs, file)->has_progress ||
+             holds_summary(file));
+        if (part->has_summary)
+            index_add(&pairing.summaries, part);
+        else if (may_hold_logs(part))
+            index_add(&pairing.logs, part);
+    }
+    if (pairing.summaries.total == 1)
+        pairing.only_summary = pairing.summaries.firsts[0];
+    for (size_t i = 0; i < group.count; i++)
+        pair_standard_error(search, &pairing, &group.items[i]);
+    for (struct part *part = group.items; part < group.items + group.count; part++) {
+        if (index_find(&pairing.logs, part) == part)
+            part->summary = index_find(&pairing.summaries, part);
+        if (part->summary != NULL && has_role(part, ROLE_LOGS))
+            pairing.only_summary = NULL;
+    }
+    if (pairing.only_summary != NULL && pairing.logs.total == 1)
+        pairing.logs.firsts[0]->summary = pairing.only_summary;
+    return pairing;
+}
+
+/* Adds what the names of a run's thread files tell. */
 static void describe_logs(const struct part *part, struct run *run, bool is_only_run)
 {
     if (part->threads > 0 && is_only_run && run->kind == KIND_TRANSACTION_LOG)
@@ -53,20 +171,21 @@ static void describe_logs(const struct part *part, struct run *run, bool is_only
     words_add(&run->guessed, FACTOR_JOBS);
     if (is_thin || run->thread_gap.last_file != NULL)
         words_add(&run->guessed, FACTOR_CLIENT);
-    if (part->twin != NULL)
+    if (part->repeated_file != NULL)
         warnings_add(&run->warnings, WARNING_ASSUMED,
-                     "%s was left out as a copy of the file beside it", part->twin->path);
-    if (part->is_stale)
+                     "%s was left out as a copy of the file beside it", part->repeated_file);
+    if (part->is_older)
         warnings_add(&run->warnings, WARNING_SPLIT,
                      "%s is named as a thread of the run beside it, but ended before that began; "
                      "it is what is left of an older run with the same process id",
                      part->files[0]->path);
 }
 
-static void *take_begun(struct reading_state *state, const struct part *part)
+/* Takes over what the part's reader has already read during the scan, if anything. */
+static void *take_begun(const struct search *search, const struct part *part)
 {
-    for (size_t i = 0; i < part->file_count && !part->files[i]->is_folder; i++) {
-        struct sniffed *sniffed = catalog_find(&state->search->catalog, part->files[i]);
+    for (size_t i = 0; i < part->file_count && !is_folder(part); i++) {
+        struct sniffed *sniffed = inputs_sniffed(search->inputs, part->files[i]);
         void *begun = sniffed->begun;
         if (begun != NULL && sniffed->reader == part->reader) {
             sniffed->begun = NULL;
@@ -76,72 +195,31 @@ static void *take_begun(struct reading_state *state, const struct part *part)
     return NULL;
 }
 
-/* `progress` is NULL, or a file to be read before the part's only one. */
-static bool read_part(struct reading_state *state, const struct part *part,
-                      const struct source *progress, const struct run *summary)
+/* A file that --match rules out is allowed to be broken. */
+static bool call_reader(struct search *search, const struct part *part, const struct run *summary)
 {
-    struct runs *runs = state->runs;
-    const struct source *both[] = {progress, part->files[0]};
-    struct read_request request = {.files = progress != NULL ? both : part->files,
-                                   .count = progress != NULL ? 2 : part->file_count,
+    struct runs *runs = search->runs;
+    const struct source *both[] = {part->progress, part->files[0]};
+    struct read_request request = {.files = part->progress != NULL ? both : part->files,
+                                   .count = part->progress != NULL ? 2 : part->file_count,
                                    .options = &part->input->options,
                                    .summary = summary,
-                                   .begun = take_begun(state, part)};
+                                   .begun = take_begun(search, part)};
     size_t first = runs->count;
-    state->yields[part->input->argument].has_runs = true;
-    if (!reader_run(part->reader, &request, runs, state->error)) {
+    search->results[part->input->argument].has_runs = true;
+    if (!reader_run(part->reader, &request, runs, search->error)) {
         if (has_role(part, ROLE_FOLDER_OF_RUNS) || summary != NULL ||
-            !is_ruled_out(state, part->files[0]))
+            !pattern_rules_out(search->inputs->pattern, part->files[0]->path))
             return false;
         while (runs->count > first)
             run_free(&runs->items[--runs->count]);
     }
     for (size_t i = first; i < runs->count; i++) {
-        runs->items[i].input = (size_t)(part->input - state->search->paths->items);
+        runs->items[i].input = (size_t)(part->input - search->inputs->items);
         if (has_role(part, ROLE_LOGS))
             describe_logs(part, &runs->items[i], runs->count == first + 1);
     }
     return true;
-}
-
-static bool read_folder(struct reading_state *state, const struct part *part,
-                        const struct run *summary)
-{
-    const struct source *folder = part->files[0];
-    struct found *children = xcalloc(folder->child_count, sizeof *children);
-    for (size_t i = 0; i < folder->child_count; i++)
-        children[i] = (struct found){folder->children[i], part->input, ""};
-    struct parts parts = parts_make(children, folder->child_count, &state->search->catalog);
-    struct neighbour *all = xcalloc(parts.count, sizeof *all);
-    for (size_t i = 0; i < parts.count; i++)
-        all[i].part = &parts.items[i];
-    bool ok = read_place(state, all, parts.count, summary);
-    xfree(all);
-    parts_free(&parts);
-    xfree(children);
-    return ok;
-}
-
-static void note_cut_archive(struct runs *runs, size_t first, const struct source *archive)
-{
-    if (runs->count == first)
-        warnings_add(&runs->warnings, WARNING_CUT_SHORT, "%s ends early, before any run",
-                     archive->path);
-    for (size_t i = first; i < runs->count; i++) {
-        warnings_add(&runs->items[i].warnings, WARNING_CUT_SHORT,
-                     "%s ends early, so files of this run may be missing", archive->path);
-    }
-}
-
-static bool fail_without_runs(struct error *error, const char *what, const char *warning)
-{
-    char *names = reader_names();
-    if (warning != NULL)
-        error_set(error, "%s: found no run; %s", what, warning);
-    else
-        error_set(error, "%s: found no %s there", what, names);
-    xfree(names);
-    return false;
 }
 
 static bool refuse_file(const struct sniffed *sniffed, struct error *error)
@@ -156,273 +234,258 @@ static bool refuse_file(const struct sniffed *sniffed, struct error *error)
                     path);
     if (sniffed->refusal != NULL)
         return FAIL(error, "%s %s", path, sniffed->refusal);
-    char *names = reader_names();
-    error_set(error, "%s is not a %s", path, names);
-    xfree(names);
-    return false;
+    return FAIL(error, "%s is not a %s", path, reader_names());
 }
 
-/* A file that no reader took. Only one that the user named is searched to its end for a summary. */
-static bool read_stray_file(struct reading_state *state, const struct part *part)
+/* No reader took the start of this file. If the user named it, or it reports a failed run, the rest
+ * of it is searched for a summary. */
+static bool read_unknown_file(struct search *search, const struct part *part)
 {
     const struct source *file = part->files[0];
-    const struct sniffed *sniffed = catalog_find(&state->search->catalog, file);
-    struct yield *yield = &state->yields[part->input->argument];
-    bool is_searched = is_named(part) || sniffed->failure != NULL;
-    if (is_searched && sniffed->problem == NULL && source_opens_quickly(file) &&
+    const struct sniffed *sniffed = inputs_sniffed(search->inputs, file);
+    struct argument_result *result = &search->results[part->input->argument];
+    bool has_failed = sniffed->failure != NULL;
+    if ((was_named(part) || has_failed) && sniffed->problem == NULL && source_opens_quickly(file) &&
         holds_summary(file)) {
         struct part output = *part;
         output.reader = &saved_output_reader;
-        return read_part(state, &output, NULL, NULL);
+        return call_reader(search, &output, NULL);
     }
-    if (sniffed->failure == NULL && is_named(part))
-        return refuse_file(sniffed, state->error);
-    if ((sniffed->failure == NULL && !sniffed->is_unreadable) || is_ruled_out(state, file))
+    if (!has_failed && was_named(part))
+        return refuse_file(sniffed, search->error);
+    if ((!has_failed && !sniffed->is_unreadable) ||
+        pattern_rules_out(search->inputs->pattern, file->path))
         return true;
-    if (sniffed->failure != NULL)
-        warnings_add(&state->runs->warnings, WARNING_FAILED_RUN, "%s is of a run that failed: %s",
+    if (has_failed)
+        warnings_add(&search->runs->warnings, WARNING_FAILED_RUN, "%s is of a run that failed: %s",
                      file->path, sniffed->failure);
     else
-        warnings_add(&state->runs->warnings, WARNING_DAMAGED, "%s was left out: %s", file->path,
+        warnings_add(&search->runs->warnings, WARNING_DAMAGED, "%s was left out: %s", file->path,
                      sniffed->problem);
-    yield->has_lost_runs |= sniffed->failure != NULL;
-    yield->has_runs |= is_named(part);
+    result->has_failed_runs |= has_failed;
+    result->has_runs |= was_named(part);
     return true;
 }
 
-static void put_off(struct reading_state *state, const struct part *part)
+static void warn_of_cut_archive(struct runs *runs, const struct part *archive)
 {
-    struct yield *yield = &state->yields[part->input->argument];
-    if (yield->best_incidental == NULL || reader_precedes(part->reader, yield->best_incidental))
-        yield->best_incidental = part->reader;
-    *APPEND(state->incidental, state->incidental_count) =
-        (struct found){part->files[0], part->input, ""};
+    const char *path = archive->files[0]->path;
+    if (archive->run_count == 0)
+        warnings_add(&runs->warnings, WARNING_CUT_SHORT, "%s ends early, before any run", path);
+    for (size_t i = archive->first_run; i < runs->count; i++)
+        warnings_add(&runs->items[i].warnings, WARNING_CUT_SHORT,
+                     "%s ends early, so files of this run may be missing", path);
 }
 
-static bool read_neighbour(struct reading_state *state, struct neighbour *neighbour,
-                           const struct run *summary)
+static bool read_part(struct search *search, struct part *part, const struct run *summary)
 {
-    const struct part *part = neighbour->part;
-    struct runs *runs = state->runs;
+    struct runs *runs = search->runs;
+    struct argument_result *result = &search->results[part->input->argument];
     size_t first_warning = runs->warnings.count;
-    neighbour->first_run = runs->count;
+    part->first_run = runs->count;
     bool ok = true;
-    if (is_plain_folder(part))
-        ok = read_folder(state, part, summary);
-    else if (part->reader == NULL)
-        ok = read_stray_file(state, part);
-    else if (has_role(part, ROLE_INCIDENTAL) && !is_named(part))
-        put_off(state, part);
-    else
-        ok = read_part(state, part, neighbour->progress, summary);
-    neighbour->run_count = runs->count - neighbour->first_run;
+    if (part->reader == NULL && is_folder(part)) {
+        ok = read_group(search, parts_of_folder(search->inputs, part), summary);
+    } else if (part->reader == NULL) {
+        ok = read_unknown_file(search, part);
+    } else if (has_role(part, ROLE_INCIDENTAL) && !was_named(part)) {
+        *APPEND(search->incidental.items, search->incidental.count) = *part;
+        if (result->incidental_reader == NULL ||
+            reader_precedes(part->reader, result->incidental_reader))
+            result->incidental_reader = part->reader;
+    } else {
+        ok = call_reader(search, part, summary);
+    }
+    part->run_count = runs->count - part->first_run;
     if (part->files[0]->is_cut)
-        note_cut_archive(runs, neighbour->first_run, part->files[0]);
-    struct yield *yield = &state->yields[part->input->argument];
-    if (yield->first_warning == NULL && runs->warnings.count > first_warning)
-        yield->first_warning = runs->warnings.items[first_warning].message;
+        warn_of_cut_archive(runs, part);
+    if (result->first_warning == NULL && runs->warnings.count > first_warning)
+        result->first_warning = runs->warnings.items[first_warning].message;
     return ok;
 }
 
-/* The file's one run, kept in `runs`; or NULL. Errors come up again later. */
-static const struct run *read_summary(const struct neighbour *file, struct runs *runs)
+/* The file's only run, or NULL. Any error comes up again when the file is read on its own. */
+static struct run *read_summary(const struct part *file)
 {
     if (file == NULL)
         return NULL;
-    struct read_request request = {.files = file->part->files,
-                                   .count = 1,
-                                   .options = &file->part->input->options,
-                                   .has_logs = true};
-    struct error ignored;
-    return file->part->reader->read(&request, runs, &ignored) && runs->count == 1 ? runs->items
-                                                                                  : NULL;
+    struct read_request request = {
+        .files = file->files, .count = 1, .options = &file->input->options, .has_logs = true};
+    struct runs runs = {0};
+    struct error found_again_later;
+    bool ok = file->reader->read(&request, &runs, &found_again_later);
+    return ok && runs.count == 1 ? runs.items : NULL;
 }
 
-/* Offers the summary to what was read of a part, if that is one run of logs. */
-static void join_summary(struct reading_state *state, struct neighbour *logs,
-                         const struct run *summary)
+/* Offers the summary to what was read of a part, if that is one run of logs, and frees it. */
+static void join_summary(struct search *search, struct part *logs, struct run *summary)
 {
-    if (summary != NULL && logs->run_count == 1) {
-        struct run *run = &state->runs->items[logs->first_run];
-        struct input_options options = logs_options(state->search->paths, run);
+    if (summary == NULL)
+        return;
+    if (logs->run_count == 1) {
+        struct run *run = &search->runs->items[logs->first_run];
+        struct input_options options = search->inputs->items[run->input].options;
+        options.scope.script = run->coverage.only_script;
         logs->summary->is_taken =
             logs_lack_summary(run) && combine_logs_with_summary(run, summary, &options);
-    } else if (summary != NULL && logs->run_count == 0 && has_role(logs->part, ROLE_LOGS)) {
-        logs->summary->is_taken = true; /* to be left out with its logs */
+    } else if (logs->run_count == 0 && has_role(logs, ROLE_LOGS)) {
+        logs->summary->is_taken = true; /* it is left out with its logs */
     }
+    run_free(summary);
 }
 
-/* The one part that gave a run of logs, if no other gave a run at all. */
-static struct neighbour *only_logs(const struct runs *runs, struct neighbour *all, size_t count)
+/* The one part that gave a run of logs, if no other part gave a run at all. */
+static struct part *only_logs(const struct runs *runs, struct parts group)
 {
-    struct neighbour *logs = NULL;
+    struct part *logs = NULL;
     size_t run_count = 0;
-    for (struct neighbour *one = all; one < all + count; one++) {
-        if (one->run_count == 0 || one->part->is_stale)
+    for (struct part *part = group.items; part < group.items + group.count; part++) {
+        if (part->run_count == 0 || part->is_older)
             continue;
-        run_count += one->run_count;
-        logs = one;
+        run_count += part->run_count;
+        logs = part;
     }
     enum run_kind kind = run_count == 1 ? runs->items[logs->first_run].kind : KIND_RUN;
     return kind == KIND_TRANSACTION_LOG || kind == KIND_AGGREGATE_LOG ? logs : NULL;
 }
 
-static bool read_logs_and_folders(struct reading_state *state, const struct place_survey *survey,
-                                  struct neighbour *all, size_t count,
-                                  const struct run *outer_summary)
+/* `outer_summary` is NULL, or the summary in the folder above, if its logs can only be in here. */
+static bool read_group(struct search *search, struct parts group, const struct run *outer_summary)
 {
-    bool ok = true;
-    for (struct neighbour *one = all; ok && one < all + count; one++) {
-        if (!has_role(one->part, ROLE_LOGS) && !one->part->files[0]->is_folder)
+    struct pairing pairing = pair_parts(search, group);
+    for (struct part *part = group.items; part < group.items + group.count; part++) {
+        if (!has_role(part, ROLE_LOGS) && !is_folder(part))
             continue;
-        struct runs kept = {0};
-        const struct run *summary = read_summary(one->summary, &kept);
-        bool inherits = summary == NULL && survey->possible_logs == 1 && may_hold_logs(one->part);
-        ok = read_neighbour(state, one, inherits ? outer_summary : summary);
-        if (ok)
-            join_summary(state, one, summary);
-        runs_free(&kept);
+        struct run *summary = read_summary(part->summary);
+        bool inherits = summary == NULL && pairing.logs.total == 1 && may_hold_logs(part);
+        if (!read_part(search, part, inherits ? outer_summary : summary))
+            return false;
+        join_summary(search, part, summary);
     }
-    return ok;
-}
 
-/* `outer_summary` is NULL, or that of the folder above, if it can only be of logs in this one. */
-static bool read_place(struct reading_state *state, struct neighbour *all, size_t count,
-                       const struct run *outer_summary)
-{
-    struct place_survey survey = neighbours_pair(all, count, &state->search->catalog);
-    size_t first = state->runs->count;
-    bool ok = read_logs_and_folders(state, &survey, all, count, outer_summary);
-
-    /* Other folders may have turned out to hold no run. */
-    struct neighbour *logs = ok ? only_logs(state->runs, all, count) : NULL;
-    if (logs != NULL && logs->summary == NULL && survey.only_summary != NULL) {
-        struct runs kept = {0};
-        logs->summary = survey.only_summary;
-        join_summary(state, logs, read_summary(logs->summary, &kept));
-        runs_free(&kept);
+    /* The other subfolders may have turned out to hold no run, so that the logs are alone. */
+    struct part *logs = only_logs(search->runs, group);
+    if (logs != NULL && logs->summary == NULL) {
+        logs->summary = pairing.only_summary;
+        join_summary(search, logs, read_summary(logs->summary));
     }
-    size_t first_output = state->runs->count;
-    for (struct neighbour *one = all; ok && one < all + count; one++) {
-        const struct part *part = one->part;
-        if (one->is_taken || (logs != NULL && has_role(part, ROLE_OUTPUT) && !one->has_summary))
-            state->yields[part->input->argument].has_runs = true;
-        else if (!has_role(part, ROLE_LOGS) && !part->files[0]->is_folder)
-            ok = read_neighbour(state, one, NULL);
-    }
-    if (ok && first < first_output && first_output < state->runs->count)
-        copies_warn_of_summaries(state->runs, state->search->paths, first, first_output);
-    return ok;
-}
 
-static bool read_roots(struct reading_state *state)
-{
-    struct search *search = state->search;
-    size_t count = search->paths->count;
-    struct found *found = xcalloc(count, sizeof *found);
-    struct name_index given = {0};
-    for (size_t i = 0; i < count; i++)
-        found[i] =
-            (struct found){search->roots[i], &search->paths->items[i],
-                           place_of(&search->paths->items[i], search->arguments_are_sides, &given)};
-    name_index_free(&given);
-    struct parts parts = parts_make(found, count, &search->catalog);
-    struct neighbour *all = sort_into_places(&parts, search->arguments_are_sides);
-    bool ok = true;
-    for (size_t start = 0, end = 0; ok && start < parts.count; start = end) {
-        while (end < parts.count && all[end].place == all[start].place)
-            end++;
-        ok = read_place(state, &all[start], end - start, NULL);
-    }
-    /* A later thread's file is read with the first's. */
-    for (size_t i = 0; i < count; i++) {
-        const struct source *root = found[i].source;
-        const struct sniffed *sniffed =
-            root->is_folder ? NULL : catalog_find(&search->catalog, root);
-        if (sniffed != NULL && (!found[i].input->is_match ||
-                                (sniffed->reader != NULL && sniffed->reader->role == ROLE_LOGS)))
-            state->yields[found[i].input->argument].has_runs = true;
-        xfree((char *)found[i].place);
-    }
-    xfree(all);
-    parts_free(&parts);
-    xfree(found);
-    return ok;
-}
-
-static bool read_incidental(struct reading_state *state)
-{
-    for (size_t i = 0; i < state->search->paths->argument_count; i++)
-        if (state->yields[i].has_runs || state->yields[i].has_lost_runs)
-            state->yields[i].best_incidental = NULL;
-    for (size_t i = 0; i < state->incidental_count; i++) {
-        struct found *file = &state->incidental[i];
-        struct part part = {.input = file->input,
-                            .reader = catalog_find(&state->search->catalog, file->source)->reader,
-                            .files = &file->source,
-                            .file_count = 1};
-        struct yield *yield = &state->yields[file->input->argument];
-        if (part.reader == yield->best_incidental) {
-            if (!read_part(state, &part, NULL, NULL))
-                return false;
-        } else if (yield->best_incidental != NULL && !yield->has_passed_over) {
-            yield->has_passed_over = true;
-            warnings_add(
-                &state->runs->warnings, WARNING_LEFT_OUT,
-                "%s and any like it were passed over for a %s; name a file to have it read",
-                file->source->path, yield->best_incidental->name);
-        }
-    }
-    return true;
-}
-
-static bool check_yields(const struct reading_state *state)
-{
-    const struct input_paths *paths = state->search->paths;
-    for (size_t i = 0; i < paths->count; i++) {
-        const struct input_path *input = &paths->items[i];
-        const struct yield *yield = &state->yields[input->argument];
-        if (!yield->has_runs || state->runs->count == 0)
-            return fail_without_runs(state->error,
-                                     input->is_match ? input->typed : state->search->roots[i]->path,
-                                     yield->first_warning);
-    }
-    return true;
-}
-
-bool search_read(struct search *search, struct runs *runs, struct error *error)
-{
-    struct reading_state state = {.search = search, .runs = runs, .error = error};
-    state.yields = xcalloc(search->paths->argument_count, sizeof *state.yields);
-    bool ok = read_roots(&state) && read_incidental(&state) && check_yields(&state);
-    size_t *inputs = xcalloc(runs->count, sizeof *inputs);
-    for (size_t i = 0; i < runs->count; i++)
-        inputs[i] = runs->items[i].input;
-    copies_drop_other_forms(runs, inputs);
-    runs_arrange(runs, inputs);
-    xfree(inputs);
-    xfree(state.incidental);
-    xfree(state.yields);
-    return ok;
-}
-
-bool search_scan(struct search *search, struct error *error)
-{
-    search->roots = xcalloc(search->paths->count, sizeof(struct source *));
-    for (size_t i = 0; i < search->paths->count; i++) {
-        const struct input_path *input = &search->paths->items[i];
-        search->catalog.options = &input->options;
-        search->roots[i] = source_scan(input->path, catalog_visit, &search->catalog, error);
-        if (search->roots[i] == NULL)
+    for (struct part *part = group.items; part < group.items + group.count; part++) {
+        if (part->is_taken || (logs != NULL && has_role(part, ROLE_OUTPUT) && !part->has_summary))
+            search->results[part->input->argument].has_runs = true;
+        else if (!has_role(part, ROLE_LOGS) && !is_folder(part) && !read_part(search, part, NULL))
             return false;
     }
     return true;
 }
 
-void search_free(struct search *search)
+/* If only one file of saved output was given, it also goes with logs in other folders: those below
+ * it, and those that share its glob or its label. */
+static bool summary_reaches(const struct part *output, const struct part *logs)
 {
-    catalog_free(&search->catalog);
-    for (size_t i = 0; search->roots != NULL && i < search->paths->count; i++)
-        source_free(search->roots[i]);
-    xfree(search->roots);
+    const struct input *a = output->input;
+    const struct input *b = logs->input;
+    return a->argument == b->argument ||
+           (a->label != NULL && same_text(a->label, b->label) && same_text(a->window, b->window)) ||
+           strncmp(logs->group, output->group, strlen(output->group)) == 0;
+}
+
+static bool read_inputs(struct search *search)
+{
+    struct parts parts = parts_of_inputs(search->inputs);
+    const struct part *output = NULL;
+    size_t output_count = 0;
+    for (const struct part *part = parts.items; part < parts.items + parts.count; part++) {
+        output_count += has_role(part, ROLE_OUTPUT);
+        output = has_role(part, ROLE_OUTPUT) ? part : output;
+    }
+    struct name_index keys = {0};
+    struct parts *groups = xcalloc(parts.count, sizeof *groups);
+    for (const struct part *part = parts.items; part < parts.items + parts.count; part++) {
+        bool moves = output_count == 1 && may_hold_logs(part) && summary_reaches(output, part);
+        size_t side = search->inputs->arguments_are_sides ? part->input->argument : 0;
+        char *key = composite_key("%zu %s", side, moves ? output->group : part->group);
+        struct parts *group = &groups[name_index_add(&keys, key)];
+        *APPEND(group->items, group->count) = *part;
+    }
+    for (size_t i = 0; i < keys.count; i++)
+        if (!read_group(search, groups[i], NULL))
+            return false;
+
+    /* A later thread's file was read with the first one, which another argument may have named. */
+    for (size_t i = 0; i < search->inputs->count; i++) {
+        const struct input *input = &search->inputs->items[i];
+        const struct sniffed *file = inputs_sniffed(search->inputs, input->root);
+        search->results[input->argument].has_runs |=
+            file != NULL &&
+            (!input->is_match || (file->reader != NULL && file->reader->role == ROLE_LOGS));
+    }
+    return true;
+}
+
+/* Incidental files are runs only where their argument gave no other run, and no failed one. */
+static bool read_incidental(struct search *search)
+{
+    for (size_t i = 0; i < search->inputs->argument_count; i++)
+        if (search->results[i].has_runs || search->results[i].has_failed_runs)
+            search->results[i].incidental_reader = NULL;
+    for (size_t i = 0; i < search->incidental.count; i++) {
+        const struct part *part = &search->incidental.items[i];
+        struct argument_result *result = &search->results[part->input->argument];
+        if (part->reader == result->incidental_reader) {
+            if (!call_reader(search, part, NULL))
+                return false;
+        } else if (result->incidental_reader != NULL && !result->has_passed_over) {
+            result->has_passed_over = true;
+            warnings_add(
+                &search->runs->warnings, WARNING_LEFT_OUT,
+                "%s and any like it were passed over for a %s; name a file to have it read",
+                part->files[0]->path, result->incidental_reader->name);
+        }
+    }
+    return true;
+}
+
+static bool check_results(const struct search *search)
+{
+    const struct inputs *inputs = search->inputs;
+    for (const struct input *input = inputs->items; input < inputs->items + inputs->count;
+         input++) {
+        const struct argument_result *result = &search->results[input->argument];
+        const char *name = input->is_match ? input->typed : input->root->path;
+        if (result->has_runs && search->runs->count > 0)
+            continue;
+        if (result->first_warning != NULL)
+            return FAIL(search->error, "%s: found no run; %s", name, result->first_warning);
+        return FAIL(search->error, "%s: found no %s there", name, reader_names());
+    }
+    return true;
+}
+
+/* These warnings wait until all is read, since a run's summary may settle what its logs lack. */
+static void word_facts(struct run *run)
+{
+    const struct thread_gap *gap = &run->thread_gap;
+    if (gap->last_file != NULL)
+        warnings_add(&run->warnings, WARNING_INCOMPLETE,
+                     "%s is of thread %d, but only %zu of the run's files %s here, so totals and "
+                     "tps are too low",
+                     gap->last_file, gap->threads - 1, gap->file_count,
+                     gap->file_count == 1 ? "is" : "are");
+    run_word_corrections(run);
+}
+
+bool search_runs(const struct inputs *inputs, struct runs *runs, struct error *error)
+{
+    struct search search = {.inputs = inputs, .runs = runs, .error = error};
+    search.results = xcalloc(inputs->argument_count, sizeof *search.results);
+    if (!read_inputs(&search) || !read_incidental(&search) || !check_results(&search))
+        return false;
+    size_t *ranks = xcalloc(runs->count, sizeof *ranks);
+    for (size_t i = 0; i < runs->count; i++) {
+        word_facts(&runs->items[i]);
+        ranks[i] = runs->items[i].input;
+    }
+    runs_arrange(runs, ranks);
+    return true;
 }

@@ -1,53 +1,39 @@
 #include "analyze/assemble/assemble.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "analyze/assemble/merge/merge.h"
 #include "analyze/model/factor.h"
-#include "collections.h"
 #include "run_directory.h"
 #include "text.h"
-#include "units.h"
 
 #define MAX_LISTED_SHARDS 10
 
+/* The shards of one run. They have been taken out of the list of runs, where a run without a source
+ * marks the place of each. */
 struct shard_set {
     struct run *parts;
     size_t count;
     struct warnings warnings;
 };
 
-/* The runs that might be shards of one another, in order. Those that were used are NULL. */
-struct shard_pool {
-    struct run **runs;
-    size_t count;
-};
+/* Whether neither their labels nor their windows keep the runs apart. */
+static bool on_one_side(const struct run *a, const struct run *b, const struct inputs *inputs)
+{
+    return b->source != NULL && a->design.side_chosen == b->design.side_chosen &&
+           (a->label == NULL || b->label == NULL || same_text(a->label, b->label)) &&
+           same_text(inputs->items[a->input].window, inputs->items[b->input].window);
+}
 
 /* Shards with one --start-at are one run, unless their labels say that they are not. */
-static char *pool_key(const struct run *run, const struct input_paths *paths)
+static bool may_join(const struct run *a, const struct run *b, const struct inputs *inputs)
 {
-    const struct design *design = &run->design;
-    return xformat("%d %" PRId64 " %d %s %s\n%s", design->shard.count,
-                   design->shard.start_at_unix_us, design->round,
-                   design->sweep != NULL ? design->sweep : "", paths->items[run->input].window,
-                   design->side_chosen ? run->label : "");
-}
-
-static bool may_be_one_run(const struct run *a, const struct run *b)
-{
-    return b != NULL && (a->label == NULL || b->label == NULL || same_text(a->label, b->label));
-}
-
-static bool is_copy(const struct run *a, const struct run *b)
-{
-    return a->design.shard.index == b->design.shard.index &&
-           a->coverage.start_unix_us == b->coverage.start_unix_us &&
-           a->counts.transactions == b->counts.transactions &&
-           same_text(a->provenance.command, b->provenance.command) &&
-           same_text(a->provenance.host, b->provenance.host);
+    return a->design.shard.count == b->design.shard.count &&
+           a->design.shard.start_at_unix_us == b->design.shard.start_at_unix_us &&
+           a->design.round == b->design.round && same_text(a->design.sweep, b->design.sweep) &&
+           on_one_side(a, b, inputs);
 }
 
 static size_t common_length(const char *a, const char *b)
@@ -70,15 +56,6 @@ static bool fits_better(const struct run *first, const struct run *a, const stru
            llabs(b->coverage.start_unix_us - first->coverage.start_unix_us);
 }
 
-/* Leaves an empty run, without a source, in its place. */
-static struct run take_out(struct shard_pool *pool, size_t index)
-{
-    struct run taken = *pool->runs[index];
-    run_init(pool->runs[index], KIND_RUN);
-    pool->runs[index] = NULL;
-    return taken;
-}
-
 static const struct run *find_shard(const struct shard_set *set, int index)
 {
     for (size_t i = 0; i < set->count; i++)
@@ -87,43 +64,44 @@ static const struct run *find_shard(const struct shard_set *set, int index)
     return NULL;
 }
 
-/* Moves the best run after `from` that the set lacks into it. False if there is none. */
-static bool take_next_shard(struct shard_pool *pool, size_t from, struct shard_set *set)
+/* Moves the best run that the set still lacks into it. Returns false if there is none. */
+static bool take_next_shard(struct runs *runs, const struct inputs *inputs, struct shard_set *set)
 {
     const struct run *first = &set->parts[0];
-    size_t best = from;
-    for (size_t i = from + 1; i < pool->count; i++) {
-        const struct run *run = pool->runs[i];
-        if (may_be_one_run(first, run) && find_shard(set, run->design.shard.index) == NULL &&
-            (best == from || fits_better(first, run, pool->runs[best])))
-            best = i;
-    }
-    if (best != from)
-        *APPEND(set->parts, set->count) = take_out(pool, best);
-    return best != from;
+    struct run *best = NULL;
+    for (struct run *run = runs->items; run < runs->items + runs->count; run++)
+        if (may_join(first, run, inputs) && find_shard(set, run->design.shard.index) == NULL &&
+            (best == NULL || fits_better(first, run, best)))
+            best = run;
+    if (best == NULL)
+        return false;
+    *APPEND(set->parts, set->count) = *best;
+    run_init(best, KIND_RUN);
+    return true;
 }
 
-/* A second copy is left out. A second generator with the same number stays a run of its own. */
-static void settle_duplicates(struct shard_pool *pool, size_t from, struct shard_set *set)
+/* A copy of a shard, such as the summary that it printed, is left out now, since it could not be
+ * recognised after joining. A second generator with the same number stays a run of its own. */
+static void settle_duplicates(struct runs *runs, const struct inputs *inputs, struct shard_set *set)
 {
-    for (size_t i = pool->count; --i > from;) {
-        const struct run *other = pool->runs[i];
-        if (!may_be_one_run(&set->parts[0], other))
-            continue;
-        const struct run *own = find_shard(set, other->design.shard.index);
-        if (is_copy(own, other)) {
-            warnings_add(&set->warnings, WARNING_DUPLICATE_SHARD,
-                         "shard %d/%d was given twice, as %s and %s; it counts once",
-                         own->design.shard.index, own->design.shard.count, own->source,
-                         other->source);
-            struct run copy = take_out(pool, i);
-            run_free(&copy);
-        } else if (own->design.shard.start_at_unix_us > 0) {
-            warnings_add(&set->warnings, WARNING_DUPLICATE_SHARD,
-                         "%s and %s are both shard %d/%d with the same start, so they were not "
-                         "joined; label the inputs to say which shards belong together",
-                         own->source, other->source, own->design.shard.index,
-                         own->design.shard.count);
+    for (const struct run *own = set->parts; own < set->parts + set->count; own++) {
+        const struct shard *shard = &own->design.shard;
+        for (struct run *other = runs->items; other < runs->items + runs->count; other++) {
+            bool is_shard =
+                may_join(own, other, inputs) && other->design.shard.index == shard->index;
+            bool is_other_form = other->kind != KIND_RUN && on_one_side(own, other, inputs) &&
+                                 (other->input == own->input || !inputs->arguments_are_sides);
+            if ((is_shard || is_other_form) && run_is_copy(own, other)) {
+                warnings_add(&set->warnings, WARNING_DUPLICATE_SHARD,
+                             "shard %d/%d was given twice, as %s and %s; it counts once",
+                             shard->index, shard->count, own->source, other->source);
+                run_free(other);
+            } else if (is_shard && shard->start_at_unix_us > 0) {
+                warnings_add(&set->warnings, WARNING_DUPLICATE_SHARD,
+                             "%s and %s are both shard %d/%d with the same start, so they were not "
+                             "joined; label the inputs to say which shards belong together",
+                             own->source, other->source, shard->index, shard->count);
+            }
         }
     }
 }
@@ -143,7 +121,6 @@ static void warn_about_missing(struct shard_set *set)
                  "shards' directories together, under one label",
                  missing == 1 ? "shard" : "shards", list.data,
                  missing > MAX_LISTED_SHARDS ? " and more" : "", missing == 1 ? "is" : "are");
-    text_free(&list);
 }
 
 static void warn_about_parts(struct shard_set *set)
@@ -199,53 +176,33 @@ static char *common_source(const struct shard_set *set)
     return length > 0 ? xstrndup(path, length) : NULL;
 }
 
-static void join_set(struct shard_pool *pool, size_t index, const struct input_paths *paths)
+static void join_set(struct runs *runs, const struct inputs *inputs, struct run *first)
 {
     struct shard_set set = {0};
-    struct run *joined = pool->runs[index];
-    *APPEND(set.parts, set.count) = *joined;
-    while (take_next_shard(pool, index, &set))
+    *APPEND(set.parts, set.count) = *first;
+    run_init(first, KIND_RUN);
+    while (take_next_shard(runs, inputs, &set))
         continue;
-    settle_duplicates(pool, index, &set);
+    settle_duplicates(runs, inputs, &set);
     warn_about_missing(&set);
     warn_about_parts(&set);
     char *source = set.count > 1 ? common_source(&set) : NULL;
-    merge_runs(set.parts, set.count, &paths->items[joined->input].options);
+    merge_runs(set.parts, set.count, &inputs->items[set.parts[0].input].options);
 
-    *joined = set.parts[0];
-    joined->design.shard.count = 0;
-    if (source != NULL) {
-        xfree(joined->source);
-        joined->source = source;
-    }
-    warnings_add_all(&joined->warnings, &set.warnings);
-    warnings_free(&set.warnings);
-    xfree(set.parts);
+    *first = set.parts[0];
+    first->design.shard.count = 0;
+    if (source != NULL)
+        first->source = source;
+    warnings_add_all(&first->warnings, &set.warnings);
 }
 
-void shards_join(struct runs *runs, const struct input_paths *paths)
+void shards_join(struct runs *runs, const struct inputs *inputs)
 {
-    struct name_index keys = {0};
-    struct shard_pool *pools = xcalloc(runs->count, sizeof *pools);
-    for (struct run *run = runs->items; run < runs->items + runs->count; run++) {
-        if (run->design.shard.count == 0)
-            continue;
-        char *key = pool_key(run, paths);
-        struct shard_pool *pool = &pools[name_index_add(&keys, key)];
-        *APPEND(pool->runs, pool->count) = run;
-        xfree(key);
-    }
-    for (struct shard_pool *pool = pools; pool < pools + keys.count; pool++) {
-        for (size_t i = 0; i < pool->count; i++)
-            if (pool->runs[i] != NULL)
-                join_set(pool, i, paths);
-        xfree(pool->runs);
-    }
+    for (size_t i = 0; i < runs->count; i++)
+        if (runs->items[i].design.shard.count > 0)
+            join_set(runs, inputs, &runs->items[i]);
     size_t *ranks = xcalloc(runs->count, sizeof *ranks);
     for (size_t i = 0; i < runs->count; i++)
         ranks[i] = runs->items[i].source != NULL ? 0 : RANK_DROPPED;
     runs_arrange(runs, ranks);
-    xfree(ranks);
-    xfree(pools);
-    name_index_free(&keys);
 }
