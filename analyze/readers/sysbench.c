@@ -175,8 +175,10 @@ static bool report_run(struct sysbench_reader *reader, double count, struct erro
     report_track(reader, run);
     run->points = reader->points;
     reader->points = (struct series){0};
-    if (!isnan(count) && options->scope.from_us == 0 &&
-        !((double)options->scope.to_us / US_PER_S < printed[SB_TIME_S])) {
+    double duration_s = printed[SB_TIME_S];
+    if (isnan(duration_s) && run->points.count > 0)
+        duration_s = stretch_span(series_all(&run->points)).end_s;
+    if (!isnan(count) && scope_holds_run(&options->scope, duration_s)) {
         report_totals(reader, count, run);
         return true;
     }

@@ -162,6 +162,21 @@ def test_sysbench_without_histogram_quoted_repeated_or_killed(oltp):
     assert not killed["complete"] and "PQexec" in str(killed["warnings"])
 
 
+def test_a_window_applies_to_sysbench_output_without_a_total_time():
+    lines = "".join(f"[ {second}s ] thds: 4 tps: {100 if second <= 5 else 300}.00 qps: 1.00 "
+                    "(r/w/o: 1.00/0.00/0.00) lat (ms,95%): 5.00 err/s: 0.00 reconn/s: 0.00\n"
+                    for second in range(1, 11))
+    head = "sysbench 1.1.0 (using bundled LuaJIT 2.1.0-beta3)\nNumber of threads: 4\n"
+    totals = ("    transactions: 2000 (200.00 per sec.)\n    total number of events: 2000\n"
+              "Latency (ms):\n    avg: 2.00\n")
+    Path("out").write_text(head + lines + totals)
+    first_half = summary("out", "--to", "5")
+    assert (first_half["transactions"], first_half["tps"]) == (500, 100)
+    assert summary("out", "--to", "1h")["latency_ms"]["mean"] == 2
+    Path("out").write_text(head + totals)
+    assert "--report-interval" in pgtally("summary", "out", "--to", "5", status=1).stderr
+
+
 def test_sysbench_tests_without_sql():
     text = run("sysbench", "cpu", "--events=50", "--cpu-max-prime=2000", "run").stdout
     Path("out").write_text(text)
