@@ -79,4 +79,17 @@ void name_index_free(struct name_index *index);
  * %zu, and a text may be NULL or another key. */
 char *composite_key(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
 
+/* ---- natural_order.c ----
+ * The one order of files, sides and factor values. Names sort by the number that they start with,
+ * and then as text in which digits count as numbers. A dot is a decimal point (1.25 before 1.5),
+ * unless one of the names looks like a version (14.9 before 14.10). docs/folders.md has the rule.
+ */
+
+/* `name_of` is given the address of an item. */
+void sort_naturally(void *items, size_t count, size_t size, const char *(*name_of)(const void *));
+void sort_names(const char **names, size_t count);
+
+/* The same names, numbered in natural order. */
+struct name_index name_index_sorted(const struct name_index *index);
+
 #endif

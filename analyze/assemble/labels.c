@@ -119,28 +119,14 @@ void factor_from_subfolders(struct runs *runs, const struct inputs *inputs)
                             subfolders.names.names[subfolders.of_run[i]]);
 }
 
-/* Numbers by their value, so that 0.25 comes before 0.5; but 4.9 before 4.10, as for versions. */
-static int compare_naturally(const void *left, const void *right)
-{
-    const char *a = *(const char *const *)left;
-    const char *b = *(const char *const *)right;
-    if (strncmp(a, "0.", 2) == 0 && strncmp(b, "0.", 2) == 0 && strtod(a, NULL) != strtod(b, NULL))
-        return strtod(a, NULL) < strtod(b, NULL) ? -1 : 1;
-    return strverscmp(a, b);
-}
-
 /* Runs without a label are dropped. */
 static void sort_by_label(struct runs *runs)
 {
-    const char **sorted = xcalloc(runs->count, sizeof *sorted);
-    size_t count = 0;
+    struct name_index labels = {0};
     for (size_t i = 0; i < runs->count; i++)
         if (runs->items[i].label != NULL)
-            sorted[count++] = runs->items[i].label;
-    qsort(sorted, count, sizeof *sorted, compare_naturally);
-    struct name_index order = {0};
-    for (size_t i = 0; i < count; i++)
-        name_index_add(&order, sorted[i]);
+            name_index_add(&labels, runs->items[i].label);
+    struct name_index order = name_index_sorted(&labels);
     size_t *ranks = xcalloc(runs->count, sizeof *ranks);
     for (size_t i = 0; i < runs->count; i++)
         ranks[i] = runs->items[i].label != NULL ? name_index_find(&order, runs->items[i].label)

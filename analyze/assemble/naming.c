@@ -7,25 +7,12 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "analyze/model/factor.h"
 
 #define DIGITS "0123456789"
 #define SHORTEST_DATE_DIGITS 6
 #define MAX_UNKNOWN_FIELDS 26
-
-static bool is_word_for_repeat(const char *word, size_t length)
-{
-    static const char *const words[] = {"attempt", "iter", "iteration", "pass",  "rep", "repeat",
-                                        "round",   "run",  "take",      "trial", "try"};
-    while (length > 0 && strchr("-_. #", word[length - 1]) != NULL)
-        length--;
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (strlen(words[i]) == length && strncasecmp(word, words[i], length) == 0)
-            return true;
-    return false;
-}
 
 bool names_count_repeats(const char *const *names, size_t count)
 {
@@ -36,6 +23,8 @@ bool names_count_repeats(const char *const *names, size_t count)
         const char *digits = final_digits(names[i]);
         size_t length = (size_t)(digits - names[i]);
         bool is_short = length == 0 || (length == 1 && names[i][0] == 'r');
+        while (length > 0 && strchr("-_. #", names[i][length - 1]) != NULL)
+            length--;
         if (*digits == '\0' || (!is_short && !is_word_for_repeat(names[i], length)))
             return false;
         has_word = has_word && !is_short;

@@ -83,9 +83,21 @@ static void append(struct inputs *inputs, const char *path, bool is_match)
         (struct input){.path = xstrdup(path), .is_match = is_match};
 }
 
-static int compare_paths(const void *left, const void *right)
+/* Appends a glob's matches in the natural order of what follows the folders that they share. */
+static void append_matches(struct inputs *inputs, const glob_t *matches, bool is_pattern)
 {
-    return strverscmp(*(char *const *)left, *(char *const *)right);
+    const char *first = matches->gl_pathv[0];
+    size_t shared = strlen(first);
+    for (size_t i = 0; i < matches->gl_pathc; i++) {
+        size_t length = common_folder_length(first, matches->gl_pathv[i]);
+        shared = length < shared ? length : shared;
+    }
+    const char **rests = xcalloc(matches->gl_pathc, sizeof *rests);
+    for (size_t i = 0; i < matches->gl_pathc; i++)
+        rests[i] = matches->gl_pathv[i] + shared;
+    sort_names(rests, matches->gl_pathc);
+    for (size_t i = 0; i < matches->gl_pathc; i++)
+        append(inputs, rests[i] - shared, is_pattern);
 }
 
 /* False if the path names nothing. */
@@ -98,11 +110,8 @@ static bool add_if_found(struct inputs *inputs, const char *path)
     }
     glob_t matches = {0};
     bool found = glob(path, GLOB_NOSORT | GLOB_BRACE | GLOB_TILDE, NULL, &matches) == 0;
-    if (found) {
-        qsort(matches.gl_pathv, matches.gl_pathc, sizeof(char *), compare_paths);
-        for (size_t i = 0; i < matches.gl_pathc; i++)
-            append(inputs, matches.gl_pathv[i], strpbrk(path, "*?[{") != NULL);
-    }
+    if (found)
+        append_matches(inputs, &matches, strpbrk(path, "*?[{") != NULL);
     globfree(&matches);
     return found;
 }

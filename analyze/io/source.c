@@ -115,10 +115,9 @@ static struct source *source_add(struct source *folder, const char *path)
     return add_child(folder, path, strlen(path));
 }
 
-static int compare_names(const void *left, const void *right)
+static const char *name_of_source(const void *item)
 {
-    return strverscmp((*(struct source *const *)left)->name,
-                      (*(struct source *const *)right)->name);
+    return (*(struct source *const *)item)->name;
 }
 
 /* Lists the children of every folder in the tree. */
@@ -129,7 +128,7 @@ static void source_sort(struct source *folder)
     folder->children = xrealloc(folder->children, folder->child_count, sizeof(struct source *));
     memcpy(folder->children, folder->origin->by_name,
            folder->child_count * sizeof(struct source *));
-    qsort(folder->children, folder->child_count, sizeof(struct source *), compare_names);
+    sort_naturally(folder->children, folder->child_count, sizeof(struct source *), name_of_source);
     for (size_t i = 0; i < folder->child_count; i++)
         source_sort(folder->children[i]);
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 const struct factor_kind factor_kinds[] = {
     {FACTOR_WORKLOAD, "workload", "", "", "name", FACTOR_IS_TEXT, false},
@@ -76,7 +77,7 @@ void factor_set_count(struct run *run, const char *name, int64_t value)
 const char *factor_evident(const struct run *run, const char *name)
 {
     const char *text = factor_text(run, name);
-    /* A log shows only how many files there are, which concatenating changes. */
+    /* A log's thread count is only its number of files, and people concatenate those. */
     if (strcmp(name, FACTOR_JOBS) == 0 && words_have(&run->guessed, name))
         return NULL;
     if (text != NULL || strcmp(name, FACTOR_RATE) != 0)
@@ -110,6 +111,17 @@ bool setting_is_location(const char *name)
     };
     for (size_t i = 0; i < COUNT_OF(locations); i++)
         if (strcmp(name, locations[i]) == 0)
+            return true;
+    return false;
+}
+
+bool is_word_for_repeat(const char *word, size_t length)
+{
+    static const char *const words[] = {"attempt", "iter",   "iteration", "loop",  "pass",
+                                        "rep",     "repeat", "result",    "round", "run",
+                                        "sample",  "take",   "test",      "trial", "try"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (strlen(words[i]) == length && strncasecmp(word, words[i], length) == 0)
             return true;
     return false;
 }

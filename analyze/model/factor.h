@@ -19,7 +19,7 @@
 #define FACTOR_DEFINE_PREFIX "define:"       /* -D, before the variable's name */
 #define FACTOR_SET_PREFIX "set:"             /* before the name of a server setting */
 
-/* Those that assembling adds, where what tells runs apart is not their side. */
+/* Assembling adds these to keep runs apart that differ in something other than their side. */
 #define FACTOR_FOLDER "folder"   /* the subfolder of the only input */
 #define FACTOR_HEADING "heading" /* above the run in a mail */
 #define FACTOR_INPUT "input"     /* under --by, the label that the run would have had */
@@ -65,8 +65,8 @@ void factor_set_text(struct run *run, const char *name, const char *value);
 void factor_set_number(struct run *run, const char *name, double value);
 void factor_set_count(struct run *run, const char *name, int64_t value);
 
-/* The value to tell runs apart by: factor_text, without what is only a guess, and with "set" for
- * a rate that shows in the figures but is not stated. NULL if unknown. */
+/* The value that tells runs apart, or NULL. Unlike factor_text, it ignores a guessed number of
+ * threads, and gives "set" for a rate that the input does not state but whose lag it shows. */
 const char *factor_evident(const struct run *run, const char *name);
 
 #define RATE_UNSTATED "set"
@@ -81,8 +81,12 @@ bool setting_is_location(const char *name);
  */
 const char *setting_value(const struct run *run, const char *name);
 
+/* Whether the word and a number only count repeats, as in the heading "Run 2:" or the folder
+ * "test2", and so are no value of a factor or a side. */
+bool is_word_for_repeat(const char *word, size_t length);
+
 /* All of factor_kinds and any others that the runs have, in the order of a table's columns: the
- * others, the workload, then the load. The caller frees the index. */
+ * others, the workload, then the load. */
 struct name_index factors_of_runs(const struct runs *runs);
 
 #endif

@@ -18,9 +18,7 @@ static size_t number_cell(struct name_index *cells, const struct pairs *cell)
     for (size_t i = 0; i < cell->count; i++)
         sorted[i] = cell->items[i];
     qsort(sorted, cell->count, sizeof *sorted, by_name);
-    char *key = pairs_text(&(struct pairs){sorted, cell->count});
-    size_t number = name_index_add(cells, key);
-    return number;
+    return name_index_add(cells, pairs_text(&(struct pairs){sorted, cell->count}));
 }
 
 static void gather_sides(struct sides *sides, const struct runs *runs)
@@ -31,8 +29,7 @@ static void gather_sides(struct sides *sides, const struct runs *runs)
     for (const struct run *run = runs->items; run < runs->items + runs->count; run++) {
         size_t label = name_index_add(&labels, run->label);
         size_t cell = number_cell(&cells, &run->design.cell);
-        char *key = xformat("%zu %zu", label, cell);
-        size_t place = name_index_add(&places, key);
+        size_t place = name_index_add(&places, composite_key("%zu %zu", label, cell));
         sides->planned |= run->design.sweep != NULL;
         if (place >= sides->count)
             *APPEND(sides->items, sides->count) =
@@ -78,45 +75,33 @@ static int by_cell_and_label(const void *left, const void *right)
     return (a->label_number > b->label_number) - (a->label_number < b->label_number);
 }
 
-/* Numbers by size, and before all else. */
-static int compare_values(const char *a, const char *b)
-{
-    char *a_end, *b_end;
-    double a_number = strtod(a, &a_end);
-    double b_number = strtod(b, &b_end);
-    bool a_is_number = *a_end == '\0' && isfinite(a_number);
-    bool b_is_number = *b_end == '\0' && isfinite(b_number);
-    if (a_is_number != b_is_number)
-        return a_is_number ? -1 : 1;
-    if (a_is_number && a_number != b_number)
-        return a_number < b_number ? -1 : 1;
-    return strverscmp(a, b);
-}
-
-static int by_values_and_label(const void *left, const void *right)
-{
-    const struct pairs *a = (*(const struct side *const *)left)->cell;
-    const struct pairs *b = (*(const struct side *const *)right)->cell;
-    for (size_t i = 0; i < a->count && i < b->count; i++) {
-        int order = strcmp(a->items[i].name, b->items[i].name);
-        order = order != 0 ? order : compare_values(a->items[i].value, b->items[i].value);
-        if (order != 0)
-            return order;
-    }
-    return a->count != b->count ? (a->count < b->count ? -1 : 1) : by_cell_and_label(left, right);
-}
-
-/* Files come in the order of their names, which puts 64 clients before 8. */
+/* Orders the cells by the values of their first factor, then of their second, and so on. A cell
+ * that lacks a factor comes first. Each side gets a key such as "cell 2 1", with the places of its
+ * values. */
 static void number_cells_naturally(struct sides *sides)
 {
-    qsort(sides->by_cell, sides->count, sizeof(const struct side *), by_values_and_label);
-    size_t *numbers =
-        xcalloc(sides->cell_count + 1, sizeof *numbers); /* from 1; 0 until it is met */
-    for (size_t i = 0, met = 0; i < sides->count; i++)
-        if (numbers[sides->by_cell[i]->cell_number] == 0)
-            numbers[sides->by_cell[i]->cell_number] = ++met;
+    struct name_index factors = sides_factors(sides);
+    struct text *keys = xcalloc(sides->count, sizeof *keys);
     for (size_t i = 0; i < sides->count; i++)
-        sides->items[i].cell_number = numbers[sides->items[i].cell_number] - 1;
+        text_add(&keys[i], "cell");
+    for (size_t factor = 0; factor < factors.count; factor++) {
+        const char *name = factors.names[factor];
+        struct name_index values = {0};
+        for (size_t i = 0; i < sides->count; i++)
+            if (pairs_get(sides->items[i].cell, name) != NULL)
+                name_index_add(&values, pairs_get(sides->items[i].cell, name));
+        values = name_index_sorted(&values);
+        for (size_t i = 0; i < sides->count; i++) {
+            const char *value = pairs_get(sides->items[i].cell, name);
+            text_printf(&keys[i], " %zu", value != NULL ? name_index_find(&values, value) + 1 : 0);
+        }
+    }
+    struct name_index cells = {0};
+    for (size_t i = 0; i < sides->count; i++)
+        name_index_add(&cells, keys[i].data);
+    cells = name_index_sorted(&cells);
+    for (size_t i = 0; i < sides->count; i++)
+        sides->items[i].cell_number = name_index_find(&cells, keys[i].data);
 }
 
 struct sides sides_group(const struct runs *runs)

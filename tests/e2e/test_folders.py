@@ -2,6 +2,7 @@
 import csv
 import io
 import json
+import re
 import shlex
 import shutil
 import tarfile
@@ -400,3 +401,29 @@ def test_the_clock_words_moments_as_times_of_day():
     printed = pgtally("summary", "log", "--clock", env=UTC)
     assert "22:13:50" in printed.stdout and "from 22:13:50" in printed.stderr
     assert "22:13:50" not in pgtally("summary", "log", env=UTC).stdout
+
+
+@pytest.mark.parametrize("values", [["9.6", "14.9", "14.10"], ["1.25", "1.5", "2"]])
+def test_values_have_one_order_as_sides_cells_and_ticks(values):
+    for place, value in enumerate(values):
+        write("all", {f"{value}/{i}.txt": output(100 * (place + 1) + i) for i in (1, 2)})
+        write("flat", {f"{value}.txt": output(100 * (place + 1))})
+    pattern = ["--match", "{v}/{round}.txt"]
+    for arguments in (["all"], ["all/*"], ["all", *pattern, "--by", "v"]):
+        found = report("compare", *arguments)
+        assert [found["baseline"]] + [one["label"] for one in found["comparisons"]] == values
+    assert rates("flat") == [100, 200, 300]
+    assert [one["cell"]["v"] for one in report("summary", "all", *pattern)["cells"]] == values
+
+    pgtally("plot", "scaling", "x=all", *pattern, "--format", "none", "-o", "charts")
+    (ticks,) = re.findall(r"set xtics \((.*)\)", Path("charts/scaling.gp").read_text())
+    assert [tick.split()[0].strip("'") for tick in ticks.split(", ")] == values
+
+
+@pytest.mark.parametrize("word", ["rep", "iter", "take", "test", "sample", "run"])
+def test_a_word_for_a_repeat_is_one_in_headings_and_folders(word):
+    write("all", {f"{word}{i}/out": output(100 + i) for i in (1, 2)})
+    write(".", {"mail": b"".join(f"\n{word} {i}:\n\n".encode() + output(100 + i) for i in (1, 2))})
+    for name in ("all", "mail"):
+        assert [(run["label"], run["cell"]) for run in summaries(name)] == [(name, None)] * 2
+        assert "two sides" in refusal("compare", name)

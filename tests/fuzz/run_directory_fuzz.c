@@ -109,8 +109,9 @@ static int fuzz(const uint8_t *data, size_t size)
             run->design.shard.index = 1;
     }
     if (read)
-        shards_join(&runs, &(struct input_paths){
-                               &(struct input_path){.window = "", .options = options}, 1, 1});
+        shards_join(&runs,
+                    &(struct inputs){.items = &(struct input){.window = "", .options = options},
+                                     .count = 1});
     runs_free(&runs);
     source_free(folder);
     xfree(bytes);

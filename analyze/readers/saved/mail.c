@@ -47,9 +47,6 @@ static const char *const side_phrases[] = {
  * and "with", are ordinary words there. */
 #define SURE_SIDE_PHRASES 9
 
-static const char *const repeat_words[] = {"run",     "try",    "round",  "iteration",
-                                           "attempt", "test",   "pass",   "trial",
-                                           "repeat",  "sample", "result", "loop"};
 static const char *const ordinals[] = {"first", "second", "third",   "fourth", "fifth",
                                        "next",  "last",   "another", "again"};
 static const char *const setup_words[] = {"client", "clients", "thread",     "threads",
@@ -156,13 +153,13 @@ static size_t numbering_length(const char *text)
                                  : is_one_of(text, letters, ordinals, COUNT_OF(ordinals));
     if (is_ordinal) {
         const char *noun = next + strspn(next, " ");
-        if (is_one_of(noun, count_letters(noun), repeat_words, COUNT_OF(repeat_words)))
+        if (is_word_for_repeat(noun, count_letters(noun)))
             return (size_t)(noun - text) + count_letters(noun);
         return *noun == '\0' || *noun == ':' ? (size_t)(next - text) : 0;
     }
     if (digits > 0)
         return letters == 0 && (*next == ')' || *next == '.') && next[1] <= ' ' ? digits + 1 : 0;
-    if (*text != '#' && !is_one_of(text, letters, repeat_words, COUNT_OF(repeat_words)))
+    if (*text != '#' && !is_word_for_repeat(text, letters))
         return 0;
     next += strspn(next, " #=_-:");
     if (!isdigit((unsigned char)*next))

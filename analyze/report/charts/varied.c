@@ -37,9 +37,12 @@ static struct name_index values_of(const struct varied *varied, const char *fact
         if (value != NULL)
             name_index_add(&values, value);
     }
+    /* Versions such as 14.9 and 14.10 look like numbers, but do not rise in their natural order. */
+    struct name_index sorted = name_index_sorted(&values);
     *numeric = true;
-    for (size_t i = 0; i < values.count; i++)
-        *numeric = *numeric && is_number(values.names[i]);
+    for (size_t i = 0; i < sorted.count && *numeric; i++)
+        *numeric = is_number(sorted.names[i]) &&
+                   (i == 0 || strtod(sorted.names[i - 1], NULL) < strtod(sorted.names[i], NULL));
     return values;
 }
 
@@ -89,12 +92,15 @@ static int by_position(const void *a, const void *b)
         return first->position < second->position ? -1 : 1;
     if (first->side->label_number != second->side->label_number)
         return first->side->label_number < second->side->label_number ? -1 : 1;
-    return strverscmp(first->side->cell_text, second->side->cell_text);
+    return (first->side->cell_number > second->side->cell_number) -
+           (first->side->cell_number < second->side->cell_number);
 }
 
-static void place_points(struct varied *varied)
+static void place_points(struct varied *varied, bool in_planned_order)
 {
     struct name_index values = values_of(varied, varied->factor, &varied->is_numeric);
+    if (!in_planned_order)
+        values = name_index_sorted(&values);
     varied->value_count = values.count;
     size_t kept = 0;
     for (size_t i = 0; i < varied->point_count; i++) {
@@ -138,7 +144,7 @@ struct varied varied_of(const struct scene *scene)
     }
     choose_factor(&varied, &factors, scene->request->sides->cell_count > 1);
     if (varied.factor != NULL && varied.points != NULL) {
-        place_points(&varied);
+        place_points(&varied, scene->request->sides->planned);
         word_the_rest(&varied, &factors);
     }
     return varied;
