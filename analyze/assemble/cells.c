@@ -68,8 +68,9 @@ static char *scripts_of(const struct run *run)
     if (run->provenance.scripts != NULL)
         return run->provenance.scripts;
     struct text names = {0};
-    for (size_t i = 0; run->script_count > 1 && i < run->script_count; i++) {
-        const char *name = run->scripts[i].name;
+    const struct breakdown *scripts = &run->breakdowns[run_script_kind(run)];
+    for (size_t i = 0; scripts->count > 1 && i < scripts->count; i++) {
+        const char *name = scripts->items[i].name;
         if (name != NULL)
             text_printf(&names, "%s\n", basename(name));
     }

@@ -90,9 +90,9 @@ static struct count_bounds expected_count(const struct run *logs, const struct r
 static char *find_other_count(const struct run *logs, const struct run *summary,
                               const struct input_options *options)
 {
-    const struct script_totals *script = run_find_script(summary, options->scope.script);
+    const struct entry *script = run_find_script(summary, options->scope.script);
     double logged = run_outcomes(logs);
-    double total = script != NULL ? outcomes(script->transactions, script->skipped, script->failed)
+    double total = script != NULL ? outcomes(script->count, script->skipped, script->failed)
                                   : run_outcomes(summary);
     /* Aggregated logs may leave out failures. */
     if (logs->kind == KIND_AGGREGATE_LOG) {
@@ -184,22 +184,20 @@ static void take_count(int64_t *into, int64_t from)
 
 static void take_scripts(struct run *logs, const struct run *summary, bool with_counts)
 {
-    for (size_t i = 0; i < logs->script_count; i++) {
-        struct script_totals *script = &logs->scripts[i];
-        const struct script_totals *printed = run_find_script(summary, script->number);
-        struct script_totals only = {0,
-                                     (char *)factor_text(summary, FACTOR_WORKLOAD),
-                                     summary->counts.transactions,
-                                     summary->counts.skipped,
-                                     summary->counts.failed,
-                                     distribution_unknown()};
-        if (printed == NULL && script->number == 0 && summary_has_one_script(summary))
+    for (size_t i = 0; i < logs->breakdowns[BY_SCRIPT].count; i++) {
+        struct entry *script = &logs->breakdowns[BY_SCRIPT].items[i];
+        const struct entry *printed = run_find_script(summary, script->script);
+        struct entry only = {.name = factor_text(summary, FACTOR_WORKLOAD),
+                             .count = summary->counts.transactions,
+                             .skipped = summary->counts.skipped,
+                             .failed = summary->counts.failed};
+        if (printed == NULL && script->script == 0 && summary_has_one_script(summary))
             printed = &only;
         if (printed == NULL)
             continue;
         script->name = xstrdup(printed->name);
         if (with_counts) {
-            take_count(&script->transactions, printed->transactions);
+            take_count(&script->count, printed->count);
             take_count(&script->skipped, printed->skipped);
             take_count(&script->failed, printed->failed);
         }
@@ -243,24 +241,20 @@ static void take_totals(struct run *logs, const struct run *summary)
     FOR_EACH_FIGURE (figure)
         if (figure->combine == COMBINE_TOTAL && figure_is_known(figure, summary))
             figure_copy(figure, logs, summary);
-    for (size_t i = 0; i < summary->statement_count; i++) {
-        struct statement *statement = APPEND(logs->statements, logs->statement_count);
-        *statement = summary->statements[i]; /* a summary has no histograms */
-        statement->text = statement->text != NULL ? xstrdup(statement->text) : NULL;
-    }
+    for (size_t i = 0; i < summary->breakdowns[BY_STATEMENT].count; i++) /* without histograms */
+        run_add_entry(logs, BY_STATEMENT, summary->breakdowns[BY_STATEMENT].items[i]);
     if (summary->counts.transactions != UNKNOWN)
         logs->sampling.counts_estimated = false;
 }
 
 static void take_script_totals(struct run *logs, const struct run *summary, int number)
 {
-    const struct script_totals *script = run_find_script(summary, number);
-    if (script == NULL || script->transactions == UNKNOWN)
+    const struct entry *script = run_find_script(summary, number);
+    if (script == NULL || script->count == UNKNOWN)
         return;
     take_rates(logs, summary,
-               count_to_double(script->transactions) /
-                   count_to_double(summary->counts.transactions));
-    logs->counts.transactions = script->transactions;
+               count_to_double(script->count) / count_to_double(summary->counts.transactions));
+    logs->counts.transactions = script->count;
     take_count(&logs->counts.skipped, script->skipped);
     take_count(&logs->counts.failed, script->failed);
     logs->sampling.counts_estimated = false;

@@ -26,32 +26,3 @@ void run_derive_offered_rate(struct run *run)
                         rate_plan_between(plan, span.start_s * US_PER_S, span.end_s * US_PER_S));
     }
 }
-
-/* The bucket in which the slowest 1% begins counts in proportion. */
-static double time_in_tail_us(const struct statement *statement)
-{
-    const struct histogram *counts = &statement->count_by_service;
-    double wanted = ceil((double)counts->total / 100);
-    double time_us = 0;
-    for (uint32_t bucket = counts->first + counts->length;
-         bucket-- > counts->first && wanted > 0;) {
-        double here = (double)histogram_count_in(counts, bucket);
-        if (here > 0)
-            time_us += (double)histogram_count_in(&statement->time_by_service, bucket) *
-                       fmin(wanted / here, 1);
-        wanted -= here;
-    }
-    return time_us;
-}
-
-void run_derive_tail_shares(struct run *run)
-{
-    struct statement *all = run->statements;
-    for (size_t first = 0, end = 0; first < run->statement_count; first = end) {
-        double total_us = 0;
-        for (; end < run->statement_count && all[end].script == all[first].script; end++)
-            total_us += time_in_tail_us(&all[end]);
-        for (size_t i = first; i < end; i++)
-            all[i].tail_share = total_us > 0 ? time_in_tail_us(&all[i]) / total_us : NAN;
-    }
-}

@@ -36,15 +36,13 @@ void run_free(struct run *run)
     FOR_EACH_FIGURE (figure)
         if (figure->holds == HOLDS_DISTRIBUTION)
             histogram_free(&((struct distribution *)figure_field(figure, run))->histogram);
-    for (size_t i = 0; i < run->statement_count; i++) {
-        histogram_free(&run->statements[i].latency.histogram);
-        histogram_free(&run->statements[i].time_by_service);
-        histogram_free(&run->statements[i].count_by_service);
+    for (int by = 0; by < BREAKDOWN_KINDS; by++) {
+        for (size_t i = 0; i < run->breakdowns[by].count; i++) {
+            histogram_free(&run->breakdowns[by].items[i].latency.histogram);
+            histogram_free(&run->breakdowns[by].items[i].time_by_service);
+            histogram_free(&run->breakdowns[by].items[i].count_by_service);
+        }
     }
-    for (size_t i = 0; i < run->load.step_count; i++)
-        histogram_free(&run->load.steps[i].latency.histogram);
-    for (size_t i = 0; i < run->script_count; i++)
-        histogram_free(&run->scripts[i].latency.histogram);
     xfree(run->clients.items);
     xfree(run->slowest);
     series_free(&run->points);
@@ -124,67 +122,6 @@ void run_time_of_day(const struct run *run, double seconds, struct short_text *o
     if (run->coverage.show_clock && run->coverage.start_unix_us != UNKNOWN &&
         localtime_r(&unix_s, &local) != NULL)
         strftime(out->text, sizeof out->text, "%H:%M:%S", &local);
-}
-
-const struct script_totals *run_find_script(const struct run *run, int number)
-{
-    for (size_t i = 0; i < run->script_count; i++)
-        if (run->scripts[i].number == number)
-            return &run->scripts[i];
-    return NULL;
-}
-
-bool script_is_called(const char *script, const char *name)
-{
-    static const char *const builtins[][2] = {{"tpcb-like", "TPC-B (sort of)"},
-                                              {"simple-update", "simple update"},
-                                              {"select-only", "select only"}};
-    for (size_t i = 0; i < COUNT_OF(builtins); i++)
-        if (strcmp(name, builtins[i][0]) == 0 && strcasestr(script, builtins[i][1]) != NULL)
-            return true;
-    const char *file = strrchr(script, '/') != NULL ? strrchr(script, '/') + 1 : script;
-    size_t length = strlen(name);
-    return strcmp(script, name) == 0 ||
-           (strncmp(file, name, length) == 0 &&
-            (file[length] == '\0' || file + length == strrchr(file, '.')));
-}
-
-double script_time_us(const struct script_totals *script)
-{
-    return script->transactions > 0 ? script->latency.mean_us * (double)script->transactions : 0;
-}
-
-static int most_time_first(const void *left, const void *right)
-{
-    const struct script_totals *a = *(const struct script_totals *const *)left;
-    const struct script_totals *b = *(const struct script_totals *const *)right;
-    if (script_time_us(a) != script_time_us(b))
-        return script_time_us(a) > script_time_us(b) ? -1 : 1;
-    return a->number - b->number;
-}
-
-const struct script_totals **run_scripts_by_time(const struct run *run)
-{
-    const struct script_totals **sorted =
-        xcalloc(run->script_count, sizeof(struct script_totals *));
-    for (size_t i = 0; i < run->script_count; i++)
-        sorted[i] = &run->scripts[i];
-    qsort(sorted, run->script_count, sizeof(struct script_totals *), most_time_first);
-    return sorted;
-}
-
-void runs_number_statements_alike(struct run *runs, size_t count)
-{
-    struct name_index names = {0};
-    for (struct run *run = runs; run < runs + count; run++) {
-        if (!run->scripts_are_statements)
-            continue;
-        for (size_t i = 0; i < run->slowest_count; i++)
-            run->slowest[i].script = (uint16_t)name_index_add(
-                &names, run_find_script(run, run->slowest[i].script)->name);
-        for (size_t i = 0; i < run->script_count; i++)
-            run->scripts[i].number = (int)name_index_add(&names, run->scripts[i].name);
-    }
 }
 
 const char *run_kind_name(enum run_kind kind)

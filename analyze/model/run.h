@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "alloc.h"
+#include "analyze/model/breakdown.h"
 #include "analyze/model/series.h"
 #include "analyze/model/track.h"
 #include "collections.h"
@@ -161,47 +162,12 @@ enum run_kind {
  * many longer ones. All but the first and last are equally long. */
 #define MAX_SLICES 480
 
-struct script_totals {
-    int number; /* from 0, as in the log */
-    char *name;
-    int64_t transactions;
-    int64_t skipped;
-    int64_t failed;
-    struct distribution latency;
-};
-
-/* One command of a script, under -r. */
-struct statement {
-    int script;
-    int line;   /* from 1, or UNKNOWN */
-    char *text; /* without secrets */
-    struct distribution latency;
-    double tail_share; /* of the time of the slowest 1% of its script's transactions */
-    /* What that share comes from, and can be added: the time that it took, and the number of its
-     * script's successes, each by the transactions' service time. Empty if not known. */
-    struct histogram time_by_service;
-    struct histogram count_by_service;
-};
-
-/* A step of a changing rate, or a tenth of a ramp, with the transactions that ended in it. */
-struct rate_step {
-    struct span span;
-    double rate; /* offered, on average */
-    int64_t transactions;
-    int64_t skipped;
-    int64_t failed;
-    int64_t inherited; /* of those three: already waiting when the step began */
-    struct distribution latency;
-};
-
 /* How the load changed. The offered rate is a track too, and what went wrong is among the events.
  */
 struct offered_load {
     struct rate_plan *plan; /* NULL unless the rate changed */
-    struct rate_step *steps;
-    size_t step_count;
-    bool may_pause;    /* the input may be of real users, or only of their slow statements */
-    bool knows_errors; /* errors, aborts and outages were recorded, so no event means none */
+    bool may_pause;         /* the input may be of real users, or only of their slow statements */
+    bool knows_errors;      /* errors, aborts and outages were recorded, so no event means none */
 };
 
 /* What tracks and events cannot tell about the server. */
@@ -336,11 +302,7 @@ struct run {
     struct capacity capacity;
     struct distribution measures[MEASURE_COUNT];
     struct cpu_time client_cpu;
-    struct script_totals *scripts;
-    size_t script_count;
-    bool scripts_are_statements; /* as a server logged them: there may be hundreds, named by SQL */
-    struct statement *statements;
-    size_t statement_count;
+    struct breakdown breakdowns[BREAKDOWN_KINDS]; /* as recorded; breakdown_of gives them in full */
     struct client_list clients;
     struct record *slowest; /* slowest first; only when asked for */
     size_t slowest_count;
@@ -397,25 +359,6 @@ char *run_title(const struct run *run);
 
 /* Under --clock, and if the run tells when it was, puts "14:02:11" in `out`; else leaves it. */
 void run_time_of_day(const struct run *run, double seconds, struct short_text *out);
-
-/* The script with this number, or NULL. */
-const struct script_totals *run_find_script(const struct run *run, int number);
-
-/* Whether a user means this script by the name: its path, its file name with or without the ending,
- * or the name of a built-in script. */
-bool script_is_called(const char *script, const char *name);
-
-/* How many of a server's statements get shown and compared. */
-#define COSTLIEST_STATEMENTS 10
-
-/* The time that a script's transactions took together. */
-double script_time_us(const struct script_totals *script);
-
-/* The run's scripts, with the most time first. */
-const struct script_totals **run_scripts_by_time(const struct run *run);
-
-/* Gives statements of one name the same number in all these runs. */
-void runs_number_statements_alike(struct run *runs, size_t count);
 
 /* "run", "transaction-log", ... */
 const char *run_kind_name(enum run_kind kind);
@@ -510,8 +453,5 @@ void figure_copy(const struct run_figure *figure, struct run *into, const struct
 
 /* Sets the rate's factor and track from the plan, if there is one. Needs the run's points. */
 void run_derive_offered_rate(struct run *run);
-
-/* Sets the tail share of each statement that has its times by service. */
-void run_derive_tail_shares(struct run *run);
 
 #endif

@@ -110,13 +110,7 @@ const struct run_figure run_figures[] = {
     {AT(capacity.client_is_limit), MERGE_ANY},
 
     /* Lists and series. */
-    {AT(scripts), MERGE_BY_CODE},
-    {AT(script_count), MERGE_BY_CODE},
-    {AT(scripts_are_statements), MERGE_BY_CODE},
-    {AT(statements), MERGE_BY_CODE},
-    {AT(statement_count), MERGE_BY_CODE},
-    {AT(load.steps), MERGE_BY_CODE},
-    {AT(load.step_count), MERGE_BY_CODE},
+    {AT(breakdowns), MERGE_BY_CODE},
     {AT(load.plan), MERGE_BY_CODE},
     {AT(clients), MERGE_BY_CODE},
     {AT(slowest), MERGE_BY_CODE},

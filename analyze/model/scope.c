@@ -82,20 +82,21 @@ bool scope_place_window(struct scope *scope, const struct coverage *whole, struc
 /* UNKNOWN, with the reason in `miss`, unless exactly one script has the name. */
 static int find_script(const struct run *run, const char *name, struct error *miss)
 {
-    const char *only = run->script_count == 0 ? factor_text(run, FACTOR_WORKLOAD) : NULL;
+    const struct breakdown *scripts = &run->breakdowns[run_script_kind(run)];
+    const char *only = scripts->count == 0 ? factor_text(run, FACTOR_WORKLOAD) : NULL;
     if (only != NULL && script_is_called(only, name))
         return 0;
     int number = UNKNOWN;
     size_t found = 0;
     struct text names = {0};
     text_add(&names, only != NULL ? only : "");
-    for (size_t i = 0; i < run->script_count; i++) {
-        const struct script_totals *script = &run->scripts[i];
+    for (size_t i = 0; i < scripts->count; i++) {
+        const struct entry *script = &scripts->items[i];
         if (script->name == NULL)
             continue;
         text_printf(&names, "%s%s", names.length > 0 ? ", " : "", script->name);
         if (script_is_called(script->name, name) && found++ == 0)
-            number = script->number;
+            number = script->script;
     }
     if (names.length == 0)
         error_set(miss, "it does not name its scripts, so give --script a number");

@@ -104,37 +104,16 @@ const char *track_wait_event(const struct track *track)
     return strncmp(track->name, WAIT_TRACK_PREFIX, length) == 0 ? track->name + length : NULL;
 }
 
-static int by_falling_share(const void *left, const void *right)
+double wait_track_backend_s(const struct track *track)
 {
-    const struct wait_event *a = left;
-    const struct wait_event *b = right;
-    return a->share > b->share ? -1 : a->share < b->share ? 1 : a->track < b->track ? -1 : 1;
+    double backend_s = 0;
+    for (size_t i = 0; i < track->count; i++)
+        backend_s +=
+            column_at(&track->values, i) * fmin(column_at(&track->lengths_s, i), MAX_WAIT_WEIGHT_S);
+    return backend_s;
 }
 
-struct wait_event *tracks_wait_events(const struct tracks *tracks, size_t *count)
-{
-    struct wait_event *waits = NULL;
-    double total = 0;
-    *count = 0;
-    for (size_t i = 0; i < tracks->count; i++) {
-        const struct track *track = &tracks->items[i];
-        double backend_s = 0;
-        for (size_t j = 0; track_wait_event(track) != NULL && j < track->count; j++)
-            backend_s += column_at(&track->values, j) *
-                         fmin(column_at(&track->lengths_s, j), MAX_WAIT_WEIGHT_S);
-        if (backend_s <= 0)
-            continue;
-        *APPEND(waits, *count) = (struct wait_event){track_wait_event(track), backend_s, track};
-        total += backend_s;
-    }
-    for (size_t i = 0; i < *count; i++)
-        waits[i].share /= total;
-    if (*count > 1)
-        qsort(waits, *count, sizeof *waits, by_falling_share);
-    return waits;
-}
-
-static const char *latest_name(const char *event)
+const char *wait_event_latest_name(const char *event)
 {
     static const char *const renamed[][2] = {
         {"LWLock:BufferIO", "IPC:BufferIO"},
@@ -150,7 +129,7 @@ static const char *latest_name(const char *event)
 
 bool same_wait_event(const char *a, const char *b)
 {
-    return strcasecmp(latest_name(a), latest_name(b)) == 0;
+    return strcasecmp(wait_event_latest_name(a), wait_event_latest_name(b)) == 0;
 }
 
 static size_t place_after(const struct events *events, double start_s)

@@ -67,20 +67,16 @@ double track_mean(const struct track *track, struct span span);
 #define WAIT_TRACK_PREFIX "wait:"
 #define TRACK_ACTIVE "active_backends"
 
-struct wait_event {
-    const char *name; /* "LWLock:WALWrite"; "CPU" for an active backend that is not waiting */
-    double share;     /* of all samples of active backends */
-    const struct track *track;
-};
-
 /* The wait event's name, or NULL for another kind of track. */
 const char *track_wait_event(const struct track *track);
 
-/* Largest share first. They point into the tracks. */
-struct wait_event *tracks_wait_events(const struct tracks *tracks, size_t *count);
+/* The time that backends were seen to spend in a wait event, summed over the backends. */
+double wait_track_backend_s(const struct track *track);
 
-/* PostgreSQL 17 changed the capitals of many: IO:WALSync is now IO:WalSync. A few have new names.
- */
+/* A few wait events were renamed between versions of PostgreSQL. */
+const char *wait_event_latest_name(const char *event);
+
+/* Allows for that, and for the capitals that PostgreSQL 17 changed: IO:WALSync is IO:WalSync. */
 bool same_wait_event(const char *a, const char *b);
 
 /* Zero is the empty list. Events are in order of their start. */

@@ -255,19 +255,20 @@ static bool finish_run(struct hdr_reader *reader, struct error *error)
     bool has_tags = from->tags.count > 1 || strcmp(from->tags.names[0], NO_TAG) != 0;
     for (size_t i = 0; has_tags && i < from->tags.count; i++)
         if (scope_has_script(&options->scope, (int)i))
-            *APPEND(run->scripts, run->script_count) = (struct script_totals){
-                .number = (int)i,
-                .name = xstrdup(from->tags.names[i]),
-                .transactions = count_from_double(from->tallies[i].sums.successes),
-                .skipped = UNKNOWN,
-                .failed = UNKNOWN,
-                .latency = distribution_of_tally(&from->tallies[i]),
-            };
-    if (run->script_count > 1)
+            run_add_entry(run, BY_SCRIPT,
+                          (struct entry){
+                              .script = (int)i,
+                              .name = xstrdup(from->tags.names[i]),
+                              .count = count_from_double(from->tallies[i].sums.successes),
+                              .skipped = UNKNOWN,
+                              .failed = UNKNOWN,
+                              .latency = distribution_of_tally(&from->tallies[i]),
+                          });
+    if (run->breakdowns[BY_SCRIPT].count > 1)
         warnings_add(&run->warnings, WARNING_ASSUMED,
                      "the figures add up %zu tags; if those time the same operations, choose one "
                      "with --script",
-                     run->script_count);
+                     run->breakdowns[BY_SCRIPT].count);
     if (options->unit_ns == 0 && !from->unit_is_stated)
         warnings_add(&run->warnings, WARNING_ASSUMED,
                      "values are taken as nanoseconds, as is usual in an interval log; if they are "

@@ -396,9 +396,9 @@ static bool report_list(struct list_reader *reader, struct run *run, struct erro
     bool knows_failures = reader->columns.success != NO_COLUMN;
     run->counts.skipped = UNKNOWN;
     run->counts.failed = knows_failures ? run->counts.failed : UNKNOWN;
-    for (size_t i = 0; i < run->script_count; i++) {
-        run->scripts[i].skipped = UNKNOWN;
-        run->scripts[i].failed = run->counts.failed;
+    for (size_t i = 0; i < run->breakdowns[BY_SCRIPT].count; i++) {
+        run->breakdowns[BY_SCRIPT].items[i].skipped = UNKNOWN;
+        run->breakdowns[BY_SCRIPT].items[i].failed = run->counts.failed;
     }
     run->load.may_pause = true;
     run->provenance.form = reader->form;

@@ -442,12 +442,11 @@ static void finish_scripts(struct lane *lane, double scale, struct run *run)
             continue;
         skipped += script->skipped;
         failed += script->failed;
-        struct script_totals *made = APPEND(run->scripts, run->script_count);
-        made->number = number;
+        struct entry *made = run_add_entry(run, BY_SCRIPT, (struct entry){.script = number});
         made->skipped = scaled(script->skipped, scale);
         made->failed = scaled(script->failed, scale);
         made->latency = durations_finish(&script->latency);
-        made->transactions = scaled((int64_t)made->latency.histogram.total, scale);
+        made->count = scaled((int64_t)made->latency.histogram.total, scale);
     }
     run->counts.skipped = scaled(skipped, scale);
     run->counts.failed = scaled(failed, scale);

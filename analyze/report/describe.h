@@ -63,6 +63,12 @@ struct short_text format_offset(double seconds);
 /* The same, or under --clock the local time of day: "14:02:11". */
 struct short_text format_moment(const struct run *run, double seconds);
 
+/* The same, but a time in the run has decimals: "95.25s". */
+struct short_text format_fine_moment(const struct run *run, double time_s, int decimals);
+
+/* "at 9.5s", or "9.5s to 12.0s". */
+struct short_text format_when(const struct run *run, struct span span);
+
 static inline enum tone verdict_tone(enum verdict verdict)
 {
     return verdict == VERDICT_BETTER ? TONE_GOOD : verdict == VERDICT_WORSE ? TONE_BAD : TONE_PLAIN;
@@ -151,22 +157,16 @@ void describe_warnings(struct document *document, const struct warnings *warning
 void describe_facts(struct document *document, const struct run *run);
 void describe_episodes(struct document *document, const struct run *run);
 
-/* ---- describe_load.c ----
- * Words a run's steps, failures and statements. Each adds nothing if the run has none. */
+/* ---- describe_breakdowns.c ----
+ * The tables of breakdowns. Each function adds nothing if there is nothing to show. */
 
-void describe_steps(struct document *document, const struct run *run);
+/* The run's table of this kind, with the sentences that explain it. */
+void describe_breakdown(struct document *document, const struct run *run, enum breakdown_by by);
 
-/* Outages, clients that died, errors and unknown commits. */
-void describe_failures(struct document *document, const struct run *run);
-
-void describe_statements(struct document *document, const struct run *run);
-
-/* The two headings are those of the comparison's other tables. */
+/* `baseline` and `candidate` are the headings that the comparison's other tables have. */
 void describe_statement_changes(struct document *document, const struct comparison *comparison,
-                                const struct compare_options *options, const char *baseline,
-                                const char *candidate);
-
-/* "3: SELECT ...", short enough for a table. */
-char *statement_name(const struct statement *statement) NEVER_NULL;
+                                const char *baseline, const char *candidate);
+void describe_wait_changes(struct document *document, const struct comparison *comparison,
+                           const char *baseline, const char *candidate);
 
 #endif

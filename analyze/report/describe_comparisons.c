@@ -8,9 +8,6 @@
 #define MOST_COMMANDS 4
 #define MOST_LISTED_MACHINES 3
 
-#define TOP_WAIT_CHANGES 6
-#define SMALLEST_WAIT_SHARE 0.005
-
 /* What the columns of the two sides are called. */
 struct side_headings {
     const char *baseline;
@@ -129,15 +126,15 @@ static void add_metrics(struct document *document, const struct comparison *comp
         }
         add_metric_row(table, comparison, &comparison->metrics[i], judged);
     }
-    for (size_t i = 0; i < comparison->script_metric_count; i++) {
-        const struct script_totals *script = comparison->script_metrics[i].metric.script;
-        if (i == 0 || script != comparison->script_metrics[i - 1].metric.script) {
-            table_add_row(table);
-            table_add_cell(table, "Script %d%s%s: tps, and latency in ms", script->number,
-                           script->name != NULL ? ", " : "",
-                           script->name != NULL ? script->name : "");
-        }
-        add_metric_row(table, comparison, &comparison->script_metrics[i], judged);
+    const struct entry_changes *scripts =
+        &comparison->changes[run_script_kind(comparison->baseline->runs[0])];
+    for (size_t i = 0; i < scripts->count; i++) {
+        const struct entry *script = scripts->items[i].entry;
+        table_add_row(table);
+        table_add_cell(table, "Script %d%s%s: tps, and latency in ms", script->script,
+                       script->name != NULL ? ", " : "", script->name != NULL ? script->name : "");
+        for (size_t j = 0; j < scripts->items[i].metric_count; j++)
+            add_metric_row(table, comparison, &scripts->items[i].metrics[j], judged);
     }
 }
 
@@ -211,34 +208,6 @@ static void add_crossovers(struct document *document, const struct comparison *c
         document_add(document, BLOCK_PARAGRAPH, "%s", crossover_sentence(comparison, i));
 }
 
-static void add_waits(struct document *document, const struct comparison *comparison)
-{
-    if (comparison->wait_count == 0)
-        return;
-    struct side_headings headings = headings_of(comparison);
-    bool with_interval = !isnan(comparison->waits[0].change.low);
-    struct table *table = document_add_table(document, with_interval ? "lrrrr" : "lrrr", true);
-    TABLE_ADD_ROW(table, "Share of active backends", headings.baseline, headings.candidate,
-                  "change", with_interval ? "95% interval" : NULL);
-    for (size_t i = 0; i < comparison->wait_count && table->row_count <= TOP_WAIT_CHANGES; i++) {
-        const struct wait_change *wait = &comparison->waits[i];
-        if (fmax(wait->baseline_share, wait->candidate_share) < SMALLEST_WAIT_SHARE)
-            continue;
-        TABLE_ADD_ROW(table, wait->event, format_share(wait->baseline_share).text,
-                      format_share(wait->candidate_share).text);
-        double points = 100 * (wait->candidate_share - wait->baseline_share);
-        table_add_cell(table, "%+.1f", fabs(points) < 0.05 ? 0 : points);
-        if (with_interval)
-            table_add_cell(table, "[%+.1f, %+.1f]", 100 * wait->change.low,
-                           100 * wait->change.high);
-    }
-    /* A share can rise while its backends grow fewer. */
-    TABLE_ADD_ROW(table, "(mean number active)",
-                  format_fixed(side_active_backends(comparison->baseline), 2).text,
-                  format_fixed(side_active_backends(comparison->candidate), 2).text, "",
-                  with_interval ? "" : NULL);
-}
-
 static const char *or_default(const char *setting)
 {
     return setting != NULL ? setting : DEFAULT_SETTING;
@@ -277,7 +246,8 @@ static struct comparison_key contents_of(const struct comparisons *all)
     for (size_t index = 0; index < all->count; index++) {
         const struct comparison *one = &all->items[index];
         contents.throttled |= one->throttled;
-        contents.waits |= one->wait_count > 0 && isnan(one->waits[0].change.low);
+        const struct entry_changes *waits = &one->changes[BY_WAIT_EVENT];
+        contents.waits |= waits->count > 0 && isnan(waits->items[0].difference.low);
         for (size_t i = 0; i < one->metric_count; i++) {
             const struct metric_comparison *compared = &one->metrics[i];
             bool repeated = compared->baseline_runs > 1 && compared->candidate_runs > 1;
@@ -361,9 +331,8 @@ void describe_comparisons(struct document *document, const struct comparisons *c
         add_each_run(document, comparison);
         add_crossovers(document, comparison);
         struct side_headings headings = headings_of(comparison);
-        describe_statement_changes(document, comparison, &comparisons->options, headings.baseline,
-                                   headings.candidate);
-        add_waits(document, comparison);
+        describe_statement_changes(document, comparison, headings.baseline, headings.candidate);
+        describe_wait_changes(document, comparison, headings.baseline, headings.candidate);
         if (settings_are_new(&settings_shown, comparison))
             add_settings(document, comparison);
     }

@@ -2,11 +2,11 @@
 #include <string.h>
 
 #include "analyze/report/describe.h"
-#include "analyze/stats/metric.h"
+#include "analyze/stats/review.h"
 #include "text.h"
 
-#define STATEMENT_WIDTH 72
-#define TOP_WAIT_EVENTS 6
+/* JSON has them all. */
+#define MOST_OUTAGES 5
 
 /* One row of the table of distributions. */
 struct figure_row {
@@ -148,86 +148,10 @@ static void describe_corrections(struct document *document, const struct run *ru
     }
 }
 
-static void add_count_cell(struct table *table, int64_t count)
-{
-    table_add_cell(table, "%s", count == UNKNOWN ? "-" : format_count(count).text);
-}
-
 static void add_percentile_cell(struct table *table, const struct distribution *latency,
                                 double percent)
 {
     table_add_cell(table, "%s", format_ms(distribution_percentile_us(latency, percent)).text);
-}
-
-static void describe_logged_statements(struct document *document, const struct run *run)
-{
-    size_t count = run->script_count;
-    const struct script_totals **sorted = run_scripts_by_time(run);
-    double all_us = 0;
-    for (size_t i = 0; i < count; i++)
-        all_us += script_time_us(sorted[i]);
-    struct table *table = document_add_table(document, "rrrrrl", true);
-    TABLE_ADD_ROW(table, "Script", "of time", "calls", "mean ms", "p99 ms", "statement");
-    for (size_t i = 0; i < count && i < COSTLIEST_STATEMENTS; i++) {
-        const char *name = sorted[i]->name != NULL ? sorted[i]->name : "";
-        int shown = 0;
-        for (int chars = 0; chars < STATEMENT_WIDTH; chars++)
-            shown += (int)utf8_char_length(name + shown);
-        table_add_row(table);
-        table_add_cell(table, "%d", sorted[i]->number);
-        table_add_cell(table, "%.1f%%", 100 * script_time_us(sorted[i]) / fmax(all_us, 1));
-        add_count_cell(table, sorted[i]->transactions);
-        table_add_cell(table, "%s", format_ms(sorted[i]->latency.mean_us).text);
-        add_percentile_cell(table, &sorted[i]->latency, 99);
-        table_add_cell(table, "%.*s%s", shown, name, name[shown] != '\0' ? "..." : "");
-    }
-    if (count > COSTLIEST_STATEMENTS) {
-        TABLE_ADD_ROW(table, "", "", "", "", "");
-        table_add_cell(table, "and %zu more; --json has all", count - COSTLIEST_STATEMENTS);
-    }
-}
-
-static void describe_scripts(struct document *document, const struct run *run)
-{
-    if (run->scripts_are_statements) {
-        describe_logged_statements(document, run);
-        return;
-    }
-    if (run->script_count < 2)
-        return;
-    bool with_losses = run->counts.failed > 0 || run->counts.skipped > 0;
-    struct table *table = document_add_table(document, with_losses ? "lrrrrrr" : "lrrrr", true);
-    TABLE_ADD_ROW(table, "Script", "succeeded", "tps", "mean ms", "p99 ms");
-    if (with_losses) {
-        table_add_cell(table, "failed");
-        table_add_cell(table, "skipped");
-    }
-    for (size_t i = 0; i < run->script_count; i++) {
-        const struct script_totals *script = &run->scripts[i];
-        table_add_row(table);
-        table_add_cell(table, "%d%s%s", script->number, script->name != NULL ? " " : "",
-                       script->name != NULL ? script->name : "");
-        add_count_cell(table, script->transactions);
-        table_add_cell(table, "%s", format_tps(run_script_tps(run, script)).text);
-        table_add_cell(table, "%s", format_ms(script->latency.mean_us).text);
-        add_percentile_cell(table, &script->latency, 99);
-        if (with_losses) {
-            add_count_cell(table, script->failed);
-            add_count_cell(table, script->skipped);
-        }
-    }
-}
-
-static void describe_wait_events(struct document *document, const struct run *run)
-{
-    size_t count;
-    struct wait_event *waits = tracks_wait_events(&run->tracks, &count);
-    if (count == 0)
-        return;
-    struct table *table = document_add_table(document, "lr", true);
-    TABLE_ADD_ROW(table, "Top wait events", "share of active backends");
-    for (size_t i = 0; i < count && i < TOP_WAIT_EVENTS; i++)
-        TABLE_ADD_ROW(table, waits[i].name, format_share(waits[i].share).text);
 }
 
 static void add_latency_row(struct table *table, const char *name,
@@ -249,6 +173,72 @@ static void describe_checkpoint_latency(struct document *document, const struct 
     add_latency_row(table, "outside checkpoints", &run->server.latency_outside_checkpoints);
 }
 
+static void describe_outage(struct document *document, const struct run *run,
+                            const struct outage *outage)
+{
+    struct text text = {0};
+    text_printf(&text, "Outage of %s%.2f s, from %s", outage->ended ? "" : "at least ",
+                span_length_s(outage->span), format_fine_moment(run, outage->span.start_s, 2).text);
+    if (outage->ended)
+        text_printf(&text, " to %s.", format_fine_moment(run, outage->span.end_s, 2).text);
+    else
+        text_add(&text, "; the server was not back by the end.");
+    if (outage->host_after != NULL && !same_text(outage->host_before, outage->host_after))
+        text_printf(&text, " %s served before, and %s after.", outage->host_before,
+                    outage->host_after);
+    else if (outage->host_before != NULL)
+        text_printf(&text, " %s served before%s.", outage->host_before,
+                    outage->ended ? " and after" : "");
+    if (isinf(outage->recovery_s))
+        text_printf(&text, " Throughput did not return to %.0f%% of its level.",
+                    100 * RECOVERED_SHARE);
+    else if (outage->recovery_s < 0.05)
+        text_add(&text, " Throughput recovered at once.");
+    else if (!isnan(outage->recovery_s))
+        text_printf(&text, " Throughput recovered about %.1f s later.", outage->recovery_s);
+    document_add(document, BLOCK_PARAGRAPH, "%s", text.data);
+}
+
+static void describe_outages(struct document *document, const struct run *run)
+{
+    size_t count;
+    struct outage *outages = outages_find(run, &count);
+    double others_s = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (i < MOST_OUTAGES)
+            describe_outage(document, run, &outages[i]);
+        else
+            others_s += span_length_s(outages[i].span);
+    }
+    if (count > MOST_OUTAGES)
+        document_add(document, BLOCK_PARAGRAPH, "%zu more outage%s, of %.2f s in all; see --json.",
+                     count - MOST_OUTAGES, plural(count - MOST_OUTAGES), others_s);
+}
+
+/* Outages, clients that died, errors and unknown commits. */
+static void describe_failures(struct document *document, const struct run *run)
+{
+    describe_outages(document, run);
+    struct entry aborts = events_total(run, EVENT_ABORT, NULL);
+    if (aborts.count > 0)
+        document_add(document, BLOCK_PARAGRAPH, "%s of %s clients died, %s%s; the first: %s",
+                     format_count(aborts.count).text,
+                     format_fixed(factor_number(run, FACTOR_CLIENT), 0).text,
+                     span_length_s(aborts.span) < 0.1 ? "" : "from ",
+                     format_when(run, aborts.span).text,
+                     aborts.example != NULL ? aborts.example : "?")
+            ->tone = TONE_BAD;
+    if (!run_knows_errors(run))
+        return;
+    describe_breakdown(document, run, BY_ERROR);
+    int64_t unknown = events_total(run, EVENT_ERROR, SQLSTATE_COMMIT_UNKNOWN).count;
+    if (unknown > 0)
+        document_add(document, BLOCK_PARAGRAPH,
+                     "The outcome of %s commit%s is unknown: the server may have kept what is not "
+                     "counted as a success.",
+                     format_count(unknown).text, plural((size_t)unknown));
+}
+
 void describe_run(struct document *document, const struct run *run,
                   const struct percentiles *percentiles)
 {
@@ -259,12 +249,12 @@ void describe_run(struct document *document, const struct run *run,
                      run->capacity.tps, run->capacity.limits);
     describe_facts(document, run);
     describe_failures(document, run);
-    describe_steps(document, run);
+    describe_breakdown(document, run, BY_STEP);
     describe_distributions(document, run, percentiles);
     describe_corrections(document, run);
-    describe_scripts(document, run);
-    describe_statements(document, run);
+    describe_breakdown(document, run, run_script_kind(run));
+    describe_breakdown(document, run, BY_STATEMENT);
     describe_episodes(document, run);
-    describe_wait_events(document, run);
+    describe_breakdown(document, run, BY_WAIT_EVENT);
     describe_checkpoint_latency(document, run);
 }

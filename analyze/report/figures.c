@@ -146,3 +146,23 @@ struct short_text format_moment(const struct run *run, double seconds)
     run_time_of_day(run, seconds, &out);
     return out;
 }
+
+struct short_text format_fine_moment(const struct run *run, double time_s, int decimals)
+{
+    struct short_text moment;
+    snprintf(moment.text, sizeof moment.text, "%.*fs", decimals, time_s);
+    return run->coverage.show_clock ? format_moment(run, time_s) : moment;
+}
+
+struct short_text format_when(const struct run *run, struct span span)
+{
+    struct short_text when;
+    if (span_length_s(span) < 0.1)
+        snprintf(when.text, sizeof when.text, "at %.20s",
+                 format_fine_moment(run, span.start_s, 1).text);
+    else
+        snprintf(when.text, sizeof when.text, "%.20s to %.20s",
+                 format_fine_moment(run, span.start_s, 1).text,
+                 format_fine_moment(run, span.end_s, 1).text);
+    return when;
+}

@@ -29,8 +29,12 @@ json_t *json_of_distribution(const struct distribution *distribution,
 /* Adds a run's steps, outages, errors, aborts and statements to its object. */
 void json_put_load(json_t *object, const struct run *run, const struct percentiles *percentiles);
 
-json_t *json_of_statement_changes(const struct comparison *comparison,
-                                  const struct compare_options *options);
+/* An object for each entry, with the kind's columns; null if the input cannot tell. */
+json_t *json_of_breakdown(const struct run *run, enum breakdown_by by,
+                          const struct percentiles *percentiles);
+
+/* An object with only the columns that say which entry it is. */
+json_t *json_naming_entry(enum breakdown_by by, const struct entry *entry);
 
 /* [low, high] */
 json_t *json_of_interval(struct estimate estimate);

@@ -3,17 +3,28 @@
 
 #define put json_object_set_new
 
+static json_t *with_ratio(json_t *object, const struct ratio *ratio)
+{
+    put(object, "baseline", json_of_number(ratio->baseline));
+    put(object, "value", json_of_number(ratio->candidate));
+    put(object, "ratio", json_of_number(ratio->estimate.value));
+    put(object, "ci95", json_of_interval(ratio->estimate));
+    return object;
+}
+
+static json_t *with_verdict(json_t *object, const struct ratio *ratio)
+{
+    put(with_ratio(object, ratio), "verdict", json_of_text(verdict_name(ratio->verdict)));
+    return object;
+}
+
 static json_t *json_of_metrics(const struct metric_comparison *all, size_t count)
 {
     json_t *metrics = json_object();
     for (size_t i = 0; i < count; i++) {
         const struct metric_comparison *compared = &all[i];
         const struct ratio *ratio = &compared->ratio;
-        json_t *object = json_object();
-        put(object, "baseline", json_of_number(ratio->baseline));
-        put(object, "value", json_of_number(ratio->candidate));
-        put(object, "ratio", json_of_number(ratio->estimate.value));
-        put(object, "ci95", json_of_interval(ratio->estimate));
+        json_t *object = with_ratio(json_object(), ratio);
         put(object, "worst_case_ratio", json_of_number(ratio->worst_case));
         put(object, "verdict", json_of_text(verdict_name(ratio->verdict)));
         put(object, "direction",
@@ -57,31 +68,27 @@ static json_t *json_of_setting_changes(const struct comparison *comparison)
     return array;
 }
 
-static json_t *json_of_wait_changes(const struct comparison *comparison)
+static json_t *json_of_entry_changes(const struct comparison *comparison, enum breakdown_by by)
 {
-    json_t *array = comparison->wait_count > 0 ? json_array() : json_null();
-    for (size_t i = 0; i < comparison->wait_count; i++) {
-        json_t *object = json_append_object(array);
-        put(object, "event", json_of_text(comparison->waits[i].event));
-        put(object, "baseline_share", json_of_number(comparison->waits[i].baseline_share));
-        put(object, "share", json_of_number(comparison->waits[i].candidate_share));
-        put(object, "change_ci95", json_of_interval(comparison->waits[i].change));
-    }
-    return array;
-}
-
-static json_t *json_of_script_changes(const struct comparison *comparison)
-{
-    json_t *array = json_array();
-    const struct metric_comparison *all = comparison->script_metrics;
-    for (size_t first = 0, end = 0; first < comparison->script_metric_count; first = end) {
-        const struct script_totals *script = all[first].metric.script;
-        while (end < comparison->script_metric_count && all[end].metric.script == script)
-            end++;
-        json_t *object = json_append_object(array);
-        put(object, "script", json_integer(script->number));
-        put(object, "name", json_of_text(script->name));
-        put(object, "metrics", json_of_metrics(&all[first], end - first));
+    const struct breakdown_kind *kind = &breakdown_kinds[by];
+    const struct entry_changes *changes = &comparison->changes[by];
+    json_t *array = changes->count > 0 || kind->is_script ? json_array() : json_null();
+    for (size_t i = 0; i < changes->count; i++) {
+        const struct entry_change *change = &changes->items[i];
+        json_t *object = json_naming_entry(by, change->entry);
+        json_array_append_new(array, object);
+        if (kind->comparing == COMPARE_SHARES) {
+            put(object, "baseline_share", json_of_number(change->baseline_share));
+            put(object, "share", json_of_number(change->candidate_share));
+            put(object, "change_ci95", json_of_interval(change->difference));
+        } else if (kind->is_script) {
+            put(object, "metrics", json_of_metrics(change->metrics, change->metric_count));
+        } else {
+            with_verdict(object, &change->metrics[0].ratio);
+            put(object, "p99",
+                change->metric_count > 1 ? with_verdict(json_object(), &change->metrics[1].ratio)
+                                         : json_null());
+        }
     }
     return array;
 }
@@ -131,8 +138,7 @@ static json_t *json_of_unmatched(const struct comparisons *comparisons)
     return array;
 }
 
-static void put_comparison(json_t *object, const struct comparison *comparison,
-                           const struct compare_options *options, json_t *gates)
+static void put_comparison(json_t *object, const struct comparison *comparison, json_t *gates)
 {
     const struct metric_comparison *headline = comparison_headline(comparison);
     put(object, "label", json_of_text(comparison->candidate->label));
@@ -148,11 +154,12 @@ static void put_comparison(json_t *object, const struct comparison *comparison,
     put(object, "verdict_metric",
         json_of_text(headline ? metric_name(headline->metric).text : NULL));
     put(object, "metrics", json_of_metrics(comparison->metrics, comparison->metric_count));
-    put(object, "scripts", json_of_script_changes(comparison));
+    put(object, "scripts",
+        json_of_entry_changes(comparison, run_script_kind(comparison->baseline->runs[0])));
     put(object, "crossovers", json_of_crossovers(comparison));
-    put(object, "statements", json_of_statement_changes(comparison, options));
+    put(object, "statements", json_of_entry_changes(comparison, BY_STATEMENT));
     put(object, "server_settings", json_of_setting_changes(comparison));
-    put(object, "wait_events", json_of_wait_changes(comparison));
+    put(object, "wait_events", json_of_entry_changes(comparison, BY_WAIT_EVENT));
     put(object, "baseline_active_backends",
         json_of_number(side_active_backends(comparison->baseline)));
     put(object, "active_backends", json_of_number(side_active_backends(comparison->candidate)));
@@ -173,8 +180,7 @@ void comparisons_print_json(const struct comparisons *comparisons, const struct 
     put(output, "warnings", json_of_warnings(warnings));
     json_t *array = json_array();
     for (size_t i = 0; i < comparisons->count; i++)
-        put_comparison(json_append_object(array), &comparisons->items[i], &comparisons->options,
-                       json_of_gates(gates, i));
+        put_comparison(json_append_object(array), &comparisons->items[i], json_of_gates(gates, i));
     put(output, "comparisons", array);
     json_output_print(output, out);
 }

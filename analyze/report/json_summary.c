@@ -65,23 +65,6 @@ static json_t *json_of_cpu(struct cpu_time time, double us_per_transaction)
     return cpu;
 }
 
-static json_t *json_of_scripts(const struct run *run, const struct percentiles *percentiles)
-{
-    json_t *array = json_array();
-    for (size_t i = 0; i < run->script_count; i++) {
-        const struct script_totals *script = &run->scripts[i];
-        json_t *object = json_append_object(array);
-        put(object, "script", json_integer(script->number));
-        put(object, "name", json_of_text(script->name));
-        put(object, "transactions", json_of_count(script->transactions));
-        put(object, "skipped", json_of_count(script->skipped));
-        put(object, "failed", json_of_count(script->failed));
-        put(object, "tps", json_of_number(run_script_tps(run, script)));
-        put(object, "latency_ms", json_of_distribution(&script->latency, percentiles));
-    }
-    return array;
-}
-
 static json_t *json_of_corrections(const struct run *run)
 {
     json_t *array = json_array();
@@ -169,14 +152,7 @@ static void put_server_activity(json_t *object, const struct run *run)
 {
     const struct server_activity *server = &run->server;
     size_t count;
-    struct wait_event *waits = tracks_wait_events(&run->tracks, &count);
-    json_t *events = server->sampled ? json_array() : json_null();
-    for (size_t i = 0; server->sampled && i < count; i++) {
-        json_t *event = json_append_object(events);
-        put(event, "event", json_of_text(waits[i].name));
-        put(event, "share", json_of_number(waits[i].share));
-    }
-    put(object, "wait_events", events);
+    put(object, "wait_events", json_of_breakdown(run, BY_WAIT_EVENT, NULL));
     struct span *checkpoints = events_spans(&run->events, EVENT_CHECKPOINT, &count);
     put(object, "checkpoints",
         server->sampled || count > 0 ? json_of_spans(checkpoints, count) : json_null());
@@ -264,7 +240,7 @@ static void put_derived(json_t *object, const char *last, const struct run *run,
         put(object, "server_cpu", json_of_cpu(run_server_cpu(run), run_server_cpu_us(run)));
         put(object, "wal_bytes_per_transaction", json_of_number(run_wal_bytes(run)));
     } else if (strcmp(last, "turns.autovacuums") == 0) {
-        put(object, "scripts", json_of_scripts(run, percentiles));
+        put(object, "scripts", json_of_breakdown(run, run_script_kind(run), percentiles));
         put(object, "corrections", json_of_corrections(run));
         put_course(object, run);
         json_put_load(object, run, percentiles);

@@ -23,9 +23,8 @@ static bool any_small_sample(const struct run **runs, size_t count, struct metri
     return false;
 }
 
-static struct metric_comparison compare_metric(const struct compared_runs *runs,
-                                               struct metric metric,
-                                               const struct compare_options *options, size_t cells)
+struct metric_comparison compare_metric(const struct compared_runs *runs, struct metric metric,
+                                        const struct compare_options *options, size_t cells)
 {
     double *baseline = values_of(runs->baseline, runs->baseline_count, metric);
     double *candidate = values_of(runs->candidate, runs->candidate_count, metric);
@@ -66,12 +65,8 @@ static void add_metric(struct comparison *comparison, struct metric metric,
             comparison->candidate_runs = runs.candidate_count;
             comparison->paired = runs.paired;
         }
-        struct metric_comparison compared =
+        *APPEND(comparison->metrics, comparison->metric_count) =
             compare_metric(&runs, metric, options, comparison->cells);
-        if (metric.script != NULL)
-            *APPEND(comparison->script_metrics, comparison->script_metric_count) = compared;
-        else
-            *APPEND(comparison->metrics, comparison->metric_count) = compared;
     }
     compared_runs_free(&runs);
 }
@@ -99,26 +94,6 @@ static void add_metrics(struct comparison *comparison, const struct compare_opti
             add_metric(comparison, METRIC_PERCENTILE(measure, options->percentiles.percents[i]),
                        options);
     }
-}
-
-static void add_script_metrics(struct comparison *comparison, const struct compare_options *options)
-{
-    const struct run *run = comparison->baseline->runs[0];
-    const struct script_totals **by_time =
-        run->scripts_are_statements ? run_scripts_by_time(run) : NULL;
-    size_t count = by_time != NULL && run->script_count > COSTLIEST_STATEMENTS
-                       ? COSTLIEST_STATEMENTS
-                       : run->script_count;
-    for (size_t i = 0;
-         count > 1 && comparison->metric_count > 0 && isnan(run->capacity.tps) && i < count; i++) {
-        struct metric metrics[] = {METRIC_TPS, METRIC_MEAN(MEASURE_LATENCY),
-                                   METRIC_PERCENTILE(MEASURE_LATENCY, 99)};
-        for (size_t j = 0; j < COUNT_OF(metrics); j++) {
-            metrics[j].script = by_time != NULL ? by_time[i] : &run->scripts[i];
-            add_metric(comparison, metrics[j], options);
-        }
-    }
-    xfree(by_time);
 }
 
 static bool side_is_throttled(const struct side *side)
@@ -220,9 +195,9 @@ static void add_comparison(struct comparisons *all, const struct side *baseline,
                                                              : (struct crossovers){0},
     };
     add_metrics(comparison, &all->options);
-    add_script_metrics(comparison, &all->options);
+    for (int by = 0; by < BREAKDOWN_KINDS; by++)
+        comparison->changes[by] = entry_changes_of(comparison, by, &all->options);
     comparison->settings = setting_changes(baseline, candidate, &comparison->setting_count);
-    comparison->waits = wait_changes(baseline, candidate, &comparison->wait_count);
 
     /* Cells are meant to differ. */
     if (!all->across_cells)
@@ -405,10 +380,8 @@ void comparisons_free(struct comparisons *comparisons)
     for (size_t i = 0; i < comparisons->count; i++) {
         struct comparison *comparison = &comparisons->items[i];
         xfree(comparison->metrics);
-        xfree(comparison->script_metrics);
         xfree(comparison->crossovers.items);
         setting_changes_free(comparison->settings, comparison->setting_count);
-        xfree(comparison->waits);
     }
     xfree(comparisons->items);
     xfree(comparisons->overall);

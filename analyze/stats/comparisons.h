@@ -142,18 +142,6 @@ struct setting_change *setting_changes(const struct side *baseline, const struct
                                        size_t *count);
 void setting_changes_free(struct setting_change *changes, size_t count);
 
-struct wait_change {
-    const char *event;
-    double baseline_share; /* of the samples of active backends, averaged over the runs */
-    double candidate_share;
-    struct estimate change; /* their difference; it has an interval if both sides have repeats */
-};
-
-/* The wait events of either side, the one that moved most first; none unless both sides sampled
- * them. The caller frees the array. */
-struct wait_change *wait_changes(const struct side *baseline, const struct side *candidate,
-                                 size_t *count);
-
 /* ---- comparisons.c ----
  * Compares every side with the baseline. */
 
@@ -175,6 +163,29 @@ struct metric_comparison {
     struct ratio ratio;
 };
 
+/* `cells` is as in struct comparison. Both sides must have a run. */
+struct metric_comparison compare_metric(const struct compared_runs *runs, struct metric metric,
+                                        const struct compare_options *options, size_t cells);
+
+/* How one entry of a breakdown differs between two sides. */
+struct entry_change {
+    const struct entry *entry; /* of the first run that has it */
+    /* Where ratios are compared: the tps of a script, the mean and p99, as far as both sides know
+     * them. There is at least one. */
+    struct metric_comparison *metrics;
+    size_t metric_count;
+    /* Where shares are compared: their means over the runs, and the difference of those, which has
+     * an interval if both sides have repeats. */
+    double baseline_share;
+    double candidate_share;
+    struct estimate difference;
+};
+
+struct entry_changes {
+    struct entry_change *items;
+    size_t count;
+};
+
 struct comparison {
     const struct side *baseline;
     const struct side *candidate;
@@ -190,13 +201,10 @@ struct comparison {
     bool throttled;                    /* both sides followed a schedule */
     struct metric_comparison *metrics; /* those that both sides know */
     size_t metric_count;
-    struct metric_comparison *script_metrics; /* by script, if there are several */
-    size_t script_metric_count;
+    struct entry_changes changes[BREAKDOWN_KINDS];
     struct crossovers crossovers;
     struct setting_change *settings;
     size_t setting_count;
-    struct wait_change *waits;
-    size_t wait_count;
 };
 
 /* How one label fared against the baseline in all its cells, by their corrected verdicts. */
@@ -252,20 +260,13 @@ static inline bool comparisons_are_by_cell(const struct comparisons *comparisons
     return comparisons->sides->cell_count > 1 && !comparisons->across_cells;
 }
 
-/* ---- statement_changes.c ----
- * Compares the statements that two sides share. */
+/* ---- entry_changes.c ----
+ * Compares the entries of a breakdown, in the way that its kind asks for. */
 
-/* In milliseconds. The ratio of p99 is NAN unless both sides have percentiles. */
-struct statement_change {
-    const struct statement *statement; /* in one of the candidate's runs */
-    struct ratio mean;
-    struct ratio p99;
-};
-
-/* Statements are the same if their script's number and their text are, and among equals by their
- * order. In the candidate's order; the caller frees the array. */
-struct statement_change *statement_changes(const struct comparison *comparison,
-                                           const struct compare_options *options, size_t *count);
+/* Ratios come in the order of the entries' table, and shares with the largest movement first. The
+ * comparison must already have its metrics. */
+struct entry_changes entry_changes_of(const struct comparison *comparison, enum breakdown_by by,
+                                      const struct compare_options *options);
 
 /* ---- turn_checks.c ----
  * What can mislead when two sides took short turns. docs/statistics.md has the rules. */

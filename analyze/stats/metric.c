@@ -87,32 +87,12 @@ bool percentile_is_supported(const struct histogram *histogram, double percent)
     return count_supports_percentile(histogram->total, percent);
 }
 
-/* By name if both have one, as two runs may list their scripts in different orders. */
-static const struct script_totals *script_like(const struct run *run,
-                                               const struct script_totals *like)
-{
-    for (size_t i = 0; run->scripts_are_statements && i < run->script_count; i++)
-        if (same_text(like->name, run->scripts[i].name))
-            return &run->scripts[i];
-    if (run->scripts_are_statements)
-        return NULL;
-    const struct script_totals *numbered = run_find_script(run, like->number);
-    if (numbered != NULL && (like->name == NULL || numbered->name == NULL ||
-                             same_text(basename(like->name), basename(numbered->name))))
-        return numbered;
-    for (size_t i = 0; like->name != NULL && i < run->script_count; i++)
-        if (run->scripts[i].name != NULL &&
-            same_text(basename(like->name), basename(run->scripts[i].name)))
-            return &run->scripts[i];
-    return NULL;
-}
-
 const struct distribution *metric_distribution(const struct run *run, struct metric metric)
 {
-    if (metric.script == NULL)
+    if (metric.of == NULL)
         return &run->measures[metric.measure];
-    const struct script_totals *script = script_like(run, metric.script);
-    return script != NULL ? &script->latency : NULL;
+    const struct entry *entry = match_entry(metric.of, run);
+    return entry != NULL ? &entry->latency : NULL;
 }
 
 double metric_value(const struct run *run, struct metric metric)
@@ -120,8 +100,8 @@ double metric_value(const struct run *run, struct metric metric)
     const struct distribution *distribution = metric_distribution(run, metric);
     if (distribution == NULL)
         return NAN;
-    if (metric.script != NULL && metric.statistic == STATISTIC_TPS)
-        return run_script_tps(run, script_like(run, metric.script));
+    if (metric.of != NULL && metric.statistic == STATISTIC_TPS)
+        return match_entry(metric.of, run)->tps;
     if (!metric_has_measure(metric))
         return metric_kind(metric)->value(run);
     if (metric.statistic == STATISTIC_MEAN)
@@ -161,6 +141,13 @@ static double resolution_in(const struct run *run, struct metric metric)
 
 double metric_resolution(const struct run **runs, size_t count, struct metric metric)
 {
+    /* A statement can take less than the microsecond that its times are rounded to, and its
+     * percentiles are kept in the coarse buckets of a slice. */
+    if (metric.of != NULL && !metric.of->kind->is_script)
+        return metric.statistic == STATISTIC_MEAN
+                   ? RESOLUTION_MS
+                   : fmax(RESOLUTION_MS,
+                          metric_value(runs[0], metric) / (1 << PRECISION_SLICE.split_bits));
     double coarsest = 0;
     for (size_t i = 0; i < count; i++)
         coarsest = fmax(coarsest, resolution_in(runs[i], metric));
@@ -238,7 +225,7 @@ bool metric_parse(const char *name, struct metric *metric, struct error *error)
 bool metric_equals(struct metric a, struct metric b)
 {
     return a.statistic == b.statistic && a.measure == b.measure && a.percent == b.percent &&
-           a.script == b.script;
+           a.of == b.of;
 }
 
 static double transactions_run(const struct run *run)
@@ -269,13 +256,6 @@ double run_wal_bytes(const struct run *run)
 {
     double bytes = per_transaction(run, TRACK_WAL);
     return bytes < 1 ? 0 : bytes;
-}
-
-double run_script_tps(const struct run *run, const struct script_totals *script)
-{
-    if (script->transactions == UNKNOWN || run->counts.transactions <= 0)
-        return NAN;
-    return run->throughput.tps * (double)script->transactions / (double)run->counts.transactions;
 }
 
 bool run_is_overloaded(const struct run *run)

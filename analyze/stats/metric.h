@@ -46,7 +46,7 @@ struct metric {
     int statistic;        /* its row in metric_kinds */
     enum measure measure; /* of a mean or a percentile */
     double percent;
-    const struct script_totals *script; /* for tps and latency of the script like this; or NULL */
+    const struct match *of; /* for the tps or latency of one entry of a breakdown; or NULL */
 };
 
 #define METRIC_OF(row) ((struct metric){.statistic = (row)})
@@ -80,7 +80,7 @@ static inline bool metric_has_measure(struct metric metric)
     return metric_kind(metric)->value == NULL;
 }
 
-/* What a mean or percentile is of; NULL if the run lacks the script. */
+/* What a mean or percentile is of; NULL if the run lacks the entry. */
 const struct distribution *metric_distribution(const struct run *run, struct metric metric);
 
 /* In the metric's unit; NAN if the run cannot tell. */
@@ -111,9 +111,6 @@ double run_client_cpu_us(const struct run *run);
 double run_server_cpu_us(const struct run *run);
 double run_wal_bytes(const struct run *run);
 struct cpu_time run_server_cpu(const struct run *run);
-
-/* One script's part of the run's tps; NAN if unknown. */
-double run_script_tps(const struct run *run, const struct script_totals *script);
 
 /* Whether it fell behind its rate, by its own account or by its figures. */
 bool run_is_overloaded(const struct run *run);

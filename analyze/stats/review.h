@@ -35,24 +35,8 @@ struct steadiness {
 
 struct steadiness steadiness_of(const struct run *run);
 
-/* ---- load.c ----
- * What a changing load and a failing server did to a run: its steps, outages and errors. */
-
-static inline double step_tps(const struct rate_step *step)
-{
-    return (double)step->transactions / span_length_s(step->span);
-}
-
-/* Whether run->load.steps[index] fell behind its own rate. One that only works off an earlier
- * step's backlog did not. */
-bool step_is_overloaded(const struct run *run, size_t index);
-
-/* Whether it began with enough of a backlog to raise its latencies. */
-bool step_inherits_backlog(const struct run *run, size_t index);
-
-/* The step with the most throughput for its mean latency, provided that a higher rate was
- * overloaded or doubled that latency. Otherwise NULL. */
-const struct rate_step *steps_knee(const struct run *run);
+/* ---- outages.c ----
+ * When the server was down, and how soon throughput recovered. */
 
 /* Points into the run. */
 struct outage {
@@ -70,22 +54,5 @@ struct outage {
 /* In order of time; those that overlap, as of several shards, are one. The caller frees the array.
  */
 struct outage *outages_find(const struct run *run, size_t *count);
-
-/* All the events of one kind and subject. Points into the run. */
-struct event_total {
-    const char *subject;
-    const char *text; /* of the first */
-    int64_t count;
-    struct span span;
-};
-
-/* `subject` is NULL for events without one. */
-struct event_total events_total(const struct run *run, enum event_kind kind, const char *subject);
-
-/* For each SQLSTATE but that of unknown commits, the most frequent first. The caller frees it. */
-struct event_total *errors_find(const struct run *run, size_t *count);
-
-/* Whether the run has a record of its errors, outages and aborts. They are of all scripts. */
-bool run_knows_errors(const struct run *run);
 
 #endif

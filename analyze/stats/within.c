@@ -197,7 +197,7 @@ void within_estimate_each(const struct run *run, const struct percentiles *perce
 struct estimate within_estimate(const struct run *run, struct metric metric)
 {
     double value = metric_value(run, metric);
-    if (metric.statistic > STATISTIC_PERCENTILE || metric.script != NULL ||
+    if (metric.statistic > STATISTIC_PERCENTILE || metric.of != NULL ||
         metric.measure != MEASURE_LATENCY || isnan(value) || run->load.plan != NULL)
         return estimate_without_interval(value);
     if (metric.statistic == STATISTIC_PERCENTILE) {

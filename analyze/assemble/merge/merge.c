@@ -20,12 +20,6 @@ struct merging {
     struct weighted_distribution *scratch; /* room for one from each part */
 };
 
-static void add_count(int64_t *sum, int64_t count)
-{
-    *sum = *sum == UNKNOWN || count == UNKNOWN ? UNKNOWN
-                                               : count_from_double((double)*sum + (double)count);
-}
-
 /* The most that ran at once, judged at the middle of each part; NAN if that is never known. */
 static double peak_of(const struct placement *placement, const char *factor)
 {
@@ -172,49 +166,23 @@ static void merge_figures(struct merging *merging, const struct run *parts, stru
     merged->coverage.duration_s = placement->duration_s;
 }
 
-static void merge_script(struct merging *merging, int number, struct run *merged)
+static bool plans_agree(const struct rate_plan *a, const struct rate_plan *b)
 {
-    struct script_totals *sum = APPEND(merged->scripts, merged->script_count);
-    sum->number = number;
-    size_t count = 0;
-    for (size_t i = 0; i < merging->placement.count; i++) {
-        const struct script_totals *script =
-            run_find_script(merging->placement.parts[i].run, number);
-        if (script == NULL)
-            continue;
-        if (sum->name == NULL && script->name != NULL)
-            sum->name = xstrdup(script->name);
-        add_count(&sum->transactions, script->transactions);
-        add_count(&sum->skipped, script->skipped);
-        add_count(&sum->failed, script->failed);
-        merging->scratch[count++] = (struct weighted_distribution){
-            &script->latency, count_to_double(script->transactions), merging->thinnings[i]};
-    }
-    sum->latency = distributions_merged(merging->scratch, count);
+    return a != NULL && b != NULL && a->count == b->count && a->ramp == b->ramp &&
+           a->duration_us == b->duration_us;
 }
 
-static int compare_scripts(const void *left, const void *right)
+static void merge_plans(const struct run *parts, size_t count, struct run *merged)
 {
-    return ((const struct script_totals *)left)->number -
-           ((const struct script_totals *)right)->number;
-}
-
-static void merge_scripts(struct merging *merging, struct run *merged)
-{
-    const struct placement *placement = &merging->placement;
-    for (size_t i = 0; i < placement->count; i++)
-        if (placement->parts[i].run->script_count == 0 &&
-            placement->parts[i].run->counts.transactions != 0)
+    for (size_t i = 0; i < count; i++)
+        if (!plans_agree(parts[0].load.plan, parts[i].load.plan))
             return;
-    for (size_t i = 0; i < placement->count; i++) {
-        const struct run *part = placement->parts[i].run;
-        merged->scripts_are_statements |= part->scripts_are_statements;
-        for (size_t j = 0; j < part->script_count; j++)
-            if (run_find_script(merged, part->scripts[j].number) == NULL)
-                merge_script(merging, part->scripts[j].number, merged);
-    }
-    if (merged->script_count > 0)
-        qsort(merged->scripts, merged->script_count, sizeof *merged->scripts, compare_scripts);
+    struct rate_plan *plan = merged->load.plan = xcalloc(1, sizeof *plan);
+    *plan = *parts[0].load.plan;
+    for (size_t i = 1; i < count; i++)
+        for (size_t k = 0; k < plan->count; k++)
+            plan->rates[k] += parts[i].load.plan->rates[k];
+    run_derive_offered_rate(merged);
 }
 
 static void merge_slowest(const struct placement *placement, size_t wanted, struct run *merged)
@@ -369,14 +337,15 @@ void merge_runs(struct run *parts, size_t count, const struct input_options *opt
     merge_load(&merging.placement, &parts[0], &merged);
     choose_thinnings(&merging, &merged);
     merge_figures(&merging, parts, &merged);
-    merge_scripts(&merging, &merged);
     merge_points(&merging.placement, &merged);
     if (merging.placement.windows_staggered && merging.placement.side_by_side)
         mark_staggered_edges(&merging.placement, options, &merged);
     merge_slices(&merging.placement, merging.thinnings, options, &merged);
     merge_slowest(&merging.placement, options->slowest_count, &merged);
     take_server_activity(&merging, parts, &merged);
-    merge_steps_and_statements(parts, count, merging.placement.side_by_side, &merged);
+    if (merging.placement.side_by_side)
+        merge_plans(parts, count, &merged);
+    merge_breakdowns(&merging.placement, merging.thinnings, &merged);
     merge_other_factors(parts, count, &merged);
     for (size_t i = 0; i < count; i++) {
         take_lists(&parts[i], &merged);

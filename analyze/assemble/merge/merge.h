@@ -53,7 +53,7 @@ void merge_slices(const struct placement *placement, const double *thinnings,
                   const struct input_options *options, struct run *merged);
 
 /* ---- measures.c ----
- * Merges distributions of durations, and the steps and statements that hold them. */
+ * Merges distributions of durations. */
 
 struct weighted_distribution {
     const struct distribution *distribution;
@@ -68,9 +68,12 @@ struct distribution distributions_merged(const struct weighted_distribution *par
  * others must be thinned to theirs, or its run would outweigh them. */
 void histogram_merge_thinned(struct histogram *into, const struct histogram *from, double thinning);
 
-/* Either is left out unless all parts agree on it, and steps unless the parts ran side by side.
- * Call it once the merged run has its points, tracks and factors. */
-void merge_steps_and_statements(const struct run *parts, size_t count, bool side_by_side,
-                                struct run *merged);
+/* ---- breakdowns.c ----
+ * Adds up the entries of the parts' breakdowns. */
+
+/* `thinnings` is as for merge_slices. The merged run must have its plan of rates, if there is one.
+ */
+void merge_breakdowns(const struct placement *placement, const double *thinnings,
+                      struct run *merged);
 
 #endif

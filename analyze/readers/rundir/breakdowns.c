@@ -68,16 +68,17 @@ static void report_steps(struct step_reading *reading, struct run *run)
         double planned_end_us = fmin((double)rate_plan_step_start_us(plan, i + 1), last_us);
         if (start_us >= planned_end_us)
             continue;
-        *APPEND(run->load.steps, run->load.step_count) = (struct rate_step){
+        struct entry step = {
             .span = {start_us / US_PER_S, (i + 1 < count ? planned_end_us : last_us) / US_PER_S},
             .rate = plan->ramp ? rate_plan_between(plan, start_us, planned_end_us) : plan->rates[i],
-            .transactions = tally_successes(tally),
+            .count = tally_successes(tally),
             .skipped = tally->counters[COUNTER_SKIPPED],
             .failed = tally_failures(tally),
             .inherited = tally->counters[COUNTER_INHERITED],
             .latency = distribution_of(&tally->moments[MEASURE_LATENCY],
                                        &tally->histograms[MEASURE_LATENCY]),
         };
+        run_add_entry(run, BY_STEP, step);
     }
 }
 
@@ -126,30 +127,28 @@ static bool add_statements(void *context, const uint8_t *header, struct tally_fi
 /* Keeps those of the chosen script, if `any`. */
 static void report_statements(struct statement_blocks *reading, bool any, struct run *run)
 {
-    size_t commands = run->statement_count;
+    struct breakdown commands = run->breakdowns[BY_STATEMENT];
     int only_script = reading->choice.extent->scope.script;
-    run->statement_count = 0;
-    for (size_t i = 0; i < commands; i++) {
-        struct statement statement = run->statements[i];
-        struct statement_tally *tally = &reading->tallies[i];
-        if (!any || (only_script != UNKNOWN && statement.script != only_script)) {
-            xfree(statement.text);
+    run->breakdowns[BY_STATEMENT] = (struct breakdown){0};
+    for (size_t i = 0; any && i < commands.count; i++) {
+        if (only_script != UNKNOWN && commands.items[i].script != only_script)
             continue;
-        }
-        statement.latency = distribution_of(&tally->moments, &tally->histogram);
-        statement.time_by_service.precision = statement.count_by_service.precision = PRECISION_TAIL;
-        histogram_merge(&statement.time_by_service, &tally->by_service);
-        histogram_merge(&statement.count_by_service,
-                        &reading->tallies[commands + (size_t)statement.script].by_service);
-        run->statements[run->statement_count++] = statement;
+        struct entry *statement = run_add_entry(run, BY_STATEMENT, commands.items[i]);
+        struct statement_tally *tally = &reading->tallies[i];
+        statement->latency = distribution_of(&tally->moments, &tally->histogram);
+        statement->count = (int64_t)statement->latency.histogram.total;
+        statement->time_by_service.precision = PRECISION_TAIL;
+        statement->count_by_service.precision = PRECISION_TAIL;
+        histogram_merge(&statement->time_by_service, &tally->by_service);
+        histogram_merge(&statement->count_by_service,
+                        &reading->tallies[commands.count + (size_t)statement->script].by_service);
     }
-    run_derive_tail_shares(run);
 }
 
 static void read_statements(const struct source *folder, const struct description *description,
                             const struct extent *extent, struct run *run)
 {
-    size_t count = run->statement_count + description->script_count;
+    size_t count = run->breakdowns[BY_STATEMENT].count + description->script_count;
     struct statement_blocks reading = {.choice = {extent, .next_second = extent->first_second},
                                        .tallies = statement_tallies_create(count),
                                        .count = count};
@@ -180,6 +179,6 @@ void breakdowns_read(const struct source *folder, const struct description *desc
     run_derive_offered_rate(run);
     if (run->load.plan != NULL && extent->scope.script == UNKNOWN)
         read_steps(folder, description, extent, run);
-    if (run->statement_count > 0)
+    if (run->breakdowns[BY_STATEMENT].count > 0)
         read_statements(folder, description, extent, run);
 }

@@ -58,13 +58,13 @@ static void read_commands(const json_t *commands, int script, struct run *run)
     for (size_t i = 0; i < json_array_size(commands); i++) {
         const json_t *command = json_array_get(commands, i);
         int64_t line = get_integer(command, "line");
-        *APPEND(run->statements, run->statement_count) = (struct statement){
+        struct entry statement = {
             .script = script,
             .line = line <= INT32_MAX ? (int)line : UNKNOWN,
-            .text = xstrdup(get_text(command, "text", "?")),
+            .name = xstrdup(get_text(command, "text", "?")),
             .latency = distribution_unknown(),
-            .tail_share = NAN,
         };
+        run_add_entry(run, BY_STATEMENT, statement);
     }
 }
 

@@ -231,14 +231,15 @@ static void finish_scripts(struct gather *gather)
         if (!scope_has_script(&gather->extent->scope, number) || (!named && tally_is_empty(tally)))
             continue;
         tally_merge(&gather->chosen, tally);
-        *APPEND(run->scripts, run->script_count) = (struct script_totals){
-            .number = number,
+        struct entry script = {
+            .script = number,
             .name = named ? xstrdup(description->script_names[number]) : NULL,
-            .transactions = tally_successes(tally),
+            .count = tally_successes(tally),
             .skipped = tally->counters[COUNTER_SKIPPED],
             .failed = tally_failures(tally),
             .latency = take_distribution(tally, MEASURE_LATENCY),
         };
+        run_add_entry(run, BY_SCRIPT, script);
     }
 }
 

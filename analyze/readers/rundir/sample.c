@@ -217,10 +217,10 @@ static void scale_counts(struct run *run, double scale)
                          &run->counts.retried, &run->counts.retries};
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         scale_count(counts[i], scale);
-    for (size_t i = 0; i < run->script_count; i++) {
-        scale_count(&run->scripts[i].transactions, scale);
-        scale_count(&run->scripts[i].skipped, scale);
-        scale_count(&run->scripts[i].failed, scale);
+    for (size_t i = 0; i < run->breakdowns[BY_SCRIPT].count; i++) {
+        scale_count(&run->breakdowns[BY_SCRIPT].items[i].count, scale);
+        scale_count(&run->breakdowns[BY_SCRIPT].items[i].skipped, scale);
+        scale_count(&run->breakdowns[BY_SCRIPT].items[i].failed, scale);
     }
     series_scale(&run->points, scale);
     run->throughput.tps *= scale;

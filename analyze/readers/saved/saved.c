@@ -315,12 +315,12 @@ static bool take_statement(struct printed_summary *summary, const struct speaker
                 speaker->part == PART_SCRIPT
                     ? summary->scripts[summary->script_count - 1].figures.of[FIGURE_SCRIPT]
                     : 1;
-            struct statement statement = {
+            struct entry statement = {
                 .script = (int)fmin(fmax(script - 1, 0), UINT16_MAX),
                 .line = UNKNOWN,
-                .text = redact_script(match.rest),
+                .name = redact_script(match.rest),
+                .count = UNKNOWN,
                 .latency = distribution_unknown(),
-                .tail_share = NAN,
             };
             statement.latency.mean_us = match.numbers[0] * 1000;
             *APPEND(summary->statements, summary->statement_count) = statement;

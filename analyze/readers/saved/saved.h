@@ -262,7 +262,7 @@ struct printed_summary {
     bool aborted;
     struct printed_script *scripts;
     size_t script_count;
-    struct statement *statements;
+    struct entry *statements;
     size_t statement_count;
     struct warnings warnings;
 };

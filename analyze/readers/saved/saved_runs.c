@@ -20,34 +20,30 @@ static void forget_totals(struct run *run)
     run->correction_count = 0;
 }
 
-static void keep_scripts(struct run *run, int number)
+static void keep_script(struct breakdown *breakdown, int number)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < run->script_count; i++) {
-        if (run->scripts[i].number == number && kept == 0)
-            run->scripts[kept++] = run->scripts[i];
-    }
-    run->script_count = kept;
-    kept = 0;
-    for (size_t i = 0; i < run->statement_count; i++) {
-        if (run->statements[i].script == number)
-            run->statements[kept++] = run->statements[i];
-    }
-    run->statement_count = kept;
+    for (size_t i = 0; i < breakdown->count; i++)
+        if (breakdown->items[i].script == number)
+            breakdown->items[kept++] = breakdown->items[i];
+    breakdown->count = kept;
 }
 
 static bool narrow_to_script(int number, struct run *run, struct error *error)
 {
-    size_t script_count = run->script_count;
-    keep_scripts(run, number);
-    if (run->script_count == 0 && script_count > 0)
+    struct breakdown *scripts = &run->breakdowns[BY_SCRIPT];
+    size_t script_count = scripts->count;
+    keep_script(scripts, number);
+    keep_script(&run->breakdowns[BY_STATEMENT], number);
+    if (scripts->count == 0 && script_count > 0)
         return FAIL(error, "there is no script %d; --script counts from 0, and the run has %zu",
                     number, script_count);
-    if (run->script_count == 0)
+    if (scripts->count == 0)
         return FAIL(error, "the output has no figures for script %d; leave out --script", number);
-    const struct script_totals *script = &run->scripts[0];
-    double share = script->transactions >= 0 && run->counts.transactions > 0
-                       ? (double)script->transactions / (double)run->counts.transactions
+    scripts->count = 1; /* pasted text may repeat a number */
+    const struct entry *script = &scripts->items[0];
+    double share = script->count >= 0 && run->counts.transactions > 0
+                       ? (double)script->count / (double)run->counts.transactions
                        : NAN;
     double including = run->throughput.including_connections * share;
     double excluding = run->throughput.excluding_connections * share;
@@ -57,7 +53,7 @@ static bool narrow_to_script(int number, struct run *run, struct error *error)
     run->throughput.tps *= share;
     run->throughput.including_connections = including;
     run->throughput.excluding_connections = excluding;
-    run->counts.transactions = script->transactions;
+    run->counts.transactions = script->count;
     run->counts.skipped = script->skipped;
     run->counts.failed = script->failed;
     run->counts.retried = run->counts.retries = run->counts.retries == 0 ? 0 : UNKNOWN;
@@ -76,7 +72,7 @@ static void report_window(struct run *run)
 {
     struct run whole = *run;
     forget_totals(run);
-    keep_scripts(run, UNKNOWN);
+    run->breakdowns[BY_SCRIPT].count = run->breakdowns[BY_STATEMENT].count = 0;
     intervals_report_totals(run);
     restore_zero(&run->counts.skipped, whole.counts.skipped);
     restore_zero(&run->counts.failed, whole.counts.failed);

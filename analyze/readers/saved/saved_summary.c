@@ -254,19 +254,19 @@ static void report_script(const struct printed_script *script, struct era era, s
         successes = printed[FIGURE_SCRIPT_COUNT];
     if (era_counts_skips(era) && printed[FIGURE_SKIPPED] > 0)
         successes -= printed[FIGURE_SKIPPED];
-    struct script_totals *reported = APPEND(run->scripts, run->script_count);
-    *reported = (struct script_totals){
-        .number = (int)fmin(fmax(printed[FIGURE_SCRIPT] - 1, 0), UINT16_MAX),
+    struct entry reported = {
+        .script = (int)fmin(fmax(printed[FIGURE_SCRIPT] - 1, 0), UINT16_MAX),
         .name = script->name,
-        .transactions = count_from_double(successes),
+        .count = count_from_double(successes),
         .skipped = optional_count(printed, FIGURE_SKIPPED, run->counts.skipped == 0),
         .failed = optional_count(printed, FIGURE_FAILED, run->counts.failed == 0),
         .latency = distribution_unknown(),
     };
-    if (reported->transactions != 0) {
-        reported->latency.mean_us = printed[FIGURE_LATENCY_MS] * 1000;
-        reported->latency.stddev_us = printed[FIGURE_STDDEV_MS] * 1000;
+    if (reported.count != 0) {
+        reported.latency.mean_us = printed[FIGURE_LATENCY_MS] * 1000;
+        reported.latency.stddev_us = printed[FIGURE_STDDEV_MS] * 1000;
     }
+    run_add_entry(run, BY_SCRIPT, reported);
 }
 
 static void report_completeness(const struct printed_summary *summary, struct run *run)
@@ -326,8 +326,8 @@ void printed_summary_report(const struct printed_summary *summary,
         own_lines_report(&summary->own, run);
     for (size_t i = 0; i < summary->script_count; i++)
         report_script(&summary->scripts[i], era, run);
-    run->statements = summary->statements;
-    run->statement_count = summary->statement_count;
+    for (size_t i = 0; i < summary->statement_count; i++)
+        run_add_entry(run, BY_STATEMENT, summary->statements[i]);
     report_times(summary, command, run);
 }
 
@@ -335,6 +335,6 @@ bool summary_has_one_script(const struct run *summary)
 {
     /* Up to 9.5, "Custom query" stands for any number of files. */
     const char *name = factor_text(summary, FACTOR_WORKLOAD);
-    return summary->script_count == 0 && name != NULL && strcmp(name, "multiple scripts") != 0 &&
-           strcmp(name, "Custom query") != 0;
+    return summary->breakdowns[BY_SCRIPT].count == 0 && name != NULL &&
+           strcmp(name, "multiple scripts") != 0 && strcmp(name, "Custom query") != 0;
 }

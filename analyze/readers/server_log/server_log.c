@@ -415,14 +415,18 @@ static void describe_run(const struct statement_reading *reading, struct run *ru
     const struct log_findings *found = &reading->found;
     static const char *const forms[] = {"stderr", "csvlog", "jsonlog"};
     run->provenance.form = xstrdup(forms[found->destination]);
-    run->scripts_are_statements = run->load.may_pause = true;
+    run->load.may_pause = true;
     run->counts.failed = run->counts.skipped = UNKNOWN;
-    for (size_t i = 0; i < run->script_count; i++) {
-        struct script_totals *script = &run->scripts[i];
-        script->failed = script->skipped = UNKNOWN;
-        script->name =
-            utf8_repaired(script->number < OTHER_SHAPES ? reading->names.items[script->number]
-                                                        : "(all further statements)");
+    /* The rows were tallied with a statement's number in the place of a script's. */
+    struct breakdown *statements = &run->breakdowns[BY_LOGGED_STATEMENT];
+    *statements = run->breakdowns[BY_SCRIPT];
+    run->breakdowns[BY_SCRIPT] = (struct breakdown){0};
+    for (size_t i = 0; i < statements->count; i++) {
+        struct entry *statement = &statements->items[i];
+        statement->failed = statement->skipped = UNKNOWN;
+        statement->name =
+            utf8_repaired(statement->script < OTHER_SHAPES ? reading->names.items[statement->script]
+                                                           : "(all further statements)");
     }
     warn_about_coverage(found, run);
     bad_rows_warn(&found->bad_rows, &run->warnings);

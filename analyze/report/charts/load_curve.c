@@ -1,32 +1,36 @@
 /* Latency against the throughput achieved, from the steps of runs whose rate changed. */
 #include "analyze/report/charts/scene.h"
 #include "analyze/report/describe.h"
-#include "analyze/stats/review.h"
 
 #define MAX_RUNS_A_SIDE 10
 #define MAX_MARKED_KNEES 3
 
 /* A `percent` of 0 stands for the mean. */
-static double latency_ms(const struct rate_step *step, double percent)
+static double latency_ms(const struct entry *step, double percent)
 {
     return (percent > 0 ? distribution_percentile_us(&step->latency, percent)
                         : step->latency.mean_us) /
            US_PER_MS;
 }
 
-static void add_steps(const struct run *run, double percent, struct chart_table *curve,
-                      struct chart_table *overloaded)
+/* Returns the run's knee, or NULL. */
+static const struct entry *add_steps(const struct run *run, double percent,
+                                     struct chart_table *curve, struct chart_table *overloaded)
 {
+    struct breakdown steps = breakdown_of(run, BY_STEP);
+    const struct entry *knee = NULL;
     chart_table_add_gap(curve);
-    for (size_t i = 0; i < run->load.step_count; i++) {
-        const struct rate_step *step = &run->load.steps[i];
-        double row[] = {step_tps(step), latency_ms(step, percent), step->rate};
+    for (size_t i = 0; i < steps.count; i++) {
+        const struct entry *step = &steps.items[i];
+        double row[] = {step->tps, latency_ms(step, percent), step->rate};
+        knee = step->is_knee ? step : knee;
         if (isnan(row[1]))
             continue;
         chart_table_add_row(curve, row);
-        if (step_is_overloaded(run, i))
+        if (step->overloaded)
             chart_table_add_row(overloaded, row);
     }
+    return knee;
 }
 
 static void draw_trace(const struct trace *trace, double percent, bool with_knee,
@@ -37,7 +41,8 @@ static void draw_trace(const struct trace *trace, double percent, bool with_knee
     char *ringed = xformat("%s, overloaded", what);
     struct chart_table *curve = scene_add_table(chart, trace->full_name, what, heading, 3);
     struct chart_table *overloaded = scene_add_table(chart, trace->full_name, ringed, heading, 3);
-    for (size_t i = 0; i < trace->run_count && i < MAX_RUNS_A_SIDE; i++)
+    const struct entry *knee = add_steps(trace->runs[0], percent, curve, overloaded);
+    for (size_t i = 1; i < trace->run_count && i < MAX_RUNS_A_SIDE; i++)
         add_steps(trace->runs[i], percent, curve, overloaded);
     if (trace->run_count > 1)
         chart_add_note(chart, "Each run has a line, up to %d a side.", MAX_RUNS_A_SIDE);
@@ -45,11 +50,10 @@ static void draw_trace(const struct trace *trace, double percent, bool with_knee
     chart_add_layer(panel, (struct chart_layer){LAYER_FLAGS, overloaded, CHART_BAD, 0});
     if (overloaded->row_count > 0)
         chart_add_legend(chart, LAYER_FLAGS, CHART_BAD, "overloaded");
-    const struct rate_step *knee = with_knee ? steps_knee(trace->runs[0]) : NULL;
-    if (knee == NULL)
+    if (knee == NULL || !with_knee)
         return;
-    char *words = xformat("knee, %s tps", format_count(llround(step_tps(knee))).text);
-    chart_add_mark(panel, step_tps(knee), latency_ms(knee, percent), words);
+    char *words = xformat("knee, %s tps", format_count(llround(knee->tps)).text);
+    chart_add_mark(panel, knee->tps, latency_ms(knee, percent), words);
     chart_add_note(chart, "The knee is the step with the most throughput for its mean latency%s.",
                    trace->run_count > 1 ? ", in a side's first run" : "");
 }

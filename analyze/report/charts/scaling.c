@@ -256,7 +256,7 @@ static void draw_facets(struct scaling *scaling, const struct scene *scene)
 
 static bool lacks_steps(const struct run *run)
 {
-    return run->load.step_count == 0;
+    return run->breakdowns[BY_STEP].count == 0;
 }
 
 static void build_scaling(const struct scene *scene, struct chart *chart)

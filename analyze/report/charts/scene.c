@@ -48,6 +48,16 @@ struct scene scene_of(const struct chart_request *request, const struct chart_ki
     return scene;
 }
 
+const struct run **scene_runs(const struct scene *scene, size_t *count)
+{
+    const struct run **runs = NULL;
+    *count = 0;
+    for (size_t i = 0; i < scene->trace_count; i++)
+        for (size_t j = 0; j < scene->traces[i].run_count; j++)
+            *APPEND(runs, *count) = scene->traces[i].runs[j];
+    return runs;
+}
+
 bool trace_any_run(const struct trace *trace, run_test *test)
 {
     for (size_t i = 0; i < trace->run_count; i++)

@@ -62,6 +62,9 @@ EACH_CHART(CHART_DECLARATION)
 /* The scene may have no trace. */
 struct scene scene_of(const struct chart_request *request, const struct chart_kind *kind);
 
+/* The runs of all traces, in their order. */
+const struct run **scene_runs(const struct scene *scene, size_t *count);
+
 bool trace_any_run(const struct trace *trace, run_test *test);
 bool scene_any_run(const struct scene *scene, run_test *test);
 bool scene_has_repeats(const struct scene *scene);

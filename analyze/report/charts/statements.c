@@ -10,104 +10,68 @@
 #define LEAST_MEAN_US 5
 #define LEAST_MS 0.001
 
-/* Shallow copies, so only `items` is freed. */
-struct statement_list {
-    struct statement *items;
-    size_t count;
-};
-
-/* A server log has no transactions, so its statements' shares are of all time, not of a tail. They
- * come costliest first. */
-static struct statement_list statements_of(const struct run *run)
+static enum breakdown_by kind_of(const struct run *run)
 {
-    struct statement_list list = {0};
-    if (!run->scripts_are_statements) {
-        for (size_t i = 0; i < run->statement_count; i++)
-            *APPEND(list.items, list.count) = run->statements[i];
-        return list;
-    }
-    const struct script_totals **sorted = run_scripts_by_time(run);
-    double all_us = 0;
-    for (size_t i = 0; i < run->script_count; i++)
-        all_us += script_time_us(sorted[i]);
-    for (size_t i = 0; i < run->script_count; i++)
-        *APPEND(list.items, list.count) = (struct statement){
-            .line = UNKNOWN,
-            .text = sorted[i]->name,
-            .latency = sorted[i]->latency,
-            .tail_share = script_time_us(sorted[i]) / fmax(all_us, 1),
-        };
-    return list;
+    return run->breakdowns[BY_LOGGED_STATEMENT].count > 0 ? BY_LOGGED_STATEMENT : BY_STATEMENT;
 }
 
-/* Sides may have different scripts, so the rows are those of the first. */
-static bool find_statement(const struct run *run, const struct statement *like,
-                           struct statement *found)
+static double weight_of(const struct match *statement)
 {
-    struct statement_list list = statements_of(run);
-    size_t i = 0;
-    while (i < list.count &&
-           !(list.items[i].script == like->script && list.items[i].line == like->line &&
-             same_text(list.items[i].text, like->text)))
-        i++;
-    if (i < list.count)
-        *found = list.items[i];
-    return i < list.count;
-}
-
-static double weight_of(const struct statement *statement)
-{
-    return isnan(statement->tail_share) ? statement->latency.mean_us : statement->tail_share;
+    const struct entry *first = statement->first;
+    return isnan(first->share) ? first->latency.mean_us : first->share;
 }
 
 /* Whether it takes time, unlike a \set, and is among the `most` that matter most. */
-static bool earns_a_row(const struct statement_list *all, size_t index, size_t most)
+static bool earns_a_row(const struct matches *all, size_t index, size_t most)
 {
     double weight = weight_of(&all->items[index]);
     size_t heavier = 0;
     for (size_t i = 0; i < all->count; i++)
         heavier += weight_of(&all->items[i]) > weight ||
                    (weight_of(&all->items[i]) == weight && i < index);
-    return heavier < most && all->items[index].latency.mean_us >= LEAST_MEAN_US;
+    return heavier < most && all->items[index].first->latency.mean_us >= LEAST_MEAN_US;
 }
 
-/* Gives the statements that get a row, and names them on the axis, which cuts what is too long. */
-static struct statement_list choose_rows(const struct run *run, struct chart_axis *axis,
-                                         size_t *sql_left_out)
+/* Gives the statements that get a row, and names them on the axis, which cuts what is too long.
+ * Sides may have different scripts, so the rows are those of the first run. */
+static struct matches choose_rows(const struct scene *scene, struct chart_axis *axis,
+                                  size_t *sql_left_out)
 {
-    struct statement_list all = statements_of(run);
-    struct statement_list rows = {0};
+    size_t run_count;
+    const struct run **runs = scene_runs(scene, &run_count);
+    enum breakdown_by by = kind_of(runs[0]);
+    struct matches all = breakdown_match(by, runs, run_count, SCRIPTS_BY_NAME);
+    all.count = runs[0]->breakdowns[by].count;
+    struct matches rows = {0};
     for (size_t i = 0; i < all.count; i++) {
-        const struct statement *statement = &all.items[i];
-        const char *text = statement->text != NULL ? statement->text : "";
-        text += strspn(text, " \t");
-        if (!earns_a_row(&all, i, run->scripts_are_statements ? COSTLIEST_STATEMENTS : MAX_ROWS)) {
+        const struct entry *statement = all.items[i].first;
+        const char *text = statement->name + strspn(statement->name, " \t");
+        if (!earns_a_row(&all, i, breakdown_shown_count(by, MAX_ROWS))) {
             *sql_left_out += text[0] != '\\';
             continue;
         }
-        char *line = text_printable(text);
-        char *name =
-            statement->line != UNKNOWN ? xformat("%d: %s", statement->line, line) : xstrdup(line);
-        chart_axis_add_tick(axis, (double)rows.count, name);
-        *APPEND(rows.items, rows.count) = *statement;
+        char *name = text_printable(text);
+        chart_axis_add_tick(axis, (double)rows.count,
+                            statement->line > 0 ? xformat("%d: %s", statement->line, name) : name);
+        *APPEND(rows.items, rows.count) = all.items[i];
     }
     return rows;
 }
 
 /* Each figure is the mean over the trace's runs. */
-static void add_rows(const struct trace *trace, const struct statement *like, double place,
+static void add_rows(const struct trace *trace, const struct match *match, double place,
                      struct chart_table *times, struct chart_table *shares)
 {
     double sums[4] = {0};
     double count = 0;
     for (size_t i = 0; i < trace->run_count; i++) {
-        struct statement statement;
-        if (!find_statement(trace->runs[i], like, &statement))
+        const struct entry *statement = match_entry(match, trace->runs[i]);
+        if (statement == NULL || statement->line != match->first->line)
             continue;
-        sums[0] += statement.latency.mean_us / US_PER_MS;
-        sums[1] += distribution_percentile_us(&statement.latency, 50) / US_PER_MS;
-        sums[2] += distribution_percentile_us(&statement.latency, 99) / US_PER_MS;
-        sums[3] += 100 * statement.tail_share;
+        sums[0] += statement->latency.mean_us / US_PER_MS;
+        sums[1] += distribution_percentile_us(&statement->latency, 50) / US_PER_MS;
+        sums[2] += distribution_percentile_us(&statement->latency, 99) / US_PER_MS;
+        sums[3] += 100 * statement->share;
         count++;
     }
     for (size_t i = 0; i < COUNT_OF(sums); i++)
@@ -120,17 +84,19 @@ static void add_rows(const struct trace *trace, const struct statement *like, do
 
 static bool knows_tail_shares(const struct run *run)
 {
-    for (size_t i = 0; i < run->statement_count; i++)
-        if (!isnan(run->statements[i].tail_share))
+    struct breakdown statements = breakdown_of(run, BY_STATEMENT);
+    for (size_t i = 0; i < statements.count; i++)
+        if (!isnan(statements.items[i].share))
             return true;
     return false;
 }
 
-static void draw_trace(const struct scene *scene, size_t index, const struct statement_list *rows,
+static void draw_trace(const struct scene *scene, size_t index, const struct matches *rows,
                        struct chart *chart)
 {
     const struct trace *trace = &scene->traces[index];
-    const char *shares = trace->runs[0]->scripts_are_statements ? "time shares" : "tail shares";
+    const char *shares =
+        kind_of(trace->runs[0]) == BY_LOGGED_STATEMENT ? "time shares" : "tail shares";
     struct chart_table *tables[] = {
         scene_add_table(chart, trace->full_name, "times", "mean_ms row p50_ms p99_ms", 4),
         scene_add_table(chart, trace->full_name, shares, "percent row from to", 4)};
@@ -147,20 +113,19 @@ static void draw_trace(const struct scene *scene, size_t index, const struct sta
 
 static void build_statements(const struct scene *scene, struct chart *chart)
 {
-    const struct run *first = scene->traces[0].runs[0];
     struct chart_axis *rows = chart_add_axis(chart, SCALE_ROWS, NULL);
     rows->ignores_data = true;
     rows->tick_letters = scene_tick_letters(scene);
     rows->cuts_ends = true;
     size_t left_out = 0;
-    struct statement_list chosen = choose_rows(first, rows, &left_out);
+    struct matches chosen = choose_rows(scene, rows, &left_out);
     if (chosen.count == 0)
         return;
     chart->columns = 2;
     chart->panel_height =
         (int)(rows->tick_count + 1) * (14 + LANE_HEIGHT * (int)fmin((double)scene->trace_count, 6));
     chart_add_panel(chart, "Time", chart_add_axis(chart, SCALE_LOG, "ms"), rows);
-    bool is_log = first->scripts_are_statements;
+    bool is_log = kind_of(scene->traces[0].runs[0]) == BY_LOGGED_STATEMENT;
     bool has_shares = is_log || scene_any_run(scene, knows_tail_shares);
     if (has_shares)
         chart_add_panel(chart, is_log ? "Share of the time" : "Share of the tail",
@@ -182,7 +147,7 @@ static void build_statements(const struct scene *scene, struct chart *chart)
 
 static bool has_statements(const struct run *run)
 {
-    return run->statement_count > 0 || (run->scripts_are_statements && run->script_count > 0);
+    return run->breakdowns[kind_of(run)].count > 0;
 }
 
 const struct chart_kind statements_chart = {

@@ -11,7 +11,7 @@
 
 /* The events that get a colour each, commonest first. The rest are summed as one more. */
 struct chosen_waits {
-    struct wait_event *items; /* the names belong to the runs */
+    const char *names[MAX_NAMED_WAITS];
     size_t count;
     bool has_rest;
 };
@@ -19,44 +19,41 @@ struct chosen_waits {
 static size_t find_event(const struct chosen_waits *events, const char *name)
 {
     size_t i = 0;
-    while (i < events->count && !same_wait_event(events->items[i].name, name))
+    while (i < events->count && !same_wait_event(events->names[i], name))
         i++;
     return i;
 }
 
 static int by_falling_share(const void *a, const void *b)
 {
-    const struct wait_event *first = a;
-    const struct wait_event *second = b;
+    const struct entry *first = a;
+    const struct entry *second = b;
     if (first->share != second->share)
         return first->share < second->share ? 1 : -1;
     return strcmp(first->name, second->name);
 }
 
-static void count_events(struct chosen_waits *events, const struct run *run, double weight)
-{
-    size_t count;
-    struct wait_event *waits = tracks_wait_events(&run->tracks, &count);
-    for (size_t i = 0; i < count; i++) {
-        size_t index = find_event(events, waits[i].name);
-        if (index == events->count)
-            APPEND(events->items, events->count)->name = waits[i].name;
-        events->items[index].share += waits[i].share * weight;
-    }
-}
-
+/* Each trace has the same weight, however many runs it has. */
 static struct chosen_waits choose_events(const struct scene *scene)
 {
-    struct chosen_waits events = {0};
-    for (size_t i = 0; i < scene->trace_count; i++)
-        for (size_t run = 0; run < scene->traces[i].run_count; run++)
-            count_events(&events, scene->traces[i].runs[run],
-                         1 / (double)scene->traces[i].run_count);
-    if (events.count > 1)
-        qsort(events.items, events.count, sizeof *events.items, by_falling_share);
-    events.has_rest = events.count > MAX_NAMED_WAITS;
-    if (events.has_rest)
-        events.count = MAX_NAMED_WAITS;
+    memory_context_open(); /* this is called for each panel */
+    size_t run_count;
+    const struct run **runs = scene_runs(scene, &run_count);
+    struct matches matches = breakdown_match(BY_WAIT_EVENT, runs, run_count, SCRIPTS_BY_NAME);
+    struct entry *sums = xcalloc(matches.count, sizeof *sums);
+    for (size_t i = 0; i < matches.count; i++) {
+        const struct entry **wait = matches.items[i].entries;
+        sums[i].name = matches.items[i].first->name;
+        for (const struct trace *trace = scene->traces; trace < scene->traces + scene->trace_count;
+             trace++)
+            for (size_t run = 0; run < trace->run_count; run++, wait++)
+                sums[i].share += *wait != NULL ? (*wait)->share / (double)trace->run_count : 0;
+    }
+    qsort(sums, matches.count, sizeof *sums, by_falling_share);
+    struct chosen_waits events = {.has_rest = matches.count > MAX_NAMED_WAITS};
+    for (; events.count < matches.count && events.count < MAX_NAMED_WAITS; events.count++)
+        events.names[events.count] = sums[events.count].name;
+    memory_context_close();
     return events;
 }
 
@@ -102,7 +99,7 @@ static int fill_of(const struct scene *scene, const struct chosen_waits *events,
     if (index == events->count)
         return CHART_GREY;
     return scene->request->in_terminal ? CHART_FILL((int)index, 0)
-                                       : colour_of_wait(events->items[index].name);
+                                       : colour_of_wait(events->names[index]);
 }
 
 static struct chart_table *add_table(struct chart *chart, const struct trace *trace,
@@ -111,7 +108,7 @@ static struct chart_table *add_table(struct chart *chart, const struct trace *tr
     struct text heading = {0};
     text_add(&heading, "time_s");
     for (size_t i = 0; i < events->count; i++)
-        text_printf(&heading, " %s", events->items[i].name);
+        text_printf(&heading, " %s", events->names[i]);
     text_add(&heading, events->has_rest ? " other" : "");
     struct chart_table *table =
         scene_add_table(chart, trace->full_name, strcmp(chart->name, "waits") != 0 ? "waits" : NULL,
@@ -190,7 +187,7 @@ struct chart_panel *waits_add_panel(const struct scene *scene, const struct trac
         return NULL;
     for (size_t i = 0; i < layers; i++)
         chart_add_legend(chart, LAYER_AREA, fill_of(scene, &events, i),
-                         i < events.count ? events.items[i].name : "other");
+                         i < events.count ? events.names[i] : "other");
     struct chart_panel *panel = heading != NULL ? chart_add_panel(chart, heading, x, y)
                                                 : scene_add_trace_panel(chart, trace, x, y);
     struct chart_table *table = add_table(chart, trace, &events);

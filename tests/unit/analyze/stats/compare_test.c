@@ -270,10 +270,11 @@ static void lists_how_the_servers_differ(void **state)
     assert_string_equal(comparison->settings[0].baseline, "1GB");
     assert_null(comparison->settings[0].candidate);
     assert_string_equal(comparison->settings[1].name, "jit");
-    assert_int_equal(comparison->wait_count, 3);
-    assert_string_equal(comparison->waits[0].event, "Lock:tuple");
-    assert_near(comparison->waits[0].candidate_share, 0, 0);
-    assert_near(comparison->waits[1].candidate_share, 0.85, 1e-12);
+    const struct entry_changes *waits = &comparison->changes[BY_WAIT_EVENT];
+    assert_int_equal(waits->count, 3);
+    assert_string_equal(waits->items[0].entry->name, "Lock:tuple");
+    assert_near(waits->items[0].candidate_share, 0, 0);
+    assert_near(waits->items[1].candidate_share, 0.85, 1e-12);
     finish(&fixture);
 }
 
@@ -288,11 +289,12 @@ static void waits_match_across_versions_and_their_changes_have_intervals(void **
         model_add_wait(run, i < 3 ? "LWLock:BufferIO" : "IPC:BufferIo", 1 - shares[i]);
     }
     const struct comparison *comparison = compare(&fixture);
-    assert_int_equal(comparison->wait_count, 2);
-    const struct wait_change *sync = &comparison->waits[comparison->waits[0].event[0] != 'I'];
+    const struct entry_changes *waits = &comparison->changes[BY_WAIT_EVENT];
+    assert_int_equal(waits->count, 2);
+    const struct entry_change *sync = &waits->items[waits->items[0].entry->name[0] != 'I'];
     /* Each side has a deviation of 0.1, and t is 2.776 for 4 degrees of freedom. */
-    assert_near(sync->change.low, -0.3 - 2.776 * 0.1 * sqrt(2.0 / 3), 1e-3);
-    assert_near(sync->change.high, -0.3 + 2.776 * 0.1 * sqrt(2.0 / 3), 1e-3);
+    assert_near(sync->difference.low, -0.3 - 2.776 * 0.1 * sqrt(2.0 / 3), 1e-3);
+    assert_near(sync->difference.high, -0.3 + 2.776 * 0.1 * sqrt(2.0 / 3), 1e-3);
     finish(&fixture);
 }
 

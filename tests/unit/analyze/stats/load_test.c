@@ -67,13 +67,15 @@ static double knee_of(const double means_us[4])
     run_init(&run, KIND_RUN);
     factor_set_count(&run, FACTOR_CLIENT, 4);
     for (int64_t i = 0; i < 4; i++)
-        *APPEND(run.load.steps, run.load.step_count) =
-            (struct rate_step){.span = {10 * (double)i, 10 * (double)(i + 1)},
-                               .rate = 100 * (double)(i + 1),
-                               .transactions = 1000 * (i + 1),
-                               .latency.mean_us = means_us[i]};
-    const struct rate_step *knee = steps_knee(&run);
-    double rate = knee != NULL ? knee->rate : 0;
+        run_add_entry(&run, BY_STEP,
+                      (struct entry){.span = {10 * (double)i, 10 * (double)(i + 1)},
+                                     .rate = 100 * (double)(i + 1),
+                                     .count = 1000 * (i + 1),
+                                     .latency.mean_us = means_us[i]});
+    struct breakdown steps = breakdown_of(&run, BY_STEP);
+    double rate = 0;
+    for (size_t i = 0; i < steps.count; i++)
+        rate += steps.items[i].is_knee ? steps.items[i].rate : 0;
     run_free(&run);
     return rate;
 }

@@ -195,11 +195,11 @@ static void scripts_have_their_own_figures(void **state)
                            " - latency average = 12.000 ms\n";
     const struct run *run = read_runs(text, 1);
     assert_near(run->measures[MEASURE_LATENCY].mean_us, 10000, 1e-9);
-    assert_int_equal(run->scripts[0].transactions, 150);
+    assert_int_equal(run->breakdowns[BY_SCRIPT].items[0].count, 150);
     struct input_options options = INPUT_OPTIONS_DEFAULT;
     options.scope.script = 1;
     run = runs_with(text, options, 1);
-    assert_string_equal(run->scripts[0].name, "b.sql");
+    assert_string_equal(run->breakdowns[BY_SCRIPT].items[0].name, "b.sql");
     assert_int_equal(run->counts.transactions, 450);
     assert_int_equal(run->counts.failed, 10);
     assert_near(run->throughput.tps, 150, 1e-5);

@@ -24,12 +24,11 @@ static void shares_follow_time_and_not_the_number_of_polls(void **state)
 {
     (void)state;
     struct run run = read_window(SAMPLES, 0, 99);
-    size_t count;
-    struct wait_event *waits = tracks_wait_events(&run.tracks, &count);
+    struct breakdown waits = breakdown_of(&run, BY_WAIT_EVENT);
     assert_int_equal(run.warnings.count, 0);
-    assert_int_equal(count, 2);
-    assert_string_equal(waits[0].name, "Lock:tuple");
-    assert_near(waits[0].share, 5.0 / 8, 1e-6);
+    assert_int_equal(waits.count, 2);
+    assert_string_equal(waits.items[0].name, "Lock:tuple");
+    assert_near(waits.items[0].share, 5.0 / 8, 1e-6);
     assert_near(value_in(&run, "wait:Lock:tuple", 1), 5, 0);
     assert_near(value_in(&run, "wait:Lock:tuple", 2), 0, 0);
     assert_near(value_in(&run, "wait:CPU", 1), 1, 0);
@@ -39,7 +38,6 @@ static void shares_follow_time_and_not_the_number_of_polls(void **state)
     assert_int_equal(run.events.count, 2);
     assert_near(run.events.items[0].span.start_s, 1.5, 0);
     assert_near(run.events.items[0].span.end_s, 2.6, 0);
-    xfree(waits);
     run_free(&run);
 }
 
@@ -48,12 +46,10 @@ static void a_window_cuts_everything(void **state)
     (void)state;
     struct run run = read_window(SAMPLES, 2, 3);
     assert_int_equal(samples_in(&run), 1);
-    size_t count;
-    struct wait_event *waits = tracks_wait_events(&run.tracks, &count);
-    assert_int_equal(count, 1);
-    assert_near(waits[0].share, 1, 0);
+    struct breakdown waits = breakdown_of(&run, BY_WAIT_EVENT);
+    assert_int_equal(waits.count, 1);
+    assert_near(waits.items[0].share, 1, 0);
     assert_near(run.events.items[0].span.start_s, 2, 0);
-    xfree(waits);
     run_free(&run);
     run = read_window(SAMPLES, 0, 1);
     assert_int_equal(run.events.count, 0);

@@ -1,0 +1,321 @@
+/* What is particular to each kind of breakdown: its keys, the figures that follow from its entries,
+ * and at the end of the file its row in the table. */
+#include "analyze/model/breakdown.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyze/model/factor.h"
+#include "analyze/model/run.h"
+#include "text.h"
+
+/* Two runs may list their scripts in different orders, and keep them in different folders. */
+static char *file_key(const struct entry *script)
+{
+    return composite_key("%s", basename(script->name));
+}
+
+static char *name_key(const struct entry *entry)
+{
+    return composite_key("%s", entry->name);
+}
+
+static char *statement_key(const struct entry *statement)
+{
+    return composite_key("%d %s", statement->script, statement->name);
+}
+
+static char *wait_event_key(const struct entry *wait)
+{
+    char *key = composite_key("%s", wait_event_latest_name(wait->name));
+    for (char *at = key; *at != '\0'; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return key;
+}
+
+/* The entries' shares hold amounts on entry, and leave as shares of the sum. */
+static void divide_shares(struct breakdown *breakdown)
+{
+    double total = 0;
+    for (size_t i = 0; i < breakdown->count; i++)
+        total += breakdown->items[i].share;
+    for (size_t i = 0; total > 0 && i < breakdown->count; i++)
+        breakdown->items[i].share /= total;
+}
+
+/* A script's share is of the time that all transactions took. */
+static void derive_scripts(const struct run *run, struct breakdown *scripts)
+{
+    double all = run->counts.transactions > 0 ? (double)run->counts.transactions : NAN;
+    for (size_t i = 0; i < scripts->count; i++) {
+        struct entry *script = &scripts->items[i];
+        script->tps = run->throughput.tps * count_to_double(script->count) / all;
+        script->share = script->count > 0 ? script->latency.mean_us * (double)script->count : 0;
+    }
+    divide_shares(scripts);
+    scripts->is_known = true;
+}
+
+/* The bucket in which the slowest 1% begins counts in proportion. */
+static double time_in_tail_us(const struct entry *statement)
+{
+    const struct histogram *counts = &statement->count_by_service;
+    double wanted = ceil((double)counts->total / 100);
+    double time_us = 0;
+    for (uint32_t bucket = counts->first + counts->length;
+         bucket-- > counts->first && wanted > 0;) {
+        double here = (double)histogram_count_in(counts, bucket);
+        if (here > 0)
+            time_us += (double)histogram_count_in(&statement->time_by_service, bucket) *
+                       fmin(wanted / here, 1);
+        wanted -= here;
+    }
+    return time_us;
+}
+
+/* A statement's share is of the time of the slowest 1% of its script's transactions. */
+static void derive_statements(const struct run *run, struct breakdown *statements)
+{
+    (void)run;
+    struct entry *all = statements->items;
+    for (size_t first = 0, end = 0; first < statements->count; first = end) {
+        double total_us = 0;
+        for (; end < statements->count && all[end].script == all[first].script; end++)
+            total_us += time_in_tail_us(&all[end]);
+        for (size_t i = first; i < end; i++)
+            all[i].share = total_us > 0 ? time_in_tail_us(&all[i]) / total_us : NAN;
+    }
+}
+
+/* Whether more transactions wait than usual. Any queue is a little behind at a given instant,
+ * because of its clients, its last hiccup and the randomness of the arrivals. */
+static bool is_backlog(const struct run *run, const struct entry *step, double waiting)
+{
+    double length_s = span_length_s(step->span);
+    double behind_s = waiting / step->rate;
+    return waiting > fmax(factor_number(run, FACTOR_CLIENT), 2 * sqrt(step->rate * length_s)) &&
+           (behind_s >= 1 || (behind_s >= 0.05 && behind_s >= 0.02 * length_s));
+}
+
+/* A step that only works off an earlier step's backlog is not overloaded. `left_over` counts the
+ * transactions that were still waiting at its end, but only as far as the next step got to them. */
+static bool is_overloaded(const struct run *run, const struct entry *step, int64_t left_over)
+{
+    double clients = fmax(factor_number(run, FACTOR_CLIENT), 1);
+    double due = step->rate * span_length_s(step->span);
+    double handled = (double)(step->count + step->failed + step->skipped);
+    double own_skips = (double)(step->skipped - step->inherited);
+    if (own_skips > clients && own_skips >= handled / 10)
+        return true;
+    return handled < due - fmax(due / 10, 4 * sqrt(due) + clients) ||
+           (handled < due && is_backlog(run, step, (double)left_over));
+}
+
+static double power_of(const struct entry *step)
+{
+    return step->tps / step->latency.mean_us;
+}
+
+/* The knee is the step with the most throughput for its mean latency, provided that a higher rate
+ * was overloaded or doubled that latency. */
+static void derive_steps(const struct run *run, struct breakdown *steps)
+{
+    struct entry *knee = NULL;
+    for (size_t i = 0; i < steps->count; i++) {
+        struct entry *step = &steps->items[i];
+        step->tps = (double)step->count / span_length_s(step->span);
+        step->has_backlog = is_backlog(run, step, (double)step->inherited);
+        step->overloaded = is_overloaded(
+            run, step, i + 1 < steps->count ? step[1].inherited : run->counts.never_started);
+        if (!step->overloaded && !step->has_backlog &&
+            power_of(step) > (knee != NULL ? power_of(knee) : 0))
+            knee = step;
+    }
+    for (size_t i = 0; knee != NULL && i < steps->count; i++) {
+        const struct entry *step = &steps->items[i];
+        bool is_slower = !step->has_backlog && step->latency.mean_us >= 2 * knee->latency.mean_us;
+        knee->is_knee |= step->rate > knee->rate && (step->overloaded || is_slower);
+    }
+}
+
+/* The entry with this name, which is added if it is missing. */
+static struct entry *entry_named(struct breakdown *breakdown, const char *name,
+                                 bool (*same)(const char *a, const char *b))
+{
+    for (size_t i = 0; i < breakdown->count; i++)
+        if (same(breakdown->items[i].name, name))
+            return &breakdown->items[i];
+    struct entry *added = APPEND(breakdown->items, breakdown->count);
+    added->name = name;
+    return added;
+}
+
+/* A wait event's share is of all samples of active backends. */
+static void derive_wait_events(const struct run *run, struct breakdown *waits)
+{
+    for (size_t i = 0; i < run->tracks.count; i++) {
+        const char *name = track_wait_event(&run->tracks.items[i]);
+        double backend_s = name != NULL ? wait_track_backend_s(&run->tracks.items[i]) : 0;
+        if (backend_s > 0)
+            entry_named(waits, name, same_wait_event)->share += backend_s;
+    }
+    divide_shares(waits);
+    breakdown_sort_by_share(waits);
+    waits->is_known = run->server.sampled;
+}
+
+bool run_knows_errors(const struct run *run)
+{
+    return run->load.knows_errors && run->coverage.only_script == UNKNOWN;
+}
+
+static void add_event(struct entry *total, const struct event *event)
+{
+    if (total->count == 0)
+        *total =
+            (struct entry){.name = event->subject, .example = event->text, .span = event->span};
+    total->count += event->count;
+    total->share += (double)event->count;
+    total->span.end_s = fmax(total->span.end_s, event->span.end_s);
+}
+
+struct entry events_total(const struct run *run, enum event_kind kind, const char *subject)
+{
+    struct entry total = {0};
+    for (size_t i = 0; i < run->events.count; i++)
+        if (run->events.items[i].kind == kind && same_text(run->events.items[i].subject, subject))
+            add_event(&total, &run->events.items[i]);
+    return total;
+}
+
+static int by_falling_count(const void *left, const void *right)
+{
+    const struct entry *a = left;
+    const struct entry *b = right;
+    return a->count != b->count ? (a->count < b->count ? 1 : -1) : strcmp(a->name, b->name);
+}
+
+/* An error's share is of all errors. Commits with an unknown outcome are reported separately. */
+static void derive_errors(const struct run *run, struct breakdown *errors)
+{
+    errors->is_known = run_knows_errors(run);
+    for (size_t i = 0; errors->is_known && i < run->events.count; i++) {
+        const struct event *event = &run->events.items[i];
+        if (event->kind == EVENT_ERROR && event->subject != NULL &&
+            strcmp(event->subject, SQLSTATE_COMMIT_UNKNOWN) != 0)
+            add_event(entry_named(errors, event->subject, same_text), event);
+    }
+    divide_shares(errors);
+    if (errors->count > 1)
+        qsort(errors->items, errors->count, sizeof *errors->items, by_falling_count);
+}
+
+#define COLUMN_IF(shown, title, field, form)                                                       \
+    {                                                                                              \
+        title, offsetof(struct entry, field), form, shown                                          \
+    }
+#define COLUMN(title, field, form) COLUMN_IF(SHOWN_ALWAYS, title, field, form)
+#define COLUMNS(...) ((const struct entry_column[]){__VA_ARGS__, {0}})
+
+static const struct entry_column script_json[] = {
+    COLUMN("script", script, AS_INDEX),
+    COLUMN("name", name, AS_TEXT),
+    COLUMN("transactions", count, AS_COUNT),
+    COLUMN("skipped", skipped, AS_COUNT),
+    COLUMN("failed", failed, AS_COUNT),
+    COLUMN("tps", tps, AS_TPS),
+    COLUMN("latency_ms", latency, AS_DISTRIBUTION),
+    {0},
+};
+
+const struct breakdown_kind breakdown_kinds[BREAKDOWN_KINDS] = {
+    [BY_SCRIPT] =
+        {
+            .key = file_key,
+            .derive = derive_scripts,
+            .is_script = true,
+            .merging = KEEP_ALL,
+            .comparing = COMPARE_BASELINES,
+            .json = script_json,
+            .naming_columns = 2,
+            .table = COLUMNS(COLUMN("Script", name, AS_SCRIPT),
+                             COLUMN("succeeded", count, AS_COUNT), COLUMN("tps", tps, AS_TPS),
+                             COLUMN("mean ms", latency, AS_MEAN), COLUMN("p99 ms", latency, AS_P99),
+                             COLUMN_IF(SHOWN_WITH_LOSSES, "failed", failed, AS_COUNT),
+                             COLUMN_IF(SHOWN_WITH_LOSSES, "skipped", skipped, AS_COUNT)),
+        },
+    [BY_LOGGED_STATEMENT] =
+        {
+            .key = name_key,
+            .derive = derive_scripts,
+            .is_script = true,
+            .merging = KEEP_ALL,
+            .comparing = COMPARE_BASELINES,
+            .json = script_json,
+            .naming_columns = 2,
+            .table =
+                COLUMNS(COLUMN("Script", script, AS_INDEX), COLUMN("of time", share, AS_PERCENT),
+                        COLUMN("calls", count, AS_COUNT), COLUMN("mean ms", latency, AS_MEAN),
+                        COLUMN("p99 ms", latency, AS_P99), COLUMN("statement", name, AS_LONG_TEXT)),
+            .most_shown = 10,
+        },
+    [BY_STATEMENT] =
+        {
+            .key = statement_key,
+            .derive = derive_statements,
+            .merging = KEEP_IF_EQUAL,
+            .comparing = COMPARE_CANDIDATES,
+            .json = COLUMNS(COLUMN("script", script, AS_INDEX), COLUMN("line", line, AS_INDEX),
+                            COLUMN("text", name, AS_TEXT),
+                            COLUMN("latency_ms", latency, AS_DISTRIBUTION),
+                            COLUMN("tail_share", share, AS_SHARE)),
+            .naming_columns = 3,
+            .table = COLUMNS(COLUMN("Statement", name, AS_STATEMENT),
+                             COLUMN("mean ms", latency, AS_MEAN),
+                             COLUMN_IF(SHOWN_WITH_SHARES, "p99 ms", latency, AS_P99),
+                             COLUMN_IF(SHOWN_WITH_SHARES, "of tail", share, AS_WHOLE_PERCENT)),
+        },
+    [BY_STEP] =
+        {
+            .key = name_key, /* steps have no names, so they go by their order */
+            .derive = derive_steps,
+            .merging = KEEP_BY_PLAN,
+            .json = COLUMNS(COLUMN("start_s", span.start_s, AS_SECONDS),
+                            COLUMN("end_s", span.end_s, AS_SECONDS), COLUMN("rate", rate, AS_RATE),
+                            COLUMN("tps", tps, AS_RATE), COLUMN("transactions", count, AS_COUNT),
+                            COLUMN("skipped", skipped, AS_COUNT),
+                            COLUMN("failed", failed, AS_COUNT),
+                            COLUMN("inherited", inherited, AS_COUNT),
+                            COLUMN("latency_ms", latency, AS_DISTRIBUTION),
+                            COLUMN("overloaded", overloaded, AS_FLAG),
+                            COLUMN("knee", is_knee, AS_FLAG)),
+            .table = COLUMNS(COLUMN("From", span.start_s, AS_SECONDS),
+                             COLUMN("rate", rate, AS_RATE), COLUMN("tps", tps, AS_RATE),
+                             COLUMN("p50 ms", latency, AS_P50), COLUMN("p99 ms", latency, AS_P99),
+                             COLUMN_IF(SHOWN_WITH_LOSSES, "lost", failed, AS_LOST),
+                             COLUMN("", overloaded, AS_MARKS)),
+        },
+    [BY_WAIT_EVENT] =
+        {
+            .key = wait_event_key,
+            .derive = derive_wait_events,
+            .comparing = COMPARE_SHARES,
+            .json = COLUMNS(COLUMN("event", name, AS_TEXT), COLUMN("share", share, AS_SHARE)),
+            .naming_columns = 1,
+            .table = COLUMNS(COLUMN("Top wait events", name, AS_TEXT),
+                             COLUMN("share of active backends", share, AS_SHARE)),
+            .most_shown = 6,
+        },
+    [BY_ERROR] =
+        {
+            .key = name_key,
+            .derive = derive_errors,
+            .json = COLUMNS(COLUMN("sqlstate", name, AS_TEXT), COLUMN("count", count, AS_COUNT),
+                            COLUMN("message", example, AS_TEXT), COLUMN("bursts", name, AS_BURSTS)),
+            .table =
+                COLUMNS(COLUMN("Error", name, AS_TEXT), COLUMN("count", count, AS_COUNT),
+                        COLUMN("when", span, AS_WHEN), COLUMN("for example", example, AS_TEXT)),
+            .most_shown = 8,
+        },
+};
