@@ -75,8 +75,9 @@ struct sniffed {
     int64_t early_s;   /* this and the next two are as in struct sniffing */
     char *refusal;
     char *failure;
-    char *problem; /* what kept it from being judged, if anything did */
-    void *begun;   /* what its reader read during the scan, if it is the first file of a run */
+    char *problem;   /* what kept it from being judged, if anything did */
+    char *only_line; /* of a file that no reader takes, if it has at most one; else NULL */
+    void *begun;     /* what its reader read during the scan, if it is the first file of a run */
 };
 
 /* Lists and sniffs all files of the inputs. Call inputs_close even if it fails. */
@@ -114,6 +115,24 @@ struct parts {
 /* The parts come in the order of their first files. */
 struct parts parts_of_inputs(const struct inputs *inputs);
 struct parts parts_of_folder(const struct inputs *inputs, const struct part *folder);
+
+/* ---- lost_results.c ----
+ * Finds the files that should hold a result, but are empty or hold only a shell's message. */
+
+/* How the files that gave runs are named. Zero is empty. */
+struct result_names {
+    struct name_index shapes;
+    struct name_index endings;
+};
+
+void result_names_add(struct result_names *results, const struct source *file);
+
+/* The text of a file with at most one short line, and "" if that is blank. Otherwise NULL. */
+char *only_line_of(const char *head, size_t length);
+
+/* For a file that has an only_line. */
+void warn_if_result_is_lost(const struct result_names *results, const struct sniffed *sniffed,
+                            struct warnings *warnings);
 
 /* ---- search.c ----
  * Decides which parts make a run, and reads them. */

@@ -79,6 +79,7 @@ static void explain(struct sniffed *sniffed, struct stream *text, const char *he
 {
     bool has_line = memchr(head, '\n', length) != NULL;
     sniffed->is_empty = length == 0;
+    sniffed->only_line = only_line_of(head, length);
     if (!has_line && length > MAX_LINE_BYTES) {
         sniffed->problem = xstrdup("line 1 is longer than the limit of 65,536 bytes");
         return;

@@ -26,6 +26,8 @@ struct search {
     struct error *error;
     struct argument_result *results;
     struct parts incidental; /* see ROLE_INCIDENTAL; they are read last, if at all */
+    struct result_names result_names;
+    struct parts nearly_empty; /* they are judged once all results are known */
 };
 
 static bool read_group(struct search *search, struct parts group, const struct run *outer_summary);
@@ -214,6 +216,7 @@ static bool call_reader(struct search *search, const struct part *part, const st
         while (runs->count > first)
             run_free(&runs->items[--runs->count]);
     }
+    result_names_add(&search->result_names, part->files[0]);
     for (size_t i = first; i < runs->count; i++) {
         runs->items[i].input = (size_t)(part->input - search->inputs->items);
         if (has_role(part, ROLE_LOGS))
@@ -253,9 +256,13 @@ static bool read_unknown_file(struct search *search, const struct part *part)
     }
     if (!has_failed && was_named(part))
         return refuse_file(sniffed, search->error);
-    if ((!has_failed && !sniffed->is_unreadable) ||
-        pattern_rules_out(search->inputs->pattern, file->path))
+    if (pattern_rules_out(search->inputs->pattern, file->path))
         return true;
+    if (!has_failed && !sniffed->is_unreadable) {
+        if (sniffed->only_line != NULL)
+            *APPEND(search->nearly_empty.items, search->nearly_empty.count) = *part;
+        return true;
+    }
     if (has_failed)
         warnings_add(&search->runs->warnings, WARNING_FAILED_RUN, "%s is of a run that failed: %s",
                      file->path, sniffed->failure);
@@ -481,6 +488,10 @@ bool search_runs(const struct inputs *inputs, struct runs *runs, struct error *e
     search.results = xcalloc(inputs->argument_count, sizeof *search.results);
     if (!read_inputs(&search) || !read_incidental(&search) || !check_results(&search))
         return false;
+    for (size_t i = 0; i < search.nearly_empty.count; i++)
+        warn_if_result_is_lost(&search.result_names,
+                               inputs_sniffed(inputs, search.nearly_empty.items[i].files[0]),
+                               &runs->warnings);
     size_t *ranks = xcalloc(runs->count, sizeof *ranks);
     for (size_t i = 0; i < runs->count; i++) {
         word_facts(&runs->items[i]);

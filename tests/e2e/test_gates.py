@@ -156,3 +156,20 @@ def test_the_manual_says_of_each_warning_what_the_table_says():
     documented = {name: {"Yes": {True}, "No": {False}, "If": {True, False}}[word]
                   for name, word in re.findall(r"^\| `(.*?)` \|.*\| (\w+)[^|]*\|$", manual, re.M)}
     assert effects["bad-rows"] == {True} and documented == effects
+
+
+@pytest.mark.parametrize("name, text, status", [
+    ("4.txt", "", 4), ("4.txt", "\r\n", 4), ("friday.txt", "", 4), ("again/1.txt", "", 4),
+    ("4.txt", "Segmentation fault\n", 4), ("4.txt", "bash: pgbench: command not found\n", 4),
+    ("last.out", "run.sh: line 3:   812 Killed      pgbench -T 60\n", 4),
+    ("3.err", "", 0), ("stderr.txt", "", 0), (".gitkeep", "", 0), ("done", "", 0),
+    ("notes.txt", "Built with -O2.\n", 0),
+])
+def test_a_result_that_was_never_written(name, text, status):
+    shutil.copytree(BASE, "after")
+    Path("after", name).parent.mkdir(exist_ok=True)
+    Path("after", name).write_bytes(text.encode())
+    for command, inputs, gate in (("compare", [BASE, "after"], "tps>-3%"),
+                                  ("summary", ["after"], "tps>1000")):
+        assert ("a run is left out" in gated(command, inputs, [gate], status)) == (status == 4)
+    assert (f"after/{name}" in pgtally("summary", "after").stderr) == (status == 4)

@@ -165,10 +165,3 @@ def test_a_sweep_with_server_statistics(server, stalls):
     manual = (ROOT / "docs" / "json.md").read_text()
     for key in keys_in([found, compared]):
         assert f"`{key}`" in manual or re.fullmatch(r"((lag|service)_)?(mean|p[\d.]+)", key)
-
-
-def test_the_manual_lists_every_warning_code():
-    manual = (ROOT / "docs" / "json.md").read_text()
-    codes = set(re.findall(r'\.name = "([a-z-]+)"', (ROOT / "common" / "warning.c").read_text()))
-    assert "drift" in codes
-    assert {code for code in codes if f"| `{code}` |" not in manual} == set()
