@@ -417,7 +417,7 @@ def test_values_have_one_order_as_sides_cells_and_ticks(values):
 
     pgtally("plot", "scaling", "x=all", *pattern, "--format", "none", "-o", "charts")
     (ticks,) = re.findall(r"set xtics \((.*)\)", Path("charts/scaling.gp").read_text())
-    assert [tick.split()[0].strip("'") for tick in ticks.split(", ")] == values
+    assert [tick.split()[0].strip('"') for tick in ticks.split(", ")] == values
 
 
 @pytest.mark.parametrize("word", ["rep", "iter", "take", "test", "sample", "run"])
