@@ -1,9 +1,7 @@
 #include "analyze/model/run.h"
 
-#include <stdlib.h>
-
 #include "analyze/model/factor.h"
-#include "units.h"
+#include "analyze/model/scope.h"
 
 void run_derive_offered_rate(struct run *run)
 {
@@ -25,4 +23,39 @@ void run_derive_offered_rate(struct run *run)
         track_set_value(track, i,
                         rate_plan_between(plan, span.start_s * US_PER_S, span.end_s * US_PER_S));
     }
+}
+
+struct distribution distribution_of_sums(const struct sums *sums, double count)
+{
+    struct distribution distribution = distribution_unknown();
+    if (count > 0) {
+        distribution.mean_us = sums->sum_us / count;
+        double variance = sums->sum_squares / count - distribution.mean_us * distribution.mean_us;
+        distribution.stddev_us = variance < 0 ? 0 : sqrt(variance);
+        distribution.min_us = sums->min_us;
+        distribution.max_us = sums->max_us;
+    }
+    return distribution;
+}
+
+void run_derive_from_total(struct point total, struct run *run)
+{
+    run->counts.transactions = count_from_double(total.successes);
+    run->counts.skipped = count_from_double(total.skipped);
+    run->counts.failed = count_from_double(total.failed);
+    run->counts.retried = count_from_double(total.retried);
+    run->counts.retries = count_from_double(total.retries);
+    struct distribution *measures = run->measures;
+    measures[MEASURE_LATENCY] = distribution_of_sums(&total.latency, total.successes);
+    measures[MEASURE_LAG] = distribution_of_sums(&total.lag, total.successes);
+    double service_us = measures[MEASURE_LATENCY].mean_us - measures[MEASURE_LAG].mean_us;
+    measures[MEASURE_SERVICE].mean_us = service_us >= 0 ? service_us : NAN;
+}
+
+void run_derive_from_points(struct run *run)
+{
+    struct stretch all = series_all(&run->points);
+    run_derive_from_total(stretch_total(all), run);
+    coverage_set(&run->coverage, stretch_span(all));
+    run->throughput.tps = stretch_tps(all);
 }

@@ -454,4 +454,15 @@ void figure_copy(const struct run_figure *figure, struct run *into, const struct
 /* Sets the rate's factor and track from the plan, if there is one. Needs the run's points. */
 void run_derive_offered_rate(struct run *run);
 
+/* Of `count` durations. It has no histogram. */
+struct distribution distribution_of_sums(const struct sums *sums, double count);
+
+/* Aggregated logs and progress lines give only sums over intervals. This sets the counts, and what
+ * their total tells of the measures. It leaves the duration and rates alone. */
+void run_derive_from_total(struct point total, struct run *run);
+
+/* The same from the run's points, one at least, and the coverage and tps too. Partial points count
+ * towards all but tps. */
+void run_derive_from_points(struct run *run);
+
 #endif

@@ -167,20 +167,6 @@ bool bad_rows_allowed(const struct bad_rows *bad, const struct input_options *op
 /* Says how many were left out, if any were. */
 void bad_rows_warn(const struct bad_rows *bad, struct warnings *warnings);
 
-/* ---- intervals.c ----
- * Sums over stretches of time, which is all that aggregated logs and -P lines tell, and the figures
- * of a run that follow from them. */
-
-/* Of `count` durations. It has no histogram. */
-struct distribution distribution_of_sums(const struct sums *sums, double count);
-
-/* Sets counts, and the measures that the tally knows. Leaves duration and rates alone. */
-void intervals_report_tally(struct point total, struct run *run);
-
-/* The same from the run's points, one at least, and from_s, duration_s and tps too. Partial points
- * count towards all but tps. */
-void intervals_report_totals(struct run *run);
-
 /* ---- sweep_dir.c ----
  * Reads a sweep directory: a folder whose SWEEP_MANIFEST_NAME passes sweep_manifest_recognize.
  * Its manifest alone says which runs count, so nothing else may search such a folder for runs. */

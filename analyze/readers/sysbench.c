@@ -187,7 +187,7 @@ static bool report_run(struct sysbench_reader *reader, double count, struct erro
                            "--report-interval that give tps or eps");
     if (!scope_cut_points(&options->scope, run, error))
         return false;
-    intervals_report_totals(run);
+    run_derive_from_points(run);
     return true;
 }
 

@@ -307,7 +307,7 @@ static bool report_intervals(const struct input_options *options, struct run *ru
     warn_about_restarts(run);
     if (!scope_cut_points(&options->scope, run, error))
         return false;
-    intervals_report_totals(run);
+    run_derive_from_points(run);
     struct point first = series_at(&run->points, 0);
     /* The first interval opens on the whole second before the run. */
     if (first.start_s == 0 && run->throughput.tps > 0)
@@ -323,7 +323,7 @@ static bool report_intervals(const struct input_options *options, struct run *ru
 static bool report_only_interval(const struct input_options *options, struct run *run,
                                  struct error *error)
 {
-    intervals_report_tally(series_at(&run->points, 0), run);
+    run_derive_from_total(series_at(&run->points, 0), run);
     series_free(&run->points);
     warnings_add(&run->warnings, WARNING_SMALL_SAMPLE,
                  "tps is unknown: a log of one interval does not tell how long that was");

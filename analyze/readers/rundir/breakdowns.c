@@ -124,14 +124,13 @@ static bool add_statements(void *context, const uint8_t *header, struct tally_fi
     return true;
 }
 
-/* Keeps those of the chosen script, if `any`. */
+/* Keeps the statements of the chosen script. Unless `any` block was usable, it keeps none. */
 static void report_statements(struct statement_blocks *reading, bool any, struct run *run)
 {
     struct breakdown commands = run->breakdowns[BY_STATEMENT];
-    int only_script = reading->choice.extent->scope.script;
     run->breakdowns[BY_STATEMENT] = (struct breakdown){0};
     for (size_t i = 0; any && i < commands.count; i++) {
-        if (only_script != UNKNOWN && commands.items[i].script != only_script)
+        if (!scope_has_script(&reading->choice.extent->scope, commands.items[i].script))
             continue;
         struct entry *statement = run_add_entry(run, BY_STATEMENT, commands.items[i]);
         struct statement_tally *tally = &reading->tallies[i];

@@ -339,10 +339,3 @@ bool description_read(const struct source *folder, struct description *descripti
                     format, PGTALLY_VERSION, RUN_FORMAT);
     return true;
 }
-
-void description_free(struct description *description)
-{
-    for (size_t i = 0; i < description->script_count; i++)
-        xfree(description->script_names[i]);
-    xfree(description->script_names);
-}

@@ -60,10 +60,9 @@ struct description {
 };
 
 /* Also gives `run` all that describes the run, and its stored warnings. A missing or damaged
- * file is a warning; only a newer format is an error. Free the description either way. */
+ * file is a warning; only a newer format is an error. */
 bool description_read(const struct source *folder, struct description *description, struct run *run,
                       struct error *error);
-void description_free(struct description *description);
 
 /* ---- tally_file.c ----
  * Reads the blocks of a tally file, passing over those that are damaged. */

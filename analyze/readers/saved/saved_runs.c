@@ -73,7 +73,7 @@ static void report_window(struct run *run)
     struct run whole = *run;
     forget_totals(run);
     run->breakdowns[BY_SCRIPT].count = run->breakdowns[BY_STATEMENT].count = 0;
-    intervals_report_totals(run);
+    run_derive_from_points(run);
     restore_zero(&run->counts.skipped, whole.counts.skipped);
     restore_zero(&run->counts.failed, whole.counts.failed);
     restore_zero(&run->counts.retried, whole.counts.retried);
