@@ -6,7 +6,7 @@
 
 _Static_assert(MAX_RATE_STEPS <= BLOCK_MAX_SCRIPTS, "a block must hold every step");
 
-struct breakdown {
+struct breakdown_tallies {
     const struct rate_plan *plan;
     struct tally steps[MAX_RATE_STEPS]; /* of the open second */
     size_t step_count;
@@ -18,12 +18,13 @@ struct breakdown {
     struct block_span block_span;
 };
 
-struct breakdown *breakdown_create(const struct settings *settings, const struct workload *workload)
+struct breakdown_tallies *breakdown_create(const struct settings *settings,
+                                           const struct workload *workload)
 {
     if (settings->output == NULL ||
         (settings->rate_plan.count == 0 && !settings->report_per_command))
         return NULL;
-    struct breakdown *breakdown = xcalloc(1, sizeof *breakdown);
+    struct breakdown_tallies *breakdown = xcalloc(1, sizeof *breakdown);
     breakdown->plan = &settings->rate_plan;
     breakdown->step_count = rate_plan_step_count(breakdown->plan);
     for (size_t i = 0; i < breakdown->step_count; i++)
@@ -36,7 +37,7 @@ struct breakdown *breakdown_create(const struct settings *settings, const struct
     return breakdown;
 }
 
-void breakdown_free(struct breakdown *breakdown)
+void breakdown_free(struct breakdown_tallies *breakdown)
 {
     if (breakdown == NULL)
         return;
@@ -47,7 +48,7 @@ void breakdown_free(struct breakdown *breakdown)
     xfree(breakdown);
 }
 
-void breakdown_add_transaction(struct breakdown *breakdown, const struct record *record,
+void breakdown_add_transaction(struct breakdown_tallies *breakdown, const struct record *record,
                                int64_t end_us)
 {
     int64_t service_us = record->latency_us - record->lag_us;
@@ -64,7 +65,7 @@ void breakdown_add_transaction(struct breakdown *breakdown, const struct record 
         end_us - service_us >= step_start_us;
 }
 
-void breakdown_add_statement(struct breakdown *breakdown, size_t number, int64_t elapsed_us,
+void breakdown_add_statement(struct breakdown_tallies *breakdown, size_t number, int64_t elapsed_us,
                              int64_t service_us)
 {
     struct statement_tally *tally = &breakdown->second[number];
@@ -85,7 +86,7 @@ static void write_statements(struct statement_tally **tallies, size_t count,
     *tallies = statement_tallies_create(count);
 }
 
-void breakdown_finish(struct breakdown *breakdown, struct writer *writer)
+void breakdown_finish(struct breakdown_tallies *breakdown, struct writer *writer)
 {
     struct block_span *span = &breakdown->block_span;
     if (span->length_us > 0)
@@ -94,7 +95,7 @@ void breakdown_finish(struct breakdown *breakdown, struct writer *writer)
     *span = (struct block_span){.first_second = span->first_second + block_span_seconds(span)};
 }
 
-void breakdown_close_second(struct breakdown *breakdown, struct block_span second,
+void breakdown_close_second(struct breakdown_tallies *breakdown, struct block_span second,
                             struct writer *writer)
 {
     second.user_us = second.system_us = 0;

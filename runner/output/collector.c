@@ -53,8 +53,8 @@ struct collector {
     struct writer *writer;
     struct totals *totals;
     struct progress_display progress;
-    struct breakdown *breakdown;    /* may be NULL */
-    struct aggregator *aggregators; /* for each worker; NULL without --aggregate-interval */
+    struct breakdown_tallies *breakdown; /* may be NULL */
+    struct aggregator *aggregators;      /* for each worker; NULL without --aggregate-interval */
     int64_t start_monotonic_us;
     int64_t start_unix_us;
     int64_t latest_unix_us; /* the end of the last report so far */

@@ -102,28 +102,28 @@ double totals_tps_excluding_connections(const struct totals *totals,
  * A run directory's further tallies: by step of a changing rate, and by statement under -r. What
  * the settings do not ask for costs nothing. For the collector's thread. */
 
-struct breakdown;
+struct breakdown_tallies;
 
 /* NULL if there is nothing to keep. `settings` must outlive it. */
-struct breakdown *breakdown_create(const struct settings *settings,
-                                   const struct workload *workload);
+struct breakdown_tallies *breakdown_create(const struct settings *settings,
+                                           const struct workload *workload);
 
 /* Accepts NULL. */
-void breakdown_free(struct breakdown *breakdown);
+void breakdown_free(struct breakdown_tallies *breakdown);
 
 /* `end_us` is the record's end, from the run's start. */
-void breakdown_add_transaction(struct breakdown *breakdown, const struct record *record,
+void breakdown_add_transaction(struct breakdown_tallies *breakdown, const struct record *record,
                                int64_t end_us);
 
 /* `service_us` is that of the whole transaction, or negative if it failed. */
-void breakdown_add_statement(struct breakdown *breakdown, size_t number, int64_t elapsed_us,
+void breakdown_add_statement(struct breakdown_tallies *breakdown, size_t number, int64_t elapsed_us,
                              int64_t service_us);
 
-void breakdown_close_second(struct breakdown *breakdown, struct block_span second,
+void breakdown_close_second(struct breakdown_tallies *breakdown, struct block_span second,
                             struct writer *writer);
 
 /* Writes the statements that so far are only among the recent ones. */
-void breakdown_finish(struct breakdown *breakdown, struct writer *writer);
+void breakdown_finish(struct breakdown_tallies *breakdown, struct writer *writer);
 
 /* ---- progress.c ----
  * The lines of -P, and the status line on a terminal. One thread at a time.
