@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from driving import (await_backends, described, figure, finished, holding, running, sampled,
-                     script, table)
+                     script, table, unix_times)
 from harness import PG_BINDIR, Server, pgtally, summary, wait_until, warning_codes
 
 # What a loaded machine may add to a moment that the test notes.
@@ -111,10 +111,10 @@ def test_a_restart_is_one_outage_and_no_arrival_vanishes(own, mode, options, sta
     assert 0 <= rows_in(own) - result["transactions"] <= result["unknown_commits"]
     assert result["latency_ms"]["max"] >= (before_start - after_stop) * 1000 * 0.5
 
-    since = [row for row in sampled("out")
-             if isinstance(row.latency, int) and (row.end_us - row.latency) / 1e6 >= start]
-    due = 100 * (result["duration_s"] - outage["start_s"])
-    assert abs(len(since) + result["failed"] + result["never_started"] - due) < 4 * due ** 0.5
+    began = min(unix_times(row)[0] for row in sampled("out") if isinstance(row.latency, int))
+    due = 100 * (result["start_unix_us"] / 1e6 + result["duration_s"] - began)
+    accounted = result["transactions"] + result["failed"] + result["never_started"]
+    assert abs(accounted - due) < 3 * due ** 0.5  # which holds at any length, with this seed
     assert_noted_soon(stalls, start, after_stop)
     assert_noted_soon(stalls, end, after_start)
     if "-C" not in options:  # where connecting would set the pace of recovery

@@ -105,13 +105,15 @@ def test_a_short_stop_before_the_clients_start_is_a_pause(server):
 
 
 def test_a_pause_in_the_warm_up_or_a_stray_sigcont_is_none(server, stalls):
-    with running(server.start_runner(*script(NAP), "--warmup", 3, "-T", 0.7, "-o", "out")) as run:
+    with running(server.start_runner(*script(NAP), "--warmup", 3, "-T", 600, "-o", "out")) as run:
         await_backends(server, f"query LIKE '{NAP}%'")
         stop_for(run, 0.3)
-        while run.poll() is None:
+        # None may come while it exits: LeakSanitizer stops it then, and would wait for ever.
+        while time.time() < described("out")["start_unix_us"] / 1e6 + 0.7:
             run.send_signal(signal.SIGCONT)
             time.sleep(0.07)
-        finished(run, 0)
+        run.send_signal(signal.SIGINT)
+        finished(run, 128 + signal.SIGINT)
     assert_not_paused("out", stalls)
 
 

@@ -1,6 +1,7 @@
 """Honest timing. Each planted delay is far more than a loaded machine adds, stalls aside."""
 import os
 import resource
+import signal
 import statistics
 import time
 from pathlib import Path
@@ -9,7 +10,7 @@ import pytest
 
 from driving import (await_backends, described, figure, finished, holding, logged, processed,
                      running, sampled, script, table, unix_times)
-from harness import SANITIZED, wait_until, warning_codes
+from harness import SANITIZED, summary, wait_until, warning_codes
 
 SLOW_CONNECTIONS = {"PGOPTIONS": "-c post_auth_delay=1"}
 
@@ -184,7 +185,14 @@ def test_a_slow_rate_is_measured_for_all_of_the_time_and_costs_nothing(server, s
 
 def test_a_client_that_is_the_bottleneck_says_so(server, stalls):
     heavy = "\\set x random_zipfian(1, 1000000, 1.01)\n" * 3000
-    done = server.runner(*script(heavy + "SELECT 1;"), "-c", 16, "-T", "1.5", "-o", "out")
+    with running(server.start_runner(*script(heavy + "SELECT 1;"), "-c", 16, "-T", 600,
+                                     "-o", "out")) as process:
+        # At least a second, and enough transactions however little processor time it gets.
+        seconds = Path("out/seconds.tally")
+        wait_until(lambda: seconds.exists() and seconds.stat().st_size > 0
+                   and summary("out")["transactions"] >= 100)
+        process.send_signal(signal.SIGINT)
+        done = finished(process, 128 + signal.SIGINT)
     with stalls.excuse(0.2, unbroken=True):
         assert "client-bound" in warning_codes(described("out"))
     assert ("-j" if len(os.sched_getaffinity(0)) == 1 else "Raise -j from 1") in done.stderr

@@ -59,8 +59,9 @@ def reaped_cpu_s(server):
 @pytest.mark.parametrize("options", [[], ["-C"]], ids=["lasting", "reconnecting"])
 def test_server_cpu_is_what_the_kernel_charged(server, options, stalls):
     before = reaped_cpu_s(server)
-    server.runner(*script(BURN), "-c", "4", "-R", "40", "-T", "3", "--server-stats", "-o", "run",
-                  *options)
+    # The warm-up lets the monitor connect in time. At the first rate, it does next to no work.
+    server.runner(*script(BURN), "-c", "4", "-R", "0.1,60,60", "-T", "3", "--warmup", "1",
+                  "--server-stats", "-o", "run", *options)
     charged = reaped_cpu_s(server) - before
     run = summary_with_cost("run", stalls)
     cpu = run["server_cpu"]
@@ -161,8 +162,8 @@ def test_a_restartpoint_is_not_dated_back_to_the_primarys_checkpoint(server, sta
 def test_arms_that_take_turns_get_only_what_is_their_own(server, stalls):
     def take_turns(folder, other):
         server.runner(*script(BURN), "-R", "30", "-T", "2", "--turn", "auto", "--no-pin",
-                      "--arm", server.conninfo, "--arm-label", "a", "--arm", other.conninfo,
-                      "--arm-label", "b", "--server-stats", "-o", folder)
+                      "--warmup", "0.5", "--arm", server.conninfo, "--arm-label", "a", "--arm",
+                      other.conninfo, "--arm-label", "b", "--server-stats", "-o", folder)
         return summary(f"{folder}/1")
 
     shared = take_turns("shared", server)

@@ -86,6 +86,16 @@ static void test_one_client_probes_for_all_and_dates_the_outage(void **state)
     assert_int_equal(sim.worker.pool.aborted, 0);
 }
 
+static void test_no_arrival_vanishes_in_an_outage(void **state)
+{
+    (void)state;
+    simulate("-c 4 -R 100 -T 3 --reconnect",
+             (struct model){.service_us = MS, .down = {1000 * MS, 2000 * MS}});
+    struct schedule arrivals = schedule_create(100, sim.streams.threads[0].throttle, 0);
+    assert_int_equal(record_count(), schedule_count_before(arrivals, 3000 * MS));
+    assert_int_equal(count_failures(), 4);
+}
+
 static void test_each_of_many_threads_probes_less_often(void **state)
 {
     (void)state;
@@ -160,6 +170,7 @@ int main(void)
         simulated_test(test_a_query_fails_at_its_deadline_and_its_client_goes_on),
         simulated_test(test_the_deadline_is_for_the_whole_transaction),
         simulated_test(test_one_client_probes_for_all_and_dates_the_outage),
+        simulated_test(test_no_arrival_vanishes_in_an_outage),
         simulated_test(test_each_of_many_threads_probes_less_often),
         simulated_test(test_a_server_without_a_spare_connection_is_asked_rarely_and_is_not_down),
         simulated_test(test_a_server_that_never_returns_is_down_until_the_end),
