@@ -133,7 +133,7 @@ bool delimited_split(struct delimited_row *row, const struct line *line, char de
         row->line_number = line->number;
     }
     for (struct field field; take_field(&splitter, &field);) {
-        if (splitter.was_quoted)
+        if (splitter.was_quoted && memchr(field.text, '"', field.length) != NULL)
             add_unquoted(&row->bytes, field);
         else
             text_add_bytes(&row->bytes, field.text, field.length);

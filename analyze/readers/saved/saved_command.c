@@ -315,7 +315,7 @@ static bool take_words(struct saved_command *command, struct words *words)
     bool whole = !command->in_sentence;
     char awaiting = 0;
     const char *cursor = command->typed;
-    for (char *word; (word = next_word(&cursor)) != NULL;) {
+    for (char *word; (word = next_word(&cursor)) != NULL; xfree(word)) {
         char letter = awaiting;
         awaiting = 0;
         if (letter != 0) {
@@ -340,8 +340,9 @@ void saved_command_parse(struct saved_command *command, const struct saved_comma
         pairs_set(&command->defaults, factor_options[i].factor, factor_options[i].otherwise);
     struct words words = {0};
     if (!take_words(command, &words))
-        command->defaults = (struct pairs){0};
+        pairs_free(&command->defaults);
     command->shown = redact_command_line("pgbench", (int)words.count, words.items);
+    words_free(&words);
 
     const char *clients = pairs_get(&command->given, FACTOR_CLIENT);
     const char *jobs = pairs_get(&command->given, FACTOR_JOBS);
