@@ -160,17 +160,18 @@ def test_a_restartpoint_is_not_dated_back_to_the_primarys_checkpoint(server, sta
 
 @excused_if_a_stall_refuses_turns
 def test_arms_that_take_turns_get_only_what_is_their_own(server, stalls):
-    def take_turns(folder, other):
-        server.runner(*script(BURN), "-R", "30", "-T", "2", "--turn", "auto", "--no-pin",
+    def take_turns(folder, other, seconds):
+        server.runner(*script(BURN), "-R", "30", "-T", seconds, "--turn", "auto", "--no-pin",
                       "--warmup", "0.5", "--arm", server.conninfo, "--arm-label", "a", "--arm",
                       other.conninfo, "--arm-label", "b", "--server-stats", "-o", folder)
         return summary(f"{folder}/1")
 
-    shared = take_turns("shared", server)
+    shared = take_turns("shared", server, 2)
     assert shared["server_cpu"] is None and shared["wal_bytes_per_transaction"] is None
     assert "server-stats" in warning_codes(shared)
     with Server() as second:
-        take_turns("apart", second)
+        # The last second is not sampled to its end, and the others must be half of the run.
+        take_turns("apart", second, 3)
     assert summary_with_cost("apart/1", stalls)["server_cpu"]["us_per_transaction"] > 500
     assert "cpu_other_cores" not in tracks("apart/1")[0]
 
