@@ -123,6 +123,25 @@ void histogram_merge(struct histogram *into, const struct histogram *from)
                           from->counts[i]);
 }
 
+void histogram_merge_thinned(struct histogram *into, const struct histogram *from, double thinning)
+{
+    if (thinning >= 1) {
+        histogram_merge(into, from);
+        return;
+    }
+    /* Rounding the running total, not each count, keeps the sparse tail. */
+    uint64_t seen = 0;
+    uint64_t kept = 0;
+    for (uint32_t i = 0; i < from->length; i++) {
+        seen += from->counts[i];
+        uint64_t more = (uint64_t)round((double)seen * thinning) - kept;
+        if (more > 0)
+            histogram_add(
+                into, histogram_bucket_middle(from->precision, histogram_bucket_at(from, i)), more);
+        kept += more;
+    }
+}
+
 uint64_t histogram_rank(uint64_t total, double percent)
 {
     /* In integers: as doubles, 99.9% of 1000 comes out above 999 and rounds up to 1000. */

@@ -95,6 +95,10 @@ static inline void histogram_add(struct histogram *histogram, int64_t value, uin
  * nothing more when `into` is the coarser. */
 void histogram_merge(struct histogram *into, const struct histogram *from);
 
+/* Adds the share `thinning`, at most 1, of each count. A histogram from a denser sample than the
+ * others must be thinned to theirs, or its run would outweigh them. */
+void histogram_merge_thinned(struct histogram *into, const struct histogram *from, double thinning);
+
 /* The nearest rank, from 1, of `percent` among `total` values: ceil(percent / 100 * total), with
  * `percent` read as a decimal of up to seven places. */
 uint64_t histogram_rank(uint64_t total, double percent);

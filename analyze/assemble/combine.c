@@ -1,3 +1,4 @@
+/* Joins logs with the saved summary of the same run, unless the two contradict each other. */
 #include "analyze/assemble/assemble.h"
 
 #include <inttypes.h>
@@ -30,14 +31,26 @@ double run_outcomes(const struct run *run)
     return outcomes(run->counts.transactions, run->counts.skipped, run->counts.failed);
 }
 
-/* The share of the run's clients, or for aggregated logs its threads, that the logs come from. */
+/* A run's logs may cover only some of its clients. Aggregated logs show only threads. */
+struct logged_workers {
+    const char *noun;
+    int64_t logged;
+    int64_t all;
+};
+
+static struct logged_workers logged_workers(const struct run *logs, const struct run *summary)
+{
+    bool threads = logs->kind == KIND_AGGREGATE_LOG;
+    const char *factor = threads ? FACTOR_JOBS : FACTOR_CLIENT;
+    return (struct logged_workers){threads ? "threads" : "clients", factor_count(logs, factor),
+                                   factor_count(summary, factor)};
+}
+
+/* 1 if either number is unknown. */
 static double logged_share(const struct run *logs, const struct run *summary)
 {
-    double share = logs->kind == KIND_AGGREGATE_LOG
-                       ? count_to_double(factor_count(logs, FACTOR_JOBS)) /
-                             count_to_double(factor_count(summary, FACTOR_JOBS))
-                       : count_to_double(factor_count(logs, FACTOR_CLIENT)) /
-                             count_to_double(factor_count(summary, FACTOR_CLIENT));
+    struct logged_workers workers = logged_workers(logs, summary);
+    double share = count_to_double(workers.logged) / count_to_double(workers.all);
     return share > 0 ? share : 1;
 }
 
@@ -130,14 +143,10 @@ static bool means_differ(const struct run *logs, const struct run *summary)
 static char *find_contradiction(const struct run *logs, const struct run *summary,
                                 const struct input_options *options)
 {
-    if (logged_share(logs, summary) > 1) {
-        bool threads = logs->kind == KIND_AGGREGATE_LOG;
-        return xformat(
-            "it has %" PRId64 " %s and they have %" PRId64,
-            threads ? factor_count(summary, FACTOR_JOBS) : factor_count(summary, FACTOR_CLIENT),
-            threads ? "threads" : "clients",
-            threads ? factor_count(logs, FACTOR_JOBS) : factor_count(logs, FACTOR_CLIENT));
-    }
+    struct logged_workers workers = logged_workers(logs, summary);
+    if (logged_share(logs, summary) > 1)
+        return xformat("it has %" PRId64 " %s and they have %" PRId64, workers.all, workers.noun,
+                       workers.logged);
     double logged_s = logs->coverage.from_s + logs->coverage.duration_s;
     /* Without a schedule, all clients are busy from start to end. */
     bool logs_fill_run = logs->kind == KIND_TRANSACTION_LOG && run_is_complete(logs) &&
@@ -195,7 +204,7 @@ static void take_scripts(struct run *logs, const struct run *summary, bool with_
             printed = &only;
         if (printed == NULL)
             continue;
-        script->name = xstrdup(printed->name);
+        script->name = printed->name;
         if (with_counts) {
             take_count(&script->count, printed->count);
             take_count(&script->skipped, printed->skipped);
@@ -312,7 +321,7 @@ static void settle_doubts(struct run *logs, const struct run *summary,
 
 static void warn_about_logs(struct run *logs, const struct run *summary)
 {
-    bool threads = logs->kind == KIND_AGGREGATE_LOG;
+    struct logged_workers workers = logged_workers(logs, summary);
     /* A thin sample can miss a client by chance. */
     bool enough_rows = !logs->sampling.distributions_sampled ||
                        count_to_double(logs->sampling.rows) >
@@ -320,10 +329,7 @@ static void warn_about_logs(struct run *logs, const struct run *summary)
     if (logged_share(logs, summary) < 1 && enough_rows)
         warnings_add(&logs->warnings, WARNING_INCOMPLETE_LOGS,
                      "the logs cover %" PRId64 " of the run's %" PRId64 " %s; is a file missing?",
-                     threads ? factor_count(logs, FACTOR_JOBS) : factor_count(logs, FACTOR_CLIENT),
-                     threads ? factor_count(summary, FACTOR_JOBS)
-                             : factor_count(summary, FACTOR_CLIENT),
-                     threads ? "threads" : "clients");
+                     workers.logged, workers.all, workers.noun);
     if (factor_number(summary, FACTOR_RATE) == 0 && !isnan(logs->measures[MEASURE_LAG].mean_us))
         warnings_add(&logs->warnings, WARNING_CONTRADICTION,
                      "the summary shows a run without -R, so what was read as lag cannot be; try "

@@ -7,34 +7,30 @@
 
 #include "analyze/stats/gate.h"
 
+/* ---- json_summary.c ---- */
+
 void summary_print_json(const struct sides *sides, const struct gate_results *gates,
                         const struct percentiles *percentiles, FILE *out);
+
+/* An object with only the columns that say which entry of a breakdown it is. */
+json_t *json_naming_entry(enum breakdown_by by, const struct entry *entry);
+
+/* ---- json_compare.c ---- */
 
 /* `warnings` is all that the reader should know, the comparisons' own included. */
 void comparisons_print_json(const struct comparisons *comparisons, const struct gate_results *gates,
                             const struct warnings *warnings, FILE *out);
 
-/* Our values as Jansson's. Whatever is unknown or not finite becomes null. Each function returns a
+/* ---- json_values.c ----
+ * Our values as Jansson's. Whatever is unknown or not finite becomes null. Each function returns a
  * new reference. */
+
 json_t *json_of_number(double number);
 json_t *json_of_ms(double duration_us);
 json_t *json_of_count(int64_t count);
 
 /* Bytes that are not UTF-8 become U+FFFD. */
 json_t *json_of_text(const char *text);
-
-json_t *json_of_distribution(const struct distribution *distribution,
-                             const struct percentiles *percentiles);
-
-/* Adds a run's steps, outages, errors, aborts and statements to its object. */
-void json_put_load(json_t *object, const struct run *run, const struct percentiles *percentiles);
-
-/* An object for each entry, with the kind's columns; null if the input cannot tell. */
-json_t *json_of_breakdown(const struct run *run, enum breakdown_by by,
-                          const struct percentiles *percentiles);
-
-/* An object with only the columns that say which entry it is. */
-json_t *json_naming_entry(enum breakdown_by by, const struct entry *entry);
 
 /* [low, high] */
 json_t *json_of_interval(struct estimate estimate);

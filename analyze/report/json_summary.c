@@ -5,11 +5,12 @@
 #include "analyze/stats/episodes.h"
 #include "analyze/stats/metric.h"
 #include "analyze/stats/review.h"
+#include "text.h"
 
 #define put json_object_set_new
 
-json_t *json_of_distribution(const struct distribution *distribution,
-                             const struct percentiles *percentiles)
+static json_t *json_of_distribution(const struct distribution *distribution,
+                                    const struct percentiles *percentiles)
 {
     json_t *object = json_object();
     put(object, "mean", json_of_ms(distribution->mean_us));
@@ -24,14 +25,17 @@ json_t *json_of_distribution(const struct distribution *distribution,
     return object;
 }
 
+static void put_span(json_t *object, struct span span)
+{
+    put(object, "start_s", json_of_number(span.start_s));
+    put(object, "end_s", json_of_number(span.end_s));
+}
+
 static json_t *json_of_spans(const struct span *spans, size_t count)
 {
     json_t *array = json_array();
-    for (size_t i = 0; i < count; i++) {
-        json_t *span = json_append_object(array);
-        put(span, "start_s", json_of_number(spans[i].start_s));
-        put(span, "end_s", json_of_number(spans[i].end_s));
-    }
+    for (size_t i = 0; i < count; i++)
+        put_span(json_append_object(array), spans[i]);
     return array;
 }
 
@@ -120,8 +124,7 @@ static json_t *json_of_episodes(const struct run *run)
             put(item, "kind", json_of_text(episode->evidence[j].kind));
             put(item, "text", json_of_text(episode->evidence[j].text));
         }
-        put(object, "start_s", json_of_number(episode->span.start_s));
-        put(object, "end_s", json_of_number(episode->span.end_s));
+        put_span(object, episode->span);
         put(object, "lost_s", json_of_number(episode->lost_s));
         put(object, "evidence", evidence);
     }
@@ -148,14 +151,109 @@ static void put_course(json_t *object, const struct run *run)
     put(object, "episodes", json_of_episodes(run));
 }
 
-static void put_server_activity(json_t *object, const struct run *run)
+static json_t *json_of_outages(const struct run *run)
 {
-    const struct server_activity *server = &run->server;
     size_t count;
-    put(object, "wait_events", json_of_breakdown(run, BY_WAIT_EVENT, NULL));
+    struct outage *outages = outages_find(run, &count);
+    json_t *array = count > 0 || run->load.knows_errors ? json_array() : json_null();
+    for (size_t i = 0; i < count; i++) {
+        json_t *object = json_append_object(array);
+        put_span(object, outages[i].span);
+        put(object, "ended", json_boolean(outages[i].ended));
+        put(object, "host_before", json_of_text(outages[i].host_before));
+        put(object, "host_after", json_of_text(outages[i].host_after));
+        put(object, "recovery_s", json_of_number(outages[i].recovery_s));
+    }
+    return array;
+}
+
+/* Events that are less than a second apart are one burst. */
+static json_t *json_of_bursts(const struct run *run, enum event_kind kind, const char *subject)
+{
+    json_t *array = json_array();
+    json_t *object = NULL;
+    struct event burst = {0};
+    for (size_t i = 0; i < run->events.count; i++) {
+        const struct event *event = &run->events.items[i];
+        if (event->kind != kind || !same_text(event->subject, subject))
+            continue;
+        if (object == NULL || event->span.start_s >= burst.span.end_s + 1) {
+            object = json_append_object(array);
+            burst = (struct event){.span = event->span, .text = event->text};
+        }
+        burst.span.end_s = fmax(burst.span.end_s, event->span.end_s);
+        burst.count += event->count;
+        put_span(object, burst.span);
+        put(object, "count", json_of_count(burst.count));
+        put(object, "message", json_of_text(burst.text));
+    }
+    return array;
+}
+
+static json_t *json_of_field(const struct run *run, const struct entry *entry,
+                             const struct entry_column *column,
+                             const struct percentiles *percentiles)
+{
+    switch (column->form) {
+    case AS_TEXT:
+        return json_of_text(ENTRY_FIELD(char *, entry, column));
+    case AS_INDEX:
+        return json_of_count(ENTRY_FIELD(int, entry, column));
+    case AS_COUNT:
+        return json_of_count(ENTRY_FIELD(int64_t, entry, column));
+    case AS_FLAG:
+        return json_boolean(ENTRY_FIELD(bool, entry, column));
+    case AS_DISTRIBUTION:
+        return json_of_distribution(&entry->latency, percentiles);
+    case AS_BURSTS:
+        return json_of_bursts(run, EVENT_ERROR, entry->name);
+    default:
+        return json_of_number(ENTRY_FIELD(double, entry, column));
+    }
+}
+
+/* An object for each entry, with the kind's columns; null if the input cannot tell. */
+static json_t *json_of_breakdown(const struct run *run, enum breakdown_by by,
+                                 const struct percentiles *percentiles)
+{
+    struct breakdown breakdown = breakdown_of(run, by);
+    json_t *array = breakdown.is_known ? json_array() : json_null();
+    for (size_t i = 0; breakdown.is_known && i < breakdown.count; i++) {
+        json_t *object = json_append_object(array);
+        for (const struct entry_column *column = breakdown_kinds[by].json; column->title != NULL;
+             column++)
+            put(object, column->title,
+                json_of_field(run, &breakdown.items[i], column, percentiles));
+    }
+    return array;
+}
+
+json_t *json_naming_entry(enum breakdown_by by, const struct entry *entry)
+{
+    const struct breakdown_kind *kind = &breakdown_kinds[by];
+    json_t *object = json_object();
+    for (size_t i = 0; i < kind->naming_columns; i++)
+        put(object, kind->json[i].title, json_of_field(NULL, entry, &kind->json[i], NULL));
+    return object;
+}
+
+static void put_load_and_server(json_t *object, const struct run *run,
+                                const struct percentiles *percentiles)
+{
+    bool known = run_knows_errors(run);
+    int64_t unknown_commits = events_total(run, EVENT_ERROR, SQLSTATE_COMMIT_UNKNOWN).count;
+    put(object, "steps", json_of_breakdown(run, BY_STEP, percentiles));
+    put(object, "outages", json_of_outages(run));
+    put(object, "errors", json_of_breakdown(run, BY_ERROR, percentiles));
+    put(object, "unknown_commits", json_of_count(known ? unknown_commits : UNKNOWN));
+    put(object, "aborts",
+        run->load.knows_errors ? json_of_bursts(run, EVENT_ABORT, NULL) : json_null());
+    put(object, "statements", json_of_breakdown(run, BY_STATEMENT, percentiles));
+    put(object, "wait_events", json_of_breakdown(run, BY_WAIT_EVENT, percentiles));
+    size_t count;
     struct span *checkpoints = events_spans(&run->events, EVENT_CHECKPOINT, &count);
     put(object, "checkpoints",
-        server->sampled || count > 0 ? json_of_spans(checkpoints, count) : json_null());
+        run->server.sampled || count > 0 ? json_of_spans(checkpoints, count) : json_null());
 }
 
 static json_t *json_of_factor(const struct run *run, const struct factor_kind *kind)
@@ -243,8 +341,7 @@ static void put_derived(json_t *object, const char *last, const struct run *run,
         put(object, "scripts", json_of_breakdown(run, run_script_kind(run), percentiles));
         put(object, "corrections", json_of_corrections(run));
         put_course(object, run);
-        json_put_load(object, run, percentiles);
-        put_server_activity(object, run);
+        put_load_and_server(object, run, percentiles);
     } else if (strcmp(last, "latency_outside_checkpoints_ms") == 0) {
         put(object, "workload", json_of_workload(run));
     }

@@ -1,7 +1,5 @@
 #include "analyze/report/json.h"
 
-#include <stdlib.h>
-
 #include "text.h"
 #include "units.h"
 

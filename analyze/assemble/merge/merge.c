@@ -1,4 +1,5 @@
-/* Joins runs: their figures and factors here, the rest in this folder's other files. */
+/* Joins runs: their figures as the table in run_figures.c says, and then their lists. placement.c
+ * merges their series. */
 #include "analyze/assemble/merge/merge.h"
 
 #include <math.h>
@@ -8,11 +9,18 @@
 #include "alloc.h"
 #include "analyze/model/factor.h"
 #include "analyze/readers/rows.h"
+#include "tally.h"
 #include "text.h"
 #include "units.h"
 
 /* Inferred sampling rates that are this close are taken to be the same. */
 #define SAME_RATE_RATIO 0.95
+
+struct weighted_distribution {
+    const struct distribution *distribution;
+    double count;    /* of all the durations that it stands for */
+    double thinning; /* see histogram_merge_thinned */
+};
 
 struct merging {
     struct placement placement;
@@ -20,29 +28,53 @@ struct merging {
     struct weighted_distribution *scratch; /* room for one from each part */
 };
 
-/* The most that ran at once, judged at the middle of each part; NAN if that is never known. */
-static double peak_of(const struct placement *placement, const char *factor)
+static struct histogram histograms_merged(const struct weighted_distribution *parts, size_t count)
 {
-    double *values = xcalloc(placement->count, sizeof *values);
-    for (size_t i = 0; i < placement->count; i++)
-        values[i] = factor_number(placement->parts[i].run, factor);
-    double peak = NAN;
-    for (size_t first = 0, count; first < placement->count; first += count) {
-        count = placement_burst(placement, first);
-        for (size_t i = first; i < (placement->side_by_side ? 1 : first + count); i++) {
-            double middle_s =
-                (placement->parts[i].span.start_s + placement->parts[i].span.end_s) / 2;
-            double sum = 0;
-            for (size_t j = first; j < first + count; j++) {
-                const struct span *span = &placement->parts[j].span;
-                if (placement->side_by_side || j == i ||
-                    (span->start_s <= middle_s && middle_s < span->end_s))
-                    sum += values[j];
-            }
-            peak = fmax(peak, sum);
-        }
+    struct histogram merged = {.precision = PRECISION_ROWS};
+    for (size_t i = 0; i < count; i++) {
+        const struct histogram *histogram = &parts[i].distribution->histogram;
+        if (parts[i].count == 0)
+            continue;
+        if (histogram->total == 0)
+            return merged;
+        if (histogram->precision.split_bits < merged.precision.split_bits)
+            merged.precision = histogram->precision;
     }
-    return peak;
+    for (size_t i = 0; i < count; i++)
+        histogram_merge_thinned(&merged, &parts[i].distribution->histogram, parts[i].thinning);
+    return merged;
+}
+
+/* A figure is unknown if any part with a count above 0 lacks it. */
+static struct distribution distributions_merged(const struct weighted_distribution *parts,
+                                                size_t count)
+{
+    double total = 0;
+    double sum_us = 0;
+    for (size_t i = 0; i < count; i++) {
+        total += parts[i].count;
+        sum_us += parts[i].count != 0 ? parts[i].count * parts[i].distribution->mean_us : 0;
+    }
+    if (!(total > 0))
+        return distribution_unknown();
+    struct distribution merged = {.mean_us = sum_us / total,
+                                  .min_us = INFINITY,
+                                  .histogram = histograms_merged(parts, count)};
+    double variance = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct distribution *part = parts[i].distribution;
+        if (parts[i].count == 0)
+            continue;
+        double offset_us = part->mean_us - merged.mean_us;
+        variance +=
+            parts[i].count / total * (part->stddev_us * part->stddev_us + offset_us * offset_us);
+        if (isnan(part->min_us) || part->min_us < merged.min_us)
+            merged.min_us = part->min_us;
+        if (isnan(part->max_us) || part->max_us > merged.max_us)
+            merged.max_us = part->max_us;
+    }
+    merged.stddev_us = sqrt(variance);
+    return merged;
 }
 
 static double density_of(const struct run *part)
@@ -166,6 +198,100 @@ static void merge_figures(struct merging *merging, const struct run *parts, stru
     merged->coverage.duration_s = placement->duration_s;
 }
 
+static void add_count(int64_t *sum, int64_t count)
+{
+    *sum = count_from_double(count_to_double(*sum) + count_to_double(count));
+}
+
+/* pgbench prints a statement's mean without a count, but it ran about once a transaction. */
+static double entry_weight(const struct match *match, size_t part)
+{
+    const struct entry *entry = match->entries[part];
+    if (entry->count != UNKNOWN || match->kind->is_script)
+        return count_to_double(entry->count);
+    return fmax((double)match->runs[part]->counts.transactions, 1);
+}
+
+static struct entry merge_entry(const struct match *match, struct merging *merging)
+{
+    struct entry sum = {.script = match->first->script,
+                        .line = match->first->line,
+                        .time_by_service.precision = PRECISION_TAIL,
+                        .count_by_service.precision = PRECISION_TAIL};
+    size_t count = 0;
+    for (size_t i = 0; i < match->run_count; i++) {
+        const struct entry *entry = match->entries[i];
+        if (entry == NULL)
+            continue;
+        sum.name = sum.name != NULL ? sum.name : entry->name;
+        sum.span = (struct span){entry->span.start_s, fmax(sum.span.end_s, entry->span.end_s)};
+        sum.rate += entry->rate;
+        add_count(&sum.count, entry->count);
+        add_count(&sum.skipped, entry->skipped);
+        add_count(&sum.failed, entry->failed);
+        add_count(&sum.inherited, entry->inherited);
+        histogram_merge(&sum.time_by_service, &entry->time_by_service);
+        histogram_merge(&sum.count_by_service, &entry->count_by_service);
+        /* Only the rows of a log are ever sampled. */
+        merging->scratch[count++] =
+            (struct weighted_distribution){&entry->latency, entry_weight(match, i),
+                                           match->kind->is_script ? merging->thinnings[i] : 1};
+    }
+    sum.latency = distributions_merged(merging->scratch, count);
+    return sum;
+}
+
+static bool is_in_all_parts(const struct match *match)
+{
+    for (size_t i = 0; i < match->run_count; i++)
+        if (match->entries[i] == NULL)
+            return false;
+    return true;
+}
+
+/* Whether the parts' entries of this kind together describe the merged run. */
+static bool can_merge(enum breakdown_by by, struct matches matches, const struct run *merged)
+{
+    const struct breakdown_kind *kind = &breakdown_kinds[by];
+    if (matches.count == 0 || (kind->merging == KEEP_BY_PLAN && merged->load.plan == NULL))
+        return false;
+    for (size_t i = 0; i < matches.items[0].run_count; i++) {
+        const struct run *part = matches.items[0].runs[i];
+        size_t entries = part->breakdowns[by].count;
+        if (kind->merging == KEEP_ALL ? entries == 0 && part->counts.transactions != 0
+                                      : kind->merging == KEEP_IF_EQUAL && entries < matches.count)
+            return false;
+    }
+    return true;
+}
+
+static int by_number(const void *left, const void *right)
+{
+    return ((const struct entry *)left)->script - ((const struct entry *)right)->script;
+}
+
+/* The merged run must have its plan of rates, if there is one. */
+static void merge_breakdowns(struct merging *merging, struct run *merged)
+{
+    const struct placement *placement = &merging->placement;
+    const struct run **parts = xcalloc(placement->count, sizeof(struct run *));
+    for (size_t i = 0; i < placement->count; i++)
+        parts[i] = placement->parts[i].run;
+    for (int by = 0; by < BREAKDOWN_KINDS; by++) {
+        const struct breakdown_kind *kind = &breakdown_kinds[by];
+        if (kind->merging == KEEP_NONE)
+            continue;
+        struct matches matches = breakdown_match(by, parts, placement->count, SCRIPTS_BY_NUMBER);
+        if (!can_merge(by, matches, merged))
+            continue;
+        for (size_t i = 0; i < matches.count; i++)
+            if (kind->merging == KEEP_ALL || is_in_all_parts(&matches.items[i]))
+                run_add_entry(merged, by, merge_entry(&matches.items[i], merging));
+        if (kind->is_script)
+            qsort(merged->breakdowns[by].items, matches.count, sizeof(struct entry), by_number);
+    }
+}
+
 static bool plans_agree(const struct rate_plan *a, const struct rate_plan *b)
 {
     return a != NULL && b != NULL && a->count == b->count && a->ramp == b->ramp &&
@@ -208,10 +334,8 @@ static void take_events(const struct merging *merging, struct run *parts,
             struct event *event = &events->items[j];
             bool sampled = event->kind == EVENT_CHECKPOINT || event->kind == EVENT_AUTOVACUUM ||
                            event->kind == EVENT_LOCK;
-            if (sampled && sampler != NULL && part != sampler)
-                continue;
-            events_insert(&merged->events, *event);
-            *event = (struct event){0};
+            if (!sampled || sampler == NULL || part == sampler)
+                events_insert(&merged->events, *event);
         }
     }
 }
@@ -233,6 +357,31 @@ static void take_server_activity(struct merging *merging, struct run *parts, str
     if (!merging->placement.side_by_side)
         warnings_add(&merged->warnings, WARNING_ASSUMED,
                      "wait events and checkpoints are those of %s only", chosen->run->source);
+}
+
+/* The most that ran at once, judged at the middle of each part; NAN if that is never known. */
+static double peak_of(const struct placement *placement, const char *factor)
+{
+    double *values = xcalloc(placement->count, sizeof *values);
+    for (size_t i = 0; i < placement->count; i++)
+        values[i] = factor_number(placement->parts[i].run, factor);
+    double peak = NAN;
+    for (size_t first = 0, count; first < placement->count; first += count) {
+        count = placement_burst(placement, first);
+        for (size_t i = first; i < (placement->side_by_side ? 1 : first + count); i++) {
+            double middle_s =
+                (placement->parts[i].span.start_s + placement->parts[i].span.end_s) / 2;
+            double sum = 0;
+            for (size_t j = first; j < first + count; j++) {
+                const struct span *span = &placement->parts[j].span;
+                if (placement->side_by_side || j == i ||
+                    (span->start_s <= middle_s && middle_s < span->end_s))
+                    sum += values[j];
+            }
+            peak = fmax(peak, sum);
+        }
+    }
+    return peak;
 }
 
 /* The load is summed, and a planned length holds only for parts that ran side by side. */
@@ -345,7 +494,7 @@ void merge_runs(struct run *parts, size_t count, const struct input_options *opt
     take_server_activity(&merging, parts, &merged);
     if (merging.placement.side_by_side)
         merge_plans(parts, count, &merged);
-    merge_breakdowns(&merging.placement, merging.thinnings, &merged);
+    merge_breakdowns(&merging, &merged);
     merge_other_factors(parts, count, &merged);
     for (size_t i = 0; i < count; i++) {
         take_lists(&parts[i], &merged);

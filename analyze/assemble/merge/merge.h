@@ -27,7 +27,7 @@ struct placed_part {
 };
 
 struct placement {
-    struct placed_part *parts; /* owned; by start */
+    struct placed_part *parts; /* by start */
     size_t count;
     int64_t origin_unix_us; /* from which times count; UNKNOWN unless all parts tell theirs */
     bool windows_staggered; /* each part was cut to the window from its own start */
@@ -51,29 +51,5 @@ void merge_points(const struct placement *placement, struct run *merged);
 /* Likewise, but a pause has none. `thinnings` has one share for each of the placement's parts. */
 void merge_slices(const struct placement *placement, const double *thinnings,
                   const struct input_options *options, struct run *merged);
-
-/* ---- measures.c ----
- * Merges distributions of durations. */
-
-struct weighted_distribution {
-    const struct distribution *distribution;
-    double count;    /* of all the durations that it stands for */
-    double thinning; /* see histogram_merge_thinned */
-};
-
-/* A figure is unknown if any part with a count above 0 lacks it. The caller owns the histogram. */
-struct distribution distributions_merged(const struct weighted_distribution *parts, size_t count);
-
-/* Adds the share `thinning`, at most 1, of each count. A histogram from a denser sample than the
- * others must be thinned to theirs, or its run would outweigh them. */
-void histogram_merge_thinned(struct histogram *into, const struct histogram *from, double thinning);
-
-/* ---- breakdowns.c ----
- * Adds up the entries of the parts' breakdowns. */
-
-/* `thinnings` is as for merge_slices. The merged run must have its plan of rates, if there is one.
- */
-void merge_breakdowns(const struct placement *placement, const double *thinnings,
-                      struct run *merged);
 
 #endif
