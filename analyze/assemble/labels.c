@@ -96,12 +96,10 @@ static bool repeat_a_setup(const struct runs *runs, const struct subfolders *sub
 {
     struct name_index setups = {0}, setups_by_folder = {0};
     for (size_t i = 0; subfolders->names.count > 0 && i < runs->count; i++) {
-        struct text setup = {0};
-        for (const struct factor_kind *kind = factor_kinds; kind->name != NULL; kind++) {
-            const char *value = factor_evident(&runs->items[i], kind->name);
-            text_printf(&setup, "%s\n", value != NULL ? value : "");
-        }
-        size_t number = name_index_add(&setups, setup.data);
+        const char *setup = "";
+        for (const struct factor_kind *kind = factor_kinds; kind->name != NULL; kind++)
+            setup = composite_key("%s %s", setup, factor_evident(&runs->items[i], kind->name));
+        size_t number = name_index_add(&setups, setup);
         name_index_add(&setups_by_folder, composite_key("%zu %zu", number, subfolders->of_run[i]));
         if (setups_by_folder.count > setups.count)
             return true;

@@ -211,111 +211,108 @@ static void derive_errors(const struct run *run, struct breakdown *errors)
         qsort(errors->items, errors->count, sizeof *errors->items, by_falling_count);
 }
 
-#define COLUMN_IF(shown, title, field, form)                                                       \
-    {                                                                                              \
-        title, offsetof(struct entry, field), form, shown                                          \
-    }
-#define COLUMN(title, field, form) COLUMN_IF(SHOWN_ALWAYS, title, field, form)
+#define AT(field) .offset = offsetof(struct entry, field)
 #define COLUMNS(...) ((const struct entry_column[]){__VA_ARGS__, {0}})
 
 static const struct entry_column script_json[] = {
-    COLUMN("script", script, AS_INDEX),
-    COLUMN("name", name, AS_TEXT),
-    COLUMN("transactions", count, AS_COUNT),
-    COLUMN("skipped", skipped, AS_COUNT),
-    COLUMN("failed", failed, AS_COUNT),
-    COLUMN("tps", tps, AS_TPS),
-    COLUMN("latency_ms", latency, AS_DISTRIBUTION),
+    {"script", AT(script), AS_INDEX},
+    {"name", AT(name), AS_TEXT},
+    {"transactions", AT(count), AS_COUNT},
+    {"skipped", AT(skipped), AS_COUNT},
+    {"failed", AT(failed), AS_COUNT},
+    {"tps", AT(tps), AS_TPS},
+    {"latency_ms", AT(latency), AS_DISTRIBUTION},
     {0},
 };
 
-const struct breakdown_kind breakdown_kinds[BREAKDOWN_KINDS] = {
-    [BY_SCRIPT] =
-        {
-            .key = file_key,
-            .derive = derive_scripts,
-            .is_script = true,
-            .merging = KEEP_ALL,
-            .comparing = COMPARE_BASELINES,
-            .json = script_json,
-            .naming_columns = 2,
-            .table = COLUMNS(COLUMN("Script", name, AS_SCRIPT),
-                             COLUMN("succeeded", count, AS_COUNT), COLUMN("tps", tps, AS_TPS),
-                             COLUMN("mean ms", latency, AS_MEAN), COLUMN("p99 ms", latency, AS_P99),
-                             COLUMN_IF(SHOWN_WITH_LOSSES, "failed", failed, AS_COUNT),
-                             COLUMN_IF(SHOWN_WITH_LOSSES, "skipped", skipped, AS_COUNT)),
-        },
-    [BY_LOGGED_STATEMENT] =
-        {
-            .key = name_key,
-            .derive = derive_scripts,
-            .is_script = true,
-            .merging = KEEP_ALL,
-            .comparing = COMPARE_BASELINES,
-            .json = script_json,
-            .naming_columns = 2,
-            .table =
-                COLUMNS(COLUMN("Script", script, AS_INDEX), COLUMN("of time", share, AS_PERCENT),
-                        COLUMN("calls", count, AS_COUNT), COLUMN("mean ms", latency, AS_MEAN),
-                        COLUMN("p99 ms", latency, AS_P99), COLUMN("statement", name, AS_LONG_TEXT)),
-            .most_shown = 10,
-        },
-    [BY_STATEMENT] =
-        {
-            .key = statement_key,
-            .derive = derive_statements,
-            .merging = KEEP_IF_EQUAL,
-            .comparing = COMPARE_CANDIDATES,
-            .json = COLUMNS(COLUMN("script", script, AS_INDEX), COLUMN("line", line, AS_INDEX),
-                            COLUMN("text", name, AS_TEXT),
-                            COLUMN("latency_ms", latency, AS_DISTRIBUTION),
-                            COLUMN("tail_share", share, AS_SHARE)),
-            .naming_columns = 3,
-            .table = COLUMNS(COLUMN("Statement", name, AS_STATEMENT),
-                             COLUMN("mean ms", latency, AS_MEAN),
-                             COLUMN_IF(SHOWN_WITH_SHARES, "p99 ms", latency, AS_P99),
-                             COLUMN_IF(SHOWN_WITH_SHARES, "of tail", share, AS_WHOLE_PERCENT)),
-        },
-    [BY_STEP] =
-        {
-            .key = name_key, /* steps have no names, so they go by their order */
-            .derive = derive_steps,
-            .merging = KEEP_BY_PLAN,
-            .json = COLUMNS(COLUMN("start_s", span.start_s, AS_SECONDS),
-                            COLUMN("end_s", span.end_s, AS_SECONDS), COLUMN("rate", rate, AS_RATE),
-                            COLUMN("tps", tps, AS_RATE), COLUMN("transactions", count, AS_COUNT),
-                            COLUMN("skipped", skipped, AS_COUNT),
-                            COLUMN("failed", failed, AS_COUNT),
-                            COLUMN("inherited", inherited, AS_COUNT),
-                            COLUMN("latency_ms", latency, AS_DISTRIBUTION),
-                            COLUMN("overloaded", overloaded, AS_FLAG),
-                            COLUMN("knee", is_knee, AS_FLAG)),
-            .table = COLUMNS(COLUMN("From", span.start_s, AS_SECONDS),
-                             COLUMN("rate", rate, AS_RATE), COLUMN("tps", tps, AS_RATE),
-                             COLUMN("p50 ms", latency, AS_P50), COLUMN("p99 ms", latency, AS_P99),
-                             COLUMN_IF(SHOWN_WITH_LOSSES, "lost", failed, AS_LOST),
-                             COLUMN("", overloaded, AS_MARKS)),
-        },
-    [BY_WAIT_EVENT] =
-        {
-            .key = wait_event_key,
-            .derive = derive_wait_events,
-            .comparing = COMPARE_SHARES,
-            .json = COLUMNS(COLUMN("event", name, AS_TEXT), COLUMN("share", share, AS_SHARE)),
-            .naming_columns = 1,
-            .table = COLUMNS(COLUMN("Top wait events", name, AS_TEXT),
-                             COLUMN("share of active backends", share, AS_SHARE)),
-            .most_shown = 6,
-        },
-    [BY_ERROR] =
-        {
-            .key = name_key,
-            .derive = derive_errors,
-            .json = COLUMNS(COLUMN("sqlstate", name, AS_TEXT), COLUMN("count", count, AS_COUNT),
-                            COLUMN("message", example, AS_TEXT), COLUMN("bursts", name, AS_BURSTS)),
-            .table =
-                COLUMNS(COLUMN("Error", name, AS_TEXT), COLUMN("count", count, AS_COUNT),
-                        COLUMN("when", span, AS_WHEN), COLUMN("for example", example, AS_TEXT)),
-            .most_shown = 8,
-        },
+const struct breakdown_kind breakdown_kinds[BREAKDOWN_KINDS] =
+    {
+        [BY_SCRIPT] =
+            {
+                .key = file_key,
+                .derive = derive_scripts,
+                .is_script = true,
+                .merging = KEEP_ALL,
+                .comparing = COMPARE_BASELINES,
+                .json = script_json,
+                .naming_columns = 2,
+                .table = COLUMNS({"Script", AT(name), AS_SCRIPT},
+                                 {"succeeded", AT(count), AS_COUNT}, {"tps", AT(tps), AS_TPS},
+                                 {"mean ms", AT(latency), AS_MEAN}, {"p99 ms", AT(latency), AS_P99},
+                                 {"failed", AT(failed), AS_COUNT, SHOWN_WITH_LOSSES},
+                                 {"skipped", AT(skipped), AS_COUNT, SHOWN_WITH_LOSSES}),
+            },
+        [BY_LOGGED_STATEMENT] =
+            {
+                .key = name_key,
+                .derive = derive_scripts,
+                .is_script = true,
+                .merging = KEEP_ALL,
+                .comparing = COMPARE_BASELINES,
+                .json = script_json,
+                .naming_columns = 2,
+                .table =
+                    COLUMNS({"Script", AT(script), AS_INDEX}, {"of time", AT(share), AS_PERCENT},
+                            {"calls", AT(count), AS_COUNT}, {"mean ms", AT(latency), AS_MEAN},
+                            {"p99 ms", AT(latency), AS_P99}, {"statement", AT(name), AS_LONG_TEXT}),
+                .most_shown = 10,
+            },
+        [BY_STATEMENT] =
+            {
+                .key = statement_key,
+                .derive = derive_statements,
+                .merging = KEEP_IF_EQUAL,
+                .comparing = COMPARE_CANDIDATES,
+                .json = COLUMNS({"script", AT(script), AS_INDEX}, {"line", AT(line), AS_INDEX},
+                                {"text", AT(name), AS_TEXT},
+                                {"latency_ms", AT(latency), AS_DISTRIBUTION},
+                                {"tail_share", AT(share), AS_SHARE}),
+                .naming_columns = 3,
+                .table = COLUMNS({"Statement", AT(name), AS_STATEMENT},
+                                 {"mean ms", AT(latency), AS_MEAN},
+                                 {"p99 ms", AT(latency), AS_P99, SHOWN_WITH_SHARES},
+                                 {"of tail", AT(share), AS_WHOLE_PERCENT, SHOWN_WITH_SHARES}),
+            },
+        [BY_STEP] =
+            {
+                .key = name_key, /* steps have no names, so they go by their order */
+                .derive = derive_steps,
+                .merging = KEEP_BY_PLAN,
+                .json = COLUMNS({"start_s", AT(span.start_s), AS_SECONDS},
+                                {"end_s", AT(span.end_s), AS_SECONDS}, {"rate", AT(rate), AS_RATE},
+                                {"tps", AT(tps), AS_RATE}, {"transactions", AT(count), AS_COUNT},
+                                {"skipped", AT(skipped), AS_COUNT},
+                                {"failed", AT(failed), AS_COUNT},
+                                {"inherited", AT(inherited), AS_COUNT},
+                                {"latency_ms", AT(latency), AS_DISTRIBUTION},
+                                {"overloaded", AT(overloaded), AS_FLAG},
+                                {"knee", AT(is_knee), AS_FLAG}),
+                .table = COLUMNS({"From", AT(span.start_s), AS_SECONDS},
+                                 {"rate", AT(rate), AS_RATE}, {"tps", AT(tps), AS_RATE},
+                                 {"p50 ms", AT(latency), AS_P50}, {"p99 ms", AT(latency), AS_P99},
+                                 {"lost", AT(failed), AS_LOST, SHOWN_WITH_LOSSES},
+                                 {"", AT(overloaded), AS_MARKS}),
+            },
+        [BY_WAIT_EVENT] =
+            {
+                .key = wait_event_key,
+                .derive = derive_wait_events,
+                .comparing = COMPARE_SHARES,
+                .json = COLUMNS({"event", AT(name), AS_TEXT}, {"share", AT(share), AS_SHARE}),
+                .naming_columns = 1,
+                .table = COLUMNS({"Top wait events", AT(name), AS_TEXT},
+                                 {"share of active backends", AT(share), AS_SHARE}),
+                .most_shown = 6,
+            },
+        [BY_ERROR] =
+            {
+                .key = name_key,
+                .derive = derive_errors,
+                .json = COLUMNS({"sqlstate", AT(name), AS_TEXT}, {"count", AT(count), AS_COUNT},
+                                {"message", AT(example), AS_TEXT}, {"bursts", AT(name), AS_BURSTS}),
+                .table =
+                    COLUMNS({"Error", AT(name), AS_TEXT}, {"count", AT(count), AS_COUNT},
+                            {"when", AT(span), AS_WHEN}, {"for example", AT(example), AS_TEXT}),
+                .most_shown = 8,
+            },
 };

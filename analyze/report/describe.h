@@ -114,10 +114,9 @@ void describe_cells(struct document *document, const struct sides *sides,
 /* The first part of a comparison: a BLOCK_VERDICT for each other side, and any cautions. */
 void describe_verdicts(struct document *document, const struct comparisons *comparisons);
 
-/* Its two forms: a sentence on one comparison, and the counts over several cells. */
+/* The sentence on one comparison. */
 void describe_verdict(struct document *document, const struct comparisons *comparisons,
                       const struct comparison *comparison);
-void describe_overall(struct document *document, const struct comparisons *comparisons);
 
 /* These two cover the `most` comparisons that matter most; SIZE_MAX for all. The first is one table
  * with a row for each. The second has their figures, crossovers, wait events, differing settings
@@ -153,8 +152,7 @@ void describe_gates(struct document *document, const struct gate_results *result
  * said once. */
 void describe_warnings(struct document *document, const struct warnings *warnings);
 
-/* Parts of describe_run. */
-void describe_facts(struct document *document, const struct run *run);
+/* The part of describe_run on the worst seconds and the episodes. */
 void describe_episodes(struct document *document, const struct run *run);
 
 /* ---- describe_breakdowns.c ----

@@ -3,7 +3,7 @@
 #include "analyze/stats/metric.h"
 #include "text.h"
 
-/* More would be a list, which the marks in the table are already. */
+/* Beyond this many, the best cells are only marked in the table, and not named in a sentence. */
 #define MOST_BEST_CELLS 4
 
 /* What the table holds, which decides its columns and its key. */
@@ -37,7 +37,7 @@ static void add_estimate_cells(struct table *table, struct estimate estimate, bo
 {
     int decimals = decimals_for(estimate.value);
     table_add_cell(table, "%s", format_fixed(estimate.value, decimals).text);
-    /* One digit less keeps the table within a page, and an interval's last digit says little. */
+    /* The interval gets one decimal less than the value, so that the table fits a page. */
     int fewer = decimals > 0 && estimate.value >= 1 ? decimals - 1 : decimals;
     if (with_interval)
         table_add_cell(table, "%s", format_estimate(estimate, fewer).interval.text);

@@ -3,7 +3,7 @@
 
 #include "analyze/report/describe.h"
 
-/* Of more runs, the lowest and highest tps stand for all. */
+/* For a side with more runs than this, only the lowest and highest values are listed. */
 #define MOST_LISTED_RUNS 20
 #define MOST_COMMANDS 4
 #define MOST_LISTED_MACHINES 3
@@ -39,7 +39,7 @@ static void add_introduction(struct document *document, const struct comparisons
     document_add(document, BLOCK_HEADING, "%s", text.data);
 }
 
-/* The text gets pasted on its own, so it says what was measured. */
+/* People paste a comparison into mails on its own, so it must say what was measured. */
 static void add_setup(struct document *document, const char *opening,
                       const struct side *const *sides, size_t side_count)
 {
@@ -156,7 +156,7 @@ static void add_runs_row(struct table *table, const char *name, const struct sid
     TABLE_ADD_ROW(table, name, list.data);
 }
 
-/* A reviewer wants to see an outlier or a trend for themselves. */
+/* Lists each run's value, so that a reader can spot an outlier or a trend. */
 static void add_each_run(struct document *document, const struct comparison *comparison)
 {
     if (comparison->baseline->run_count + comparison->candidate->run_count == 2)
@@ -299,7 +299,7 @@ static void add_key(struct document *document, const struct comparisons *all)
         document_add(document, BLOCK_PARAGRAPH, "%s", key.data + 1);
 }
 
-/* Cells share their servers, whose settings need listing only once. */
+/* The cells of a sweep use the same servers, so the same differences are listed only once. */
 static bool settings_are_new(struct name_index *shown, const struct comparison *comparison)
 {
     char *key = composite_key("%zu", comparison->candidate->label_number);

@@ -9,11 +9,12 @@
 
 static const struct episode *episode_of(const struct episodes *episodes, struct point point)
 {
-    /* A transaction counts when it ends, which can be just after its trouble did. */
+    /* A transaction is counted when it ends, which can be a second after the episode ended. */
     return episodes_at(episodes, (struct span){point.start_s - 1, point_end_s(point)});
 }
 
-/* One row is enough for an episode, and beside episodes the other seconds are of no interest. */
+/* Whether this point's row can be left out. Each episode gets one row, and once an episode is
+ * listed, the points that lie in no episode get none. */
 static bool adds_nothing(const struct worst_points *worst, size_t index,
                          const struct episodes *episodes)
 {
@@ -29,7 +30,7 @@ static bool adds_nothing(const struct worst_points *worst, size_t index,
 static void add_worst_points(struct document *document, const struct run *run,
                              const struct episodes *episodes)
 {
-    /* Among a handful, the worst are just the run again. */
+    /* In a very short run, the worst points would be most of the run. */
     struct worst_points worst = worst_points_of(run);
     if (run->points.count < 2 * WORST_POINTS || worst.count == 0)
         return;

@@ -15,7 +15,7 @@ struct figure_range {
     double high;
 };
 
-/* A text that all runs that know it may share. */
+/* A text, and whether the runs that know it disagree on it. */
 struct shared_text {
     const char *text;
     bool differs;

@@ -1,5 +1,5 @@
-/* The part of the timeline that says why: episodes, events, wait events and the tracks that moved.
- */
+/* The parts of the timeline that explain a slow moment: episodes, events, wait events, and the
+ * tracks that left their usual level. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -138,7 +138,7 @@ static void draw_track(const struct causes *causes, const struct track *track, s
     }
 }
 
-/* The runs are in order of their worst episodes, so those choose first. */
+/* Runs are sorted by their worst episodes, so the tracks that explain the worst are drawn first. */
 static void draw_tracks(const struct causes *causes, size_t bin_limit)
 {
     struct words drawn = {0};
@@ -155,8 +155,8 @@ static void draw_tracks(const struct causes *causes, size_t bin_limit)
     }
 }
 
-/* One run alone has a lane for each kind of event, and its checkpoints shaded unless hours of them
- * would hatch the curves over. */
+/* A single run gets a lane for each kind of event. Its checkpoints are also shaded behind the
+ * curves, unless there are so many that the shades would hide them. */
 static void draw_lone_events(const struct causes *causes, const struct trace *trace)
 {
     static const struct {
@@ -186,7 +186,8 @@ static void draw_lone_events(const struct causes *causes, const struct trace *tr
     }
 }
 
-/* Shades of several runs would cover everything, so each gets a lane in its side's colour. */
+/* With several runs, shaded checkpoints would cover the whole panel. Each run gets a lane instead,
+ * in its side's colour. */
 static void draw_checkpoint_lanes(const struct causes *causes, size_t facet)
 {
     const struct scene *scene = causes->scene;
@@ -228,7 +229,7 @@ static void draw_events(const struct causes *causes)
             draw_checkpoint_lanes(causes, facet);
 }
 
-/* Rings the run's tps at that moment, or else just before it. */
+/* Draws a ring on the run's tps at that moment, or else just before it. */
 static void add_mark(const struct causes *causes, const struct examined_run *examined, double at_s,
                      const char *text)
 {
@@ -290,7 +291,8 @@ static void number_episode(const struct causes *causes, struct examined_run *exa
                    causes->run_count > 1 ? ", " : "", words);
 }
 
-/* The worst of all runs get a number and a note. Of a run alone, all are highlighted too. */
+/* The worst episodes among all runs get a number and a note. If there is only one run, all its
+ * episodes are also highlighted. */
 static void draw_episodes(struct causes *causes)
 {
     for (int number = 1; number <= MAX_NUMBERED && next_loss_s(causes->runs) >= 0; number++) {

@@ -65,8 +65,8 @@ static void spread_over_rows(const struct heat_grid *grid, const struct histogra
     }
 }
 
-/* A short last slice is spread back over `least_s`: alone, its few transactions would look dense.
- */
+/* A short last slice is spread backwards over `least_s`. In its own short time, a few transactions
+ * would look like a high density. */
 static void add_slice(struct heat_grid *grid, const struct series *slices, size_t index,
                       double least_s, double scale)
 {
@@ -96,7 +96,8 @@ static double three_digits(double value)
     return round(value / unit) * unit;
 }
 
-/* Slivers of one transaction would stretch the colour scale, so it starts at a whole one. */
+/* A transaction can be split over several cells. The colour scale starts at one whole transaction,
+ * since those fractions would stretch it. */
 static void cover_faintest(const struct heat_grid *grid, const struct trace *trace, double scale,
                            struct chart_axis *heat)
 {

@@ -96,8 +96,7 @@ struct chart_table *scene_add_table(struct chart *chart, const char *name, const
 bool run_is_sampled(const struct run *run);
 bool run_has_latencies(const struct run *run);
 
-/* ---- over_time.c ----
- * What the charts with a time axis share: bins of time, events, wait events and episodes. */
+/* What the charts with a time axis share: bins of time, events, wait events and episodes. */
 
 /* Divides the time that grid_include gave the grid into at least one bin and at most `limit`. They
  * are numbered from 0, and each holds a whole number of the longest intervals. */
@@ -140,14 +139,11 @@ struct varied {
     size_t point_count;
 };
 
-/* Of several factors it takes the rate, or else the one with the most values; three numbers beat
- * any number of names. */
+/* If several factors vary, it takes the rate, or else the one with the most values. A numeric
+ * factor with at least three values comes before any factor that is not numeric. */
 struct varied varied_of(const struct scene *scene);
 
 /* An axis with a tick for each value. */
 struct chart_axis *varied_add_axis(const struct varied *varied, struct chart *chart);
-
-/* load_curve.c: the scaling chart of runs that varied the rate within themselves. */
-void load_curve_draw(const struct scene *scene, struct chart *chart);
 
 #endif

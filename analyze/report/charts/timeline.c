@@ -87,8 +87,9 @@ static double point_figure(struct point point, enum timeline_figure figure)
     }
 }
 
-/* A run ends with part of an interval, which holds mostly the slow transactions that were left.
- * This gives the interval that one counts towards: for such a part, the one before it. */
+/* Returns the interval that a point is counted in. That is the point itself, except for a run's
+ * short last interval: it holds mostly the slow transactions that were left over, so it is counted
+ * in the one before. */
 static struct point host_point(const struct series *series, size_t index)
 {
     struct point point = series_at(series, index);
@@ -197,8 +198,8 @@ static void add_percentile_rows(struct chart_table *table, const struct trace *t
     histogram_free(&all);
 }
 
-/* Nothing finished in a stall, so it has no latency, and a line across it would make one up. Of
- * several runs, the others fill in. */
+/* No transaction ended during a stall, so it has no latency, and the line is broken there. With
+ * several runs the line stays whole, since the other runs have values. */
 static void break_at_stalls(struct chart_table *table, const struct run *run)
 {
     struct stalls stalls = stalls_find(run);

@@ -46,8 +46,7 @@ static struct name_index values_of(const struct varied *varied, const char *fact
     return values;
 }
 
-/* Without cells, only a number is worth an axis: other differences are what the labels stand for.
- */
+/* Without cells, only a numeric factor gets an axis. Other differences are shown by the labels. */
 static void choose_factor(struct varied *varied, const struct name_index *factors, bool has_cells)
 {
     double best = 0;
@@ -65,7 +64,8 @@ static void choose_factor(struct varied *varied, const struct name_index *factor
     }
 }
 
-/* A number that only follows the chosen factor, as threads often follow clients, parts no lines. */
+/* Whether the factor splits the points into separate lines. A number that only follows the chosen
+ * factor does not, such as jobs in client=4 jobs=1, client=8 jobs=2. */
 static bool parts_lines(const struct varied *varied, const char *factor)
 {
     bool numeric;

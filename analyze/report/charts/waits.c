@@ -220,7 +220,8 @@ static void build_waits(const struct scene *scene, struct chart *chart)
                    "Heights are mean numbers of backends. CPU means active and not waiting.");
 }
 
-/* A run in which no backend was seen active counts: leaving it out would raise the mean. */
+/* A run in which no backend was ever seen active still counts, since leaving it out would raise the
+ * mean. */
 static bool has_waits(const struct run *run)
 {
     return run->server.sampled;
