@@ -80,6 +80,7 @@ extern const struct flaw_kind flaw_kinds[FLAW_COUNT];
     ROW(WARNING_UNFAIR, "unfair", FLAW_NONE, true)                                                 \
     ROW(WARNING_UNFINISHED, "unfinished", FLAW_DATA_MISSING, false)                                \
     ROW(WARNING_UNMATCHED, "unmatched", FLAW_UNMATCHED, false)                                     \
+    ROW(WARNING_UNPAIRED, "unpaired", FLAW_NONE, false)                                            \
     ROW(WARNING_UNPINNED, "unpinned", FLAW_NONE, true)                                             \
     ROW(WARNING_WRITE_FAILED, "write-failed", FLAW_DATA_MISSING, false)
 

@@ -1,6 +1,5 @@
 #include "analyze/stats/comparisons.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "alloc.h"
@@ -109,28 +108,6 @@ static const char *name_of(const struct comparisons *all, const struct side *sid
     return all->across_cells && side->cell->count > 0 ? side->cell_text : side->label;
 }
 
-static bool has_copies(const struct side *side)
-{
-    struct name_index seen = {0};
-    size_t added = 0;
-    for (size_t i = 0; i < side->run_count; i++) {
-        const struct run *run = side->runs[i];
-        double mean_us = run->measures[MEASURE_LATENCY].mean_us;
-        /* A rounded tps alone may repeat by chance. */
-        double tenths = run->throughput.tps * 10;
-        if (!(tenths > 0) || (isnan(mean_us) && fabs(tenths - round(tenths)) < 1e-6))
-            continue;
-        char *figures = xformat("%a %a %" PRId64 " %" PRId64, run->throughput.tps, mean_us,
-                                run->counts.transactions, run->coverage.start_unix_us);
-        name_index_add(&seen, figures);
-        added++;
-        xfree(figures);
-    }
-    bool found = seen.count < added;
-    name_index_free(&seen);
-    return found;
-}
-
 static void add_flaws(struct comparisons *all, const struct warnings *warnings)
 {
     for (int flaw = 0; flaw < FLAW_COUNT; flaw++)
@@ -142,12 +119,6 @@ static void check_side(struct comparisons *all, const struct side *side)
     mismatches_within(side, name_of(all, side), &all->sides->runs->pooled, &all->warnings);
     for (size_t i = 0; i < side->run_count; i++)
         add_flaws(all, &side->runs[i]->warnings);
-    if (!has_copies(side))
-        return;
-    warnings_add(&all->warnings, WARNING_DUPLICATE,
-                 "%s has runs with the very same figures; a run given twice makes the intervals "
-                 "too narrow",
-                 name_of(all, side));
 }
 
 /* Latencies are of successes, so a side can look faster by dropping its slow transactions. */
@@ -178,9 +149,23 @@ static void check_samples(struct comparisons *all)
             metric_name(METRIC_PERCENTILE(MEASURE_LATENCY, lowest_percent)).text);
 }
 
-static void add_comparison(struct comparisons *all, const struct side *baseline,
-                           const struct side *candidate, size_t cells)
+static void check_pairing(struct comparisons *all, const struct comparison *comparison)
 {
+    if (comparison->paired || comparison->metric_count == 0)
+        return;
+    const char *reason = sides_why_unpaired(comparison->baseline, comparison->candidate);
+    if (reason != NULL)
+        warnings_add(&all->warnings, WARNING_UNPAIRED,
+                     "%s and %s are not paired by round, since %s; any drift of the machine "
+                     "counts as noise or as a difference",
+                     comparison->baseline_name, comparison->candidate_name, reason);
+}
+
+static void add_comparison(struct comparisons *all, const struct side *whole_baseline,
+                           const struct side *whole_candidate, size_t cells)
+{
+    const struct side *baseline = side_in_sweeps_of(whole_baseline, whole_candidate);
+    const struct side *candidate = side_in_sweeps_of(whole_candidate, whole_baseline);
     struct comparison *comparison = APPEND(all->items, all->count);
     *comparison = (struct comparison){
         .baseline = baseline,
@@ -206,6 +191,7 @@ static void add_comparison(struct comparisons *all, const struct side *baseline,
         check_side(all, baseline);
     check_side(all, candidate);
     check_losses(all, comparison);
+    check_pairing(all, comparison);
     turns_check_alike(comparison, &all->warnings);
     turns_check_idle_arms(comparison, &all->warnings);
 }
@@ -237,6 +223,30 @@ static void compare_by_cell(struct comparisons *all)
     }
     xfree(labels_in_cell);
     xfree(cells_of_label);
+}
+
+/* Warns of the runs of a compared side that side_in_sweeps_of left out of all its comparisons. */
+static void check_sweeps_are_used(struct comparisons *all)
+{
+    const struct run *first = all->sides->runs->items;
+    bool *is_used = xcalloc(all->sides->runs->count, sizeof *is_used);
+    for (size_t i = 0; i < 2 * all->count; i++) {
+        const struct side *part =
+            i % 2 == 0 ? all->items[i / 2].baseline : all->items[i / 2].candidate;
+        for (size_t run = 0; run < part->run_count; run++)
+            is_used[part->runs[run] - first] = true;
+    }
+    for (size_t i = 0; i < all->sides->count; i++) {
+        const struct side *side = &all->sides->items[i];
+        size_t used = 0;
+        for (size_t run = 0; run < side->run_count; run++)
+            used += is_used[side->runs[run] - first];
+        if (used > 0 && used < side->run_count)
+            warnings_add(&all->warnings, WARNING_UNMATCHED,
+                         "some runs of %s are left out, since their sweep has no arm to pair them "
+                         "with; give that sweep a label of its own to compare them unpaired",
+                         name_of(all, side));
+    }
 }
 
 /* Whether an arm of a sweep has no usable run, as when a patched server crashes every time. */
@@ -367,6 +377,7 @@ struct comparisons comparisons_of(const struct sides *sides, const struct compar
         compare_by_cell(&all);
     for (size_t i = 1; all.across_cells && i < sides->count; i++)
         add_comparison(&all, sides->by_cell[0], sides->by_cell[i], sides->count - 1);
+    check_sweeps_are_used(&all);
     sum_up(&all);
     rank_comparisons(&all);
     check_samples(&all);

@@ -73,11 +73,26 @@ struct compared_runs {
     bool paired; /* the counts are equal, and runs with one index come from one round */
 };
 
-/* Takes the runs that know the metric. If one sweep made them all and the sides share at least two
+/* Takes the runs that know the metric. If sweeps made them all and the sides share at least two
  * rounds, it takes only those rounds, as pairs. */
 struct compared_runs compared_runs_of(const struct side *baseline, const struct side *candidate,
                                       struct metric metric);
 void compared_runs_free(struct compared_runs *runs);
+
+/* The part of a side that is compared with `other`. If sweeps made all the runs of both, and they
+ * have a sweep in common, it is a copy with only the runs of such sweeps. So of two sweeps that
+ * each have an arm "master", each other arm is compared with its own. Otherwise it is the side
+ * itself. */
+const struct side *side_in_sweeps_of(const struct side *side, const struct side *other);
+
+static inline bool side_is_part_of(const struct side *part, const struct side *side)
+{
+    return part->label_number == side->label_number && part->cell_number == side->cell_number;
+}
+
+/* For sides that compared_runs_of did not pair: the reason, or NULL if they had no rounds to pair.
+ */
+const char *sides_why_unpaired(const struct side *a, const struct side *b);
 
 /* One side's figures in the table of cells. */
 struct cell_row {
@@ -187,7 +202,7 @@ struct entry_changes {
 };
 
 struct comparison {
-    const struct side *baseline;
+    const struct side *baseline; /* either may be a part of a side: see side_in_sweeps_of */
     const struct side *candidate;
     const char *baseline_name; /* the labels; the cells' texts when cells are compared */
     const char *candidate_name;

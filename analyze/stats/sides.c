@@ -242,37 +242,43 @@ static const struct run **runs_knowing(const struct side *side, struct metric me
     return runs;
 }
 
-static int by_round(const void *a, const void *b)
+static int by_sweep_and_round(const void *left, const void *right)
 {
-    return (*(const struct run *const *)a)->design.round -
-           (*(const struct run *const *)b)->design.round;
+    const struct design *a = &(*(const struct run *const *)left)->design;
+    const struct design *b = &(*(const struct run *const *)right)->design;
+    int order = strcmp(a->sweep, b->sweep);
+    return order != 0 ? order : a->round - b->round;
 }
 
-/* Whether the runs are distinct rounds of this sweep. If so, they are put in order. */
-static bool sort_rounds_of(const char *sweep, const struct run **runs, size_t count)
+static bool is_round_of_a_sweep(const struct run *run)
+{
+    return run->design.sweep != NULL && run->design.round != UNKNOWN;
+}
+
+/* Whether each run is a different round of some sweep. If so, they are put in order. */
+static bool sort_rounds(const struct run **runs, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (!same_text(runs[i]->design.sweep, sweep) || runs[i]->design.round == UNKNOWN)
+        if (!is_round_of_a_sweep(runs[i]))
             return false;
-    qsort(runs, count, sizeof(const struct run *), by_round);
+    if (count > 1)
+        qsort(runs, count, sizeof(const struct run *), by_sweep_and_round);
     for (size_t i = 1; i < count; i++)
-        if (runs[i - 1]->design.round == runs[i]->design.round)
+        if (by_sweep_and_round(&runs[i - 1], &runs[i]) == 0)
             return false;
-    return true;
+    return count > 0;
 }
 
 static struct compared_runs shared_rounds(struct compared_runs *all)
 {
     struct compared_runs pairs = {.paired = true};
-    const char *sweep = all->baseline_count > 0 ? all->baseline[0]->design.sweep : NULL;
-    if (sweep == NULL || all->candidate_count == 0 ||
-        !sort_rounds_of(sweep, all->baseline, all->baseline_count) ||
-        !sort_rounds_of(sweep, all->candidate, all->candidate_count))
+    if (!sort_rounds(all->baseline, all->baseline_count) ||
+        !sort_rounds(all->candidate, all->candidate_count))
         return pairs;
     for (size_t i = 0; i < all->baseline_count; i++) {
         const struct run **partner =
             bsearch(&all->baseline[i], all->candidate, all->candidate_count,
-                    sizeof(const struct run *), by_round);
+                    sizeof(const struct run *), by_sweep_and_round);
         if (partner != NULL) {
             *APPEND(pairs.baseline, pairs.baseline_count) = all->baseline[i];
             *APPEND(pairs.candidate, pairs.candidate_count) = *partner;
@@ -296,6 +302,52 @@ struct compared_runs compared_runs_of(const struct side *baseline, const struct 
 void compared_runs_free(struct compared_runs *runs)
 {
     *runs = (struct compared_runs){0};
+}
+
+static size_t count_rounds(const struct side *side)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < side->run_count; i++)
+        count += is_round_of_a_sweep(side->runs[i]);
+    return count;
+}
+
+const struct side *side_in_sweeps_of(const struct side *side, const struct side *other)
+{
+    if (count_rounds(side) < side->run_count || count_rounds(other) < other->run_count)
+        return side;
+    struct name_index sweeps = {0};
+    for (size_t i = 0; i < other->run_count; i++)
+        name_index_add(&sweeps, other->runs[i]->design.sweep);
+    struct side *part = xcalloc(1, sizeof *part);
+    *part = *side;
+    part->runs = NULL;
+    part->run_count = 0;
+    for (size_t i = 0; i < side->run_count; i++)
+        if (name_index_uses(&sweeps, side->runs[i]->design.sweep) > 0)
+            *APPEND(part->runs, part->run_count) = side->runs[i];
+    return part->run_count == 0 || part->run_count == side->run_count ? side : part;
+}
+
+static bool repeats_a_round(const struct side *side)
+{
+    size_t size = side->run_count * sizeof(const struct run *);
+    return !sort_rounds(memcpy(xcalloc(1, size), side->runs, size), side->run_count);
+}
+
+const char *sides_why_unpaired(const struct side *a, const struct side *b)
+{
+    size_t rounds = count_rounds(a) + count_rounds(b);
+    size_t runs = a->run_count + b->run_count;
+    if (rounds == 0 || runs == 2)
+        return NULL;
+    if (rounds < runs)
+        return "some of their runs are from no sweep";
+    if (repeats_a_round(a) || repeats_a_round(b))
+        return "a side has several runs of one round, as under --pool";
+    return same_text(a->runs[0]->design.sweep, b->runs[0]->design.sweep)
+               ? "they share fewer than two rounds"
+               : "they are from different sweeps";
 }
 
 /* A label's cells compete in what a sweep varied, or else only in their load. */

@@ -42,6 +42,21 @@ static bool is_incomplete(const struct run *run)
     return !run_is_complete(run);
 }
 
+/* A chart draws all the runs of a side, but a comparison may rest on those of one sweep. */
+static void note_several_sweeps(const struct chart_request *request, struct chart *chart)
+{
+    for (size_t i = 0; i < request->comparisons->count; i++) {
+        const struct side *part = request->comparisons->items[i].baseline;
+        if (part == sides_find(request->sides, part->label_number, part->cell_number))
+            continue;
+        chart_add_note(
+            chart,
+            "%s ran in several sweeps. Each arm is compared only with the runs of its own sweep.",
+            part->label);
+        return;
+    }
+}
+
 static void note_gaps(const struct chart_kind *kind, const struct scene *scene, struct chart *chart,
                       struct warnings *warnings)
 {
@@ -94,6 +109,7 @@ bool charts_add(struct chart_set *set, int row, const struct chart_request *requ
     bool built = chart->panel_count > 0;
     if (built) {
         note_gaps(kind, &scene, chart, &set->warnings);
+        note_several_sweeps(request, chart);
         set->leads[set->count] =
             (kind->rank == RANK_OVERVIEW &&
              (set->count == 0 || chart->panel_count <= MAX_SECOND_OVERVIEW_PANELS)) ||

@@ -240,7 +240,7 @@ static void arrange_grid(struct ratio_grid *grid, const struct scene *scene, str
         for (const struct varied_point *point = varied.points;
              point < varied.points + varied.point_count; point++)
             for (size_t i = 0; i < ratios->count; i++)
-                if (ratios->items[i].comparison->candidate == point->side)
+                if (side_is_part_of(ratios->items[i].comparison->candidate, point->side))
                     place_ratio(grid, &ratios->items[i], point->rest, point->side->label,
                                 point->position);
     } else if (sides->label_count > 2) {

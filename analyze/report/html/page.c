@@ -119,7 +119,8 @@ static bool focus_on(struct focus *focus, const struct sides *sides, const struc
     size_t cell = 0;
     while (cell < focus->cell_count && focus->cells[cell] != side->cell_number)
         cell++;
-    bool *chosen = &focus->sides[side - sides->items];
+    bool *chosen =
+        &focus->sides[sides_find(sides, side->label_number, side->cell_number) - sides->items];
     if (!*chosen && (cell == MAX_CELLS_IN_FOCUS || focus->side_count == MAX_SIDES_IN_FOCUS))
         return false;
     if (cell == focus->cell_count)
