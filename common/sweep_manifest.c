@@ -255,31 +255,8 @@ char *sweep_manifest_format(const struct sweep_manifest *manifest)
     return text_take(&text);
 }
 
-void sweep_run_forget_trials(struct sweep_run *run)
-{
-    for (size_t i = 0; i < run->trial_count; i++)
-        xfree(run->trials[i].finding);
-    xfree(run->trials);
-    run->trials = NULL;
-    run->trial_count = 0;
-}
-
-void sweep_manifest_keep_runs(struct sweep_manifest *manifest, size_t count)
-{
-    while (manifest->run_count > count) {
-        struct sweep_run *run = &manifest->runs[--manifest->run_count];
-        xfree(run->directory);
-        xfree(run->reason);
-        sweep_run_forget_trials(run);
-    }
-}
-
 void sweep_manifest_free(struct sweep_manifest *manifest)
 {
-    sweep_manifest_keep_runs(manifest, 0);
-    xfree(manifest->runs);
-    xfree(manifest->id);
-    xfree(manifest->command);
     json_decref(manifest->plan);
     json_decref(manifest->arms);
     json_decref(manifest->cells);

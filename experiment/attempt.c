@@ -1,4 +1,4 @@
-#include "experiment/attempt.h"
+#include "experiment/arm.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -10,9 +10,6 @@
 
 #include "clock.h"
 #include "console.h"
-#include "error.h"
-#include "experiment/arm.h"
-#include "experiment/plan.h"
 #include "files.h"
 #include "redact.h"
 #include "run_directory.h"
@@ -58,16 +55,13 @@ static struct words command_of(const struct sweep *sweep, const struct run_batch
         words_add(&command, "--%s=%s", batch->count > 1 ? "arm-label" : "label",
                   sweep_arm_label(manifest, &batch->runs[i]));
     words_add(&command, "--random-seed=%" PRIu64, first->seed);
-    xfree(output);
     return command;
 }
 
 char *batch_command_line(const struct sweep *sweep, const struct run_batch *batch)
 {
     struct words command = command_of(sweep, batch);
-    char *line = redact_command_line("pgtally-run", (int)command.count - 1, command.items + 1);
-    words_free(&command);
-    return line;
+    return redact_command_line("pgtally-run", (int)command.count - 1, command.items + 1);
 }
 
 /* Passes on the whole lines that the runner has written since the last call. */
@@ -109,7 +103,6 @@ static void add_runner_error(const char *path, struct error *error)
     struct error unused;
     if (file_read(path, MAX_ERROR_BYTES, &text, &unused) && text.length > 0)
         error_set(error, "%s: %.*s", error->message, (int)strcspn(text.data, "\n"), text.data);
-    text_free(&text);
     unlink(path);
 }
 
@@ -143,18 +136,12 @@ static bool supervise_runner(struct attempt *attempt, FILE *output, FILE *errors
     relay_errors(attempt);
     console_progress_clear();
     add_runner_error(error_file, error);
-    xfree(error_file);
-    words_free(&environment);
-    words_free(&command);
     return ok || FAIL(error, "the runner %s", error->message);
 }
 
 static FILE *open_in(const struct arm_visit *visit, const char *name, const char *mode)
 {
-    char *path = xformat("%s/%s", visit->path, name);
-    FILE *file = fopen(path, mode);
-    xfree(path);
-    return file;
+    return fopen(xformat("%s/%s", visit->path, name), mode);
 }
 
 static bool run_runner(struct attempt *attempt, struct error *error)
@@ -168,7 +155,6 @@ static bool run_runner(struct attempt *attempt, struct error *error)
                       fseek(attempt->errors, 0, SEEK_END) == 0
                   ? supervise_runner(attempt, output, errors, error)
                   : FAIL(error, "cannot write in %s: %s", first->path, strerror(errno));
-    xfree(line);
     FILE *files[] = {output, errors, attempt->errors};
     for (size_t i = 0; i < COUNT_OF(files); i++)
         if (files[i] != NULL)
@@ -185,7 +171,6 @@ static bool check_not_paused(struct attempt *attempt, struct error *error)
     json_t *run = json_load_file(path, 0, NULL);
     double paused_s = json_number_value(json_object_get(run, "paused_us")) / US_PER_S;
     json_decref(run);
-    xfree(path);
     attempt->paused = paused_s > 0;
     return !attempt->paused ||
            FAIL(error, "the runner was paused for %s", format_duration(paused_s).text);
@@ -198,19 +183,17 @@ static bool begin_visit(struct attempt *attempt, size_t index, struct error *err
     struct arm_visit *visit = &attempt->visits[index];
     *visit = (struct arm_visit){.run = run, .cell = json_array_get(manifest->cells, run->cell)};
     char *path = sweep_run_path(attempt->sweep->store.path, run);
-    bool made = directory_make_path(path, NULL, error) &&
-                ((visit->path = xadopt(realpath(path, NULL))) != NULL ||
-                 FAIL(error, "cannot create %s: %s", path, strerror(errno)));
-    xfree(path);
-    if (!made)
+    if (!directory_make_path(path, NULL, error))
         return false;
+    visit->path = xadopt(realpath(path, NULL));
+    if (visit->path == NULL)
+        return FAIL(error, "cannot create %s: %s", path, strerror(errno));
     char *cell = sweep_describe_cell(visit->cell);
     words_add(&visit->environment, "PGTALLY_ARM=%s", sweep_arm_label(manifest, run));
     words_add(&visit->environment, "PGTALLY_CELL=%s", cell);
     words_add(&visit->environment, "PGTALLY_ROUND=%d", run->round);
     words_add(&visit->environment, "PGTALLY_RUN_DIR=%s", visit->path);
     words_add(&visit->environment, "PGTALLY_SEED=%" PRIu64, run->seed);
-    xfree(cell);
     return arm_start(attempt->sweep, visit, error) ||
            (attempt->batch->count > 1 && FAIL_IN(error, "%s", sweep_arm_label(manifest, run)));
 }
@@ -233,12 +216,8 @@ static enum sweep_state visit_arms(struct attempt *attempt, struct error *error)
     bool measured = ok;
     enum sweep_state state = outcome_of(attempt, measured);
     struct error later;
-    while (begun > 0) {
-        struct arm_visit *visit = &attempt->visits[--begun];
-        ok = arm_stop(attempt->sweep, visit, state, ok ? error : &later) && ok;
-        words_free(&visit->environment);
-        xfree(visit->path);
-    }
+    while (begun > 0)
+        ok = arm_stop(attempt->sweep, &attempt->visits[--begun], state, ok ? error : &later) && ok;
     return measured ? outcome_of(attempt, ok) : state;
 }
 
@@ -269,7 +248,10 @@ void batch_attempt(struct sweep *sweep, struct run_batch *batch)
     for (int attempts = 1;; attempts++) {
         attempt.start_us = clock_monotonic_us();
         attempt.paused = false;
+        /* An attempt leaves only its state and its error, so its steps need not free. */
+        memory_context_open();
         state = visit_arms(&attempt, &error);
+        memory_context_close();
         if (!attempt.paused || state != SWEEP_FAILED || attempts == MAX_ATTEMPTS)
             break;
         console_note("%s; running it again", error.message);

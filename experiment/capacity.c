@@ -1,6 +1,10 @@
-#include "experiment/attempt.h"
+#include "experiment/arm.h"
 
 #include <math.h>
+#include <string.h>
+
+#include "clock.h"
+#include "console.h"
 
 /* A trial with fewer transactions than this tells nothing. */
 #define MIN_TRANSACTIONS 30
@@ -83,4 +87,146 @@ struct capacity_step capacity_next(const struct sweep_trial *trials, size_t coun
     if (step.finding == CAPACITY_TRY && count >= CAPACITY_MAX_TRIALS)
         step.finding = CAPACITY_UNSTEADY;
     return step;
+}
+
+/* Each trial gets arrivals of its own, or a repeat would confirm nothing. The seeds of rounds
+ * differ by one. */
+#define SEED_STEP 1000003
+#define NEAR_FULL_SPEED 0.9
+
+static struct capacity_step next_step(const struct sweep *sweep, const struct sweep_run *run)
+{
+    return capacity_next(run->trials, run->trial_count, sweep->design.planned_s[run->cell]);
+}
+
+/* A stand-in for the run, for the store and the runner. The caller frees its directory. */
+static struct sweep_run trial_as_run(const struct sweep_run *run, size_t index, double rate)
+{
+    struct sweep_run trial = {.arm = run->arm,
+                              .cell = run->cell,
+                              .round = run->round,
+                              .seed = run->seed + index * SEED_STEP};
+    trial.directory =
+        rate > 0
+            ? xformat(SWEEP_TRIALS_FOLDER "/%s/%02zu-rate%.10g", run->directory, index + 1, rate)
+            : xformat(SWEEP_TRIALS_FOLDER "/%s/%02zu-full-speed", run->directory, index + 1);
+    return trial;
+}
+
+static void report_trial(const struct sweep_run *run)
+{
+    const struct sweep_trial *trial = &run->trials[run->trial_count - 1];
+    if (trial->rate == 0)
+        console_note("  trial %zu: at full speed, %.0f tps", run->trial_count, trial->tps);
+    else
+        console_note("  trial %zu: %.10g tps %s: %s", run->trial_count, trial->rate,
+                     trial->holds ? "holds" : "does not hold", trial->finding);
+}
+
+/* Adds a trial to the run, or else marks the run as failed or interrupted. */
+static bool run_trial(struct sweep *sweep, struct sweep_run *run, double rate, double left_s,
+                      struct error *error)
+{
+    struct sweep_run stand_in = trial_as_run(run, run->trial_count, rate);
+    char *path = sweep_run_path(sweep->store.path, &stand_in);
+    bool ok = sweep_store_save(&sweep->store, &sweep->design.manifest, error) &&
+              sweep_store_discard(&sweep->store, &stand_in, error);
+    if (ok)
+        batch_attempt(sweep, &(struct run_batch){&stand_in, 1, rate, left_s, false});
+    struct sweep_trial trial = {.rate = rate};
+    struct error problem;
+    if (stand_in.state == SWEEP_DONE &&
+        !sweep->analysis->judge_trial(path, &sweep->plan->capacity, &trial, &problem))
+        sweep_run_fail(&stand_in, problem.message);
+    if (stand_in.state == SWEEP_DONE) {
+        *APPEND(run->trials, run->trial_count) = trial;
+        report_trial(run);
+    } else if (ok) {
+        run->state = stand_in.state;
+        run->reason = stand_in.reason;
+        ok = sweep_store_discard(&sweep->store, &stand_in, error);
+    }
+    xfree(stand_in.directory);
+    xfree(path);
+    return ok;
+}
+
+static bool copy_trial(struct sweep *sweep, const struct sweep_run *run,
+                       const struct sweep_trial *trial, struct error *error)
+{
+    struct sweep_run stand_in = trial_as_run(run, (size_t)(trial - run->trials), trial->rate);
+    char *from = sweep_run_path(sweep->store.path, &stand_in);
+    char *to = sweep_run_path(sweep->store.path, run);
+    /* No signal reaches it, or the finished search would be lost. */
+    const struct process copy = {.arguments = (char *[]){"cp", "-RpT", "--", from, to, NULL},
+                                 .own_session = true};
+    struct text output = {0};
+    int status = process_capture(copy, &output, &output);
+    text_add(&output, "");
+    bool copied = status == 0 || FAIL(error, "cannot copy %s: %.*s", from,
+                                      (int)strcspn(output.data, "\n"), output.data);
+    text_free(&output);
+    xfree(to);
+    xfree(from);
+    xfree(stand_in.directory);
+    return copied;
+}
+
+static bool conclude(struct sweep *sweep, struct sweep_run *run, struct capacity_step step,
+                     struct error *error)
+{
+    if (step.finding == CAPACITY_UNSTEADY)
+        return FAIL(error, "%zu trials did not agree on a rate; try a longer -T", run->trial_count);
+    if (step.finding == CAPACITY_NONE && step.rate == 0)
+        return FAIL(error, "no transaction succeeded at full speed");
+    if (step.finding == CAPACITY_NONE)
+        return FAIL(error, "even the lowest rate, %.10g tps, does not hold: %s", step.rate,
+                    step.broke->finding);
+    if (!copy_trial(sweep, run, step.held, error))
+        return false;
+    run->capacity_tps = step.rate;
+    run->client_is_limit =
+        step.broke->client_bound ||
+        (run->trials->client_bound && step.rate >= NEAR_FULL_SPEED * run->trials->tps);
+    console_note("  capacity: %.10g tps%s", step.rate,
+                 run->client_is_limit ? ", but the client is the limit" : "");
+    return true;
+}
+
+/* A run whose search had ended is being done again, and that means from the start. */
+static bool forget_ended_search(struct sweep *sweep, struct sweep_run *run, struct error *error)
+{
+    if (next_step(sweep, run).finding == CAPACITY_TRY)
+        return true;
+    run->trials = NULL;
+    run->trial_count = 0;
+    struct sweep_run all = {.directory = xformat(SWEEP_TRIALS_FOLDER "/%s", run->directory)};
+    bool ok = sweep_store_discard(&sweep->store, &all, error);
+    xfree(all.directory);
+    return ok;
+}
+
+bool trials_search(struct sweep *sweep, const struct run_batch *batch, struct error *error)
+{
+    struct sweep_run *run = batch->runs;
+    int64_t start_us = clock_monotonic_us();
+    if (!forget_ended_search(sweep, run, error))
+        return false;
+    run->elapsed_s = 0;
+    struct capacity_step step;
+    while ((step = next_step(sweep, run)).finding == CAPACITY_TRY) {
+        if (supervisor_is_stopping(&sweep->supervisor))
+            run->state = SWEEP_INTERRUPTED;
+        else if (!run_trial(sweep, run, step.rate, batch->left_s - run->elapsed_s, error))
+            return false;
+        if (run->state != SWEEP_RUNNING)
+            return true;
+        run->elapsed_s = (double)(clock_monotonic_us() - start_us) / US_PER_S;
+    }
+    struct error problem;
+    if (conclude(sweep, run, step, &problem))
+        run->state = SWEEP_DONE;
+    else
+        sweep_run_fail(run, problem.message);
+    return true;
 }

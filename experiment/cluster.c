@@ -91,9 +91,7 @@ static bool open_log(struct cluster *cluster, const char *folder, struct error *
     char *path = folder != NULL ? xformat("%s/server.log", folder) : xstrdup("a log");
     cluster->log = folder != NULL ? open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666)
                                   : memfd_create("log", MFD_CLOEXEC);
-    bool opened = cluster->log >= 0 || FAIL(error, "cannot write %s: %s", path, strerror(errno));
-    xfree(path);
-    return opened;
+    return cluster->log >= 0 || FAIL(error, "cannot write %s: %s", path, strerror(errno));
 }
 
 /* Adds the last lines of a log to the error. Always false. */
@@ -110,7 +108,6 @@ static bool quote_log(int log, struct error *error)
     for (size_t i = lines.count > QUOTED_LINES ? lines.count - QUOTED_LINES : 0; i < lines.count;
          i++)
         error_set(error, "%s\n  %s", error->message, lines.items[i]);
-    words_free(&lines);
     return false;
 }
 
@@ -135,22 +132,17 @@ static struct process as_server_account(const struct cluster *cluster, char *con
                             .inherited = cluster->workspace->handle};
 }
 
-/* Adds the connection to the runner's arguments, runs it and frees them. */
+/* Adds the connection to the runner's arguments, and runs it. */
 static bool run_client(struct cluster *cluster, const char *what, struct words *arguments,
                        struct error *error)
 {
     struct pairs conninfo = {0};
     sweep_connect_to_build(&conninfo, cluster->sweep->sockets[cluster->arm]);
     pairs_set(&conninfo, "options", "-c statement_timeout=0 -c default_transaction_read_only=off");
-    char *text = conninfo_format(&conninfo);
-    words_add(arguments, "%s", text);
+    words_add(arguments, "%s", conninfo_format(&conninfo));
     const struct process client = {.arguments = arguments->items,
                                    .environment = cluster->environment.items};
-    bool ok = run_step(cluster, what, client, error);
-    xfree(text);
-    pairs_free(&conninfo);
-    words_free(arguments);
-    return ok;
+    return run_step(cluster, what, client, error);
 }
 
 /* The server writes "ready" on the last line of this file, and removes the file as it exits. */
@@ -204,7 +196,6 @@ static bool start_server(struct cluster *cluster, const struct pairs *settings,
     pid_t pid = process_start(&server);
     if (pid < 0)
         error_set(error, "cannot start %s: %s", cluster->postgres, strerror(errno));
-    words_free(&arguments);
     cluster->server = pid > 0 ? pid : 0;
     return pid > 0 && await_server(cluster, error);
 }
@@ -252,15 +243,11 @@ static bool copy_installation(struct cluster *cluster, char **bin, struct error 
     bool ok =
         (mkdir(copy, 0700) == 0 || FAIL(error, "cannot create %s: %s", copy, strerror(errno))) &&
         run_step(cluster, "copying it", (struct process){.arguments = arguments}, error);
-    xfree(*bin);
     *bin = xformat("%s/bin", copy);
     char *libraries = installation_libraries(*bin);
     const char *ours = getenv("LD_LIBRARY_PATH");
     words_add(&cluster->environment, "LD_LIBRARY_PATH=%s%s%s/lib%s%s", libraries ? libraries : "",
               libraries ? ":" : "", copy, ours ? ":" : "", ours ? ours : "");
-    xfree(libraries);
-    xfree(owner);
-    xfree(copy);
     return ok;
 }
 
@@ -276,7 +263,6 @@ static bool find_programs(struct cluster *cluster, struct error *error)
     cluster->initdb = xformat("%s/initdb", bin);
     cluster->postgres = xformat("%s/postgres", bin);
     stat(cluster->postgres, &cluster->binary);
-    xfree(bin);
     return ok;
 }
 
@@ -296,10 +282,7 @@ static bool try_settings(struct cluster *cluster, struct error *error)
             stop_server(cluster, SIGINT);
             words_add(&tried, "%s", text);
         }
-        xfree(text);
-        pairs_free(&settings);
     }
-    words_free(&tried);
     return ok;
 }
 
@@ -310,7 +293,6 @@ static void warn_of_assertions(const struct cluster *cluster, char *data)
     process_capture(as_server_account(cluster, arguments), &answer, &answer);
     if (same_text(answer.data, "on\n"))
         console_warning(WARNING_ASSERTIONS, "%s: " ASSERTIONS_ADVICE, label_of(cluster));
-    text_free(&answer);
 }
 
 static bool create(struct cluster *cluster, struct error *error)
@@ -329,8 +311,6 @@ static bool create(struct cluster *cluster, struct error *error)
          try_settings(cluster, error);
     if (ok)
         warn_of_assertions(cluster, data);
-    xfree(data);
-    xfree(folder);
     return ok;
 }
 
@@ -342,7 +322,6 @@ static bool load(struct cluster *cluster, struct error *error)
     for (size_t i = 0; i < COUNT_OF(loading_settings); i++)
         pairs_set(&settings, loading_settings[i][0], loading_settings[i][1]);
     bool ok = start_server(cluster, &settings, NULL, error);
-    pairs_free(&settings);
     if (ok) {
         struct words arguments = sweep_init_arguments(sweep->plan, sweep->runner);
         ok = run_client(cluster, "pgtally run -i", &arguments, error);
@@ -352,8 +331,6 @@ static bool load(struct cluster *cluster, struct error *error)
     char *loaded = path_in(cluster->workspace->path, cluster, LOADED);
     ok = ok && !supervisor_is_stopping(&cluster->sweep->supervisor) &&
          (rename(live, loaded) == 0 || FAIL(error, "cannot rename %s: %s", live, strerror(errno)));
-    xfree(loaded);
-    xfree(live);
     return ok;
 }
 
@@ -386,10 +363,8 @@ static bool prepare_clusters(struct sweep *sweep, struct error *error)
     if (!workspace_open(&clusters->workspace, parent, manifest->id, error))
         return false;
     char *script = xformat("%s/warm.sql", clusters->workspace.path);
-    bool ok = file_replace_text(script, warming_script, error);
-    xfree(script);
-    return ok && for_each_cluster(clusters, create, error) &&
-           for_each_cluster(clusters, load, error);
+    return file_replace_text(script, warming_script, error) &&
+           for_each_cluster(clusters, create, error) && for_each_cluster(clusters, load, error);
 }
 
 static bool check_same_binary(const struct cluster *cluster, struct error *error)
@@ -410,11 +385,8 @@ static bool copy_loaded(struct cluster *cluster, struct error *error)
     char *live = path_in(workspace->server_path, cluster, WORKSPACE_LIVE);
     char *copy[] = {"cp", "-RpT", "--reflink=never", loaded, live, NULL};
     char *sync[] = {"sync", "-f", live, NULL};
-    bool ok = run_step(cluster, "copying the data: cp", as_server_account(cluster, copy), error) &&
-              run_step(cluster, "sync", as_server_account(cluster, sync), error);
-    xfree(live);
-    xfree(loaded);
-    return ok;
+    return run_step(cluster, "copying the data: cp", as_server_account(cluster, copy), error) &&
+           run_step(cluster, "sync", as_server_account(cluster, sync), error);
 }
 
 static bool warm_buffers(struct cluster *cluster, struct error *error)
@@ -443,10 +415,8 @@ static bool start_cluster(struct sweep *sweep, struct arm_visit *visit, struct e
     words_add(&visit->environment, "PGUSER=" BUILD_USER);
     words_add(&visit->environment, "PGDATABASE=" BUILD_DATABASE);
     struct pairs settings = sweep_plan_settings(sweep->plan, cluster->arm, visit->cell);
-    bool ok = check_same_binary(cluster, error) && copy_loaded(cluster, error) &&
-              start_server(cluster, &settings, visit->path, error) && warm_buffers(cluster, error);
-    pairs_free(&settings);
-    return ok;
+    return check_same_binary(cluster, error) && copy_loaded(cluster, error) &&
+           start_server(cluster, &settings, visit->path, error) && warm_buffers(cluster, error);
 }
 
 static bool stop_cluster(struct sweep *sweep, struct arm_visit *visit, struct error *error)
@@ -455,27 +425,17 @@ static bool stop_cluster(struct sweep *sweep, struct arm_visit *visit, struct er
     if (cluster == NULL)
         return true;
     stop_server(cluster, SIGQUIT);
-    char *live = path_in(cluster->workspace->path, cluster, WORKSPACE_LIVE);
-    bool removed = workspace_remove(live, error);
-    xfree(live);
-    return removed;
+    return workspace_remove(path_in(cluster->workspace->path, cluster, WORKSPACE_LIVE), error);
 }
 
 static void release_clusters(struct sweep *sweep)
 {
     if (sweep->clusters == NULL)
         return;
-    for (size_t i = 0; i < sweep->plan->arm_count; i++) {
-        struct cluster *cluster = &sweep->clusters->items[i];
-        words_free(&cluster->environment);
-        xfree(cluster->initdb);
-        xfree(cluster->postgres);
-        if (cluster->log > 0)
-            close(cluster->log);
-        xfree(sweep->sockets[i]);
-    }
+    for (size_t i = 0; i < sweep->plan->arm_count; i++)
+        if (sweep->clusters->items[i].log > 0)
+            close(sweep->clusters->items[i].log);
     workspace_close(&sweep->clusters->workspace);
-    xfree(sweep->clusters);
 }
 
 const struct arm_form cluster_form = {prepare_clusters, start_cluster, stop_cluster,

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <zlib.h>
 
-#include "experiment/attempt.h"
+#include "experiment/arm.h"
 #include "redact.h"
 #include "runner/options.h"
 #include "runner/script/script.h"
@@ -39,7 +39,6 @@ static bool check_script_file(struct designer *designer, const char *path,
     char *name = utf8_repaired(path);
     json_object_set_new(designer->scripts, name,
                         json_sprintf("%08lx", crc32_z(0, (const Bytef *)text, strlen(text))));
-    xfree(name);
     return true;
 }
 
@@ -84,7 +83,6 @@ static void keep_cell(struct designer *designer, json_t *cell, const struct sett
     designer->first_seed = settings->seed;
     if (settings->label != NULL) {
         design->manifest.unnamed = false;
-        xfree(designer->label);
         designer->label = utf8_repaired(settings->label);
     }
 }
@@ -94,13 +92,9 @@ static bool consider_cell(struct designer *designer, json_t *cell, const struct 
 {
     struct settings settings;
     char *description = sweep_describe_cell(cell);
-    if (runner_options_parse((int)arguments->count, arguments->items, &settings, error) !=
-        CLI_RUN) {
-        error_add_context(error, "in the runner options%s%s", description[0] ? " with " : "",
-                          description);
-        xfree(description);
-        return false;
-    }
+    if (runner_options_parse((int)arguments->count, arguments->items, &settings, error) != CLI_RUN)
+        return FAIL_IN(error, "in the runner options%s%s", description[0] ? " with " : "",
+                       description);
     bool ok = settings.mode == MODE_BENCHMARK
                   ? check_scripts(designer, &settings, error)
                   : FAIL(error, "the runner options must ask for a run, not for a listing");
@@ -111,7 +105,6 @@ static bool consider_cell(struct designer *designer, json_t *cell, const struct 
     else
         keep_cell(designer, cell, &settings);
     settings_free(&settings);
-    xfree(description);
     return ok;
 }
 
@@ -253,11 +246,9 @@ static bool check_init(const struct sweep_plan *plan, struct error *error)
         ok = (settings.mode == MODE_INITIALIZE && !to->host && !to->port && !to->user &&
               !to->dbname) ||
              FAIL(error, "give only options for making the tables, as in '-s 10'");
-        settings_free(&settings);
     } else if (status == CLI_ANSWERED) {
         error_set(error, "that was the runner's answer; no sweep was started");
     }
-    words_free(&arguments);
     return ok || FAIL_IN(error, "--init");
 }
 
@@ -289,16 +280,7 @@ bool sweep_design_make(const struct sweep_plan *plan, const char *default_label,
     design->manifest.plan = sweep_plan_record(plan, designer.scripts, designer.builds);
     json_decref(designer.scripts);
     json_decref(designer.builds);
-    xfree(designer.label);
     return made;
-}
-
-void sweep_design_free(struct sweep_design *design)
-{
-    sweep_manifest_free(&design->manifest);
-    xfree(design->planned_s);
-    words_free(&design->left_out);
-    *design = (struct sweep_design){0};
 }
 
 bool precision_is_reached(double target, int round, double width, int *streak)
@@ -379,11 +361,8 @@ static void add_size(struct text *text, const struct sweep_plan *plan,
 
 static void add_line(struct text *text, const char *heading, const char *value)
 {
-    if (value == NULL)
-        return;
-    char *redacted = redact_secrets(value);
-    text_printf(text, "\n  %-9s %s", heading, redacted);
-    xfree(redacted);
+    if (value != NULL)
+        text_printf(text, "\n  %-9s %s", heading, redact_secrets(value));
 }
 
 /* A hook is shown as it was typed, unless it holds characters that cannot be shown. */
@@ -413,7 +392,6 @@ char *sweep_describe_plan(const struct sweep_plan *plan, const struct sweep_desi
             redact_secrets(plan->arms[i].build ? plan->arms[i].build : plan->arms[i].conninfo);
         add_line(&text, i == 0 && plan->arm_count > 1 ? "baseline" : "arm", plan->arms[i].label);
         text_printf(&text, "%s%s", conninfo[0] != '\0' ? ": " : "", conninfo);
-        xfree(conninfo);
     }
     for (size_t i = 0; i < plan->axis_count; i++) {
         add_line(&text, "vary", plan->axes[i].name);
@@ -431,7 +409,6 @@ char *sweep_describe_plan(const struct sweep_plan *plan, const struct sweep_desi
     const struct words *options = &plan->runner_options;
     char *command = redact_command_line("pgtally-run", (int)options->count, options->items);
     text_printf(&text, "\n  %-9s %s", "run", command);
-    xfree(command);
     add_hook(&text, "after", plan->after);
     if (design->left_out.count > 0) {
         add_line(&text, "note", "left out, for having more threads than clients: ");

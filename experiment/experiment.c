@@ -9,8 +9,7 @@
 
 #include "clock.h"
 #include "console.h"
-#include "experiment/attempt.h"
-#include "experiment/plan.h"
+#include "experiment/arm.h"
 #include "text.h"
 
 static bool make_design(struct sweep *sweep, struct error *error)
@@ -104,10 +103,10 @@ static void print_commands(const struct sweep *sweep)
     for (size_t i = 0; i < manifest->run_count; i += batch_size(sweep)) {
         if (manifest->runs[i].state == SWEEP_DONE)
             continue;
-        char *line = batch_command_line(
-            sweep, &(struct run_batch){.runs = &manifest->runs[i], .count = batch_size(sweep)});
-        puts(line);
-        xfree(line);
+        const struct run_batch batch = {.runs = &manifest->runs[i], .count = batch_size(sweep)};
+        memory_context_open();
+        puts(batch_command_line(sweep, &batch));
+        memory_context_close();
     }
 }
 
@@ -145,7 +144,6 @@ static bool do_batch(struct sweep *sweep, struct run_batch *batch, struct error 
 {
     struct sweep_manifest *manifest = &sweep->design.manifest;
     for (struct sweep_run *run = batch->runs; run < batch->runs + batch->count; run++) {
-        xfree(run->reason);
         run->reason = NULL;
         run->state = SWEEP_RUNNING;
     }
@@ -190,7 +188,7 @@ static bool heed_precision(struct sweep *sweep, size_t next, int *streak, struct
         console_note("the precision was not reached in the %d rounds allowed", round);
     if (!reached && !hopeless)
         return true;
-    sweep_manifest_keep_runs(manifest, next);
+    manifest->run_count = next;
     return sweep_store_save(&sweep->store, manifest, error);
 }
 
@@ -268,9 +266,7 @@ static struct sweep_outcome carry_out(struct sweep *sweep, const struct sweep_re
 {
     struct sweep_outcome outcome = {.ending = SWEEP_FINISHED};
     supervisor_begin(&sweep->supervisor);
-    char *plan = sweep_describe_plan(sweep->plan, &sweep->design);
-    console_note("plan: %s", plan);
-    xfree(plan);
+    console_note("plan: %s", sweep_describe_plan(sweep->plan, &sweep->design));
     if (request->plan->dry_run)
         print_commands(sweep);
     else
@@ -293,7 +289,6 @@ struct sweep_outcome sweep_execute(const struct sweep_request *request, struct e
                               : prepare_new(&sweep, request, error))
         outcome = carry_out(&sweep, request, error);
     sweep_store_close(&sweep.store);
-    sweep_design_free(&sweep.design);
-    xfree(path);
+    sweep_manifest_free(&sweep.design.manifest);
     return outcome;
 }

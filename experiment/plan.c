@@ -205,7 +205,6 @@ struct pairs sweep_plan_settings(const struct sweep_plan *plan, size_t arm, json
             char *name = setting_name(start, strcspn(start, "="));
             if (own ? is_for_arm(setting, &plan->arms[arm]) : start == setting)
                 pairs_set(&settings, name, strchr(start, '=') + 1);
-            xfree(name);
         }
     }
     for (size_t i = 0; cell != NULL && i < plan->axis_count; i++)

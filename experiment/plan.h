@@ -10,7 +10,7 @@
 #include "sweep_manifest.h"
 
 /* ---- plan.c ----
- * What the user asked a sweep to do. Unlike the manifest's copy of it, this may hold passwords. */
+ * What the user asked a sweep to do. It may hold passwords, which the manifest's copy does not. */
 
 #define DEFAULT_ROUNDS 3
 #define DEFAULT_MOST_ROUNDS 100 /* under --precision */
@@ -70,7 +70,7 @@ bool sweep_plan_check(const struct sweep_plan *plan, struct error *error);
 
 size_t sweep_plan_build_count(const struct sweep_plan *plan);
 
-/* The server settings of a build in a cell, which may be NULL. The caller frees them. */
+/* The server settings of a build in a cell, which may be NULL. */
 struct pairs sweep_plan_settings(const struct sweep_plan *plan, size_t arm, json_t *cell);
 
 /* The axis with this name, or NULL. */
@@ -94,16 +94,14 @@ struct runner_call {
 
 /* Appends the program and the plan's runner options, changed as the arms and the cell ask. A cell's
  * value replaces the fixed one, but adds to fixed scripts and definitions. An arm's connection
- * settings replace those of the same keyword. Refuses options that a sweep cannot honour. The
- * caller frees `arguments` either way. */
+ * settings replace those of the same keyword. Refuses options that a sweep cannot honour. */
 bool sweep_arguments(const struct sweep_plan *plan, const struct runner_call *call,
                      struct words *arguments, struct error *error);
 
-/* The program, -i and the options of --init. The caller frees them. */
+/* The program, -i and the options of --init. */
 struct words sweep_init_arguments(const struct sweep_plan *plan, const char *program);
 
-/* Sets the keywords that lead to a build's server, and to no other whatever the environment says.
- */
+/* Sets the keywords that lead to a build's server, whatever the environment says. */
 void sweep_connect_to_build(struct pairs *conninfo, const char *socket);
 
 /* ---- conninfo.c ----
@@ -114,7 +112,7 @@ void sweep_connect_to_build(struct pairs *conninfo, const char *socket);
  * list already has. */
 bool conninfo_add(struct pairs *conninfo, const char *text, struct error *error);
 
-/* A keyword=value string. The caller frees it. */
+/* A keyword=value string. */
 char *conninfo_format(const struct pairs *conninfo) NEVER_NULL;
 
 /* ---- installation.c ----
@@ -124,10 +122,10 @@ char *conninfo_format(const struct pairs *conninfo) NEVER_NULL;
  * its "configure" flags. NULL if the folder is no installation. */
 json_t *installation_describe(const char *folder, struct error *error);
 
-/* The folder of its programs, without links; NULL if there is none. The caller frees it. */
+/* The folder of its programs, without links; NULL if there is none. */
 char *installation_bin(const char *folder);
 
-/* The folder of its libraries, if a pg_config in `bin` tells. The caller frees it. */
+/* The folder of its libraries, if a pg_config in `bin` tells. */
 char *installation_libraries(const char *bin);
 
 /* Whether this account can run the server in `bin`. */
@@ -164,10 +162,9 @@ struct sweep_design {
 };
 
 /* `default_label` names the only arm of a plan that has neither arms nor --label. Reads the script
- * files and the builds, and writes nothing. The caller frees the design either way. */
+ * files and the builds, and writes nothing. The caller frees the design's manifest either way. */
 bool sweep_design_make(const struct sweep_plan *plan, const char *default_label,
                        struct sweep_design *design, struct error *error);
-void sweep_design_free(struct sweep_design *design);
 
 /* All three count from 0. */
 struct sweep_slot {
@@ -194,7 +191,7 @@ bool precision_is_reached(double target, int round, double width, int *streak);
  * Learns from finished runs what hooks and connecting add. NAN if nothing tells. */
 double sweep_time_left_s(const struct sweep_design *design, size_t first);
 
-/* A few lines without secrets or a final newline. The caller frees them. */
+/* A few lines without secrets or a final newline. */
 char *sweep_describe_plan(const struct sweep_plan *plan,
                           const struct sweep_design *design) NEVER_NULL;
 

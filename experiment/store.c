@@ -28,10 +28,7 @@ enum {
 
 bool sweep_store_exists(const char *path)
 {
-    char *manifest = xformat("%s/%s", path, SWEEP_MANIFEST_NAME);
-    bool exists = access(manifest, F_OK) == 0;
-    xfree(manifest);
-    return exists;
+    return access(xformat("%s/%s", path, SWEEP_MANIFEST_NAME), F_OK) == 0;
 }
 
 static bool is_dot_entry(const struct dirent *entry)
@@ -73,7 +70,7 @@ static bool await_last_runner(const struct sweep_store *store, struct error *err
             return true;
     }
     return FAIL(error, "a runner is still running in %s; end it first (see fuser %s/%s)",
-                store->path, store->path, LOCK_NAME);
+                store->path, shell_word(store->path), LOCK_NAME);
 }
 
 static bool take_locks(struct sweep_store *store, struct error *error)
@@ -81,10 +78,8 @@ static bool take_locks(struct sweep_store *store, struct error *error)
     char *lock = xformat("%s/%s", store->path, LOCK_NAME);
     store->sweep_lock = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     store->runner_lock = store->sweep_lock < 0 ? -1 : open(lock, O_RDWR | O_CLOEXEC);
-    int cause = errno;
-    xfree(lock);
     if (store->runner_lock < 0)
-        return FAIL(error, "cannot write in %s: %s", store->path, strerror(cause));
+        return FAIL(error, "cannot write in %s: %s", store->path, strerror(errno));
     if (!try_lock(store->sweep_lock, SWEEP_BYTE))
         return FAIL(error, "a sweep is still running in %s; wait for it, or stop it first",
                     store->path);
@@ -104,19 +99,15 @@ void sweep_store_close(struct sweep_store *store)
         close(store->sweep_lock);
     if (store->runner_lock >= 0)
         close(store->runner_lock);
-    words_free(&store->made);
 }
 
 bool sweep_store_load(const char *path, struct sweep_manifest *manifest, struct error *error)
 {
     char *file = xformat("%s/%s", path, SWEEP_MANIFEST_NAME);
     struct text text = {0};
-    bool loaded = file_read(file, SWEEP_MAX_MANIFEST_BYTES, &text, error) &&
-                  (sweep_manifest_parse(text.data, text.length, manifest, error) ||
-                   FAIL_IN(error, "%s", file));
-    text_free(&text);
-    xfree(file);
-    return loaded;
+    return file_read(file, SWEEP_MAX_MANIFEST_BYTES, &text, error) &&
+           (sweep_manifest_parse(text.data, text.length, manifest, error) ||
+            FAIL_IN(error, "%s", file));
 }
 
 bool sweep_store_save(const struct sweep_store *store, const struct sweep_manifest *manifest,
@@ -132,12 +123,8 @@ bool sweep_store_save(const struct sweep_store *store, const struct sweep_manife
 
 void sweep_store_withdraw(const struct sweep_store *store)
 {
-    static const char *const names[] = {SWEEP_MANIFEST_NAME, LOCK_NAME};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        char *file = xformat("%s/%s", store->path, names[i]);
-        unlink(file);
-        xfree(file);
-    }
+    unlink(xformat("%s/%s", store->path, SWEEP_MANIFEST_NAME));
+    unlink(xformat("%s/%s", store->path, LOCK_NAME));
     for (size_t i = store->made.count; i-- > 0;)
         rmdir(store->made.items[i]);
 }
@@ -169,14 +156,12 @@ static bool dissolve(const char *path, const char *parent)
     return moved && rmdir(path) == 0;
 }
 
-/* Frees `from`. */
-static bool move_into(const struct sweep_store *store, const struct sweep_run *run, char *from,
-                      struct error *error)
+static bool move_into(const struct sweep_store *store, const struct sweep_run *run,
+                      const char *from, struct error *error)
 {
     char *to = sweep_run_path(store->path, run);
     bool moved = dissolve(from, to) ||
                  FAIL(error, "cannot move the files of %s up: %s", from, strerror(errno));
-    xfree(from);
     xfree(to);
     return moved;
 }
@@ -188,8 +173,6 @@ static void share_errors(const struct sweep_store *store, const struct sweep_run
     char *from = xformat("%s/%s/" SWEEP_ERRORS_FILE, store->path, first->directory);
     char *to = xformat("%s/%s/" SWEEP_ERRORS_FILE, store->path, other->directory);
     (void)!link(from, to);
-    xfree(from);
-    xfree(to);
 }
 
 bool sweep_store_gather(const struct sweep_store *store, const struct sweep_run *runs, size_t count,
@@ -202,7 +185,7 @@ bool sweep_store_gather(const struct sweep_store *store, const struct sweep_run 
         if (i > 0)
             share_errors(store, runs, &runs[i]);
     }
-    ok = ok && move_into(store, runs, xstrdup(folder), error);
+    ok = ok && move_into(store, runs, folder, error);
     xfree(folder);
     return ok;
 }

@@ -33,7 +33,6 @@ static bool run_quietly(struct process process, struct error *error)
         error_set(error, "%.*s", (int)strcspn(output.data, "\n"), output.data);
     else if (!process_succeeded(status, error))
         error_set(error, "%s %s", process.arguments[0], error->message);
-    text_free(&output);
     return status == 0;
 }
 
@@ -117,7 +116,6 @@ static bool clear_folder(const char *parent, const char *name, struct error *err
                 : stop_servers(folder, error) && workspace_remove(path, error);
     if (folder >= 0)
         close(folder);
-    xfree(path);
     return ok;
 }
 
@@ -125,12 +123,9 @@ bool workspace_clear(const char *parent, const char *id, struct error *error)
 {
     char *name = folder_name(id, error);
     char *programs = xformat("%s-programs", name != NULL ? name : "");
-    bool ok = name != NULL && clear_folder(parent, name, error) &&
-              clear_folder(temporary_place(), programs, error) &&
-              clear_folder("/tmp", programs, error);
-    xfree(programs);
-    xfree(name);
-    return ok;
+    return name != NULL && clear_folder(parent, name, error) &&
+           clear_folder(temporary_place(), programs, error) &&
+           clear_folder("/tmp", programs, error);
 }
 
 /* Gives the real path of the new folder, and holds its lock. Others may pass through it only. */
@@ -145,7 +140,6 @@ static char *make_folder(const char *parent, const char *name, int *lock, struct
     } else {
         error_set(error, "cannot create %s: %s", path, strerror(errno));
     }
-    xfree(path);
     return real;
 }
 
@@ -165,7 +159,7 @@ bool workspace_open(struct workspace *workspace, const char *parent, const char 
     workspace->name = folder_name(id, error);
     if (workspace->name == NULL || !directory_make_path(parent, &workspace->made_parents, error))
         return false;
-    const char *path = workspace->path =
+    char *path = workspace->path =
         make_folder(parent, workspace->name, &workspace->locks[0], error);
     if (path == NULL)
         return false;
@@ -175,11 +169,11 @@ bool workspace_open(struct workspace *workspace, const char *parent, const char 
     /* initdb puts the path into shell commands, between double quotes. */
     workspace->server_path =
         strpbrk(path, "\"$`\\\n\r") == NULL && is_reachable(path, workspace->account)
-            ? xstrdup(path)
+            ? path
             : xformat("/proc/self/fd/%d", workspace->handle);
     /* To libpq, a comma separates two hosts. */
     workspace->socket_path = strlen(path) <= MAX_SOCKET_FOLDER && strchr(path, ',') == NULL
-                                 ? xstrdup(path)
+                                 ? path
                                  : xformat("/proc/%d/fd/%d", (int)getpid(), workspace->handle);
     return true;
 }
@@ -202,7 +196,6 @@ const char *workspace_programs(struct workspace *workspace, struct error *error)
         char *name = xformat("%s-programs", workspace->name);
         workspace->programs = make_folder(is_reachable(place, workspace->account) ? place : "/tmp",
                                           name, &workspace->locks[1], error);
-        xfree(name);
     }
     return workspace->programs;
 }
@@ -216,16 +209,9 @@ void workspace_close(struct workspace *workspace)
             console_error("%s is left behind: %s", folders[i], error.message);
         if (workspace->locks[i] > 0)
             close(workspace->locks[i]);
-        xfree(folders[i]);
     }
     for (size_t i = workspace->made_parents.count; i-- > 0;)
         rmdir(workspace->made_parents.items[i]);
     if (workspace->handle > 0)
         close(workspace->handle);
-    words_free(&workspace->made_parents);
-    xfree(workspace->account);
-    xfree(workspace->server_path);
-    xfree(workspace->socket_path);
-    xfree(workspace->name);
-    *workspace = (struct workspace){0};
 }

@@ -146,6 +146,12 @@ const struct cli_option *cli_find(const struct cli_command *command, const char 
 /* The long name of the option that `name` is a slip, a synonym or the letter for, or NULL. */
 const char *cli_nearest_option(const struct cli_command *command, const char *name);
 
+/* The position of `value` among "a|b|c". The error lists the choices and suggests the nearest. */
+bool cli_choose(const char *choices, const char *value, int *index, struct error *error);
+
+/* The candidate that `word` is probably a slip for, or NULL. */
+const char *cli_nearest(const char *word, const char *const *candidates, size_t count);
+
 /* ---- cli_fields.c ----
  * Sets, checks and records the fields. `target` is the struct that the rows' CLI_FIELD names. */
 
@@ -168,14 +174,6 @@ void cli_record(const struct cli_command *command, const void *target, struct js
 /* A new string or array, with texts treated in the same way. */
 struct json_t *cli_json_text(const char *text, bool *verbatim);
 struct json_t *cli_json_words(const struct words *words, bool *verbatim);
-
-/* ---- cli_suggest.c ---- */
-
-/* The position of `value` among "a|b|c". The error lists the choices and suggests the nearest. */
-bool cli_choose(const char *choices, const char *value, int *index, struct error *error);
-
-/* The candidate that `word` is probably a slip for, or NULL. */
-const char *cli_nearest(const char *word, const char *const *candidates, size_t count);
 
 /* ---- cli_help.c ---- */
 

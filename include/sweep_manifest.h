@@ -53,7 +53,7 @@ struct sweep_run {
     bool client_is_limit; /* the client could not offer the next rate up */
 };
 
-/* Zero is the empty manifest. It owns all it points to; its strings are UTF-8, without secrets. */
+/* Zero is the empty manifest. Its strings are UTF-8, without secrets. */
 struct sweep_manifest {
     char *id;      /* tells this sweep from others, wherever it is moved */
     char *command; /* the command line that started it */
@@ -76,11 +76,8 @@ bool sweep_manifest_parse(const char *bytes, size_t length, struct sweep_manifes
 /* The file's text. The caller frees it. */
 char *sweep_manifest_format(const struct sweep_manifest *manifest) NEVER_NULL;
 
+/* Releases its Jansson values. The rest goes with the memory context. */
 void sweep_manifest_free(struct sweep_manifest *manifest);
-
-/* Drops all runs after the first `count`. */
-void sweep_manifest_keep_runs(struct sweep_manifest *manifest, size_t count);
-void sweep_run_forget_trials(struct sweep_run *run);
 
 /* "pending", "running", "done", ... */
 const char *sweep_state_name(enum sweep_state state);

@@ -8,7 +8,7 @@
 #include "error.h"
 #include "rate_plan.h"
 
-/* ---- settings.c ----
+/* ---- options.c ----
  * What the user asked of pgtally-run. Filled once by options.h and read-only from then on.
  * Strings point into argv or are static, unless a comment says that the settings own them. */
 

@@ -6,7 +6,6 @@
 #include "analyze/stats/gate.h"
 #include "cli.h"
 #include "error.h"
-#include "experiment/experiment.h"
 
 /* ---- command.c ----
  * What pgtally's commands share: their shape, the input options, loading and warnings. */
@@ -60,13 +59,5 @@ void command_print_run_warnings(const struct runs *runs);
 
 /* The path of pgtally-run: beside this program, or else on PATH. NULL after filling the error. */
 char *command_find_runner(struct error *error);
-
-/* ---- sweep_analysis.c ----
- * Answers a running sweep's questions about the files it has written. */
-
-extern const struct sweep_analysis sweep_analysis;
-
-/* Reads a limit of --capacity: a gate on a figure that more load would break. */
-bool capacity_limit_parse(const char *expression, struct gate *limit, struct error *error);
 
 #endif

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "experiment/attempt.h"
+#include "experiment/arm.h"
 
 #define NO_LIE 0
 
