@@ -1,7 +1,7 @@
 /* A command's options are a table. Each row names an option and binds it to a field of a struct:
  *
  *     {'j', "jobs", "N", "number of threads", CLI_FIELD(struct settings, threads), .min = 1,
- *      .record = {2, "threads"}},
+ *      .record = {2, .key = "threads"}},
  *
  * The table drives parsing, the rules between options, the record in JSON, --help, the man page and
  * shell completion. */

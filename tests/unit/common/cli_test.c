@@ -21,15 +21,17 @@ struct fields {
 static const struct cli_group group = {
     "Options",
     (const struct cli_option[]){
-        {'c', "client", "N", "clients", FIELD(clients), .min = 1, .max = 9, .record = {2, "c"}},
-        {'l', "log", NULL, "log", FIELD(log), .record = {1, "l"}},
-        {0, "log-prefix", "TEXT", "prefix", FIELD(prefix), .needs = "-l", .record = {30, "p"}},
+        {'c', "client", "N", "clients", FIELD(clients), .min = 1, .max = 9,
+         .record = {2, .key = "c"}},
+        {'l', "log", NULL, "log", FIELD(log), .record = {1, .key = "l"}},
+        {0, "log-prefix", "TEXT", "prefix", FIELD(prefix), .needs = "-l",
+         .record = {30, .key = "p"}},
         {0, "sampling-rate", "P", "rate", FIELD(rate), .conflict = {"--log", "it logs all"}},
         {0, "timeout", "MS", "limit", FIELD(timeout_us), .unit_us = US_PER_MS, .min = 1,
-         .record = {3, "t"}},
+         .record = {3, .key = "t"}},
         {0, "clock", NULL, "newer than --client", FIELD(log)},
-        {0, "close", "TEXT", "as new", FIELD(closed), .record = {5, "w"}},
-        {0, "zone", "utc|local", "a choice", FIELD(zone), .record = {4, "z"}},
+        {0, "close", "TEXT", "as new", FIELD(closed), .record = {5, .key = "w"}},
+        {0, "zone", "utc|local", "a choice", FIELD(zone), .record = {4, .key = "z"}},
         {0},
     },
 };
