@@ -72,9 +72,10 @@ struct sniffed {
     bool is_empty;
     bool is_unreadable;
     bool has_progress; /* saved output with -P lines, which may be all that it has */
-    int64_t early_s;   /* this and the next two are as in struct sniffing */
+    int64_t early_s;   /* this and the next three are as in struct sniffing */
     char *refusal;
     char *failure;
+    bool is_last_resort;
     char *problem;   /* what kept it from being judged, if anything did */
     char *only_line; /* of a file that no reader takes, if it has at most one; else NULL */
     void *begun;     /* what its reader read during the scan, if it is the first file of a run */

@@ -138,7 +138,8 @@ static void catalog_visit(void *context, const struct source *file, struct strea
                                 .reader = reader,
                                 .early_s = sniffing.early_s,
                                 .refusal = sniffing.refusal,
-                                .failure = sniffing.failure};
+                                .failure = sniffing.failure,
+                                .is_last_resort = sniffing.is_last_resort};
     sniffed->has_progress =
         reader != NULL && reader->role == ROLE_OUTPUT &&
         memmem(sniffing.head, sniffing.length, "progress", strlen("progress")) != NULL;

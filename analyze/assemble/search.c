@@ -15,6 +15,7 @@
 struct argument_result {
     bool has_runs; /* even if they were left out */
     bool has_failed_runs;
+    bool needs_last_resorts;
     const char *first_warning;              /* it may tell why there are no runs */
     const struct reader *incidental_reader; /* of its incidental files, the one that counts */
     bool has_passed_over;                   /* the incidental files of other readers */
@@ -25,7 +26,8 @@ struct search {
     struct runs *runs;
     struct error *error;
     struct argument_result *results;
-    struct parts incidental; /* see ROLE_INCIDENTAL; they are read last, if at all */
+    struct parts incidental;   /* see ROLE_INCIDENTAL; they are read last, if at all */
+    struct parts last_resorts; /* see struct sniffing; they come even after those */
     struct result_names result_names;
     struct parts nearly_empty; /* they are judged once all results are known */
 };
@@ -249,7 +251,7 @@ static bool read_unknown_file(struct search *search, const struct part *part)
     struct argument_result *result = &search->results[part->input->argument];
     bool has_failed = sniffed->failure != NULL;
     if ((was_named(part) || has_failed) && sniffed->problem == NULL && source_opens_quickly(file) &&
-        holds_summary(file)) {
+        !is_source_code_name(file->name, strlen(file->name)) && holds_summary(file)) {
         struct part output = *part;
         output.reader = &saved_output_reader;
         return call_reader(search, &output, NULL);
@@ -356,9 +358,22 @@ static struct part *only_logs(const struct runs *runs, struct parts group)
     return kind == KIND_TRANSACTION_LOG || kind == KIND_AGGREGATE_LOG ? logs : NULL;
 }
 
+/* Takes those files away from their readers for now, so that they are not paired with any logs. */
+static void put_off_last_resorts(struct search *search, struct parts group)
+{
+    for (struct part *part = group.items; part < group.items + group.count; part++) {
+        if (part->reader == NULL || is_folder(part) || was_named(part) ||
+            !inputs_sniffed(search->inputs, part->files[0])->is_last_resort)
+            continue;
+        *APPEND(search->last_resorts.items, search->last_resorts.count) = *part;
+        part->reader = NULL;
+    }
+}
+
 /* `outer_summary` is NULL, or the summary in the folder above, if its logs can only be in here. */
 static bool read_group(struct search *search, struct parts group, const struct run *outer_summary)
 {
+    put_off_last_resorts(search, group);
     struct pairing pairing = pair_parts(search, group);
     for (struct part *part = group.items; part < group.items + group.count; part++) {
         if (!has_role(part, ROLE_LOGS) && !is_folder(part))
@@ -453,6 +468,26 @@ static bool read_incidental(struct search *search)
     return true;
 }
 
+/* A note with "tps = 100" may be a result after all, so the user is told that it was not read. */
+static bool read_last_resorts(struct search *search)
+{
+    for (size_t i = 0; i < search->inputs->argument_count; i++)
+        search->results[i].needs_last_resorts = !search->results[i].has_runs;
+    for (size_t i = 0; i < search->last_resorts.count; i++) {
+        const struct part *part = &search->last_resorts.items[i];
+        if (search->results[part->input->argument].needs_last_resorts) {
+            if (!call_reader(search, part, NULL))
+                return false;
+        } else if (!has_role(part, ROLE_INCIDENTAL)) {
+            warnings_add(&search->runs->warnings, WARNING_LEFT_OUT,
+                         "%s was taken for a note, since it has a rounded tps and no other line of "
+                         "pgbench's; name the file to have it read",
+                         part->files[0]->path);
+        }
+    }
+    return true;
+}
+
 static bool check_results(const struct search *search)
 {
     const struct inputs *inputs = search->inputs;
@@ -486,7 +521,8 @@ bool search_runs(const struct inputs *inputs, struct runs *runs, struct error *e
 {
     struct search search = {.inputs = inputs, .runs = runs, .error = error};
     search.results = xcalloc(inputs->argument_count, sizeof *search.results);
-    if (!read_inputs(&search) || !read_incidental(&search) || !check_results(&search))
+    if (!read_inputs(&search) || !read_incidental(&search) || !read_last_resorts(&search) ||
+        !check_results(&search))
         return false;
     for (size_t i = 0; i < search.nearly_empty.count; i++)
         warn_if_result_is_lost(&search.result_names,

@@ -386,11 +386,13 @@ static enum likeness sniff_hdr_log(struct sniffing *sniffing)
         while (before > head && strchr(",; \t\"", before[-1]) != NULL)
             before--;
         if (before > head && before < at && before[-1] >= '0' && before[-1] <= '9' &&
-            end - at > 12 && memmem(at + 4, 8, "AA", 2) != NULL)
+            end - at > 12 && memmem(at + 4, 8, "AA", 2) != NULL) {
+            static const char own[] = "#[Logged with pgtally;";
+            sniffing->is_last_resort = memmem(head, (size_t)(at - head), own, strlen(own)) != NULL;
             return LIKENESS_SURE;
+        }
     }
     if (memmem(head, sniffing->length, "1/(1-Percentile)", 16) != NULL) {
-        xfree(sniffing->refusal);
         sniffing->refusal = xstrdup("is HdrHistogram's table of percentiles, from which the values "
                                     "cannot be recovered; use the interval log (.hlog) instead");
     }

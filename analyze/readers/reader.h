@@ -60,8 +60,11 @@ struct sniffing {
     bool is_expected; /* the user named it, or it is named as pgbench names its logs */
 
     int64_t early_s; /* a time soon after its start, on any clock; UNKNOWN unless set */
-    char *refusal;   /* allocated: "is not a ...: why", to follow its path if no reader takes it */
-    char *failure;   /* allocated, likewise: the error, if it is the output of a run that failed */
+    char *refusal;   /* "is not a ...: why", to follow its path if no reader takes it */
+    char *failure;   /* the error, if it is the output of a run that failed */
+    /* The file is more likely a note about results, or an export of them, than a further run. It is
+     * read only if the user names it, or if its input holds no other run. */
+    bool is_last_resort;
 };
 
 struct read_request {
@@ -89,7 +92,7 @@ struct reader {
     enum likeness (*sniff)(struct sniffing *sniffing);
 
     /* Appends at least one run, or fails with a message that names the file. Each has its source,
-     * and a label only if the input itself gives one. The caller frees `runs` either way. */
+     * and a label only if the input itself gives one. */
     bool (*read)(const struct read_request *request, struct runs *runs, struct error *error);
 
     /* Optional. Reads a file as it passes by in a compressed archive or a pipe, since coming back
@@ -122,7 +125,7 @@ const struct reader *reader_for(struct sniffing *sniffing);
 /* Whether `a` comes before `b` in the table. */
 bool reader_precedes(const struct reader *a, const struct reader *b);
 
-/* "pgbench log, saved pgbench output, ... or sweep directory". The caller frees it. */
+/* "pgbench log, saved pgbench output, ... or sweep directory". */
 char *reader_names(void) NEVER_NULL;
 
 /* Calls the reader. A scope that is not plain takes a first reading, which tells when each run was

@@ -363,3 +363,65 @@ def test_slight_corrections_share_a_line():
     printed = pgtally("summary", "mail.txt")
     text = printed.stdout + printed.stderr
     assert text.count("under 0.5%") == 1 and "Misprint" not in text and "really" not in text
+
+
+def results_folder(**files):
+    """A folder with one whole run of 500 tps, and other files; "_" in a name stands for a dot."""
+    Path("results").mkdir()
+    Path("results/run.txt").write_text(whole(500))
+    for name, text in files.items():
+        Path("results", name.replace("_", ".")).write_text(text)
+
+
+GNUPLOT_SCRIPT = "set terminal svg\ntps = 100\nplot 'a.dat' using 1:($2 / tps)\n"
+
+
+def test_a_gnuplot_script_in_a_results_folder_is_no_run():
+    results_folder(plot_gp=GNUPLOT_SCRIPT)
+    document = json.loads(pgtally("summary", "--json", "results").stdout)
+    assert [run["tps"] for run in document["runs"]] == [500]
+    assert document["warnings"] == []
+    refused = pgtally("summary", "results/plot.gp", "results/run.txt", status=1)
+    assert "plot.gp is a script" in refused.stderr
+
+
+@pytest.mark.parametrize("name, text", [("plot", GNUPLOT_SCRIPT),
+                                        ("notes_md", "Our goal:\n\ntps = 100\n"),
+                                        ("limits_ini", "[gate]\ntps = 100.0\n")])
+def test_a_typed_tps_is_a_run_only_if_named_or_alone(name, text):
+    results_folder(**{name: text})
+    path = Path("results", name.replace("_", "."))
+    assert [run["tps"] for run in summaries("results")] == [500]
+    assert f"{path} was taken for a note" in pgtally("summary", "results").stderr
+    assert summary(path)["tps"] == 100
+    Path("results/run.txt").unlink()
+    assert summary("results")["tps"] == 100
+
+
+def test_partial_quotes_in_a_results_folder_are_runs():
+    results_folder(a_eml="I get\n> " + tps(600), b_eml="> tps = 700.250000\n",
+                   c_eml="> number of clients: 8\n> tps = 800\n")
+    assert sorted(run["tps"] for run in summaries("results")) == [500, 600, 700.25, 800]
+
+
+def test_our_own_reports_of_a_failed_run_are_no_further_failures():
+    results_folder(failed_txt="pgbench: error: connection to server failed\n")
+    text = pgtally("summary", "results")
+    reports = {"summary.txt": text.stdout + text.stderr,
+               "summary.json": pgtally("summary", "--json", "results").stdout,
+               "report.html": pgtally("report", "results", "-o", "-").stdout}
+    for name, report in reports.items():
+        assert "pgbench: error" in report
+        Path("results", name).write_text(report)
+    document = json.loads(pgtally("summary", "--json", "results").stdout)
+    assert [warning["code"] for warning in document["warnings"]] == ["failed-run"]
+
+
+def test_our_own_interval_log_does_not_replace_the_input_that_it_was_made_of():
+    Path("results").mkdir()
+    Path("results/list.csv").write_text(
+        "timestamp,latency_ms\n" + "".join(f"{1700000000 + i},5\n" for i in range(10)))
+    Path("results/export.hlog").write_text(pgtally("export", "hlog", "results/list.csv").stdout)
+    assert summary("results")["kind"] == "latency-list"
+    Path("results/list.csv").unlink()
+    assert summary("results")["transactions"] == 10

@@ -577,6 +577,19 @@ static bool scan_line(void *context, const struct line *line, struct error *erro
     return true;
 }
 
+/* Such files come by the thousand, and what is read of one is larger than its run. */
+static void free_reader(struct saved_reader *reader)
+{
+    for (size_t i = 0; i < reader->file.command_count; i++) {
+        pairs_free(&reader->file.commands[i].given);
+        pairs_free(&reader->file.commands[i].defaults);
+    }
+    xfree(reader->file.commands);
+    xfree(reader->file.summaries);
+    xfree(reader->file.series);
+    xfree(reader->speakers);
+}
+
 /* If the run has logs, those answer --from, --to and --script, and the summary is read whole. */
 static bool read_saved_output(const struct read_request *request, struct runs *runs,
                               struct error *error)
@@ -597,7 +610,7 @@ static bool read_saved_output(const struct read_request *request, struct runs *r
         return false;
     /* Only the last run can have suffered from a cut. */
     reader_note_cut(runs, runs->count - 1, cut);
-    xfree(reader.file.summaries); /* they are large, and files come by the thousand */
+    free_reader(&reader);
     return true;
 }
 

@@ -347,7 +347,7 @@ static void hand_over_forms(const struct saved_scanner *scanner, const char *tex
     }
 }
 
-static bool is_source_code_name(const char *name, size_t length)
+bool is_source_code_name(const char *name, size_t length)
 {
     static const char *const endings[] = {".c",     ".h",   ".cpp", ".go",      ".rs",   ".java",
                                           ".js",    ".py",  ".pl",  ".pm",      ".rb",   ".sh",
@@ -526,6 +526,13 @@ enum likeness saved_output_sniff(struct sniffing *sniffing)
     if (is_source_code(sniffing))
         return LIKENESS_NONE;
     struct glance glance = glance_at(sniffing->head, sniffing->length);
+    const char *name = sniffing->source->name;
+    bool may_be_typed = glance.has_result && !glance.has_printed_figure;
+    if (may_be_typed && is_source_code_name(name, strlen(name))) {
+        sniffing->refusal = xstrdup("is a script by its name, so its \"tps =\" is no result");
+        return LIKENESS_NONE;
+    }
+    sniffing->is_last_resort = may_be_typed;
     if (glance.has_result)
         return LIKENESS_SURE;
     sniffing->failure = glance.error == NULL && only_begins(sniffing->head, sniffing->length)

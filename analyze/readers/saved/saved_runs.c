@@ -381,6 +381,7 @@ static void label_runs(const struct printed_run *printed, struct run *runs, size
         headings[i] = printed[i].summary != NULL ? printed[i].summary->headings
                                                  : printed[i].progress->headings;
     mail_label_runs(runs, headings, count);
+    xfree(headings);
 }
 
 static bool fail_for_lack_of_runs(const struct printed_file *file, struct error *error)
