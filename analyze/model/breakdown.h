@@ -112,10 +112,11 @@ struct breakdown_kind {
     } merging;
     enum {
         COMPARE_NONE,
-        COMPARE_BASELINES,  /* the ratios of those of the baseline's entries that are shown */
-        COMPARE_CANDIDATES, /* likewise for the candidate's */
-        COMPARE_SHARES,     /* the differences of all shares; a missing entry has a share of 0 */
+        COMPARE_BASELINES,   /* the ratios of those of the baseline's entries that are shown */
+        COMPARE_CANDIDATES,  /* likewise for the candidate's */
+        COMPARE_DIFFERENCES, /* of one figure, for all entries; a missing entry counts as 0 */
     } comparing;
+    struct entry_column subtracted; /* that figure, a double */
     const struct entry_column *json;
     size_t naming_columns; /* how many of the first JSON columns say which entry it is */
     const struct entry_column *table;

@@ -297,7 +297,8 @@ const struct breakdown_kind breakdown_kinds[BREAKDOWN_KINDS] =
             {
                 .key = wait_event_key,
                 .derive = derive_wait_events,
-                .comparing = COMPARE_SHARES,
+                .comparing = COMPARE_DIFFERENCES,
+                .subtracted = {"share", AT(share), AS_SHARE},
                 .json = COLUMNS({"event", AT(name), AS_TEXT}, {"share", AT(share), AS_SHARE}),
                 .naming_columns = 1,
                 .table = COLUMNS({"Top wait events", AT(name), AS_TEXT},

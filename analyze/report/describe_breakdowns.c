@@ -285,11 +285,11 @@ void describe_wait_changes(struct document *document, const struct comparison *c
                   with_interval ? "95% interval" : NULL);
     for (size_t i = 0; i < waits->count && table->row_count <= TOP_WAIT_CHANGES; i++) {
         const struct entry_change *wait = &waits->items[i];
-        if (fmax(wait->baseline_share, wait->candidate_share) < SMALLEST_WAIT_SHARE)
+        if (fmax(wait->baseline, wait->candidate) < SMALLEST_WAIT_SHARE)
             continue;
-        TABLE_ADD_ROW(table, wait->entry->name, format_share(wait->baseline_share).text,
-                      format_share(wait->candidate_share).text);
-        double points = 100 * (wait->candidate_share - wait->baseline_share);
+        TABLE_ADD_ROW(table, wait->entry->name, format_share(wait->baseline).text,
+                      format_share(wait->candidate).text);
+        double points = 100 * (wait->candidate - wait->baseline);
         table_add_cell(table, "%+.1f", fabs(points) < 0.05 ? 0 : points);
         if (with_interval)
             table_add_cell(table, "[%+.1f, %+.1f]", 100 * wait->difference.low,

@@ -77,9 +77,10 @@ static json_t *json_of_entry_changes(const struct comparison *comparison, enum b
         const struct entry_change *change = &changes->items[i];
         json_t *object = json_naming_entry(by, change->entry);
         json_array_append_new(array, object);
-        if (kind->comparing == COMPARE_SHARES) {
-            put(object, "baseline_share", json_of_number(change->baseline_share));
-            put(object, "share", json_of_number(change->candidate_share));
+        if (kind->comparing == COMPARE_DIFFERENCES) {
+            put(object, xformat("baseline_%s", kind->subtracted.title),
+                json_of_number(change->baseline));
+            put(object, kind->subtracted.title, json_of_number(change->candidate));
             put(object, "change_ci95", json_of_interval(change->difference));
         } else if (kind->is_script) {
             put(object, "metrics", json_of_metrics(change->metrics, change->metric_count));

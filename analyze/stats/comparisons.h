@@ -189,10 +189,10 @@ struct entry_change {
      * them. There is at least one. */
     struct metric_comparison *metrics;
     size_t metric_count;
-    /* Where shares are compared: their means over the runs, and the difference of those, which has
-     * an interval if both sides have repeats. */
-    double baseline_share;
-    double candidate_share;
+    /* Where differences are compared: the means over the runs, and their difference, which has an
+     * interval if both sides have repeats. */
+    double baseline;
+    double candidate;
     struct estimate difference;
 };
 
@@ -278,7 +278,7 @@ static inline bool comparisons_are_by_cell(const struct comparisons *comparisons
 /* ---- entry_changes.c ----
  * Compares the entries of a breakdown, in the way that its kind asks for. */
 
-/* Ratios come in the order of the entries' table, and shares with the largest movement first. The
+/* Ratios come in the order of the entries' table, and differences with the largest first. The
  * comparison must already have its metrics. */
 struct entry_changes entry_changes_of(const struct comparison *comparison, enum breakdown_by by,
                                       const struct compare_options *options);

@@ -56,13 +56,15 @@ static struct entry_changes ratio_changes(const struct comparison *comparison, e
 }
 
 /* The match is of the baseline's runs, followed by the candidate's. */
-static struct entry_change compare_shares(const struct match *match, size_t baseline_count,
-                                          bool paired)
+static struct entry_change compare_difference(const struct match *match, size_t baseline_count,
+                                              bool paired)
 {
+    const struct entry_column *figure = &match->kind->subtracted;
     double *baseline = xcalloc(match->run_count, sizeof *baseline);
     double *candidate = baseline + baseline_count;
     for (size_t i = 0; i < match->run_count; i++)
-        baseline[i] = match->entries[i] != NULL ? match->entries[i]->share : 0;
+        baseline[i] =
+            match->entries[i] != NULL ? ENTRY_FIELD(double, match->entries[i], figure) : 0;
     struct mean before = mean_of(baseline, baseline_count);
     struct mean after = mean_of(candidate, match->run_count - baseline_count);
     for (size_t i = 0; paired && i < baseline_count; i++)
@@ -70,12 +72,13 @@ static struct entry_change compare_shares(const struct match *match, size_t base
     struct mean change =
         paired ? mean_of(candidate, baseline_count) : mean_difference(before, after);
     double half = mean_half_width(change);
-    return (struct entry_change){.entry = match->first,
-                                 .baseline_share = before.value,
-                                 .candidate_share = after.value,
-                                 .difference = {change.value,
-                                                isnan(half) ? NAN : fmax(change.value - half, -1),
-                                                isnan(half) ? NAN : fmin(change.value + half, 1)}};
+    double most = figure->form == AS_SHARE ? 1 : INFINITY;
+    return (struct entry_change){
+        .entry = match->first,
+        .baseline = before.value,
+        .candidate = after.value,
+        .difference = {change.value, isnan(half) ? NAN : fmax(change.value - half, -most),
+                       isnan(half) ? NAN : fmin(change.value + half, most)}};
 }
 
 /* Drops the runs that have no entries, and returns how many are left. */
@@ -95,12 +98,13 @@ static int by_falling_movement(const void *left, const void *right)
 {
     const struct entry_change *a = left;
     const struct entry_change *b = right;
-    double a_moved = fabs(a->candidate_share - a->baseline_share);
-    double b_moved = fabs(b->candidate_share - b->baseline_share);
+    double a_moved = fabs(a->candidate - a->baseline);
+    double b_moved = fabs(b->candidate - b->baseline);
     return a_moved > b_moved ? -1 : a_moved < b_moved ? 1 : strcmp(a->entry->name, b->entry->name);
 }
 
-static struct entry_changes share_changes(const struct comparison *comparison, enum breakdown_by by)
+static struct entry_changes difference_changes(const struct comparison *comparison,
+                                               enum breakdown_by by)
 {
     struct entry_changes changes = {0};
     struct compared_runs runs =
@@ -112,7 +116,8 @@ static struct entry_changes share_changes(const struct comparison *comparison, e
     bool paired = runs.paired && before + after == 2 * runs.baseline_count;
     struct matches matches = match_runs(by, runs.baseline, before, runs.candidate, after);
     for (size_t i = 0; i < matches.count; i++)
-        *APPEND(changes.items, changes.count) = compare_shares(&matches.items[i], before, paired);
+        *APPEND(changes.items, changes.count) =
+            compare_difference(&matches.items[i], before, paired);
     if (changes.count > 1)
         qsort(changes.items, changes.count, sizeof *changes.items, by_falling_movement);
     return changes;
@@ -126,8 +131,8 @@ struct entry_changes entry_changes_of(const struct comparison *comparison, enum 
         return ratio_changes(comparison, by, comparison->baseline, comparison->candidate, options);
     case COMPARE_CANDIDATES:
         return ratio_changes(comparison, by, comparison->candidate, comparison->baseline, options);
-    case COMPARE_SHARES:
-        return share_changes(comparison, by);
+    case COMPARE_DIFFERENCES:
+        return difference_changes(comparison, by);
     default:
         return (struct entry_changes){0};
     }

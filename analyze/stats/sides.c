@@ -353,15 +353,13 @@ const char *sides_why_unpaired(const struct side *a, const struct side *b)
 /* A label's cells compete in what a sweep varied, or else only in their load. */
 static size_t contest_of(struct name_index *contests, const struct side *side)
 {
-    struct text key = {0};
-    text_printf(&key, "%zu", side->label_number);
+    char *key = composite_key("%zu", side->label_number);
     for (size_t i = 0; i < side->cell->count && side->runs[0]->design.sweep == NULL; i++) {
         const struct factor_kind *kind = factor_kind_named(side->cell->items[i].name);
         if (kind == NULL || !kind->is_load)
-            text_printf(&key, "\n%s", side->cell->items[i].value);
+            key = composite_key("%s %s", key, side->cell->items[i].value);
     }
-    size_t number = name_index_add(contests, key.data);
-    return number;
+    return name_index_add(contests, key);
 }
 
 static void mark_best(struct cell_table *table)

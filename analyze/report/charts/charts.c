@@ -72,18 +72,15 @@ static void note_gaps(const struct chart_kind *kind, const struct scene *scene, 
                  lacking, kind->data);
 }
 
-/* The titles state the workload. One in the request displaces ours to the subtitle. */
+/* The title names the workload. If the user gave a title, ours becomes the subtitle. */
 static void start_chart(struct chart *chart, const char *name, const struct chart_kind *kind,
                         const struct scene *scene)
 {
-    const struct run **runs = NULL;
-    size_t count = 0;
-    for (size_t i = 0; i < scene->trace_count; i++)
-        for (size_t run = 0; run < scene->traces[i].run_count; run++)
-            *APPEND(runs, count) = scene->traces[i].runs[run];
+    size_t count;
+    const struct run **runs = scene_runs(scene, &count);
     struct setup_words words = setup_words_of(runs, count);
     const char *given = scene->request->title;
-    char *setup = given != NULL ? setup_words_joined(&words) : xstrdup(words.workload);
+    char *setup = given != NULL ? setup_words_joined(&words) : words.workload;
     char *ours = xformat("%s%s%s", kind->title, setup[0] != '\0' ? ": " : "", setup);
     chart_init(chart, name, given != NULL ? given : ours, given != NULL ? ours : words.details);
 }

@@ -184,7 +184,7 @@ static void draw_metrics(const struct scene *scene, struct chart *chart)
         comparison->candidate_name, comparison->baseline_name);
 }
 
-/* The tail stands beside the verdict's metric if every row knows it. */
+/* p99 gets a second panel beside the verdict's metric, if every comparison has it. */
 static void draw_rows(const struct scene *scene, struct chart *chart,
                       const struct drawn_ratios *ratios)
 {
@@ -228,7 +228,8 @@ static void place_ratio(struct ratio_grid *grid, const struct drawn_ratio *ratio
         ratio, name_index_add(&grid->panels, panel), name_index_add(&grid->lines, line), x};
 }
 
-/* Few sides are lines along a factor. Many, such as releases, go along the axis themselves. */
+/* A few sides are drawn as lines along a factor. With many sides, such as releases, the sides
+ * themselves go along the axis. */
 static void arrange_grid(struct ratio_grid *grid, const struct scene *scene, struct chart *chart,
                          const struct drawn_ratios *ratios)
 {
@@ -288,8 +289,8 @@ static void draw_grid_line(const struct ratio_grid *grid, size_t panel_number, s
         chart_add_legend(chart, LAYER_DOTTED_LINE, colour, name);
 }
 
-/* Each panel has an axis of its own, or one great gain would flatten all the others. But where
- * some cell changed much, the noise of the rest is not magnified to look like it. */
+/* Each panel has its own axis, or one large gain would flatten all the others. If some cell changed
+ * a lot, the other axes keep a minimum range, so that their noise does not look as large. */
 static void draw_grid(const struct ratio_grid *grid, struct chart *chart)
 {
     scene_arrange(chart, grid->panels.count);

@@ -38,10 +38,4 @@ void markup_document(struct text *html, const struct document *document, size_t 
 /* An SVG file from gnuplot as an element. Its ids get a prefix, which no other picture may have. */
 void markup_svg(struct text *html, const char *svg, const char *id_prefix);
 
-/* pictures.c: runs gnuplot and appends every chart that applies, the lesser ones folded. The one
- * named `first`, unless that is NULL, goes before the rest. What could not be drawn is said on the
- * page, and in `warnings` if gnuplot is to blame. */
-void markup_charts(struct text *html, const struct chart_request *request, const char *first,
-                   struct warnings *warnings);
-
 #endif

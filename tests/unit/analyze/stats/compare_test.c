@@ -273,8 +273,8 @@ static void lists_how_the_servers_differ(void **state)
     const struct entry_changes *waits = &comparison->changes[BY_WAIT_EVENT];
     assert_int_equal(waits->count, 3);
     assert_string_equal(waits->items[0].entry->name, "Lock:tuple");
-    assert_near(waits->items[0].candidate_share, 0, 0);
-    assert_near(waits->items[1].candidate_share, 0.85, 1e-12);
+    assert_near(waits->items[0].candidate, 0, 0);
+    assert_near(waits->items[1].candidate, 0.85, 1e-12);
     finish(&fixture);
 }
 
