@@ -189,7 +189,7 @@ static bool read_values(struct server_reader *reader, struct cursor *cursor)
         return false;
     for (int64_t number = 0; cursor->next < cursor->end;) {
         if (!take_count(cursor, " ", &number) || number >= TRACKS_FILE_MAX_TRACKS ||
-            reader->track_places[number] == 0)
+            reader->tracks.count == 0 || reader->track_places[number] == 0)
             return false;
         size_t place = reader->track_places[number] - 1;
         const struct track *track = &reader->tracks.items[place];
@@ -224,7 +224,7 @@ static bool read_checkpoint(struct server_reader *reader, struct cursor *cursor)
     if (!take_count(cursor, " ", &number) || !take_count(cursor, " ", &start_ms) ||
         !take_count(cursor, " ", &end_ms) || cursor->next != cursor->end || end_ms < start_ms)
         return false;
-    if (number != reader->last_checkpoint)
+    if (reader->checkpoint_count == 0 || number != reader->last_checkpoint)
         APPEND(reader->checkpoints, reader->checkpoint_count)->start_s = 0;
     reader->last_checkpoint = number;
     reader->checkpoints[reader->checkpoint_count - 1] =
@@ -432,8 +432,7 @@ static void read_lines(struct server_reader *reader, const struct source *file, 
 void server_samples_read(const struct source *file, const struct scope *scope, bool expects_samples,
                          struct run *run)
 {
-    struct server_reader *reader =
-        &(struct server_reader){.scope = scope, .last_checkpoint = UNKNOWN};
+    struct server_reader *reader = &(struct server_reader){.scope = scope};
     read_lines(reader, file, run);
     warnings_add_all(&run->warnings, &reader->warnings);
     if (reader->damaged_lines > 0)
