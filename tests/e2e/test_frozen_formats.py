@@ -162,6 +162,8 @@ def test_a_latency_limit():
     run = summary(RELEASE_1_1 / "limit")
     assert run["workload"]["latency_limit_ms"] == 30
     assert (run["skipped"], run["never_started"]) == (31, 1)
+    late = sum(row.latency > 30000 for row in successes(RELEASE_1_1 / "limit"))
+    assert run["above_latency_limit"] == late == 13
 
 
 def test_steps_of_rate():
