@@ -142,14 +142,15 @@ size_t line_clean(const struct line *line, char tab, char *cleaned, size_t size)
 {
     size_t used = 0;
     for (const char *at = line->text, *end = at + line->length; at < end && used + 1 < size;) {
-        size_t length;
-        if (*at >= ' ' && *at <= '~') {
-            cleaned[used++] = *at++;
-        } else if ((length = colour_code_length(at, end)) > 0) {
-            at += length;
-        } else if ((length = blank_length(at, end)) > 0 || (unsigned char)*at < ' ') {
+        /* Printable ASCII is nearly all of a line, and starts neither a colour code nor a blank. */
+        bool is_plain = *at >= ' ' && *at <= '~';
+        size_t colour = is_plain ? 0 : colour_code_length(at, end);
+        size_t blank = is_plain ? 0 : blank_length(at, end);
+        if (colour > 0) {
+            at += colour;
+        } else if (blank > 0 || (unsigned char)*at < ' ') {
             cleaned[used++] = (char)(*at == '\t' ? tab : ' ');
-            at += length > 0 ? length : 1;
+            at += blank > 0 ? blank : 1;
         } else {
             cleaned[used++] = *at++;
         }
