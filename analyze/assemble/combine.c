@@ -40,7 +40,7 @@ struct logged_workers {
 
 static struct logged_workers logged_workers(const struct run *logs, const struct run *summary)
 {
-    bool threads = logs->kind == KIND_AGGREGATE_LOG;
+    bool threads = logs->kind->sums_intervals;
     const char *factor = threads ? FACTOR_JOBS : FACTOR_CLIENT;
     return (struct logged_workers){threads ? "threads" : "clients", factor_count(logs, factor),
                                    factor_count(summary, factor)};
@@ -83,7 +83,7 @@ static struct count_bounds expected_count(const struct run *logs, const struct r
         bounds = (struct count_bounds){total - slack - fmax((double)summary->counts.skipped, 0),
                                        total + slack};
     }
-    if (logs->kind == KIND_AGGREGATE_LOG) {
+    if (logs->kind->sums_intervals) {
         double interval_s =
             logs->points.count > 0 ? series_at(&logs->points, 0).length_s : INFINITY;
         bounds.least = total * (1 - 3 * interval_s / summary->coverage.duration_s) -
@@ -108,7 +108,7 @@ static char *find_other_count(const struct run *logs, const struct run *summary,
     double total = script != NULL ? outcomes(script->count, script->skipped, script->failed)
                                   : run_outcomes(summary);
     /* Aggregated logs may leave out failures. */
-    if (logs->kind == KIND_AGGREGATE_LOG) {
+    if (logs->kind->sums_intervals) {
         logged = count_to_double(logs->counts.transactions);
         total = count_to_double(summary->counts.transactions);
     }
@@ -149,7 +149,7 @@ static char *find_contradiction(const struct run *logs, const struct run *summar
                        workers.logged);
     double logged_s = logs->coverage.from_s + logs->coverage.duration_s;
     /* Without a schedule, all clients are busy from start to end. */
-    bool logs_fill_run = logs->kind == KIND_TRANSACTION_LOG && run_is_complete(logs) &&
+    bool logs_fill_run = !logs->kind->sums_intervals && run_is_complete(logs) &&
                          !logs->sampling.distributions_sampled &&
                          !warnings_have(&logs->warnings, WARNING_BAD_ROWS) &&
                          scope_is_all(&options->scope) && run_is_complete(summary) &&
@@ -219,7 +219,7 @@ static bool logs_show_reconnecting(const struct run *logs, const struct run *sum
 {
     double wall_s = summary_wall_time_s(summary);
     return factor_count(summary, FACTOR_CONNECT) == UNKNOWN &&
-           factor_number(summary, FACTOR_RATE) == 0 && logs->kind == KIND_TRANSACTION_LOG &&
+           factor_number(summary, FACTOR_RATE) == 0 && !logs->kind->sums_intervals &&
            wall_s > summary->coverage.duration_s * 1.01 &&
            logs->coverage.duration_s > (summary->coverage.duration_s + wall_s) / 2;
 }

@@ -30,16 +30,17 @@ enum sameness {
 
 bool logs_lack_summary(const struct run *run)
 {
-    return (run->kind == KIND_TRANSACTION_LOG || run->kind == KIND_AGGREGATE_LOG) &&
-           run->summary_source == NULL;
+    return run->kind->is_pgbench_log && run->summary_source == NULL;
 }
 
 /* Orders runs by the form that they came in, from the one that tells most. */
 static int compare_forms(const struct run *a, const struct run *b)
 {
+    if (a->kind->detail != b->kind->detail)
+        return b->kind->detail - a->kind->detail;
     if (a->kind != b->kind)
-        return a->kind < b->kind ? -1 : 1;
-    if (a->kind == KIND_SERVER_LOG)
+        return strcmp(a->kind->name, b->kind->name);
+    if (a->kind->comes_in_forms)
         return strcmp(a->provenance.form, b->provenance.form);
     return logs_lack_summary(a) - logs_lack_summary(b);
 }
@@ -134,7 +135,7 @@ static enum sameness sameness_in_one_form(const struct run *a, const struct run 
 /* For forms whose figures need not be equal, such as a sampled log and a summary. */
 static bool could_be_one(const struct run *a, const struct run *b, const struct inputs *inputs)
 {
-    if (b->kind > KIND_PGBENCH_OUTPUT || ran_at_other_times(a, b) || factors_differ(a, b))
+    if (!b->kind->is_of_pgbench || ran_at_other_times(a, b) || factors_differ(a, b))
         return false;
     const struct run *logs = logs_lack_summary(a) ? a : b;
     struct input_options options = inputs->items[logs->input].options;
@@ -152,8 +153,8 @@ static enum sameness sameness_across_forms(const struct run *a, const struct run
     if (ran_at_other_times(a, b))
         return DIFFERENT;
     /* A server rotates each form of its log at other moments, so only times can be compared. */
-    if (a->kind == KIND_SERVER_LOG)
-        return b->kind == KIND_SERVER_LOG && in_one_folder(a, b) ? SURELY_SAME : DIFFERENT;
+    if (a->kind->comes_in_forms)
+        return b->kind == a->kind && in_one_folder(a, b) ? SURELY_SAME : DIFFERENT;
     if (!(a->counts.transactions > 0) || a->counts.transactions != b->counts.transactions)
         return DIFFERENT;
     /* The latencies of a sample, and the tps of logs without a summary, are only near the run's. */

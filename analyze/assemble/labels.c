@@ -44,7 +44,7 @@ void labels_from_arguments(struct runs *runs, const struct inputs *inputs)
 {
     const struct survey *surveys = survey_inputs(runs, inputs);
     for (struct run *run = runs->items; run < runs->items + runs->count; run++) {
-        if (run->kind != KIND_RUN && run->label != NULL) {
+        if (!run->kind->is_run_directory && run->label != NULL) {
             factor_set_text(run, FACTOR_HEADING, run->label);
             run->label = NULL;
         }
@@ -80,7 +80,7 @@ static struct subfolders find_subfolders(const struct runs *runs, const struct i
         const char *rest = runs->items[i].source + shared;
         found.of_run[i] = name_index_add(&found.names, xstrndup(rest, strcspn(rest, "/")));
         any_is_deeper |= strchr(rest, '/') != NULL;
-        usable = strchr(rest, '/') != NULL || runs->items[i].kind == KIND_RUN;
+        usable = strchr(rest, '/') != NULL || runs->items[i].kind->is_run_directory;
     }
     for (const char *at = usable ? first->source + shared : ""; *at != '\0'; at++)
         found.component += *at == '/';
@@ -250,7 +250,7 @@ static char *naming_path(const struct run *run, const struct inputs *inputs,
     const struct input *input = &inputs->items[run->input];
     bool has_own_name =
         run->design.sweep != NULL ||
-        (run->kind == KIND_RUN && (inputs->count == 1 || !surveys[run->input].others_differ));
+        (run->kind->is_run_directory && (inputs->count == 1 || !surveys[run->input].others_differ));
     if (run->design.side_chosen || (has_own_name && run->label != NULL))
         return NULL;
     if (!has_own_name && strcmp(input->path, "-") == 0)

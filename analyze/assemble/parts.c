@@ -325,7 +325,7 @@ static struct span time_written(const struct candidate *files, size_t count)
             double slack_s =
                 rows >= TELLING_ROWS ? TELLING_ROWS * run->coverage.duration_s / rows : NAN;
             /* An aggregated log has a row for each interval, even an empty one. */
-            if (run->kind == KIND_AGGREGATE_LOG)
+            if (run->kind->sums_intervals)
                 slack_s = 0;
             span.start_s = fmin(span.start_s, start_s - slack_s);
             span.end_s = fmax(span.end_s, start_s + run->coverage.duration_s + slack_s);

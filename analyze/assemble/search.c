@@ -164,7 +164,7 @@ static struct pairing pair_parts(const struct search *search, struct parts group
 /* Adds what the names of a run's thread files tell. */
 static void describe_logs(const struct part *part, struct run *run, bool is_only_run)
 {
-    if (part->threads > 0 && is_only_run && run->kind == KIND_TRANSACTION_LOG)
+    if (part->threads > 0 && is_only_run && !run->kind->sums_intervals)
         factor_set_count(run, FACTOR_JOBS, (int64_t)part->file_count);
     if ((size_t)part->threads > part->file_count)
         run->thread_gap = (struct thread_gap){xstrdup(part->files[part->file_count - 1]->path),
@@ -354,8 +354,7 @@ static struct part *only_logs(const struct runs *runs, struct parts group)
         run_count += part->run_count;
         logs = part;
     }
-    enum run_kind kind = run_count == 1 ? runs->items[logs->first_run].kind : KIND_RUN;
-    return kind == KIND_TRANSACTION_LOG || kind == KIND_AGGREGATE_LOG ? logs : NULL;
+    return run_count == 1 && runs->items[logs->first_run].kind->is_pgbench_log ? logs : NULL;
 }
 
 /* Takes those files away from their readers for now, so that they are not paired with any logs. */

@@ -76,7 +76,7 @@ static bool take_next_shard(struct runs *runs, const struct inputs *inputs, stru
     if (best == NULL)
         return false;
     *APPEND(set->parts, set->count) = *best;
-    run_init(best, KIND_RUN);
+    run_init(best, best->kind);
     return true;
 }
 
@@ -89,7 +89,8 @@ static void settle_duplicates(struct runs *runs, const struct inputs *inputs, st
         for (struct run *other = runs->items; other < runs->items + runs->count; other++) {
             bool is_shard =
                 may_join(own, other, inputs) && other->design.shard.index == shard->index;
-            bool is_other_form = other->kind != KIND_RUN && on_one_side(own, other, inputs) &&
+            bool is_other_form = !other->kind->is_run_directory &&
+                                 on_one_side(own, other, inputs) &&
                                  (other->input == own->input || !inputs->arguments_are_sides);
             if ((is_shard || is_other_form) && run_is_copy(own, other)) {
                 warnings_add(&set->warnings, WARNING_DUPLICATE_SHARD,
@@ -180,7 +181,7 @@ static void join_set(struct runs *runs, const struct inputs *inputs, struct run 
 {
     struct shard_set set = {0};
     *APPEND(set.parts, set.count) = *first;
-    run_init(first, KIND_RUN);
+    run_init(first, first->kind);
     while (take_next_shard(runs, inputs, &set))
         continue;
     settle_duplicates(runs, inputs, &set);

@@ -133,11 +133,11 @@ static int plot(const struct runs *runs, const struct plot_options *options, str
 
     int status = EXIT_BAD_INPUT;
     if (charts.count == 0 && all) {
-        error_set(error,
-                  "these inputs hold only totals; charts need %s or runs that differ in an option",
-                  runs->items[0].kind == KIND_SYSBENCH_OUTPUT
-                      ? "sysbench's --histogram, its --report-interval"
-                      : "a run directory, a log (pgbench -l), progress lines (pgbench -P)");
+        const char *source = runs->items[0].kind->sources[NEED_MORE_THAN_TOTALS];
+        error_set(
+            error, "these inputs hold only totals; charts need %s or runs that differ in an option",
+            source != NULL ? source
+                           : "a run directory, a log (pgbench -l), progress lines (pgbench -P)");
     } else if (charts.count == 0) {
         error_set(error, "%s", charts.missing.items[0]);
     } else {

@@ -19,7 +19,7 @@ double count_to_double(int64_t count)
     return count == UNKNOWN ? NAN : (double)count;
 }
 
-void run_init(struct run *run, enum run_kind kind)
+void run_init(struct run *run, const struct run_kind *kind)
 {
     *run = (struct run){0};
     FOR_EACH_FIGURE (figure) {
@@ -51,7 +51,7 @@ void run_free(struct run *run)
     run_init(run, run->kind);
 }
 
-struct run *runs_add(struct runs *runs, enum run_kind kind)
+struct run *runs_add(struct runs *runs, const struct run_kind *kind)
 {
     struct run *run = APPEND(runs->items, runs->count);
     run_init(run, kind);
@@ -122,14 +122,6 @@ void run_time_of_day(const struct run *run, double seconds, struct short_text *o
     if (run->coverage.show_clock && run->coverage.start_unix_us != UNKNOWN &&
         localtime_r(&unix_s, &local) != NULL)
         strftime(out->text, sizeof out->text, "%H:%M:%S", &local);
-}
-
-const char *run_kind_name(enum run_kind kind)
-{
-    static const char *const names[] = {
-        "run",        "transaction-log", "aggregate-log",   "pgbench-output",
-        "server-log", "hdr-log",         "sysbench-output", "latency-list"};
-    return names[kind];
 }
 
 const char *measure_name(enum measure measure)

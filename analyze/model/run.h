@@ -147,15 +147,33 @@ int64_t count_from_double(double count);
 /* NAN for UNKNOWN. */
 double count_to_double(int64_t count);
 
-enum run_kind {
-    KIND_RUN,
-    KIND_TRANSACTION_LOG,
-    KIND_AGGREGATE_LOG,
-    KIND_PGBENCH_OUTPUT,
-    KIND_SERVER_LOG,
-    KIND_HDR_LOG,
-    KIND_SYSBENCH_OUTPUT,
-    KIND_LATENCY_LIST,
+/* What a chart can lack. */
+enum data_need {
+    NEED_OTHER,
+    NEED_MORE_THAN_TOTALS,
+    NEED_LATENCIES,
+    NEED_MANY_LATENCIES,
+    NEED_LATENCIES_OVER_TIME,
+    NEED_POINTS,
+    NEED_SEVERAL_POINTS,
+    NEED_COUNT,
+};
+
+/* What all inputs of one format can tell. Its reader defines it, and zero is right for most. */
+struct run_kind {
+    const char *name;  /* in JSON: "transaction-log" */
+    const char *title; /* for people: "transaction log" */
+    /* Higher for a kind that tells more. Of a run in two forms the more detailed one is kept, and a
+     * merged run has the kind of its least detailed part. */
+    int detail;
+    bool is_run_directory; /* its label is the user's own, and its source is a folder */
+    bool is_of_pgbench;    /* or of pgtally-run, so one run can come in several of these kinds */
+    bool is_pgbench_log;   /* a saved summary can complete it */
+    bool sums_intervals;   /* a row is one thread's interval, rather than a client's transaction */
+    bool counts_seconds;   /* a window can only start and end on a whole second */
+    bool comes_in_forms; /* a program may write it in several forms at once; see provenance.form */
+    /* Where its users can get what they lack; NULL for the advice that suits users of pgbench. */
+    const char *sources[NEED_COUNT];
 };
 
 /* Unless a length is asked for, a run has slices of one second, or from half this many to this
@@ -284,7 +302,7 @@ struct run {
     char *source;         /* the path, for messages */
     char *summary_source; /* of a saved summary that was joined with the logs at `source` */
     size_t input;         /* which of the paths given it came from, from 0 */
-    enum run_kind kind;
+    const struct run_kind *kind;
     bool is_live;         /* its runner is still writing it */
     bool client_bound;    /* the load generator limited it, not the server */
     bool overloaded;      /* it fell behind its rate */
@@ -329,7 +347,7 @@ struct runs {
 };
 
 /* Makes a run of which nothing is known. */
-void run_init(struct run *run, enum run_kind kind);
+void run_init(struct run *run, const struct run_kind *kind);
 
 /* Releases what the run owns, and leaves it as run_init does. This is for runs that are discarded
  * while others are still being read; the memory context frees the rest. */
@@ -342,7 +360,7 @@ static inline bool run_is_complete(const struct run *run)
 }
 
 /* Appends an initialised run. The next append may move it. */
-struct run *runs_add(struct runs *runs, enum run_kind kind);
+struct run *runs_add(struct runs *runs, const struct run_kind *kind);
 void runs_free(struct runs *runs);
 
 /* Sorts the runs by a rank for each, keeping the order among equals, and frees those of this rank.
@@ -359,9 +377,6 @@ char *run_title(const struct run *run);
 
 /* Under --clock, and if the run tells when it was, puts "14:02:11" in `out`; else leaves it. */
 void run_time_of_day(const struct run *run, double seconds, struct short_text *out);
-
-/* "run", "transaction-log", ... */
-const char *run_kind_name(enum run_kind kind);
 
 /* "latency", "service", "lag", "connect" */
 const char *measure_name(enum measure measure);

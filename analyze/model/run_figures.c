@@ -17,7 +17,7 @@
         int64_t: HOLDS_COUNT,                                                                      \
         int: HOLDS_INDEX,                                                                          \
         double: HOLDS_NUMBER,                                                                      \
-        enum run_kind: HOLDS_KIND,                                                                 \
+        const struct run_kind *: HOLDS_KIND,                                                       \
         char *: HOLDS_TEXT,                                                                        \
         struct words: HOLDS_WORDS,                                                                 \
         struct pairs: HOLDS_PAIRS,                                                                 \
@@ -28,7 +28,7 @@
 const struct run_figure run_figures[] = {
     /* What the run is. */
     {AT(label), MERGE_FIRST, "label", .recorded = "label"},
-    {AT(kind), MERGE_LARGEST, "kind"},
+    {AT(kind), MERGE_BY_CODE, "kind"},
     {AT(is_live), MERGE_ANY, "running"},
     {AT(source), MERGE_FIRST, "source"},
     {AT(summary_source), MERGE_FIRST},
@@ -146,8 +146,6 @@ double figure_number(const struct run_figure *figure, const struct run *run)
         return count_to_double(*(const int64_t *)field);
     case HOLDS_INDEX:
         return count_to_double(*(const int *)field);
-    case HOLDS_KIND:
-        return *(const enum run_kind *)field;
     case HOLDS_NUMBER:
         return *(const double *)field;
     default:
@@ -164,8 +162,6 @@ void figure_set_number(const struct run_figure *figure, struct run *run, double 
         *(int64_t *)field = count_from_double(number);
     else if (figure->holds == HOLDS_INDEX)
         *(int *)field = number <= INT32_MAX ? (int)count_from_double(number) : UNKNOWN;
-    else if (figure->holds == HOLDS_KIND)
-        *(enum run_kind *)field = number > 0 ? (enum run_kind)number : KIND_RUN;
     else if (figure->holds == HOLDS_NUMBER)
         *(double *)field = number;
 }

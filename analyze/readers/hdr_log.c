@@ -245,7 +245,7 @@ static bool finish_run(struct hdr_reader *reader, struct error *error)
         return FAIL(error,
                     "%s: there is no script %d; --script counts tags from 0, and the log has %zu",
                     reader->path, options->scope.script, from->tags.count);
-    struct run *run = runs_add(reader->runs, KIND_HDR_LOG);
+    struct run *run = runs_add(reader->runs, &hdr_log_reader.kind);
     run->source = xstrdup(reader->path);
     run->coverage.start_unix_us = start_unix_us_of(from);
     if (!report_series(from, options, run, error))
@@ -401,6 +401,7 @@ static enum likeness sniff_hdr_log(struct sniffing *sniffing)
 
 const struct reader hdr_log_reader = {
     .name = "HdrHistogram interval log",
+    .kind = {.name = "hdr-log", .title = "HdrHistogram log", .detail = 3},
     .role = ROLE_INCIDENTAL,
     .sniff = sniff_hdr_log,
     .read = read_hdr_log,

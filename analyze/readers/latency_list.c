@@ -430,7 +430,7 @@ static bool read_latency_list(const struct read_request *request, struct runs *r
             row_tally_add(reader.tally, reader.batch, reader.batch_count);
         reader.batch_count = 0;
     } while (ok && !row_tally_settle(reader.tally, source_can_reopen(file)));
-    ok = ok && report_list(&reader, runs_add(runs, KIND_LATENCY_LIST), error);
+    ok = ok && report_list(&reader, runs_add(runs, &latency_list_reader.kind), error);
     if (ok)
         reader_note_cut(runs, runs->count - 1, cut);
     if (reader.tally != NULL)
@@ -517,6 +517,14 @@ static enum likeness sniff_latency_list(struct sniffing *sniffing)
 
 const struct reader latency_list_reader = {
     .name = "list of latencies",
+    .kind = {.name = "latency-list",
+             .title = "list of latencies",
+             .detail = 1,
+             .sources = {[NEED_MANY_LATENCIES] = "a longer list",
+                         [NEED_LATENCIES_OVER_TIME] = "a list with a column of times",
+                         [NEED_POINTS] = "a list with a column of times",
+                         [NEED_SEVERAL_POINTS] =
+                             "a list with a column of times over some seconds"}},
     .role = ROLE_INCIDENTAL,
     .sniff = sniff_latency_list,
     .read = read_latency_list,

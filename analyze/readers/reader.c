@@ -66,11 +66,8 @@ static bool read_each(const struct reader *reader, const struct read_request *re
     for (size_t i = 0; ok && i < whole->count; i++) {
         struct input_options options = *request->options;
         struct error miss;
-        enum run_kind kind = whole->items[i].kind;
-        bool counts_seconds =
-            kind == KIND_RUN || kind == KIND_AGGREGATE_LOG || kind == KIND_PGBENCH_OUTPUT;
-        ok = scope_make_plain(&options.scope, &whole->items[i], request->summary, counts_seconds,
-                              &miss, error);
+        ok = scope_make_plain(&options.scope, &whole->items[i], request->summary,
+                              reader->kind.counts_seconds, &miss, error);
         /* --script asks for the runs that have it, but a window can miss a run that died early. */
         bool lacks_script =
             request->options->scope.script_name != NULL && options.scope.script == UNKNOWN;
@@ -91,8 +88,8 @@ static bool read_each(const struct reader *reader, const struct read_request *re
                   FAIL(error, "%s changed while being read", whole->items[i].source));
         }
         if (ok) {
-            *runs_add(runs, KIND_RUN) = read.items[i];
-            run_init(&read.items[i], KIND_RUN);
+            *runs_add(runs, &reader->kind) = read.items[i];
+            run_init(&read.items[i], &reader->kind);
         }
     }
     runs_free(&read);

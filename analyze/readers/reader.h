@@ -87,7 +87,8 @@ enum reader_role {
 };
 
 struct reader {
-    const char *name; /* for messages: "pgbench log" */
+    const char *name;     /* for messages: "pgbench log" */
+    struct run_kind kind; /* of its runs; unset for ROLE_FOLDER_OF_RUNS */
     enum reader_role role;
     enum likeness (*sniff)(struct sniffing *sniffing);
 
@@ -179,7 +180,7 @@ struct sweep_dir {
     const char *manifest;
     size_t manifest_length;
     /* Reads the run directory `name`, which lies directly inside the sweep directory, into a run
-     * that is initialised as KIND_RUN. The run is freed if this fails. */
+     * that is initialised with its kind. */
     bool (*read_run)(void *context, const char *name, struct run *run, struct error *error);
     void *context;
 };

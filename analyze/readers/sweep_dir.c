@@ -75,7 +75,7 @@ static void place_in_sweep(const struct sweep_manifest *manifest, const struct s
 
 static void add_run(struct sweep_reading *reading, const struct sweep_run *run)
 {
-    struct run *placed = runs_add(reading->runs, KIND_RUN);
+    struct run *placed = runs_add(reading->runs, &run_directory_reader.kind);
     struct error error;
     if (reading->dir->read_run(reading->dir->context, run->directory, placed, &error)) {
         place_in_sweep(&reading->manifest, run, placed);

@@ -153,7 +153,7 @@ static bool report_run(struct sysbench_reader *reader, double count, struct erro
 {
     const struct input_options *options = reader->options;
     const double *printed = reader->printed;
-    struct run *run = runs_add(reader->runs, KIND_SYSBENCH_OUTPUT);
+    struct run *run = runs_add(reader->runs, &sysbench_output_reader.kind);
     run->source = xstrdup(reader->path);
     run->provenance.program = xstrdup(reader->program != NULL ? reader->program : "sysbench");
     factor_set_text(run, FACTOR_WORKLOAD, reader->workload);
@@ -419,6 +419,14 @@ static enum likeness sniff_sysbench_output(struct sniffing *sniffing)
 
 const struct reader sysbench_output_reader = {
     .name = "sysbench output",
+    .kind = {.name = "sysbench-output",
+             .title = "sysbench output",
+             .detail = 2,
+             .sources = {[NEED_MORE_THAN_TOTALS] = "sysbench's --histogram, its --report-interval",
+                         [NEED_LATENCIES] = "sysbench's --histogram",
+                         [NEED_MANY_LATENCIES] = "sysbench's --histogram",
+                         [NEED_POINTS] = "sysbench's --report-interval",
+                         [NEED_SEVERAL_POINTS] = "sysbench's --report-interval"}},
     .role = ROLE_FILE,
     .sniff = sniff_sysbench_output,
     .read = read_sysbench_output,

@@ -17,10 +17,7 @@
 
 static void word_input(struct text *text, const struct run *run)
 {
-    static const char *const kinds[] = {"run directory",   "transaction log",  "aggregated log",
-                                        "saved output",    "server log",       "HdrHistogram log",
-                                        "sysbench output", "list of latencies"};
-    text_add(text, kinds[run->kind]);
+    text_add(text, run->kind->title);
     if (run->provenance.program != NULL)
         text_printf(text, " from %s", run->provenance.program);
     if (run->provenance.form != NULL)

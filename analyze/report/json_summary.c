@@ -292,7 +292,7 @@ static json_t *json_of_figure(const struct run_figure *figure, const struct run 
     case HOLDS_INDEX:
         return json_of_count(count_from_double(number));
     case HOLDS_KIND:
-        return json_of_text(run_kind_name(*(const enum run_kind *)field));
+        return json_of_text((*(const struct run_kind *const *)field)->name);
     case HOLDS_TEXT:
         return json_of_text(*(char *const *)field);
     case HOLDS_PAIRS:

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyze/readers/reader.h"
 #include "analyze/readers/server_log/server_log.h"
 #include "tests/fuzz/in_context.h"
 
@@ -26,7 +27,7 @@ static void parse_only(const uint8_t *data, size_t size, uint8_t bits)
 static void lay_over_a_run(const struct source *file)
 {
     struct runs runs = {0};
-    struct run *run = runs_add(&runs, KIND_TRANSACTION_LOG);
+    struct run *run = runs_add(&runs, &transaction_log_reader.kind);
     run->coverage.start_unix_us = 0;
     run->coverage.duration_s = 4e9;
     struct error error;

@@ -10,7 +10,7 @@ static int fuzz(const uint8_t *data, size_t size)
     struct input_options options = INPUT_OPTIONS_DEFAULT;
     options.scope.from_us = (int64_t)(size % 2) * US_PER_S;
     struct run run;
-    run_init(&run, KIND_RUN);
+    run_init(&run, &run_directory_reader.kind);
     feed_server((struct feed){.rest = (const char *)data, .rest_length = size}, &options, &run);
     for (size_t i = 1; i < run.events.count; i++)
         if (run.events.items[i].span.start_s < run.events.items[i - 1].span.start_s)

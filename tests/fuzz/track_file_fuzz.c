@@ -8,7 +8,7 @@ static int fuzz(const uint8_t *data, size_t size)
 {
     struct source *folder = source_new_folder("fuzz");
     struct runs runs = {0};
-    struct run *run = runs_add(&runs, KIND_TRANSACTION_LOG);
+    struct run *run = runs_add(&runs, &transaction_log_reader.kind);
     run->source = xstrdup("log");
     run->coverage.start_unix_us = INT64_C(1700000000000000);
     run->coverage.duration_s = 60;

@@ -477,6 +477,9 @@ void merge_runs(struct run *parts, size_t count, const struct input_options *opt
         return;
     struct run merged;
     run_init(&merged, parts[0].kind);
+    for (size_t i = 1; i < count; i++)
+        if (parts[i].kind->detail < merged.kind->detail)
+            merged.kind = parts[i].kind;
     runs_number_statements_alike(parts, count);
     struct merging merging = {placement_of(parts, count, options, &merged.warnings),
                               xcalloc(count, sizeof *merging.thinnings),

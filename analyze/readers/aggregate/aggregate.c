@@ -347,7 +347,7 @@ static bool report_runs(struct aggregate_reader *reader, struct runs *runs, stru
         if (runs->count - first_run == MAX_RUNS)
             return FAIL(error, "%s: its times fall into more than %d runs; are rows missing?",
                         reader->files[0]->path, MAX_RUNS);
-        struct run *run = runs_add(runs, KIND_AGGREGATE_LOG);
+        struct run *run = runs_add(runs, &aggregate_log_reader.kind);
         run->source = xstrdup(place.path);
         if (!buckets_report_run(buckets, first, length, reader->options, run, error))
             return FAIL_IN(error, "%s", run->source);
@@ -410,6 +410,13 @@ static enum likeness sniff_aggregate_log(struct sniffing *sniffing)
 
 const struct reader aggregate_log_reader = {
     .name = "pgbench log",
+    .kind = {.name = "aggregate-log",
+             .title = "aggregated log",
+             .detail = 6,
+             .is_of_pgbench = true,
+             .is_pgbench_log = true,
+             .sums_intervals = true,
+             .counts_seconds = true},
     .role = ROLE_LOGS,
     .sniff = sniff_aggregate_log,
     .read = read_aggregate_log,

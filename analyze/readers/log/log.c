@@ -399,7 +399,7 @@ static bool report_run(struct log_reader *reader, struct runs *runs, struct erro
         if (!complete_pass(reader, error))
             return false;
     }
-    struct run *run = runs_add(runs, KIND_TRANSACTION_LOG);
+    struct run *run = runs_add(runs, &transaction_log_reader.kind);
     run->source = xstrdup(reader->files[0]->path);
     int64_t bad_rows = warn_about_files(pass, run);
     if (pass_layout(pass)->width == 7)
@@ -523,6 +523,11 @@ static enum likeness sniff_log(struct sniffing *sniffing)
 
 const struct reader transaction_log_reader = {
     .name = "pgbench log",
+    .kind = {.name = "transaction-log",
+             .title = "transaction log",
+             .detail = 7,
+             .is_of_pgbench = true,
+             .is_pgbench_log = true},
     .role = ROLE_LOGS,
     .sniff = sniff_log,
     .read = read_log,

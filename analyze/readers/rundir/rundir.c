@@ -259,7 +259,7 @@ static bool read_run_directory(const struct read_request *request, struct runs *
                                struct error *error)
 {
     const struct source *folder = request->files[0];
-    struct run *run = runs_add(runs, KIND_RUN);
+    struct run *run = runs_add(runs, &run_directory_reader.kind);
     struct directory directory = {.folder = folder, .options = request->options, .run = run};
     run->source = xstrdup(folder->path);
     return (description_read(folder, &directory.description, run, error) &&
@@ -269,6 +269,12 @@ static bool read_run_directory(const struct read_request *request, struct runs *
 
 const struct reader run_directory_reader = {
     .name = "run directory",
+    .kind = {.name = "run",
+             .title = "run directory",
+             .detail = 8,
+             .is_run_directory = true,
+             .is_of_pgbench = true,
+             .counts_seconds = true},
     .role = ROLE_RUN_FOLDER,
     .sniff = sniff_run_directory,
     .read = read_run_directory,

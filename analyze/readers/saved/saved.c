@@ -616,6 +616,11 @@ static bool read_saved_output(const struct read_request *request, struct runs *r
 
 const struct reader saved_output_reader = {
     .name = "saved pgbench output",
+    .kind = {.name = "pgbench-output",
+             .title = "saved output",
+             .detail = 5,
+             .is_of_pgbench = true,
+             .counts_seconds = true},
     .role = ROLE_OUTPUT,
     .sniff = saved_output_sniff,
     .read = read_saved_output,

@@ -311,7 +311,7 @@ static void complete_file(struct printed_file *file)
 static bool report_run(const struct printed_file *file, const struct printed_run *printed,
                        const struct input_options *options, struct runs *runs, struct error *error)
 {
-    struct run *run = runs_add(runs, KIND_PGBENCH_OUTPUT);
+    struct run *run = runs_add(runs, &saved_output_reader.kind);
     run->sampling.means_rounded = true;
     run->source = xstrdup(file->source);
     size_t command =

@@ -445,7 +445,7 @@ static bool read_server_log(const struct read_request *request, struct runs *run
     const char *cut = NULL;
     bool ok = read_rows(reading, source, &cut, error);
     if (ok) {
-        struct run *run = runs_add(runs, KIND_SERVER_LOG);
+        struct run *run = runs_add(runs, &server_log_reader.kind);
         double rate = request->options->sampling_rate > 0 ? request->options->sampling_rate : 1;
         run->source = xstrdup(source->path);
         ok = row_tally_finish(reading->tally, rate, run, error) ||
@@ -481,6 +481,7 @@ static enum likeness sniff_server_log(struct sniffing *sniffing)
 
 const struct reader server_log_reader = {
     .name = "PostgreSQL log",
+    .kind = {.name = "server-log", .title = "server log", .detail = 4, .comes_in_forms = true},
     .role = ROLE_INCIDENTAL,
     .sniff = sniff_server_log,
     .read = read_server_log,

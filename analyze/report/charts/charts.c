@@ -87,11 +87,8 @@ static void start_chart(struct chart *chart, const char *name, const struct char
 
 static const char *source_for(const struct chart_kind *kind, const struct sides *sides)
 {
-    enum run_kind input = sides->items[0].runs[0]->kind;
-    if (input == KIND_SYSBENCH_OUTPUT && kind->sysbench_source != NULL)
-        return kind->sysbench_source;
-    return input == KIND_LATENCY_LIST && kind->list_source != NULL ? kind->list_source
-                                                                   : kind->source;
+    const char *source = sides->items[0].runs[0]->kind->sources[kind->need];
+    return source != NULL ? source : kind->source;
 }
 
 bool charts_add(struct chart_set *set, int row, const struct chart_request *request)

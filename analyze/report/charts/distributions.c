@@ -408,7 +408,7 @@ const struct chart_kind cdf_chart = {
     .build = build_cdf,
     .data = "the latencies of single transactions",
     .source = FROM_ROWS,
-    .sysbench_source = FROM_HISTOGRAM,
+    .need = NEED_LATENCIES,
 };
 
 const struct chart_kind tail_chart = {
@@ -418,8 +418,7 @@ const struct chart_kind tail_chart = {
     .build = build_tail,
     .data = "the latencies of at least 100 transactions",
     .source = FROM_ROWS,
-    .sysbench_source = FROM_HISTOGRAM,
-    .list_source = "a longer list",
+    .need = NEED_MANY_LATENCIES,
 };
 
 const struct chart_kind lag_chart = {
@@ -447,6 +446,5 @@ const struct chart_kind tps_cdf_chart = {
     .build = build_tps_cdf,
     .data = "figures for whole seconds or intervals",
     .source = FROM_SERIES " of a run that lasts some seconds",
-    .sysbench_source = FROM_REPORTS,
-    .list_source = FROM_TIMES " over some seconds",
+    .need = NEED_SEVERAL_POINTS,
 };

@@ -181,5 +181,5 @@ const struct chart_kind heatmap_chart = {
     .build = build_heatmap,
     .data = "each transaction's latency and when it ended",
     .source = FROM_ROWS,
-    .list_source = FROM_TIMES,
+    .need = NEED_LATENCIES_OVER_TIME,
 };

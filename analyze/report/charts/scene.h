@@ -45,9 +45,7 @@ struct chart_kind {
     void (*build)(const struct scene *scene, struct chart *chart);
     const char *data; /* "it needs DATA, from SOURCE" */
     const char *source;
-    /* NULL, or the source to name to a user of sysbench, or of a list of latencies */
-    const char *sysbench_source;
-    const char *list_source;
+    enum data_need need; /* a kind of input may name another source for it */
 };
 
 #define CHART_DECLARATION(kind, name) extern const struct chart_kind kind;
@@ -55,9 +53,6 @@ EACH_CHART(CHART_DECLARATION)
 
 #define FROM_ROWS "a run directory or a per-transaction log (pgbench -l)"
 #define FROM_SERIES "a run directory, a log (pgbench -l) or progress lines (pgbench -P)"
-#define FROM_HISTOGRAM "sysbench's --histogram"
-#define FROM_REPORTS "sysbench's --report-interval"
-#define FROM_TIMES "a list with a column of times"
 
 /* The scene may have no trace. */
 struct scene scene_of(const struct chart_request *request, const struct chart_kind *kind);

@@ -395,6 +395,5 @@ const struct chart_kind timeline_chart = {
     .build = build_timeline,
     .data = "figures over time",
     .source = FROM_SERIES,
-    .sysbench_source = FROM_REPORTS,
-    .list_source = FROM_TIMES,
+    .need = NEED_POINTS,
 };

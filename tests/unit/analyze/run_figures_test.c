@@ -1,6 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "analyze/model/run.h"
+#include "analyze/readers/reader.h"
 #include "text.h"
 
 static bool is_number(enum figure_type type)
@@ -14,9 +15,8 @@ static bool merge_rule_fits(const struct run_figure *figure)
     switch (figure->merge) {
     case MERGE_SUM:
     case MERGE_RATE:
-        return is_number(type);
     case MERGE_LARGEST:
-        return is_number(type) || type == HOLDS_KIND;
+        return is_number(type);
     case MERGE_ANY:
     case MERGE_ALL:
         return type == HOLDS_FLAG;
@@ -71,8 +71,8 @@ static void a_new_run_knows_no_number(void **state)
 {
     (void)state;
     struct run run;
-    run_init(&run, KIND_HDR_LOG);
-    assert_int_equal(run.kind, KIND_HDR_LOG);
+    run_init(&run, &hdr_log_reader.kind);
+    assert_ptr_equal(run.kind, &hdr_log_reader.kind);
     assert_int_equal(run.counts.late, UNKNOWN);
     assert_int_equal(run.design.round, UNKNOWN);
     assert_true(isnan(run.capacity.tps));

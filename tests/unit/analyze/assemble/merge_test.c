@@ -3,6 +3,7 @@
 #include "alloc.h"
 #include "analyze/assemble/merge/merge.h"
 #include "analyze/model/factor.h"
+#include "analyze/readers/reader.h"
 #include "units.h"
 
 #define EPOCH_US (INT64_C(1700000000) * US_PER_S)
@@ -11,7 +12,7 @@
 static struct run run_of(double start_s, int seconds, int tps, int64_t least_us)
 {
     struct run run;
-    run_init(&run, KIND_RUN);
+    run_init(&run, &run_directory_reader.kind);
     struct moments moments = {0};
     struct histogram histogram = {.precision = PRECISION_RUN};
     for (int second = 0; second < seconds; second++) {
@@ -111,7 +112,7 @@ static void what_one_part_cannot_tell_is_unknown(void **state)
 {
     (void)state;
     struct run parts[2] = {run_of(0, 10, 100, 1)};
-    run_init(&parts[1], KIND_PGBENCH_OUTPUT);
+    run_init(&parts[1], &saved_output_reader.kind);
     parts[1].throughput.tps = 50;
     merge_runs(parts, 2, &INPUT_OPTIONS_DEFAULT);
     assert_near(parts->throughput.tps, 150, 0);

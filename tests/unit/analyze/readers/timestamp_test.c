@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "analyze/readers/parsing.h"
+#include "analyze/readers/reader.h"
 #include "units.h"
 
 /* date -u -d '2026-01-31 14:02:11' +%s */
@@ -68,7 +69,7 @@ static void dates_agree_with_the_c_library(void **unused)
 static void check_miss(const char *first, const char *last, int64_t start_us, const char *cause)
 {
     struct run run;
-    run_init(&run, KIND_TRANSACTION_LOG);
+    run_init(&run, &transaction_log_reader.kind);
     run.coverage.start_unix_us = start_us;
     run.coverage.duration_s = 60;
     series_append(&run.points, (struct point){.length_s = 60});

@@ -2,11 +2,12 @@
 #include "tests/unit/unit.h"
 
 #include "analyze/model/run.h"
+#include "analyze/readers/reader.h"
 
 static struct run run_with(enum breakdown_by by, const char *const *names, int count)
 {
     struct run run;
-    run_init(&run, KIND_RUN);
+    run_init(&run, &run_directory_reader.kind);
     for (int i = 0; i < count; i++)
         run_add_entry(
             &run, by,

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "analyze/model/factor.h"
+#include "analyze/readers/reader.h"
 #include "analyze/stats/episodes.h"
 #include "analyze/stats/review.h"
 #include "tests/unit/analyze/stats/model.h"
@@ -65,7 +66,7 @@ static struct run simulate(const struct scenario *scenario, uint64_t *random)
         add_duration(&point->lag, point->successes++, start_s - due_s);
     }
     struct run run;
-    run_init(&run, KIND_RUN);
+    run_init(&run, &run_directory_reader.kind);
     run.coverage.duration_s = scenario->seconds;
     factor_set_count(&run, FACTOR_CLIENT, CLIENTS);
     factor_set_number(&run, FACTOR_RATE, scenario->rate);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analyze/model/factor.h"
+#include "analyze/readers/reader.h"
 #include "analyze/stats/review.h"
 
 static void add_outage(struct run *run, struct span span, const char *before, const char *after)
@@ -17,7 +18,7 @@ static double recovery_after(double fifth, double sixth, double seventh, double 
 {
     const double counts[] = {100, 100, 100, 50, 0, fifth, sixth, seventh, eighth};
     struct run run;
-    run_init(&run, KIND_RUN);
+    run_init(&run, &run_directory_reader.kind);
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         series_append(&run.points,
                       (struct point){.start_s = (double)i, .length_s = 1, .successes = counts[i]});
@@ -44,7 +45,7 @@ static void shards_and_the_servers_log_tell_of_one_outage(void **state)
 {
     (void)state;
     struct run run;
-    run_init(&run, KIND_RUN);
+    run_init(&run, &run_directory_reader.kind);
     add_outage(&run, (struct span){2.9, 6}, NULL, "crash recovery");
     add_outage(&run, (struct span){3, 5}, "a", "b");
     add_outage(&run, (struct span){3.01, 5.02}, "a", "b");
@@ -64,7 +65,7 @@ static void shards_and_the_servers_log_tell_of_one_outage(void **state)
 static double knee_of(const double means_us[4])
 {
     struct run run;
-    run_init(&run, KIND_RUN);
+    run_init(&run, &run_directory_reader.kind);
     factor_set_count(&run, FACTOR_CLIENT, 4);
     for (int64_t i = 0; i < 4; i++)
         run_add_entry(&run, BY_STEP,

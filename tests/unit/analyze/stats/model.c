@@ -1,6 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "alloc.h"
+#include "analyze/readers/reader.h"
 #include "tests/unit/analyze/stats/model.h"
 
 #include <stdlib.h>
@@ -32,7 +33,7 @@ double model_poisson(uint64_t *state, double mean)
 
 struct run *model_add_empty_run(struct runs *runs, const char *label)
 {
-    struct run *run = runs_add(runs, KIND_RUN);
+    struct run *run = runs_add(runs, &run_directory_reader.kind);
     run->label = xstrdup(label);
     run->source = xstrdup(label);
     return run;

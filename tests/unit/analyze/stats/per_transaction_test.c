@@ -1,6 +1,7 @@
 /* Every transaction here costs the same, however the samples fall. */
 #include "tests/unit/unit.h"
 
+#include "analyze/readers/reader.h"
 #include "analyze/stats/metric.h"
 
 #define COST 1000.0
@@ -8,7 +9,7 @@
 static struct run run_of(const double *transactions, size_t seconds)
 {
     struct run run;
-    run_init(&run, KIND_RUN);
+    run_init(&run, &run_directory_reader.kind);
     run.coverage.reaches_end = true;
     run.coverage.duration_s = (double)seconds;
     for (size_t i = 0; i < seconds; i++)

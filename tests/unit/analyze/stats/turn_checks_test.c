@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "analyze/readers/reader.h"
 #include "analyze/stats/comparisons.h"
 
 static const struct turn_taking calm = {.arms = 2, .duration_s = 2, .idle_cpu_s = 0.001};
@@ -19,7 +20,7 @@ static struct checked check(struct turn_taking b_turns, double ratio, const char
     struct side sides[2];
     const struct run *pointers[] = {&runs[0], &runs[1]};
     for (int i = 0; i < 2; i++) {
-        run_init(&runs[i], KIND_RUN);
+        run_init(&runs[i], &run_directory_reader.kind);
         runs[i].turns = i == 0 ? calm : b_turns;
         pairs_set(&runs[i].provenance.server_build, "sha256", i == 0 ? "aa" : checksum);
         sides[i] = (struct side){.runs = &pointers[i], .run_count = 1};

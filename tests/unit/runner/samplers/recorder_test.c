@@ -44,7 +44,7 @@ static struct run round_trip(int count, rlim_t most_bytes)
     recorder_close(&file);
 
     struct run run;
-    run_init(&run, KIND_RUN);
+    run_init(&run, &run_directory_reader.kind);
     feed_server(feed_of(text), &INPUT_OPTIONS_DEFAULT, &run);
     return run;
 }

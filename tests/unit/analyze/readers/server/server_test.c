@@ -15,7 +15,7 @@ static struct run read_window(const char *text, int64_t from_s, int64_t to_s)
     struct input_options options = {
         .scope = {.from_us = from_s * US_PER_S, .to_us = to_s * US_PER_S}};
     struct run run;
-    run_init(&run, KIND_RUN);
+    run_init(&run, &run_directory_reader.kind);
     feed_server(feed_of(text), &options, &run);
     return run;
 }
