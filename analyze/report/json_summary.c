@@ -190,9 +190,7 @@ static json_t *json_of_bursts(const struct run *run, enum event_kind kind, const
     return array;
 }
 
-static json_t *json_of_field(const struct run *run, const struct entry *entry,
-                             const struct entry_column *column,
-                             const struct percentiles *percentiles)
+static json_t *json_of_plain_field(const struct entry *entry, const struct entry_column *column)
 {
     switch (column->form) {
     case AS_TEXT:
@@ -203,13 +201,20 @@ static json_t *json_of_field(const struct run *run, const struct entry *entry,
         return json_of_count(ENTRY_FIELD(int64_t, entry, column));
     case AS_FLAG:
         return json_boolean(ENTRY_FIELD(bool, entry, column));
-    case AS_DISTRIBUTION:
-        return json_of_distribution(&entry->latency, percentiles);
-    case AS_BURSTS:
-        return json_of_bursts(run, EVENT_ERROR, entry->name);
     default:
         return json_of_number(ENTRY_FIELD(double, entry, column));
     }
+}
+
+static json_t *json_of_field(const struct run *run, const struct entry *entry,
+                             const struct entry_column *column,
+                             const struct percentiles *percentiles)
+{
+    if (column->form == AS_DISTRIBUTION)
+        return json_of_distribution(&entry->latency, percentiles);
+    if (column->form == AS_BURSTS)
+        return json_of_bursts(run, EVENT_ERROR, entry->name);
+    return json_of_plain_field(entry, column);
 }
 
 /* An object for each entry, with the kind's columns; null if the input cannot tell. */
@@ -233,7 +238,7 @@ json_t *json_naming_entry(enum breakdown_by by, const struct entry *entry)
     const struct breakdown_kind *kind = &breakdown_kinds[by];
     json_t *object = json_object();
     for (size_t i = 0; i < kind->naming_columns; i++)
-        put(object, kind->json[i].title, json_of_field(NULL, entry, &kind->json[i], NULL));
+        put(object, kind->json[i].title, json_of_plain_field(entry, &kind->json[i]));
     return object;
 }
 

@@ -146,7 +146,9 @@ static void read_figure(const json_t *json, const struct run_figure *figure, str
         *(bool *)field = json_is_true(value);
         break;
     case HOLDS_NUMBER:
-        *(double *)field = get_number(object, key) / (fnmatch("*_us", key, 0) == 0 ? US_PER_S : 1);
+        *(double *)field = get_number(object, key);
+        if (fnmatch("*_us", key, 0) == 0)
+            *(double *)field /= US_PER_S;
         break;
     case HOLDS_TEXT:
         *(char **)field = json_is_string(value) ? xstrdup(json_string_value(value)) : NULL;
