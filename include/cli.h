@@ -54,9 +54,9 @@ struct cli_option {
     enum cli_type type;
 
     /* The rest are optional. */
+    unsigned traits; /* bits that the command defines */
     int min;         /* of a whole number; 1 also refuses a duration of zero */
     int max;         /* 0 for INT_MAX */
-    unsigned traits; /* bits that the command defines */
     int64_t unit_us; /* makes it a duration, in which a bare number counts this unit */
     bool (*parse)(const char *value, void *field, struct error *error); /* in place of the type */
     const char *needs; /* another option, as the message names it: "-l", "-o DIR", "--turn" */
