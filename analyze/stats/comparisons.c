@@ -5,6 +5,7 @@
 #include "alloc.h"
 #include "collections.h"
 
+/* Comparing goes through every metric in every cell, so it frees its arrays as it goes. */
 static double *values_of(const struct run **runs, size_t count, struct metric metric)
 {
     double *values = xcalloc(count, sizeof *values);
@@ -221,8 +222,6 @@ static void compare_by_cell(struct comparisons *all)
         else if (baseline == NULL || labels_in_cell[side->cell_number] < sides->label_count)
             add_unmatched(all, side);
     }
-    xfree(labels_in_cell);
-    xfree(cells_of_label);
 }
 
 /* Warns of the runs of a compared side that side_in_sweeps_of left out of all its comparisons. */
@@ -324,7 +323,6 @@ static void sum_up(struct comparisons *all)
         if (all->overall[label].cells > 0)
             all->overall[all->overall_count++] = all->overall[label];
     }
-    xfree(logs);
 }
 
 static int by_falling_importance(const void *left, const void *right)
@@ -361,7 +359,6 @@ static void rank_comparisons(struct comparisons *all)
     qsort(order, all->count, sizeof(struct comparison *), by_falling_importance);
     for (size_t i = 0; i < all->count; i++)
         order[i]->rank = i;
-    xfree(order);
 }
 
 struct comparisons comparisons_of(const struct sides *sides, const struct compare_options *options)
@@ -384,21 +381,6 @@ struct comparisons comparisons_of(const struct sides *sides, const struct compar
     add_flaws(&all, &all.warnings);
     add_flaws(&all, &sides->runs->warnings);
     return all;
-}
-
-void comparisons_free(struct comparisons *comparisons)
-{
-    for (size_t i = 0; i < comparisons->count; i++) {
-        struct comparison *comparison = &comparisons->items[i];
-        xfree(comparison->metrics);
-        xfree(comparison->crossovers.items);
-        setting_changes_free(comparison->settings, comparison->setting_count);
-    }
-    xfree(comparisons->items);
-    xfree(comparisons->overall);
-    xfree(comparisons->unmatched);
-    warnings_free(&comparisons->warnings);
-    *comparisons = (struct comparisons){0};
 }
 
 const struct metric_comparison *comparison_metric(const struct comparison *comparison,

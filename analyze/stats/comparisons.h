@@ -34,9 +34,8 @@ struct sides {
 
 /* A side that has a complete run leaves out its incomplete ones, with a warning. */
 struct sides sides_group(const struct runs *runs);
-void sides_free(struct sides *sides);
 
-/* The names of the factors that make the cells. The caller frees the index. */
+/* The names of the factors that make the cells. */
 struct name_index sides_factors(const struct sides *sides);
 
 /* NULL if this label did not run in this cell. */
@@ -106,7 +105,7 @@ struct cell_row {
 
 /* Points into the sides, which must outlive it. */
 struct cell_table {
-    struct cell_row *rows; /* by cell, then by arm; the caller frees it */
+    struct cell_row *rows; /* by cell, then by arm */
     size_t count;
     size_t contests; /* groups of cells that can each have a best: a label's, or those of one
                         workload */
@@ -124,7 +123,7 @@ struct crossover {
 };
 
 struct crossovers {
-    struct crossover *items; /* by rising latency; the caller frees it */
+    struct crossover *items; /* by rising latency */
     size_t count;
     bool within_runs; /* a side has one run, so this is known of these runs only */
 };
@@ -155,7 +154,6 @@ struct setting_change {
  * first, as far as the runs recorded them. */
 struct setting_change *setting_changes(const struct side *baseline, const struct side *candidate,
                                        size_t *count);
-void setting_changes_free(struct setting_change *changes, size_t count);
 
 /* ---- comparisons.c ----
  * Compares every side with the baseline. */
@@ -255,7 +253,6 @@ struct comparisons {
 /* Compares each label with the first, cell by cell. Of a sweep with one arm, it compares each
  * cell with the first. */
 struct comparisons comparisons_of(const struct sides *sides, const struct compare_options *options);
-void comparisons_free(struct comparisons *comparisons);
 
 /* NULL unless both sides know the metric. */
 const struct metric_comparison *comparison_metric(const struct comparison *comparison,

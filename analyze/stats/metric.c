@@ -73,7 +73,6 @@ bool percentiles_parse(const char *list, struct percentiles *percentiles, struct
                       "as in 50,99,99.9",
                       item);
     }
-    xfree(copy);
     return ok;
 }
 
@@ -202,7 +201,6 @@ bool metric_parse(const char *name, struct metric *metric, struct error *error)
         if (metric_has_measure(*metric))
             continue;
         if (strcmp(name, metric_kinds[row].name) == 0) {
-            text_free(&names);
             return true;
         }
         text_printf(&names, "%s, ", metric_kinds[row].name);
@@ -218,7 +216,6 @@ bool metric_parse(const char *name, struct metric *metric, struct error *error)
                      "\"%s\" is not a metric; give %smean or a percentile such as p99, "
                      "the last two also after lag_, service_ or connect_",
                      name, names.data);
-    text_free(&names);
     return known;
 }
 

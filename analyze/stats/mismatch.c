@@ -163,15 +163,12 @@ void mismatches_within(const struct side *side, const char *name, const struct w
         char *factor = xformat(FACTOR_SET_PREFIX "%s", changes[i].name);
         if (!words_have(pooled, factor))
             text_printf(&list, ", %s (%s)", changes[i].name, changes[i].baseline);
-        xfree(factor);
     }
-    setting_changes_free(changes, count);
     if (list.length > 0)
         warnings_add(warnings, WARNING_MISMATCH,
                      "the runs of %s are taken as repeats, but differ in %s; give each kind a "
                      "label of its own, or a factor with --match",
                      name, list.data + 2);
-    text_free(&list);
 }
 
 void mismatches_between(const struct side *baseline, const struct side *candidate,
@@ -181,5 +178,4 @@ void mismatches_between(const struct side *baseline, const struct side *candidat
     if (list.length > 0)
         warnings_add(warnings, WARNING_MISMATCH, "%s and %s differ in %s", baseline->label,
                      candidate->label, list.data + 2);
-    text_free(&list);
 }

@@ -107,8 +107,6 @@ static bool shorten(struct setting_change *change)
     } else {
         return true;
     }
-    xfree(before);
-    xfree(after);
     return strcmp(change->baseline, change->candidate) != 0;
 }
 
@@ -127,25 +125,12 @@ struct setting_change *setting_changes(const struct side *baseline, const struct
             (before.count + after.count > 2 || strcmp(before.items[0], after.items[0]) != 0)) {
             struct setting_change change = {names.items[i], word_values(&before),
                                             word_values(&after)};
-            if (shorten(&change)) {
+            if (shorten(&change))
                 *APPEND(changes, *count) = change;
-            } else {
-                xfree(change.baseline);
-                xfree(change.candidate);
-            }
         }
         xfree(before.items);
         xfree(after.items);
     }
     xfree(names.items);
     return changes;
-}
-
-void setting_changes_free(struct setting_change *changes, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        xfree(changes[i].baseline);
-        xfree(changes[i].candidate);
-    }
-    xfree(changes);
 }

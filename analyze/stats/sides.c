@@ -119,11 +119,6 @@ struct sides sides_group(const struct runs *runs)
     return sides;
 }
 
-void sides_free(struct sides *sides)
-{
-    *sides = (struct sides){0};
-}
-
 struct name_index sides_factors(const struct sides *sides)
 {
     struct name_index names = {0};

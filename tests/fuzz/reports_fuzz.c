@@ -51,8 +51,6 @@ static void report(const struct runs *runs, const struct compare_options *option
     export_series(runs, &(struct export_options){2, options->percentiles, MEASURE_LATENCY}, out,
                   &(struct error){""});
     fclose(out);
-    comparisons_free(&comparisons);
-    sides_free(&sides);
 }
 
 static int fuzz(const uint8_t *data, size_t size)

@@ -79,8 +79,6 @@ static void a_comparison_shows_waits_and_a_busy_client(void **state)
     describe_comparisons(&document, &comparisons, SIZE_MAX);
     assert_says(&document, "Caution: some runs were limited by the client.");
     assert_says(&document, "Lock:tuple|60.0%|10.0%|-50.0|\n");
-    comparisons_free(&comparisons);
-    sides_free(&sides);
     runs_free(&runs);
 }
 
@@ -101,7 +99,6 @@ static void the_cell_table_marks_its_cells(void **state)
                            "8|500.0|-|-|-|best client n=1|\n"
                            "The best cell is client=8, at 500.0 tps.\n");
     assert_says(&document, "marks a client-bound cell");
-    sides_free(&sides);
     runs_free(&runs);
 }
 

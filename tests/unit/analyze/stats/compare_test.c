@@ -50,8 +50,6 @@ static const char *warning(const struct fixture *fixture, enum warning_code code
 
 static void finish(struct fixture *fixture)
 {
-    comparisons_free(&fixture->comparisons);
-    sides_free(&fixture->sides);
     runs_free(&fixture->runs);
 }
 

@@ -23,7 +23,6 @@ static struct crossovers simulate(const struct model *baseline, const struct mod
     }
     struct sides sides = sides_group(&results);
     struct crossovers found = crossovers_find(&sides.items[0], &sides.items[1]);
-    sides_free(&sides);
     runs_free(&results);
     return found;
 }
