@@ -117,7 +117,7 @@ struct matches breakdown_match(enum breakdown_by by, const struct run *const *ru
             size_t place = name_index_add(&own, key);
             char *counted = composite_key("%s %zu", key, own.uses[place]);
             size_t number = name_index_add(&keys, counted);
-            if (number == matches.count)
+            if (number >= matches.count)
                 *APPEND(matches.items, matches.count) = (struct match){
                     kind, &breakdown.items[j], xcalloc(count, sizeof(struct entry *)), runs, count};
             matches.items[number].entries[i] = &breakdown.items[j];
