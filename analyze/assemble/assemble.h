@@ -15,8 +15,45 @@
 #ifndef PGTALLY_ANALYZE_ASSEMBLE_ASSEMBLE_H
 #define PGTALLY_ANALYZE_ASSEMBLE_ASSEMBLE_H
 
-#include "analyze/assemble/input.h"
+#include "analyze/readers/reader.h"
 #include "collections.h"
+
+/* Adds the key to the index, frees it and returns its number. Most steps make a key for each run.
+ */
+static inline size_t number_key(struct name_index *index, char *key)
+{
+    size_t number = name_index_add(index, key);
+    xfree(key);
+    return number;
+}
+
+/* ---- input.c ----
+ * The steps in their order. Commands need nothing else from here, apart from parse_window_edge. */
+
+/* Whether a command sets sides against one another, and so looks for them within a single input. */
+enum side_need {
+    SIDES_UNUSED,
+    SIDES_WELCOME,
+    SIDES_NEEDED,
+};
+
+/* Which runs are wanted, and what their sides are. Zero takes all as they come. */
+struct selection {
+    enum side_need side_need;
+    const char *match;
+    const char *by;
+    const char *baseline;
+    struct words conditions; /* --where */
+    struct words pooled;
+    struct words server_logs;
+    bool show_clock;
+};
+
+/* Reads each [LABEL=]PATH[@FROM..TO] into `runs`, which must be empty: labelled, with the baseline
+ * first, and otherwise in the order given. On success there is at least one. Prints nothing but
+ * progress. */
+bool inputs_load(const char *const *arguments, size_t count, const struct input_options *options,
+                 const struct selection *selection, struct runs *runs, struct error *error);
 
 /* ---- paths.c ----
  * From [LABEL=]PATH[@FROM..TO] arguments to the inputs that they name. */
@@ -154,9 +191,6 @@ bool combine_logs_with_summary(struct run *logs, const struct run *summary,
 /* Whether nothing speaks against the two being of one run. */
 bool combine_could_be_one(const struct run *logs, const struct run *summary,
                           const struct input_options *options);
-
-/* Successes, skips and failures; NAN if successes are unknown. */
-double run_outcomes(const struct run *run);
 
 /* ---- copies.c ----
  * Answers "is this the same run?", so that no run counts twice. */

@@ -56,8 +56,8 @@ static void number_planned_sides(struct placing *placing)
         struct run *run = &placing->runs->items[i];
         for (size_t j = 0; j < placing->runs->pooled.count; j++)
             pairs_set(&run->design.cell, placing->runs->pooled.items[j], NULL);
-        placing->side[i] = name_index_add(
-            &sides, composite_key("%s %s", run->label, pairs_text(&run->design.cell)));
+        placing->side[i] =
+            number_key(&sides, composite_key("%s %s", run->label, pairs_text(&run->design.cell)));
     }
     placing->side_count = sides.count;
 }
@@ -104,8 +104,8 @@ static void name_workloads(struct placing *placing)
         }
         placing->workload[i] = first->plain;
         numbered[i] = first->numbered;
-        name_index_add(&scripts_by_side, composite_key("%zu %zu", placing->side[i], number));
-        name_index_add(&names_by_side, composite_key("%zu %s", placing->side[i], first->plain));
+        number_key(&scripts_by_side, composite_key("%zu %zu", placing->side[i], number));
+        number_key(&names_by_side, composite_key("%zu %s", placing->side[i], first->plain));
     }
     if (scripts_by_side.count > names_by_side.count)
         placing->workload = numbered;
@@ -122,8 +122,8 @@ static void drop_script_folders(struct placing *placing)
             continue;
         name_index_add(&paths, path);
         name_index_add(&files, basename(path));
-        name_index_add(&paths_by_side, composite_key("%zu %s", placing->side[i], path));
-        name_index_add(&files_by_side, composite_key("%zu %s", placing->side[i], basename(path)));
+        number_key(&paths_by_side, composite_key("%zu %s", placing->side[i], path));
+        number_key(&files_by_side, composite_key("%zu %s", placing->side[i], basename(path)));
     }
     bool drop = files.count < paths.count && files_by_side.count == paths_by_side.count;
     for (size_t i = 0; drop && i < placing->runs->count; i++)
@@ -205,7 +205,7 @@ static void number_repeats(struct runs *runs)
     size_t *name_of = xcalloc(runs->count, sizeof *name_of);
     for (size_t i = 0; i < runs->count; i++) {
         runs->items[i].design.repeat = 0;
-        name_of[i] = name_index_add(&names, run_name(&runs->items[i]));
+        name_of[i] = number_key(&names, run_name(&runs->items[i]));
         runs->items[i].design.repeat = names.uses[name_of[i]];
     }
     for (size_t i = 0; i < runs->count; i++)
@@ -253,7 +253,7 @@ void cells_name_files(struct runs *runs, const struct inputs *inputs)
     for (size_t i = 0; i < runs->count; i++) {
         struct run unnumbered = runs->items[i];
         unnumbered.design.repeat = 0;
-        set_of[i] = name_index_add(&names, run_name(&unnumbered));
+        set_of[i] = number_key(&names, run_name(&unnumbered));
         const char *source = unnumbered.source;
         struct repeats *set = &sets[set_of[i]];
         if (set->first_source == NULL)

@@ -26,7 +26,8 @@ static double outcomes(int64_t successes, int64_t skipped, int64_t failed)
     return count_to_double(successes) + fmax((double)skipped, 0) + fmax((double)failed, 0);
 }
 
-double run_outcomes(const struct run *run)
+/* Successes, skips and failures; NAN if successes are unknown. */
+static double run_outcomes(const struct run *run)
 {
     return outcomes(run->counts.transactions, run->counts.skipped, run->counts.failed);
 }
@@ -171,7 +172,11 @@ static char *find_contradiction(const struct run *logs, const struct run *summar
 bool combine_could_be_one(const struct run *logs, const struct run *summary,
                           const struct input_options *options)
 {
-    return find_contradiction(logs, summary, options) == NULL && logged_share(logs, summary) == 1;
+    /* Many logs may each be held against many summaries, so the message is freed. */
+    char *contradiction = find_contradiction(logs, summary, options);
+    bool fits = contradiction == NULL && logged_share(logs, summary) == 1;
+    xfree(contradiction);
+    return fits;
 }
 
 static void take_description(struct run *logs, const struct run *summary)

@@ -9,6 +9,7 @@
  * since the user may have meant it, or copied it over a run that is now missing. */
 #include "analyze/assemble/assemble.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -237,22 +238,32 @@ static void consider(const struct copy_search *search, const struct run *run,
         *best = (struct original){other, sameness, same_side};
 }
 
+/* The run's path, and its line if it shares the file with the other run, as in a mail. */
+static const char *place_of(const struct run *run, const struct run *other)
+{
+    bool needs_line =
+        same_text(run->source, other->source) && run->source_line != other->source_line;
+    return needs_line ? xformat("%s, line %" PRId64, run->source, run->source_line) : run->source;
+}
+
 static void warn_of_duplicate(struct run *run, struct original original)
 {
+    const char *place = place_of(run, original.run);
+    const char *other_place = place_of(original.run, run);
     if (!original.on_same_side)
         warnings_add(&run->warnings, WARNING_DUPLICATE,
-                     "%s seems to be the same run as %s, which is on another side", run->source,
-                     original.run->source);
+                     "%s seems to be the same run as %s, which is on another side", place,
+                     other_place);
     else if (compare_forms(run, original.run) == 0)
         warnings_add(&run->warnings, WARNING_DUPLICATE,
                      "%s has the very same figures as %s; if one run is given twice, remove a "
                      "copy, since it makes the intervals too narrow",
-                     run->source, original.run->source);
+                     place, other_place);
     else
         warnings_add(&run->warnings, WARNING_DUPLICATE,
                      "%s may be of the same run as %s, which then counts twice; give each run a "
                      "directory of its own, or name only one of the two",
-                     run->source, original.run->source);
+                     place, other_place);
 }
 
 void copies_settle(struct runs *runs, const struct inputs *inputs, const size_t *sides,

@@ -78,7 +78,7 @@ static struct subfolders find_subfolders(const struct runs *runs, const struct i
     bool any_is_deeper = false;
     for (size_t i = 0; usable && i < runs->count; i++) {
         const char *rest = runs->items[i].source + shared;
-        found.of_run[i] = name_index_add(&found.names, xstrndup(rest, strcspn(rest, "/")));
+        found.of_run[i] = number_key(&found.names, xstrndup(rest, strcspn(rest, "/")));
         any_is_deeper |= strchr(rest, '/') != NULL;
         usable = strchr(rest, '/') != NULL || runs->items[i].kind->is_run_directory;
     }
@@ -100,7 +100,7 @@ static bool repeat_a_setup(const struct runs *runs, const struct subfolders *sub
         for (const struct factor_kind *kind = factor_kinds; kind->name != NULL; kind++)
             setup = composite_key("%s %s", setup, factor_evident(&runs->items[i], kind->name));
         size_t number = name_index_add(&setups, setup);
-        name_index_add(&setups_by_folder, composite_key("%zu %zu", number, subfolders->of_run[i]));
+        number_key(&setups_by_folder, composite_key("%zu %zu", number, subfolders->of_run[i]));
         if (setups_by_folder.count > setups.count)
             return true;
     }
@@ -301,7 +301,7 @@ void labels_from_paths(struct runs *runs, const struct inputs *inputs)
             named_of[i] = SIZE_MAX;
             continue;
         }
-        named_of[i] = name_index_add(&sides, composite_key("%zu %s", run->input, path));
+        named_of[i] = number_key(&sides, composite_key("%zu %s", run->input, path));
         if (sides.uses[named_of[i]] > 1)
             continue;
         const char *name = strrchr(path, '/') + 1;

@@ -135,9 +135,9 @@ static bool splits_repeats(const struct suggestion *suggestion, const struct pie
     struct name_index with_values = {0};
     for (size_t i = 0; i < suggestion->count; i++) {
         const struct run *run = suggestion->runs[i];
-        size_t cell = name_index_add(
-            &cells, composite_key("%s %s", run->label, pairs_text(&run->design.cell)));
-        name_index_add(&with_values, composite_key("%zu %s", cell, piece->values.items[i]));
+        size_t cell =
+            number_key(&cells, composite_key("%s %s", run->label, pairs_text(&run->design.cell)));
+        number_key(&with_values, composite_key("%zu %s", cell, piece->values.items[i]));
     }
     return with_values.count > cells.count;
 }
@@ -195,12 +195,16 @@ static void describe_piece(struct suggestion *suggestion, struct piece *piece)
     static const char *const separators[] = {"/", "-", "_", "."};
     for (size_t i = 0; i < COUNT_OF(separators) && (i == 0 || !is_understood(piece)); i++) {
         struct piece halves[2] = {0};
-        if (split(suggestion, piece, separators[i], halves)) {
+        bool is_split = split(suggestion, piece, separators[i], halves);
+        if (is_split) {
             describe_piece(suggestion, &halves[0]);
             text_add(&suggestion->pattern, separators[i]);
             describe_piece(suggestion, &halves[1]);
-            return;
         }
+        words_free(&halves[0].values);
+        words_free(&halves[1].values);
+        if (is_split)
+            return;
     }
     add_field(suggestion, piece);
 }

@@ -232,9 +232,9 @@ static void number_threads_and_parts(struct candidate *files, size_t count)
     struct name_index whole = {0}, shortened = {0}, parts = {0};
     for (struct candidate *file = files; file < files + count; file++) {
         if (file->name.length > 0)
-            name_index_add(&whole, path_in_group(file, file->name.length));
+            number_key(&whole, path_in_group(file, file->name.length));
         if (file->name.short_length > 0)
-            name_index_add(&shortened, path_in_group(file, file->name.short_length));
+            number_key(&shortened, path_in_group(file, file->name.short_length));
     }
     for (struct candidate *file = files; file < files + count; file++) {
         struct thread_name name = file->name;
@@ -244,8 +244,8 @@ static void number_threads_and_parts(struct candidate *files, size_t count)
                           name_index_uses(&whole, path_in_group(file, name.short_length)) > 0);
         file->name_length = is_thread ? name.short_length : name.length;
         file->thread = is_thread ? name.thread : 0;
-        file->part = name_index_add(&parts, name.length > 0 ? path_in_group(file, file->name_length)
-                                                            : xformat("%zu", file->order));
+        file->part = number_key(&parts, name.length > 0 ? path_in_group(file, file->name_length)
+                                                        : xformat("%zu", file->order));
     }
 }
 

@@ -2,7 +2,7 @@
 #ifndef PGTALLY_ANALYZE_COMMANDS_COMMAND_H
 #define PGTALLY_ANALYZE_COMMANDS_COMMAND_H
 
-#include "analyze/assemble/input.h"
+#include "analyze/assemble/assemble.h"
 #include "analyze/stats/gate.h"
 #include "cli.h"
 #include "error.h"

@@ -300,6 +300,7 @@ struct turn_taking {
 struct run {
     char *label;          /* runs with one label and cell are repeats of one side */
     char *source;         /* the path, for messages */
+    int64_t source_line;  /* where it starts, in a file that may hold several runs */
     char *summary_source; /* of a saved summary that was joined with the logs at `source` */
     size_t input;         /* which of the paths given it came from, from 0 */
     const struct run_kind *kind;

@@ -31,6 +31,7 @@ const struct run_figure run_figures[] = {
     {AT(kind), MERGE_BY_CODE, "kind"},
     {AT(is_live), MERGE_ANY, "running"},
     {AT(source), MERGE_FIRST, "source"},
+    {AT(source_line), MERGE_FIRST},
     {AT(summary_source), MERGE_FIRST},
     {AT(input), MERGE_FIRST},
     {AT(client_bound), MERGE_ANY, .combine = COMBINE_AS_MERGED},

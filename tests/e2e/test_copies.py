@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, FIXTURES, HAVE_LIBARCHIVE, pgtally, run, summaries, warning_codes
+from made_up import write_output
 
 LAX_GATE = ("--gate", "tps>-99.99%")
 
@@ -105,6 +106,15 @@ def test_what_shards_printed_does_not_count_beside_them(server):
     for index in (1, 2):
         record(server, "a", "-c", 2, "-t", 100 * index, "--shard", f"{index}/2", name=f"s{index}")
     assert [one["transactions"] for one in summaries("a")] == [300]
+
+
+def test_a_result_that_is_quoted_twice_is_named_by_its_lines():
+    lines = Path(write_output("mail", 100.123456, 100.123456)).read_text().splitlines(True)
+    Path("mail").write_text(re.sub(r"processed: \d+", "processed: 6x0", "".join(lines), count=1))
+    (message,) = [one["message"] for one in summaries("mail")[1]["warnings"]
+                  if one["code"] == "duplicate"]
+    second, first = map(int, re.findall(r"mail, line (\d+)", message))
+    assert second - first == len(lines) // 2
 
 
 def test_rounded_figures_may_be_equal_by_chance():

@@ -314,6 +314,7 @@ static bool report_run(const struct printed_file *file, const struct printed_run
     struct run *run = runs_add(runs, &saved_output_reader.kind);
     run->sampling.means_rounded = true;
     run->source = xstrdup(file->source);
+    run->source_line = printed->line_number;
     size_t command =
         printed->summary != NULL ? printed->summary->command : printed->progress->command;
     return fill_run(printed->summary, command != NO_INDEX ? &file->commands[command] : NULL,
@@ -329,49 +330,6 @@ static void warn_about_fragment(const struct printed_file *file,
         warnings_add(warnings, WARNING_TRUNCATED,
                      "%s, line %" PRId64 ": left out a summary that ends before any result",
                      file->source, summary->line_number);
-}
-
-struct printed_tps {
-    double tps;
-    int64_t line_number;
-    size_t run;
-};
-
-static int by_tps_and_run(const void *left, const void *right)
-{
-    const struct printed_tps *a = left;
-    const struct printed_tps *b = right;
-    return a->tps != b->tps ? (a->tps > b->tps) - (a->tps < b->tps)
-                            : (a->run > b->run) - (a->run < b->run);
-}
-
-/* A thread of mail quotes the same run again and again, which would pass for great precision. Real
- * runs do not agree to six decimals; figures that people rounded may. */
-static void warn_about_repeats(const char *source, const struct printed_run *printed,
-                               struct run *runs, size_t count)
-{
-    struct printed_tps *rates = xcalloc(count, sizeof *rates);
-    size_t used = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (printed[i].summary == NULL)
-            continue;
-        const double *figures = printed[i].summary->figures.of;
-        double tps = fmax(fmax(figures[FIGURE_TPS], figures[FIGURE_TPS_RECONNECTING]),
-                          fmax(figures[FIGURE_TPS_INCLUDING], figures[FIGURE_TPS_EXCLUDING]));
-        if (fabs(tps * 100 - round(tps * 100)) >= 1e-5)
-            rates[used++] = (struct printed_tps){tps, printed[i].line_number, i};
-    }
-    qsort(rates, used, sizeof *rates, by_tps_and_run);
-    for (size_t i = 1, first = 0; i < used; i++) {
-        if (rates[i].tps != rates[first].tps) {
-            first = i;
-            continue;
-        }
-        warnings_add(&runs[rates[i].run].warnings, WARNING_DUPLICATE,
-                     "%s, line %" PRId64 ": the same tps as at line %" PRId64
-                     "; if one run is quoted twice, remove a copy before comparing",
-                     source, rates[i].line_number, rates[first].line_number);
-    }
 }
 
 static void label_runs(const struct printed_run *printed, struct run *runs, size_t count)
@@ -415,7 +373,6 @@ bool printed_file_report(struct printed_file *file, const struct input_options *
     }
     if (kept == 0)
         return fail_for_lack_of_runs(file, error);
-    warn_about_repeats(file->source, printed, &runs->items[runs->count - kept], kept);
     label_runs(printed, &runs->items[runs->count - kept], kept);
     for (size_t i = 0; i < file->failure_count; i++)
         warnings_add(&runs->warnings, WARNING_FAILED_RUN, "%s, line %" PRId64 ": a run failed: %s",

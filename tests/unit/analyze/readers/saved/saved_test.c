@@ -254,13 +254,12 @@ static void a_cut_progress_line_is_left_out(void **state)
     }
 }
 
-static void damage_and_repeats_are_named(void **state)
+static void damage_is_named(void **state)
 {
     (void)state;
     const struct run *run = read_runs(SUMMARY("6x0", "200.000001") RUN, 2);
     assert_int_equal(run[0].counts.transactions, UNKNOWN);
     assert_contains(run[0].warnings.items[0].message, "out, line 8");
-    assert_true(warnings_have(&run[1].warnings, WARNING_DUPLICATE));
 }
 
 int main(void)
@@ -277,7 +276,7 @@ int main(void)
         cmocka_unit_test(aborted_runs_are_incomplete),
         cmocka_unit_test(a_cut_never_gives_a_wrong_figure),
         cmocka_unit_test(a_cut_progress_line_is_left_out),
-        cmocka_unit_test(damage_and_repeats_are_named),
+        cmocka_unit_test(damage_is_named),
     };
     return cmocka_run_group_tests(tests, open_memory, close_memory);
 }
