@@ -452,7 +452,7 @@ static inline void *figure_field(const struct run_figure *figure, const struct r
     return (char *)run + figure->offset;
 }
 
-/* These two treat flags, counts, indexes and kinds as numbers, with NAN for unknown. Any other type
+/* These two treat flags, counts and indexes as numbers, with NAN for unknown. Any other type
  * reads as NAN, and is not set. */
 double figure_number(const struct run_figure *figure, const struct run *run);
 void figure_set_number(const struct run_figure *figure, struct run *run, double number);
