@@ -234,12 +234,4 @@ struct table_visitor {
 bool table_read(const struct source *file, const struct table_visitor *visitor, const char **cut,
                 struct error *error);
 
-/* ---- latency_list.c ---- */
-
-struct sniffing;
-
-/* For rows that fit a pgbench log: whether --column, or the header or numbers of rows without Unix
- * times, show them to be another table. */
-bool is_other_table(const struct sniffing *sniffing, bool has_unix_time);
-
 #endif

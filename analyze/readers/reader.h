@@ -171,6 +171,12 @@ bool bad_rows_allowed(const struct bad_rows *bad, const struct input_options *op
 /* Says how many were left out, if any were. */
 void bad_rows_warn(const struct bad_rows *bad, struct warnings *warnings);
 
+/* ---- latency_list.c ---- */
+
+/* For rows that fit a pgbench log: whether --column, or the header or numbers of rows without Unix
+ * times, show them to be another table. */
+bool is_other_table(const struct sniffing *sniffing, bool has_unix_time);
+
 /* ---- sweep_dir.c ----
  * Reads a sweep directory: a folder whose SWEEP_MANIFEST_NAME passes sweep_manifest_recognize.
  * Its manifest alone says which runs count, so nothing else may search such a folder for runs. */
