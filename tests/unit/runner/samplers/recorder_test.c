@@ -78,5 +78,5 @@ int main(void)
         cmocka_unit_test(what_is_written_is_read_back_without_the_warm_up),
         cmocka_unit_test(a_failed_write_keeps_what_came_before),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }
