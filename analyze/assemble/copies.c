@@ -222,12 +222,17 @@ static bool on_same_side(const struct copy_search *search, const struct run *a, 
     return a->input == b->input || (!search->inputs->arguments_are_sides && in_one_folder(a, b));
 }
 
+static bool in_one_file(const struct run *a, const struct run *b)
+{
+    return a->source_line != b->source_line && same_text(a->source, b->source);
+}
+
 /* Keeps `other` as the original if it is the best so far. One on the same side goes first. */
 static void consider(const struct copy_search *search, const struct run *run,
                      const struct run *other, struct original *best)
 {
     bool same_side = on_same_side(search, other, run);
-    if (!same_side && (!search->are_compared || best->run != NULL))
+    if (!same_side && (best->run != NULL || !(search->are_compared || in_one_file(run, other))))
         return;
     enum sameness sameness = sameness_of(other, run);
     if (sameness == DIFFERENT && same_side && best->run == NULL && compare_forms(other, run) != 0 &&
@@ -241,9 +246,8 @@ static void consider(const struct copy_search *search, const struct run *run,
 /* The run's path, and its line if it shares the file with the other run, as in a mail. */
 static const char *place_of(const struct run *run, const struct run *other)
 {
-    bool needs_line =
-        same_text(run->source, other->source) && run->source_line != other->source_line;
-    return needs_line ? xformat("%s, line %" PRId64, run->source, run->source_line) : run->source;
+    return in_one_file(run, other) ? xformat("%s, line %" PRId64, run->source, run->source_line)
+                                   : run->source;
 }
 
 static void warn_of_duplicate(struct run *run, struct original original)

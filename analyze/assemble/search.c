@@ -151,7 +151,7 @@ static struct pairing pair_parts(const struct search *search, struct parts group
     for (size_t i = 0; i < group.count; i++)
         pair_standard_error(search, &pairing, &group.items[i]);
     for (struct part *part = group.items; part < group.items + group.count; part++) {
-        if (index_find(&pairing.logs, part) == part)
+        if (may_hold_logs(part) && index_find(&pairing.logs, part) != NULL)
             part->summary = index_find(&pairing.summaries, part);
         if (part->summary != NULL && has_role(part, ROLE_LOGS))
             pairing.only_summary = NULL;

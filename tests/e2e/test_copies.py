@@ -117,6 +117,13 @@ def test_a_result_that_is_quoted_twice_is_named_by_its_lines():
     assert second - first == len(lines) // 2
 
 
+def test_a_result_under_two_headings_is_warned_of():
+    result = Path(write_output("mail", 100.123456)).read_text()
+    Path("mail").write_text(f"master:\n\n{result}\npatched:\n\n{result}")
+    assert [(one["label"], "duplicate" in warning_codes(one)) for one in summaries("mail")] == [
+        ("master", False), ("patched", True)]
+
+
 def test_rounded_figures_may_be_equal_by_chance():
     Path("mail").write_text("tps = 1200 (without initial connection time)\n" * 2)
     assert [warning_codes(one) & {"duplicate"} for one in summaries("mail")] == [set(), set()]
