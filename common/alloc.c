@@ -1,7 +1,6 @@
 #include "alloc.h"
 
 #include <pthread.h>
-#include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -54,14 +53,26 @@ static size_t with_header(size_t count, size_t size)
     return overflows ? PTRDIFF_MAX : bytes + sizeof(struct allocation);
 }
 
+static void join_ring(struct allocation *allocation, struct allocation *ring)
+{
+    *allocation = (struct allocation){ring->previous, ring};
+    allocation->previous->next = allocation->next->previous = allocation;
+}
+
+static void leave_ring(const struct allocation *allocation)
+{
+    if (allocation->next != NULL) {
+        allocation->previous->next = allocation->next;
+        allocation->next->previous = allocation->previous;
+    }
+}
+
 static void *enrol(struct allocation *allocation)
 {
     *allocation = (struct allocation){0};
     lock_rings();
-    if (innermost != NULL) {
-        *allocation = (struct allocation){innermost->ring.previous, &innermost->ring};
-        allocation->previous->next = allocation->next->previous = allocation;
-    }
+    if (innermost != NULL)
+        join_ring(allocation, &innermost->ring);
     unlock_rings();
     return allocation + 1;
 }
@@ -90,10 +101,7 @@ void xfree(void *memory)
         return;
     struct allocation *allocation = (struct allocation *)memory - 1;
     lock_rings();
-    if (allocation->next != NULL) {
-        allocation->previous->next = allocation->next;
-        allocation->next->previous = allocation->previous;
-    }
+    leave_ring(allocation);
     unlock_rings();
     free(allocation);
 }
@@ -118,16 +126,22 @@ char *xadopt(char *text)
     return copy;
 }
 
-char *xformat(const char *format, ...)
+char *xvformat(const char *format, va_list arguments)
 {
     char *text = NULL;
-    va_list arguments;
-    va_start(arguments, format);
     int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
     char *copy = xstrdup(checked(length < 0 ? NULL : text));
     free(text);
     return copy;
+}
+
+char *xformat(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = xvformat(format, arguments);
+    va_end(arguments);
+    return text;
 }
 
 void *array_grow(void *items, size_t count, size_t size)
@@ -155,6 +169,19 @@ void memory_context_close(void)
     }
     innermost = context->outer;
     free(context);
+}
+
+void *memory_context_keep(void *memory)
+{
+    struct allocation *allocation = (struct allocation *)memory - 1;
+    struct memory_context *outermost = innermost;
+    while (outermost->outer != NULL)
+        outermost = outermost->outer;
+    lock_rings();
+    leave_ring(allocation);
+    join_ring(allocation, &outermost->ring);
+    unlock_rings();
+    return memory;
 }
 
 size_t memory_context_count(void)

@@ -10,6 +10,7 @@
 #ifndef PGTALLY_ALLOC_H
 #define PGTALLY_ALLOC_H
 
+#include <stdarg.h>
 #include <stddef.h>
 
 #include "error.h"
@@ -22,6 +23,7 @@ void *xrealloc(void *memory, size_t count, size_t size) NEVER_NULL;
 char *xstrdup(const char *text) NEVER_NULL;
 char *xstrndup(const char *text, size_t length) NEVER_NULL;
 char *xformat(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
+char *xvformat(const char *format, va_list arguments) NEVER_NULL;
 
 /* Frees what the functions of this header allocated, and nothing else. Accepts NULL. */
 void xfree(void *memory);
@@ -41,6 +43,10 @@ void *array_grow(void *items, size_t count, size_t size) NEVER_NULL;
  * no other thread allocates. */
 void memory_context_open(void);
 void memory_context_close(void);
+
+/* Moves an allocation into the outermost context, so that it outlives the one that it was made in,
+ * and returns it. What it points to does not move. A context must be open. */
+void *memory_context_keep(void *memory) NEVER_NULL;
 
 /* How many allocations the innermost context holds. */
 size_t memory_context_count(void);

@@ -35,6 +35,23 @@ static void an_array_that_grows_stays_in_its_own_context(void **state)
     memory_context_close();
 }
 
+static void what_is_kept_outlives_every_inner_context(void **state)
+{
+    (void)state;
+    memory_context_open();
+    memory_context_open();
+    memory_context_open();
+    xstrdup("garbage");
+    const char *kept = memory_context_keep(memory_context_keep(xstrdup("kept")));
+    assert_int_equal(memory_context_count(), 1);
+    memory_context_close();
+    assert_int_equal(memory_context_count(), 0);
+    memory_context_close();
+    assert_int_equal(memory_context_count(), 1);
+    assert_string_equal(kept, "kept");
+    memory_context_close();
+}
+
 static void an_index_numbers_names_in_order_of_appearance(void **state)
 {
     (void)state;
@@ -69,6 +86,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_context_holds_what_was_not_freed),
         cmocka_unit_test(an_array_that_grows_stays_in_its_own_context),
+        cmocka_unit_test(what_is_kept_outlives_every_inner_context),
         cmocka_unit_test(an_index_numbers_names_in_order_of_appearance),
         cmocka_unit_test(composite_keys_keep_their_values_apart),
     };
