@@ -33,7 +33,7 @@ static bool earns_a_row(const struct matches *all, size_t index, size_t most)
 }
 
 /* Gives the statements that get a row, and names them on the axis, which cuts what is too long.
- * Sides may have different scripts, so the rows are those of the first run. */
+ * Sides may have different scripts, so the rows and their line numbers are the first run's. */
 static struct matches choose_rows(const struct scene *scene, struct chart_axis *axis,
                                   size_t *sql_left_out)
 {
@@ -66,7 +66,7 @@ static void add_rows(const struct trace *trace, const struct match *match, doubl
     double count = 0;
     for (size_t i = 0; i < trace->run_count; i++) {
         const struct entry *statement = match_entry(match, trace->runs[i]);
-        if (statement == NULL || statement->line != match->first->line)
+        if (statement == NULL)
             continue;
         sums[0] += statement->latency.mean_us / US_PER_MS;
         sums[1] += distribution_percentile_us(&statement->latency, 50) / US_PER_MS;
