@@ -91,8 +91,9 @@ char *text_printable(const char *raw) NEVER_NULL;
 
 size_t text_columns(const char *text, size_t length);
 
-/* Takes from `*rest` the next line of at most `columns`, but at least one character, and returns
- * its length. It breaks at a space where it can, though not inside an interval such as [1, 2]. */
-size_t text_take_line(const char **rest, size_t columns);
+/* The length of the advice to paste that starts at `at` within `text`, or 0 if none does. Advice is
+ * an option with a value in a shell's quotes, such as --match '{side}/run {n}.txt'. Every format
+ * shows it unchanged. This function takes any bytes. */
+size_t text_advice_length(const char *text, const char *at);
 
 #endif

@@ -46,16 +46,41 @@ size_t text_columns(const char *text, size_t length)
     return columns;
 }
 
-size_t text_take_line(const char **rest, size_t columns)
+size_t text_advice_length(const char *text, const char *at)
+{
+    if (*at != '-' || (at > text && at[-1] != ' '))
+        return 0;
+    const char *value = at + strspn(at, "-abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    if (!isalpha((unsigned char)value[-1]) || *value++ != ' ')
+        return 0;
+    /* The value may have several pieces, as shell_word writes them: 'it'\''s'"$(printf '\011')" */
+    for (const char *end = value;;) {
+        bool opens = *end == '\'' || strncmp(end, "\"$(printf ", strlen("\"$(printf ")) == 0;
+        if (opens && strchr(end + 1, *end) != NULL)
+            end = strchr(end + 1, *end) + 1;
+        else if (strncmp(end, "\\'", 2) == 0)
+            end += 2;
+        else
+            return end > value ? (size_t)(end - at) : 0;
+    }
+}
+
+/* Takes from `*rest` the next line of at most `columns`, but at least one character, and returns
+ * its length. It breaks at a space where it can, though not inside advice or an interval such as
+ * [1, 2]. */
+static size_t take_line(const char **rest, size_t columns)
 {
     const char *text = *rest;
     size_t length = 0;
     size_t last_break = 0;
     bool in_interval = false;
+    size_t advice_end = 0;
     for (size_t used = 0; text[length] != '\0'; length += utf8_char_length(text + length)) {
         if (text[length] == '[' || text[length] == ']')
             in_interval = text[length] == '[' && isdigit((unsigned char)text[length + 1]);
-        if (text[length] == ' ' && !in_interval)
+        if (length >= advice_end)
+            advice_end = length + text_advice_length(text, text + length);
+        if (text[length] == ' ' && !in_interval && length >= advice_end)
             last_break = length;
         used += char_columns(text + length, utf8_char_length(text + length));
         if (used > columns && length > 0)
@@ -105,12 +130,82 @@ static void print_piece(const struct text_page *page, const char *text, size_t l
         fwrite(text, 1, length, page->out);
 }
 
+/* A command's line ends here, which leaves room for a closing quote, a space and a backslash. */
+#define COMMAND_COLUMNS (PAGE_COLUMNS - 3)
+#define COMMAND_INDENT "    "
+
+/* The columns that the first so many bytes of a word take once they are quoted, or a few more. */
+static size_t quoted_columns(const char *c, size_t length)
+{
+    if (shell_literal_length(c) == 0)
+        return strlen("'\"$(printf '')\"'") + length * strlen("\\033");
+    return *c == '\'' ? strlen("'\\''") : char_columns(c, length);
+}
+
+/* How many bytes of a word can be printed from column `used` on before some line is too long. */
+static size_t fitting_length(const char *word, size_t used)
+{
+    const char *c = word;
+    while (*c != '\0') {
+        size_t length = utf8_char_length(c) > 0 ? utf8_char_length(c) : 1;
+        used = *c == '\n' ? 0 : used + quoted_columns(c, length);
+        if (used > COMMAND_COLUMNS)
+            break;
+        c += length;
+    }
+    return (size_t)(c - word);
+}
+
+/* Prints a word from column `used` on, and returns the column after it. A word that is longer than
+ * a line is printed in pieces, each quoted by itself, which the shell joins again. */
+static size_t print_word(const char *word, size_t used, FILE *out)
+{
+    size_t opening_quote = strcmp(shell_word(word), word) != 0;
+    for (;; used = 0) {
+        size_t length = fitting_length(word, used + opening_quote);
+        const char *piece = shell_word(xstrndup(word, length));
+        fputs(piece, out);
+        word += length;
+        const char *newline = strrchr(piece, '\n');
+        if (*word == '\0')
+            return newline != NULL ? columns_of(newline + 1) : used + columns_of(piece);
+        fputs("\\\n", out);
+    }
+}
+
+/* Lines go on with a backslash, so that the command can still be pasted. */
+static void print_command(const struct words *command, FILE *out)
+{
+    size_t used = 0;
+    for (size_t i = 0; i < command->count; i++) {
+        const char *quoted = shell_word(command->items[i]);
+        size_t needed = text_columns(quoted, strcspn(quoted, "\n"));
+        /* A word that must be split anyway can start wherever there is room up to a space in it. */
+        if (strlen(COMMAND_INDENT) + needed > COMMAND_COLUMNS)
+            needed = text_columns(quoted, strcspn(quoted, " \n"));
+        bool fits = used + 1 + needed <= COMMAND_COLUMNS;
+        if (i > 0) {
+            fputs(fits ? " " : " \\\n" COMMAND_INDENT, out);
+            used = fits ? used + 1 : strlen(COMMAND_INDENT);
+        }
+        used = print_word(command->items[i], used, out);
+    }
+    fputc('\n', out);
+}
+
+/* Advice that is longer than a line is printed as a command is. */
 static void print_paragraph(const struct text_page *page, const char *raw, const char *colour)
 {
-    char *text = text_printable(raw);
-    for (const char *rest = text; *rest != '\0';) {
+    for (const char *rest = text_printable(raw); *rest != '\0';) {
         const char *line = rest;
-        print_piece(page, line, text_take_line(&rest, PAGE_COLUMNS), colour);
+        size_t advice = text_advice_length(line, line);
+        if (text_columns(line, advice) > PAGE_COLUMNS) {
+            struct words words = shell_split(xstrndup(line, advice));
+            print_command(&words, page->out);
+            rest += advice + strspn(line + advice, " ");
+            continue;
+        }
+        print_piece(page, line, take_line(&rest, PAGE_COLUMNS), colour);
         fputc('\n', page->out);
     }
 }
@@ -215,7 +310,7 @@ static bool print_row_line(const struct text_page *page, const struct column_wid
     bool more = false;
     for (size_t i = layout->titled; i < row->count; i++) {
         const char *line = rests[i];
-        size_t length = text_take_line(&rests[i], layout->widths[i]);
+        size_t length = take_line(&rests[i], layout->widths[i]);
         size_t columns = text_columns(line, length);
         size_t padding = layout->widths[i] > columns ? layout->widths[i] - columns : 0;
         spaces += layout->alignment[i] == 'r' ? padding : 0;
@@ -269,69 +364,6 @@ static void print_table(const struct text_page *page, const struct table *table)
     }
 }
 
-/* A command's line ends here, which leaves room for a closing quote, a space and a backslash. */
-#define COMMAND_COLUMNS (PAGE_COLUMNS - 3)
-#define COMMAND_INDENT "    "
-
-/* The columns that the first so many bytes of a word take once they are quoted, or a few more. */
-static size_t quoted_columns(const char *c, size_t length)
-{
-    if (shell_literal_length(c) == 0)
-        return strlen("'\"$(printf '')\"'") + length * strlen("\\033");
-    return *c == '\'' ? strlen("'\\''") : char_columns(c, length);
-}
-
-/* How many bytes of a word can be printed from column `used` on before some line is too long. */
-static size_t fitting_length(const char *word, size_t used)
-{
-    const char *c = word;
-    while (*c != '\0') {
-        size_t length = utf8_char_length(c) > 0 ? utf8_char_length(c) : 1;
-        used = *c == '\n' ? 0 : used + quoted_columns(c, length);
-        if (used > COMMAND_COLUMNS)
-            break;
-        c += length;
-    }
-    return (size_t)(c - word);
-}
-
-/* Prints a word from column `used` on, and returns the column after it. A word that is longer than
- * a line is printed in pieces, each quoted by itself, which the shell joins again. */
-static size_t print_word(const char *word, size_t used, FILE *out)
-{
-    size_t opening_quote = strcmp(shell_word(word), word) != 0;
-    for (;; used = 0) {
-        size_t length = fitting_length(word, used + opening_quote);
-        const char *piece = shell_word(xstrndup(word, length));
-        fputs(piece, out);
-        word += length;
-        const char *newline = strrchr(piece, '\n');
-        if (*word == '\0')
-            return newline != NULL ? columns_of(newline + 1) : used + columns_of(piece);
-        fputs("\\\n", out);
-    }
-}
-
-/* Lines go on with a backslash, so that the command can still be pasted. */
-static void print_command(const struct words *command, FILE *out)
-{
-    size_t used = 0;
-    for (size_t i = 0; i < command->count; i++) {
-        const char *quoted = shell_word(command->items[i]);
-        size_t needed = text_columns(quoted, strcspn(quoted, "\n"));
-        /* A word that must be split anyway can start wherever there is room up to a space in it. */
-        if (strlen(COMMAND_INDENT) + needed > COMMAND_COLUMNS)
-            needed = text_columns(quoted, strcspn(quoted, " \n"));
-        bool fits = used + 1 + needed <= COMMAND_COLUMNS;
-        if (i > 0) {
-            fputs(fits ? " " : " \\\n" COMMAND_INDENT, out);
-            used = fits ? used + 1 : strlen(COMMAND_INDENT);
-        }
-        used = print_word(command->items[i], used, out);
-    }
-    fputc('\n', out);
-}
-
 void document_print_text(const struct document *document, FILE *out)
 {
     const struct text_page page = {out, console_has_colour(out)};
@@ -367,14 +399,39 @@ static bool needs_escape(const char *text, const char *c, bool starts_line)
     return starts_line && starts_list;
 }
 
-static void print_quoted(const char *raw, bool starts_line, FILE *out)
+/* Backticks to put around code: more than it holds in a row, and at least those of `fence`. */
+static const char *fence_for(const char *code, const char *fence)
+{
+    while (strstr(code, fence) != NULL)
+        fence = xformat("%s%s", fence, fence);
+    return fence;
+}
+
+/* A code span keeps its spaces and takes no escapes, except that a table needs one for "|". */
+static void print_code(const char *code, bool in_table, FILE *out)
+{
+    const char *fence = fence_for(code, "`");
+    fputs(fence, out);
+    for (; *code != '\0'; code++)
+        fprintf(out, "%s%c", in_table && *code == '|' ? "\\" : "", *code);
+    fputs(fence, out);
+}
+
+/* `kind` is that of the block which holds the text. */
+static void print_quoted(const char *raw, enum block_kind kind, FILE *out)
 {
     char *printable = text_printable(raw);
     const char *text = printable + strspn(printable, " ");
-    for (const char *c = text; *c != '\0'; c++) {
-        if (needs_escape(text, c, starts_line))
+    for (const char *c = text; *c != '\0';) {
+        size_t advice = text_advice_length(text, c);
+        if (advice > 0) {
+            print_code(xstrndup(c, advice), kind == BLOCK_TABLE, out);
+            c += advice;
+            continue;
+        }
+        if (needs_escape(text, c, kind == BLOCK_PARAGRAPH || kind == BLOCK_CAVEAT))
             fputc('\\', out);
-        fputc(*c, out);
+        fputc(*c++, out);
     }
 }
 
@@ -383,7 +440,7 @@ static void print_markdown_row(const struct table *table, const struct table_row
     for (size_t i = 0; table->alignment[i] != '\0'; i++) {
         const char *strong = row->count == 1 && i == 0 ? "**" : "";
         fprintf(out, "| %s", strong);
-        print_quoted(i < row->count ? row->cells[i].text : "", false, out);
+        print_quoted(i < row->count ? row->cells[i].text : "", BLOCK_TABLE, out);
         fprintf(out, "%s ", strong);
     }
     fputs("|\n", out);
@@ -401,12 +458,10 @@ static void print_markdown_table(const struct table *table, FILE *out)
 }
 
 /* Indenting a second line would change an argument for whoever copies the Markdown itself, so a
- * command of several lines is fenced, by more backticks than it holds in a row. */
+ * command of several lines is fenced. */
 static void print_markdown_command(const char *command, FILE *out)
 {
-    const char *fence = "```";
-    while (strstr(command, fence) != NULL)
-        fence = xformat("%s%s", fence, fence);
+    const char *fence = fence_for(command, "```");
     if (strchr(command, '\n') != NULL)
         fprintf(out, "%ssh\n%s\n%s\n", fence, command, fence);
     else
@@ -429,8 +484,7 @@ void document_print_markdown(const struct document *document, FILE *out)
         }
         const char *strong = block->kind == BLOCK_VERDICT ? "**" : "";
         fputs(block->kind == BLOCK_HEADING ? "### " : strong, out);
-        print_quoted(block->text, block->kind == BLOCK_PARAGRAPH || block->kind == BLOCK_CAVEAT,
-                     out);
+        print_quoted(block->text, block->kind, out);
         fprintf(out, "%s\n", strong);
     }
 }

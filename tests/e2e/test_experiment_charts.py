@@ -280,3 +280,28 @@ def test_one_run_gives_the_curve_of_latency_against_throughput(server):
     ((tps, _, offered),) = table("out/scaling-a-mean-overloaded.dat")
     assert offered == 200 and tps < 41
     assert any(text.startswith("knee") for text in texts("out/scaling.svg"))
+
+
+def test_the_statements_chart_keeps_a_side_whose_statements_moved(server):
+    for side, preface in ("a", ""), ("b", "-- two more\n-- lines\n"):
+        Path("nap.sql").write_text(preface + "SELECT pg_sleep(0.002);\n")
+        server.runner("-n", "-r", "-f", "nap.sql", "-t", 20, "-o", side)
+    pgtally("plot", "statements", "a", "b", "-o", "out")
+    for side in "ab":
+        (row,) = table(f"out/statements-{side}-times.dat")
+        assert row[0] >= 2
+
+
+def test_advice_to_paste_keeps_its_spaces_in_markdown_and_html():
+    for side in "ab":
+        Path(side).mkdir()
+        for number, (disk, repeat) in enumerate((d, r) for d in ("ssd", "hdd") for r in (1, 2, 3)):
+            Path(side, f"my  bench-{disk}-{repeat}.txt").write_text(
+                saved_run(1, 1000 + number + 10 * (side == "b")))
+    done = pgtally("compare", "a", "b", "--markdown")
+    advice = re.search("--match '.*'", done.stderr)[0]
+    assert "  " in advice and f"add `{advice}` |" in done.stdout
+    pgtally("report", "a", "b", "-o", "page.html")
+    kept = re.findall('<code style="white-space:pre-wrap">(.*?)</code>',
+                      Path("page.html").read_text())
+    assert [text.replace("&#39;", "'") for text in kept] == [advice] * 2

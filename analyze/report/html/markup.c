@@ -41,6 +41,23 @@ void markup_element(struct text *html, const char *tag, const char *text)
     text_printf(html, "</%s>\n", tag);
 }
 
+/* A browser would collapse the spaces in advice to paste, unless its element keeps them. */
+static void add_prose(struct text *html, const char *text)
+{
+    const char *rest = text;
+    for (const char *c = text; *c != '\0' && c - text < MAX_TEXT_BYTES; c++) {
+        size_t advice = c >= rest ? text_advice_length(text, c) : 0;
+        if (advice == 0)
+            continue;
+        markup_text(html, xstrndup(rest, (size_t)(c - rest)));
+        text_add(html, "<code style=\"white-space:pre-wrap\">");
+        markup_text(html, xstrndup(c, advice));
+        text_add(html, "</code>");
+        rest = c + advice;
+    }
+    markup_text(html, rest);
+}
+
 /* A row of one cell is a heading for the rows below it. */
 static void add_row(struct text *html, const struct table *table, size_t index)
 {
@@ -57,7 +74,7 @@ static void add_row(struct text *html, const struct table *table, size_t index)
     for (size_t i = 0; i < columns; i++) {
         text_printf(html, "<%s class=\"%c%s\">", tag, table->alignment[i],
                     i < row->count ? tone_classes[row->cells[i].tone] : "");
-        markup_text(html, i < row->count ? row->cells[i].text : "");
+        add_prose(html, i < row->count ? row->cells[i].text : "");
         text_printf(html, "</%s>", tag);
     }
     text_add(html, "</tr>\n");
@@ -85,7 +102,7 @@ void markup_document(struct text *html, const struct document *document, size_t 
             text_printf(html, "<p class=\"%s%s\">",
                         block->kind == BLOCK_VERDICT ? "verdict" : "text",
                         tone_classes[block->tone]);
-            markup_text(html, block->text);
+            add_prose(html, block->text);
             text_add(html, "</p>\n");
         }
     }

@@ -55,6 +55,34 @@ static void markdown_keeps_text_as_text(void **state)
     free(text);
 }
 
+static void advice_is_not_reflowed(void **state)
+{
+    (void)state;
+    struct document document = {0};
+    document_add(&document, BLOCK_PARAGRAPH, "%s",
+                 "the run's paths differ in a and b; to keep them apart, add "
+                 "--match '{a}  it'\\''s_|`.txt' --by a_b");
+    char *text = render(&document, document_print_text);
+    assert_string_equal(text, "the run's paths differ in a and b; to keep them apart, add\n"
+                              "--match '{a}  it'\\''s_|`.txt' --by a_b\n");
+    free(text);
+    TABLE_ADD_ROW(document_add_table(&document, "ll", true), "", "add --by 'a|b'.");
+    text = render(&document, document_print_markdown);
+    assert_contains(text, "add ``--match '{a}  it'\\''s_|`.txt'`` --by a\\_b\n");
+    assert_contains(text, "| add `--by 'a\\|b'`. |\n");
+    free(text);
+}
+
+static void advice_longer_than_a_line_goes_on_with_a_backslash(void **state)
+{
+    (void)state;
+    struct document document = {0};
+    document_add(&document, BLOCK_PARAGRAPH, "add --match '{a} %070d' to it", 0);
+    char *text = render(&document, document_print_text);
+    assert_string_equal(text, xformat("add\n--match '{a} %056d'\\\n%014d\nto it\n", 0, 0));
+    free(text);
+}
+
 static size_t count_of(const char *text, char c)
 {
     size_t count = 0;
@@ -66,7 +94,8 @@ static size_t count_of(const char *text, char c)
 static void any_text_fits_the_page_and_none_is_lost(void **state)
 {
     (void)state;
-    static const char *const pieces[] = {"x", "x", "xxxxxxx", " ", "[1, ", "]", "\n", "\xff", "日"};
+    static const char *const pieces[] = {"x",  "x",    "xxxxxxx", " ",     "[1, ", "]",
+                                         "\n", "\xff", "日",      " -a '", "'"};
     uint64_t random = 1;
     for (int trial = 0; trial < 500; trial++) {
         struct document document = {0};
@@ -110,6 +139,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(columns_line_up),
         cmocka_unit_test(markdown_keeps_text_as_text),
+        cmocka_unit_test(advice_is_not_reflowed),
+        cmocka_unit_test(advice_longer_than_a_line_goes_on_with_a_backslash),
         cmocka_unit_test(any_text_fits_the_page_and_none_is_lost),
         cmocka_unit_test(rounding_hides_no_change),
     };
