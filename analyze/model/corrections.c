@@ -2,9 +2,6 @@
 
 #include <math.h>
 
-#include "alloc.h"
-#include "text.h"
-
 #define SLIGHT_SHARE 0.005
 
 static const struct {
@@ -88,14 +85,12 @@ void doubts_settle(struct run *run, enum doubt_code code)
 static void word_correction(const struct correction *correction, struct warnings *warnings)
 {
     int decimals = figures[correction->figure].decimals;
-    struct text truth = {0};
-    if (!isnan(correction->corrected))
-        text_printf(&truth, "is really %.*f", decimals, correction->corrected);
-    else
-        text_printf(&truth, "lies between %.*f and %.*f", decimals, correction->at_least, decimals,
-                    correction->at_most);
+    char *truth = isnan(correction->corrected)
+                      ? xformat("lies between %.*f and %.*f", decimals, correction->at_least,
+                                decimals, correction->at_most)
+                      : xformat("is really %.*f", decimals, correction->corrected);
     warnings_add(warnings, WARNING_CORRECTED, "%s was printed as %.*f but %s: %s",
-                 figures[correction->figure].name, decimals, correction->printed, truth.data,
+                 figures[correction->figure].name, decimals, correction->printed, truth,
                  correction->reason);
 }
 

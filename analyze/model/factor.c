@@ -126,6 +126,24 @@ bool is_word_for_repeat(const char *word, size_t length)
     return false;
 }
 
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(((const struct pair *)a)->name, ((const struct pair *)b)->name);
+}
+
+char *cell_key(const struct run *run)
+{
+    const struct pairs *cell = &run->design.cell;
+    struct pair *sorted = xcalloc(cell->count, sizeof *sorted);
+    for (size_t i = 0; i < cell->count; i++)
+        sorted[i] = cell->items[i];
+    qsort(sorted, cell->count, sizeof *sorted, by_name);
+    char *key = xstrdup("");
+    for (size_t i = 0; i < cell->count; i++)
+        key = composite_key("%s %s %s", key, sorted[i].name, sorted[i].value);
+    return key;
+}
+
 struct name_index factors_of_runs(const struct runs *runs)
 {
     struct name_index names = {0};

@@ -85,6 +85,9 @@ const char *setting_value(const struct run *run, const char *name);
  * "test2", and so are no value of a factor or a side. */
 bool is_word_for_repeat(const char *word, size_t length);
 
+/* A key that two runs share if their cells are equal, in whatever order they name the factors. */
+char *cell_key(const struct run *run);
+
 /* All of factor_kinds and any others that the runs have, in the order of a table's columns: the
  * others, the workload, then the load. */
 struct name_index factors_of_runs(const struct runs *runs);

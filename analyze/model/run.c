@@ -5,8 +5,6 @@
 #include <string.h>
 #include <time.h>
 
-#include "collections.h"
-
 #include "text.h"
 
 int64_t count_from_double(double count)
@@ -29,6 +27,7 @@ void run_init(struct run *run, const struct run_kind *kind)
     }
     run->kind = kind;
     run->coverage.from_s = 0;
+    run->turns.rounds = 1;
 }
 
 void run_free(struct run *run)
@@ -49,6 +48,11 @@ void run_free(struct run *run)
     series_free(&run->slices);
     tracks_free(&run->tracks);
     run_init(run, run->kind);
+}
+
+double run_seen_share(const struct run *run)
+{
+    return run->sampling.distributions_sampled && run->sampling.rate > 0 ? run->sampling.rate : 1;
 }
 
 struct run *runs_add(struct runs *runs, const struct run_kind *kind)

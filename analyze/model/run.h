@@ -288,7 +288,8 @@ struct capacity {
 
 /* How an arm of --turn ran. The figures are of the whole run, whatever the window. */
 struct turn_taking {
-    int64_t arms; /* UNKNOWN for an ordinary run, and then the rest means nothing */
+    int64_t arms;   /* UNKNOWN for an ordinary run, and then the rest means nothing */
+    int64_t rounds; /* more than 1 after --merge; the figures below are totals over them */
     int64_t count;
     bool pinned;
     double duration_s;
@@ -359,6 +360,9 @@ static inline bool run_is_complete(const struct run *run)
 {
     return !run->warnings.flaws[FLAW_INCOMPLETE];
 }
+
+/* The share of the transactions that its distributions, points and slices were made from. */
+double run_seen_share(const struct run *run);
 
 /* Appends an initialised run. The next append may move it. */
 struct run *runs_add(struct runs *runs, const struct run_kind *kind);

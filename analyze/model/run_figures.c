@@ -79,6 +79,7 @@ const struct run_figure run_figures[] = {
     {AT(client_cpu.system_s), MERGE_SUM, .combine = COMBINE_TOTAL},
 
     {AT(turns.arms), MERGE_LARGEST, "turns.arms", .recorded = "turns.arms"},
+    {AT(turns.rounds), MERGE_SUM},
     {AT(turns.count), MERGE_SUM, "turns.count", .recorded = "turns.count"},
     {AT(turns.pinned), MERGE_ALL, "turns.pinned", .recorded = "turns.placement.pinned"},
     {AT(turns.duration_s), MERGE_SUM, .recorded = "totals.duration_us"},

@@ -69,11 +69,9 @@ static void describe_overall(struct document *document, const struct comparisons
     for (size_t i = 0; i < comparisons->overall_count; i++)
         add_overall(document, comparisons, &comparisons->overall[i]);
     struct text text = {0};
-    for (size_t i = 0; i < comparisons->unmatched_count && i < MOST_UNMATCHED; i++) {
-        const struct side *side = comparisons->unmatched[i];
-        text_printf(&text, "%s %s%s%s", i > 0 ? ";" : "Without a partner:", side->label,
-                    side->cell->count > 0 ? " at " : "", side->cell_text);
-    }
+    for (size_t i = 0; i < comparisons->unmatched_count && i < MOST_UNMATCHED; i++)
+        text_printf(&text, "%s %s",
+                    i > 0 ? ";" : "Without a partner:", comparisons->unmatched[i]->title);
     if (comparisons->unmatched_count > MOST_UNMATCHED)
         text_printf(&text, "; and %zu more", comparisons->unmatched_count - MOST_UNMATCHED);
     if (text.length > 0)
@@ -305,7 +303,7 @@ static void add_cautions(struct document *document, const struct comparisons *co
 {
     struct text text = {0};
     for (int flaw = FLAW_NONE + 1; flaw < FLAW_COUNT; flaw++)
-        if (comparisons->flaws[flaw] &&
+        if (comparisons_have_flaw(comparisons, flaw) &&
             (text.length == 0 || strstr(text.data, flaw_kinds[flaw].caution) == NULL))
             text_printf(&text, "%s %s",
                         text.length > 0 ? ";" : "Caution:", flaw_kinds[flaw].caution);

@@ -2,10 +2,6 @@
 
 #include <stdlib.h>
 
-#include "alloc.h"
-#include "collections.h"
-
-/* Comparing goes through every metric in every cell, so it frees its arrays as it goes. */
 static double *values_of(const struct run **runs, size_t count, struct metric metric)
 {
     double *values = xcalloc(count, sizeof *values);
@@ -23,52 +19,49 @@ static bool any_small_sample(const struct run **runs, size_t count, struct metri
     return false;
 }
 
-struct metric_comparison compare_metric(const struct compared_runs *runs, struct metric metric,
-                                        const struct compare_options *options, size_t cells)
+bool compare_metric(const struct comparison *comparison, struct metric metric,
+                    const struct compare_options *options, struct metric_comparison *compared)
 {
-    double *baseline = values_of(runs->baseline, runs->baseline_count, metric);
-    double *candidate = values_of(runs->candidate, runs->candidate_count, metric);
-    struct metric_comparison compared = {
+    struct compared_runs runs =
+        compared_runs_of(comparison->baseline, comparison->candidate, metric);
+    if (runs.baseline_count == 0 || runs.candidate_count == 0)
+        return false;
+    *compared = (struct metric_comparison){
         .metric = metric,
-        .baseline_runs = runs->baseline_count,
-        .candidate_runs = runs->candidate_count,
-        .small_sample = any_small_sample(runs->baseline, runs->baseline_count, metric) ||
-                        any_small_sample(runs->candidate, runs->candidate_count, metric),
+        .baseline_runs = runs.baseline_count,
+        .candidate_runs = runs.candidate_count,
+        .paired = runs.paired,
+        .small_sample = any_small_sample(runs.baseline, runs.baseline_count, metric) ||
+                        any_small_sample(runs.candidate, runs.candidate_count, metric),
         .ratio = ratio_of(&(struct ratio_input){
-            .baseline = baseline,
-            .baseline_count = runs->baseline_count,
-            .candidate = candidate,
-            .candidate_count = runs->candidate_count,
-            .paired = runs->paired,
+            .baseline = values_of(runs.baseline, runs.baseline_count, metric),
+            .baseline_count = runs.baseline_count,
+            .candidate = values_of(runs.candidate, runs.candidate_count, metric),
+            .candidate_count = runs.candidate_count,
+            .paired = runs.paired,
             .higher_is_better = metric_kind(metric)->higher_is_better,
-            .baseline_resolution = metric_resolution(runs->baseline, runs->baseline_count, metric),
-            .candidate_resolution =
-                metric_resolution(runs->candidate, runs->candidate_count, metric),
+            .baseline_resolution = metric_resolution(runs.baseline, runs.baseline_count, metric),
+            .candidate_resolution = metric_resolution(runs.candidate, runs.candidate_count, metric),
             .noise = options->noise,
             .margin = options->margin,
-            .cells = cells,
+            .cells = comparison->cells,
         }),
     };
-    xfree(baseline);
-    xfree(candidate);
-    return compared;
+    return true;
 }
 
 static void add_metric(struct comparison *comparison, struct metric metric,
                        const struct compare_options *options)
 {
-    struct compared_runs runs =
-        compared_runs_of(comparison->baseline, comparison->candidate, metric);
-    if (runs.baseline_count > 0 && runs.candidate_count > 0) {
-        if (comparison->metric_count == 0) {
-            comparison->baseline_runs = runs.baseline_count;
-            comparison->candidate_runs = runs.candidate_count;
-            comparison->paired = runs.paired;
-        }
-        *APPEND(comparison->metrics, comparison->metric_count) =
-            compare_metric(&runs, metric, options, comparison->cells);
+    struct metric_comparison compared;
+    if (!compare_metric(comparison, metric, options, &compared))
+        return;
+    if (comparison->metric_count == 0) {
+        comparison->baseline_runs = compared.baseline_runs;
+        comparison->candidate_runs = compared.candidate_runs;
+        comparison->paired = compared.paired;
     }
-    compared_runs_free(&runs);
+    *APPEND(comparison->metrics, comparison->metric_count) = compared;
 }
 
 static void add_metrics(struct comparison *comparison, const struct compare_options *options)
@@ -107,19 +100,6 @@ static bool side_is_throttled(const struct side *side)
 static const char *name_of(const struct comparisons *all, const struct side *side)
 {
     return all->across_cells && side->cell->count > 0 ? side->cell_text : side->label;
-}
-
-static void add_flaws(struct comparisons *all, const struct warnings *warnings)
-{
-    for (int flaw = 0; flaw < FLAW_COUNT; flaw++)
-        all->flaws[flaw] |= warnings->flaws[flaw];
-}
-
-static void check_side(struct comparisons *all, const struct side *side)
-{
-    mismatches_within(side, name_of(all, side), &all->sides->runs->pooled, &all->warnings);
-    for (size_t i = 0; i < side->run_count; i++)
-        add_flaws(all, &side->runs[i]->warnings);
 }
 
 /* Latencies are of successes, so a side can look faster by dropping its slow transactions. */
@@ -185,12 +165,13 @@ static void add_comparison(struct comparisons *all, const struct side *whole_bas
         comparison->changes[by] = entry_changes_of(comparison, by, &all->options);
     comparison->settings = setting_changes(baseline, candidate, &comparison->setting_count);
 
+    const struct words *pooled = &all->sides->runs->pooled;
     /* Cells are meant to differ. */
     if (!all->across_cells)
-        mismatches_between(baseline, candidate, &all->sides->runs->pooled, &all->warnings);
+        mismatches_between(baseline, candidate, pooled, &all->warnings);
     if (all->count == 1 || comparison[-1].baseline != baseline)
-        check_side(all, baseline);
-    check_side(all, candidate);
+        mismatches_within(baseline, comparison->baseline_name, pooled, &all->warnings);
+    mismatches_within(candidate, comparison->candidate_name, pooled, &all->warnings);
     check_losses(all, comparison);
     check_pairing(all, comparison);
     turns_check_alike(comparison, &all->warnings);
@@ -201,15 +182,14 @@ static void add_unmatched(struct comparisons *all, const struct side *side)
 {
     *APPEND(all->unmatched, all->unmatched_count) = side;
     warnings_add(&all->warnings, WARNING_UNMATCHED,
-                 "%s%s%s has no runs on another side to be compared with", side->label,
-                 side->cell->count > 0 ? " at " : "", side->cell_text);
+                 "%s has no runs on another side to be compared with", side->title);
 }
 
 static void compare_by_cell(struct comparisons *all)
 {
     const struct sides *sides = all->sides;
-    size_t *cells_of_label = xcalloc(sides->label_count + 1, sizeof *cells_of_label);
-    size_t *labels_in_cell = xcalloc(sides->cell_count + 1, sizeof *labels_in_cell);
+    size_t *cells_of_label = xcalloc(sides->label_count, sizeof *cells_of_label);
+    size_t *labels_in_cell = xcalloc(sides->cell_count, sizeof *labels_in_cell);
     for (const struct side *side = sides->items; side < sides->items + sides->count; side++) {
         cells_of_label[side->label_number] += sides_find(sides, 0, side->cell_number) != NULL;
         labels_in_cell[side->cell_number]++;
@@ -302,11 +282,11 @@ static void count_cell(struct overall *overall, const struct comparison *compari
 static void sum_up(struct comparisons *all)
 {
     size_t labels = all->sides->label_count;
-    all->overall = xcalloc(labels + 1, sizeof *all->overall);
+    all->overall = xcalloc(labels, sizeof *all->overall);
     struct {
         double sum;
         double count;
-    } *logs = xcalloc(labels + 1, sizeof *logs);
+    } *logs = xcalloc(labels, sizeof *logs);
     for (size_t i = 0; i < all->count; i++)
         count_cell(&all->overall[all->items[i].candidate->label_number], &all->items[i],
                    all->options.margin);
@@ -343,7 +323,7 @@ static void rank_comparisons(struct comparisons *all)
                                                   [VERDICT_WORSE] = 1,
                                                   [VERDICT_INCONCLUSIVE] = 2,
                                                   [VERDICT_EQUIVALENT] = 3};
-    struct comparison **order = xcalloc(all->count + 1, sizeof(struct comparison *));
+    struct comparison **order = xcalloc(all->count, sizeof(struct comparison *));
     for (size_t i = 0; i < all->count; i++) {
         order[i] = &all->items[i];
         order[i]->rank = classes[comparison_corrected_verdict(order[i])];
@@ -378,9 +358,24 @@ struct comparisons comparisons_of(const struct sides *sides, const struct compar
     sum_up(&all);
     rank_comparisons(&all);
     check_samples(&all);
-    add_flaws(&all, &all.warnings);
-    add_flaws(&all, &sides->runs->warnings);
     return all;
+}
+
+static bool side_has_flaw(const struct side *side, enum flaw flaw)
+{
+    for (size_t i = 0; i < side->run_count; i++)
+        if (side->runs[i]->warnings.flaws[flaw])
+            return true;
+    return false;
+}
+
+bool comparisons_have_flaw(const struct comparisons *comparisons, enum flaw flaw)
+{
+    for (size_t i = 0; i < comparisons->count; i++)
+        if (side_has_flaw(comparisons->items[i].baseline, flaw) ||
+            side_has_flaw(comparisons->items[i].candidate, flaw))
+            return true;
+    return comparisons->warnings.flaws[flaw] || comparisons->sides->runs->warnings.flaws[flaw];
 }
 
 const struct metric_comparison *comparison_metric(const struct comparison *comparison,

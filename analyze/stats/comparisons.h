@@ -1,117 +1,8 @@
-/* Runs are grouped into sides, and sides are compared. */
+/* Compares sides with the baseline: metric by metric, entry by entry, and over all cells. */
 #ifndef PGTALLY_ANALYZE_STATS_COMPARISONS_H
 #define PGTALLY_ANALYZE_STATS_COMPARISONS_H
 
-#include "analyze/stats/estimate.h"
-#include "analyze/stats/metric.h"
-#include "collections.h"
-
-/* ---- sides.c ----
- * Groups runs into sides: the repeated runs of one label and one cell. */
-
-struct side {
-    const char *label;
-    const struct pairs *cell; /* empty if no factor varies */
-    char *cell_text;          /* "client=8 jobs=2", or "" */
-    size_t label_number;      /* from 0, in order of first appearance */
-    size_t cell_number;       /* as a sweep planned them, or else in natural order */
-    const struct run **runs;  /* at least one */
-    size_t run_count;
-    const struct run *flawed; /* the first that blocks gates, even if it is left out; or NULL */
-};
-
-/* Points into the runs, which must outlive it. */
-struct sides {
-    const struct runs *runs;
-    struct side *items;          /* in order of first appearance */
-    const struct side **by_cell; /* the same by cell, then by label */
-    size_t count;
-    size_t label_count;
-    size_t cell_count;        /* 1 if no factor varies */
-    bool planned;             /* a sweep made some of the runs */
-    struct warnings warnings; /* about incomplete runs */
-};
-
-/* A side that has a complete run leaves out its incomplete ones, with a warning. */
-struct sides sides_group(const struct runs *runs);
-
-/* The names of the factors that make the cells. */
-struct name_index sides_factors(const struct sides *sides);
-
-/* NULL if this label did not run in this cell. */
-const struct side *sides_find(const struct sides *sides, size_t label_number, size_t cell_number);
-
-/* The geometric mean over the runs that know the metric, with its interval across them; the
- * arithmetic mean if any value is 0. Of a single run, it is the interval within that run, which is
- * blind to variation between runs. */
-struct estimate side_estimate(const struct side *side, struct metric metric);
-
-/* Sides whose shares of lost transactions differ by more than this cannot be compared fairly. */
-#define NOTABLE_LOST_SHARE 0.001
-
-/* Lost transactions failed, were skipped or never started, and so have no latency. */
-double run_lost_count(const struct run *run);
-double side_lost_share(const struct side *side);
-
-/* Whether every run is known to have had no success. */
-bool side_never_succeeded(const struct side *side);
-
-/* The mean number of active backends, which wait events are shares of; NAN if none was seen. */
-double side_active_backends(const struct side *side);
-
-/* Whether any of the side's runs was. */
-bool side_is_client_bound(const struct side *side);
-bool side_is_overloaded(const struct side *side);
-
-/* The runs that a comparison of two sides rests on. Owns its two arrays, not the runs. */
-struct compared_runs {
-    const struct run **baseline;
-    size_t baseline_count;
-    const struct run **candidate;
-    size_t candidate_count;
-    bool paired; /* the counts are equal, and runs with one index come from one round */
-};
-
-/* Takes the runs that know the metric. If sweeps made them all and the sides share at least two
- * rounds, it takes only those rounds, as pairs. */
-struct compared_runs compared_runs_of(const struct side *baseline, const struct side *candidate,
-                                      struct metric metric);
-void compared_runs_free(struct compared_runs *runs);
-
-/* The part of a side that is compared with `other`. If sweeps made all the runs of both, and they
- * have a sweep in common, it is a copy with only the runs of such sweeps. So of two sweeps that
- * each have an arm "master", each other arm is compared with its own. Otherwise it is the side
- * itself. */
-const struct side *side_in_sweeps_of(const struct side *side, const struct side *other);
-
-static inline bool side_is_part_of(const struct side *part, const struct side *side)
-{
-    return part->label_number == side->label_number && part->cell_number == side->cell_number;
-}
-
-/* For sides that compared_runs_of did not pair: the reason, or NULL if they had no rounds to pair.
- */
-const char *sides_why_unpaired(const struct side *a, const struct side *b);
-
-/* One side's figures in the table of cells. */
-struct cell_row {
-    const struct side *side;
-    struct estimate tps; /* the capacity, if its runs searched for that */
-    bool best;           /* the highest tps in its contest, overloaded cells aside */
-    size_t close_rivals; /* of the best: the arm's other cells whose intervals of tps overlap its */
-    bool client_bound;
-    bool overloaded;
-};
-
-/* Points into the sides, which must outlive it. */
-struct cell_table {
-    struct cell_row *rows; /* by cell, then by arm */
-    size_t count;
-    size_t contests; /* groups of cells that can each have a best: a label's, or those of one
-                        workload */
-};
-
-struct cell_table cell_table_of(const struct sides *sides);
+#include "analyze/stats/sides.h"
 
 /* ---- crossover.c ----
  * Finds where the latency CDFs of two sides cross by more than chance. */
@@ -130,31 +21,6 @@ struct crossovers {
 
 struct crossovers crossovers_find(const struct side *baseline, const struct side *candidate);
 
-/* ---- Differences ----
- * What differs between two sides besides their speed. Results point into the sides' runs. */
-
-/* Both warn "mismatch" if they find one. They pass over the `pooled` factors. */
-
-/* Checks that the side's runs are repeats of one workload on one server set-up. */
-void mismatches_within(const struct side *side, const char *name, const struct words *pooled,
-                       struct warnings *warnings);
-
-/* Checks that the sides are alike in the factors of factor_kinds, in -D and in how long they ran.
- */
-void mismatches_between(const struct side *baseline, const struct side *candidate,
-                        const struct words *pooled, struct warnings *warnings);
-
-struct setting_change {
-    const char *name;
-    char *baseline; /* NULL for the server's default; "A or B" if the side's runs disagree */
-    char *candidate;
-};
-
-/* The server settings in which some run of one side differs from some run of the other, the version
- * first, as far as the runs recorded them. */
-struct setting_change *setting_changes(const struct side *baseline, const struct side *candidate,
-                                       size_t *count);
-
 /* ---- comparisons.c ----
  * Compares every side with the baseline. */
 
@@ -172,13 +38,10 @@ struct metric_comparison {
     struct metric metric;
     size_t baseline_runs; /* those that know this metric */
     size_t candidate_runs;
+    bool paired;
     bool small_sample; /* some run has too few values beyond this percentile */
     struct ratio ratio;
 };
-
-/* `cells` is as in struct comparison. Both sides must have a run. */
-struct metric_comparison compare_metric(const struct compared_runs *runs, struct metric metric,
-                                        const struct compare_options *options, size_t cells);
 
 /* How one entry of a breakdown differs between two sides. */
 struct entry_change {
@@ -206,10 +69,8 @@ struct comparison {
     const char *candidate_name;
     size_t baseline_runs;
     size_t candidate_runs;
-    size_t cells; /* how many the candidate's label is compared in; its ratios are corrected for
-                     that */
-    size_t
-        rank; /* from 0 for the one that matters most: proven changes first, large before small */
+    size_t cells; /* how many the candidate's label is compared in, for correcting its ratios */
+    size_t rank;  /* 0 matters most: proven changes come first, and large ones before small */
     bool paired;
     bool throttled;                    /* both sides followed a schedule */
     struct metric_comparison *metrics; /* those that both sides know */
@@ -246,13 +107,19 @@ struct comparisons {
     size_t unmatched_count;
     bool across_cells; /* of a sweep with one arm */
     struct compare_options options;
-    bool flaws[FLAW_COUNT];   /* of these warnings, the list's and those of the compared runs */
     struct warnings warnings; /* the sides' own, and "mismatch", "small-sample", ... */
 };
 
 /* Compares each label with the first, cell by cell. Of a sweep with one arm, it compares each
  * cell with the first. */
 struct comparisons comparisons_of(const struct sides *sides, const struct compare_options *options);
+
+/* Whether the flaw is among these warnings, the list's or those of a compared run. */
+bool comparisons_have_flaw(const struct comparisons *comparisons, enum flaw flaw);
+
+/* Compares a metric between the comparison's sides. Returns false unless both know it. */
+bool compare_metric(const struct comparison *comparison, struct metric metric,
+                    const struct compare_options *options, struct metric_comparison *compared);
 
 /* NULL unless both sides know the metric. */
 const struct metric_comparison *comparison_metric(const struct comparison *comparison,

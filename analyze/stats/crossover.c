@@ -2,11 +2,6 @@
  * change of its sign is mostly noise, so a crossover needs a clear shift on each side of it. */
 #include "analyze/stats/comparisons.h"
 
-#include <stdlib.h>
-
-#include "alloc.h"
-#include "analyze/stats/metric.h"
-
 #define GRID_POINTS 25
 #define LOWEST_PERCENT 5
 #define HIGHEST_PERCENT 99.9
@@ -165,6 +160,5 @@ struct crossovers crossovers_find(const struct side *baseline, const struct side
             *APPEND(found.items, found.count) = locate(&runs, previous, point, marks[previous]);
         previous = point;
     }
-    compared_runs_free(&runs);
     return found;
 }

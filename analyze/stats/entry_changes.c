@@ -22,11 +22,9 @@ static struct entry_change compare_ratios(const struct comparison *comparison,
                                METRIC_PERCENTILE(MEASURE_LATENCY, 99)};
     for (size_t i = match->kind->is_script ? 0 : 1; i < COUNT_OF(metrics); i++) {
         metrics[i].of = match;
-        struct compared_runs runs =
-            compared_runs_of(comparison->baseline, comparison->candidate, metrics[i]);
-        if (runs.baseline_count > 0 && runs.candidate_count > 0)
-            *APPEND(change.metrics, change.metric_count) =
-                compare_metric(&runs, metrics[i], options, comparison->cells);
+        struct metric_comparison compared;
+        if (compare_metric(comparison, metrics[i], options, &compared))
+            *APPEND(change.metrics, change.metric_count) = compared;
     }
     return change;
 }
@@ -85,12 +83,9 @@ static struct entry_change compare_difference(const struct match *match, size_t 
 static size_t keep_with_entries(enum breakdown_by by, const struct run **runs, size_t count)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        struct breakdown breakdown = breakdown_of(runs[i], by);
-        if (breakdown.count > 0)
+    for (size_t i = 0; i < count; i++)
+        if (breakdown_of(runs[i], by).count > 0)
             runs[kept++] = runs[i];
-        xfree(breakdown.items);
-    }
     return kept;
 }
 

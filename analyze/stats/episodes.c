@@ -5,7 +5,6 @@
 
 #include "analyze/model/factor.h"
 #include "analyze/stats/estimate.h"
-#include "analyze/stats/metric.h"
 
 #define FEWEST_POINTS 4
 
@@ -276,11 +275,10 @@ static void join_neighbours(struct episodes *episodes)
 
 struct episodes episodes_find(const struct run *run)
 {
-    bool sampled = run->sampling.distributions_sampled && run->sampling.rate > 0;
     struct judge judge = {.run = run,
                           .points = series_whole(&run->points),
                           .throttled = run_is_throttled(run),
-                          .seen_share = sampled ? run->sampling.rate : 1,
+                          .seen_share = run_seen_share(run),
                           .usual_service_us = NAN};
     struct episodes episodes = {.judged = learn_usual(&judge)};
     if (episodes.judged) {

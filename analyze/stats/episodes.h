@@ -3,7 +3,6 @@
 #define PGTALLY_ANALYZE_STATS_EPISODES_H
 
 #include "analyze/model/run.h"
-#include "analyze/stats/estimate.h"
 
 /* ---- stalls.c ----
  * A run's bad moments. */
@@ -31,7 +30,7 @@ struct worst_points {
 struct worst_points worst_points_of(const struct run *run);
 
 /* ---- episodes.c ----
- * A run's slow stretches, and what was unusual in each. docs/episodes.md gives the rules. */
+ * A run's slow stretches. docs/episodes.md gives the rules. */
 
 #define MAX_EPISODES 1000
 #define MAX_EVIDENCE 5
@@ -67,6 +66,9 @@ struct episodes episodes_find(const struct run *run);
 /* The episode that overlaps the span, or NULL. */
 const struct episode *episodes_at(const struct episodes *episodes, struct span span);
 
+/* ---- evidence.c ----
+ * What was unusual in each episode. */
+
 /* Fills `moved` with the tracks worth drawing, and returns how many. Those that are evidence come
  * first, then others that left their usual level. Wait events are not among them. */
 size_t tracks_that_moved(const struct run *run, const struct episodes *episodes,
@@ -74,55 +76,5 @@ size_t tracks_that_moved(const struct run *run, const struct episodes *episodes,
 
 /* For episodes.c: gives each episode its evidence. `episodes` are still in time order. */
 void episodes_explain(const struct run *run, struct episodes *episodes);
-
-/* ---- evidence.c ----
- * What evidence.c and track_evidence.c share. Episodes are in time order throughout. */
-
-/* A slow server makes many figures move, so what can only be a cause comes before what may be an
- * effect. */
-enum strength {
-    NO_EVIDENCE = 0,
-    SIDE_ISSUE = 20, /* unusual, with no sign that backends felt it */
-    BUSIER = 30,     /* the server did more of something */
-    DISK_TRAFFIC = 40,
-    WAITING = 45,   /* says where the time went, but not why */
-    UNDER_WAY = 50, /* a checkpoint or an autovacuum was running */
-    CPU_QUEUE = 55,
-    DISK_DELAY = 60,
-    NEIGHBOUR = 70,
-    SAME_ONSET = 75, /* a checkpoint or an autovacuum began when the episode did */
-    BLOCKED = 90,
-    ABSENT = 100, /* the server or the runner was not there at all */
-};
-
-/* How often events of one kind come without an episode. */
-struct coincidence {
-    double under_way; /* the share of the time outside episodes in which one is */
-    double at_onset;  /* the chance that a moment there is close to the start of one */
-};
-
-struct inquiry {
-    const struct run *run;
-    const struct episodes *episodes;
-    double point_s;
-    struct usual *usuals; /* for each track, outside episodes */
-    struct coincidence coincidences[EVENT_KIND_COUNT];
-};
-
-double time_in_episodes_s(const struct episodes *episodes, struct span span);
-
-/* Keeps the strongest of each kind. */
-void evidence_offer(struct episode *episode, struct evidence evidence);
-
-/* Over the run's points, without those in the episodes. */
-struct usual usual_of_track(const struct run *run, const struct episodes *episodes,
-                            const struct track *track);
-
-/* Whether its mean over the span is far above the usual. False if the run has no such track. */
-bool track_has_risen(const struct inquiry *inquiry, const char *name, struct span span,
-                     double least_rise);
-
-/* Offers the run's track with this index, if it was unusual. */
-void weigh_track(const struct inquiry *inquiry, struct episode *episode, size_t index);
 
 #endif

@@ -50,9 +50,6 @@ struct mean mean_difference(struct mean a, struct mean b);
 /* Half the width of the 95% interval; NAN if the standard error is. */
 double mean_half_width(struct mean mean);
 
-/* The estimate that a mean of logarithms stands for. */
-struct estimate estimate_from_logs(struct mean logs);
-
 /* ---- ratio.c ----
  * Compares one metric between two sides, from one value a run. Pure functions. */
 
@@ -72,8 +69,7 @@ struct ratio_input {
     size_t candidate_count;
     bool paired; /* the counts are equal, and values with one index come from one round */
     bool higher_is_better;
-    double
-        baseline_resolution; /* the step that the values are rounded to; 0 if too fine to matter */
+    double baseline_resolution; /* the step that values are rounded to; 0 if too fine to matter */
     double candidate_resolution;
     double noise;  /* run-to-run deviation as a share, for a side of one run; 0 if unknown */
     double margin; /* a change within this share counts as none */
@@ -87,8 +83,7 @@ struct ratio {
     double worst_case;        /* the worst pair; else the worst run over the baseline's best */
     enum verdict verdict;
     enum verdict direction; /* the verdict if there were no margin: an equivalent side may differ */
-    struct estimate
-        corrected; /* widened, so that those of all cells hold together 19 times in 20 */
+    struct estimate corrected;      /* widened, so that all cells' hold together 19 times in 20 */
     enum verdict corrected_verdict; /* from that: the verdict, or else inconclusive */
     enum verdict corrected_direction;
     int runs_needed; /* a side, to settle an inconclusive verdict; 0 if that cannot be told */
@@ -102,7 +97,7 @@ const char *verdict_name(enum verdict verdict);
 /* ---- usual.c ----
  * What is usual among values of which some may be far out. Pure functions. */
 
-/* More would tell no more: take them evenly from a longer series. */
+/* This many values are enough for an estimate. Callers take them evenly from a longer series. */
 #define USUAL_MOST_VALUES 4000
 
 /* All are NAN if no value is known. */

@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "text.h"
-
 #define LOSSES_NAME "failed"
 
 static const char *skip_spaces(const char *text)
@@ -21,8 +19,7 @@ static double microseconds_in(const char *unit)
                                      : 0;
 }
 
-/* A time needs its unit, lest "p99<10" be meant as percent, and a signed number its percent sign.
- */
+/* A time needs its unit, since "p99<10" might mean percent. A signed number needs a "%". */
 static bool set_limit(struct gate *gate, double number, bool is_signed, const char *unit)
 {
     if (gate->kind == GATE_ON_LOSSES) {
@@ -76,18 +73,14 @@ bool gate_parse(const char *expression, struct gate *gate, struct error *error)
     return known;
 }
 
-static double attempted_count(const struct run *run)
-{
-    return run_lost_count(run) + fmax((double)run->counts.transactions, 0);
-}
-
 double gate_figure(const struct gate *gate, const struct run *run)
 {
     if (gate->kind != GATE_ON_LOSSES)
         return metric_value(run, gate->metric);
     bool known = run->counts.transactions != UNKNOWN &&
                  (run->counts.failed != UNKNOWN || run->counts.skipped != UNKNOWN);
-    return known && attempted_count(run) > 0 ? run_lost_count(run) / attempted_count(run) : NAN;
+    struct losses losses = losses_of(&run, 1);
+    return known && losses.attempted > 0 ? losses.share : NAN;
 }
 
 static double slack_of(const struct gate *gate, double value)
@@ -212,7 +205,8 @@ static void check_runs(struct objection *objection, const struct side *side)
                xformat("%s (%s) was aborted or cut short", run_title(run), source));
 }
 
-/* Flaws that are of no one side stand against all. `all` is NULL if nothing is compared. */
+/* A flaw that belongs to no particular side counts against every side. `all` is NULL if nothing is
+ * compared. */
 static void check_list(struct objection *objection, const struct sides *sides,
                        const struct comparisons *all)
 {
@@ -228,35 +222,23 @@ static void check_list(struct objection *objection, const struct sides *sides,
         object(objection, GATE_INCONCLUSIVE, gate_reason_of(warning), warning->message);
 }
 
-struct losses {
-    double lost;
-    double attempted;
-    double share;
-    struct mean across_runs;
-};
-
-/* Of no side, there are surely none. */
-static struct losses losses_of(const struct side *side)
+/* The mean of the runs' shares of lost transactions. Without a side, it is exactly 0. */
+static struct mean mean_lost_share(const struct side *side)
 {
-    struct losses losses = {.across_runs.freedom = 1};
     if (side == NULL)
-        return losses;
+        return (struct mean){.freedom = 1};
     double *shares = xcalloc(side->run_count, sizeof *shares);
-    for (size_t i = 0; i < side->run_count; i++) {
-        losses.lost += run_lost_count(side->runs[i]);
-        losses.attempted += attempted_count(side->runs[i]);
-        shares[i] = run_lost_count(side->runs[i]) / fmax(attempted_count(side->runs[i]), 1);
-    }
-    losses.share = side_lost_share(side);
-    losses.across_runs = mean_of(shares, side->run_count);
-    return losses;
+    for (size_t i = 0; i < side->run_count; i++)
+        shares[i] = losses_of(&side->runs[i], 1).share;
+    return mean_of(shares, side->run_count);
 }
 
 static void check_losses(struct objection *objection, const struct side *side,
                          const struct side *baseline)
 {
-    struct losses ours = losses_of(side);
-    struct losses theirs = losses_of(baseline);
+    struct losses ours = losses_of(side->runs, side->run_count);
+    struct losses theirs =
+        baseline != NULL ? losses_of(baseline->runs, baseline->run_count) : (struct losses){0};
     double excess = ours.share - theirs.share;
     /* Two sides that lose at one rate do not lose the very same number. */
     double chance = theirs.lost == 0
@@ -265,18 +247,15 @@ static void check_losses(struct objection *objection, const struct side *side,
                                    (1 / fmax(ours.attempted, 1) + 1 / theirs.attempted));
     if (excess <= chance)
         return;
-    struct mean difference = mean_difference(theirs.across_runs, ours.across_runs);
+    struct mean difference = mean_difference(mean_lost_share(baseline), mean_lost_share(side));
     bool is_clear = difference.value > mean_half_width(difference) ||
                     ours.share > 2 * theirs.share + NOTABLE_LOST_SHARE;
-    struct text detail = {0};
-    text_printf(
-        &detail, "%.3g%% of the transactions of %s%s%s failed, were skipped or never started",
-        100 * ours.share, side->label, side->cell->count > 0 ? " at " : "", side->cell_text);
-    if (baseline != NULL)
-        text_printf(&detail, ", against %.3g%% of the baseline's", 100 * theirs.share);
-    text_add(&detail, "; a gate such as 'failed<1%' sets an allowance");
+    const char *against =
+        baseline != NULL ? xformat(", against %.3g%% of the baseline's", 100 * theirs.share) : "";
     object(objection, is_clear ? GATE_FAILED : GATE_INCONCLUSIVE, "it lost transactions",
-           text_take(&detail));
+           xformat("%.3g%% of the transactions of %s failed, were skipped or never started%s; a "
+                   "gate such as 'failed<1%%' sets an allowance",
+                   100 * ours.share, side->title, against));
 }
 
 static bool sets_allowance(const struct gates *gates)

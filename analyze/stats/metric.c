@@ -59,21 +59,19 @@ bool percentiles_add(struct percentiles *percentiles, double percent, struct err
 
 bool percentiles_parse(const char *list, struct percentiles *percentiles, struct error *error)
 {
-    char *copy = xstrdup(list);
-    bool ok = true;
     percentiles->count = 0;
-    for (char *rest = copy, *item; ok && (item = strsep(&rest, ",")) != NULL;) {
+    for (char *rest = xstrdup(list), *item; (item = strsep(&rest, ",")) != NULL;) {
         double percent;
         item += strspn(item, " ");
-        if (parse_percent(item + (item[0] == 'p'), &percent))
-            ok = percentiles_add(percentiles, percent, error);
-        else
-            ok = FAIL(error,
-                      "\"%s\" is not a percentile; give numbers above 0 and up to 100, "
-                      "as in 50,99,99.9",
-                      item);
+        if (!parse_percent(item + (item[0] == 'p'), &percent))
+            return FAIL(error,
+                        "\"%s\" is not a percentile; give numbers above 0 and up to 100, "
+                        "as in 50,99,99.9",
+                        item);
+        if (!percentiles_add(percentiles, percent, error))
+            return false;
     }
-    return ok;
+    return true;
 }
 
 bool count_supports_percentile(uint64_t count, double percent)
@@ -200,23 +198,21 @@ bool metric_parse(const char *name, struct metric *metric, struct error *error)
         *metric = METRIC_OF(row);
         if (metric_has_measure(*metric))
             continue;
-        if (strcmp(name, metric_kinds[row].name) == 0) {
+        if (strcmp(name, metric_kinds[row].name) == 0)
             return true;
-        }
         text_printf(&names, "%s, ", metric_kinds[row].name);
     }
     double percent;
-    bool known = true;
     if (strcmp(statistic, "mean") == 0)
         *metric = METRIC_MEAN(measure);
     else if (statistic[0] == 'p' && parse_percent(statistic + 1, &percent))
         *metric = METRIC_PERCENTILE(measure, percent);
     else
-        known = FAIL(error,
-                     "\"%s\" is not a metric; give %smean or a percentile such as p99, "
-                     "the last two also after lag_, service_ or connect_",
-                     name, names.data);
-    return known;
+        return FAIL(error,
+                    "\"%s\" is not a metric; give %smean or a percentile such as p99, "
+                    "the last two also after lag_, service_ or connect_",
+                    name, names.data);
+    return true;
 }
 
 bool metric_equals(struct metric a, struct metric b)
@@ -257,10 +253,11 @@ double run_wal_bytes(const struct run *run)
 
 bool run_is_overloaded(const struct run *run)
 {
+    bool is_warned = run->warnings.flaws[FLAW_OVERLOADED];
     bool judged_itself = run->counts.never_started != UNKNOWN;
-    if (run->overloaded || judged_itself || run->coverage.only_script != UNKNOWN ||
+    if (is_warned || judged_itself || run->coverage.only_script != UNKNOWN ||
         run->counts.transactions == UNKNOWN)
-        return run->overloaded;
+        return is_warned;
     /* The schedule is random, and its count varies by its square root. */
     double due = factor_number(run, FACTOR_RATE) * run->coverage.duration_s;
     double done = (double)run->counts.transactions + fmax((double)run->counts.failed, 0);

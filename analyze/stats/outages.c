@@ -1,7 +1,5 @@
 #include "analyze/stats/review.h"
 
-#include "analyze/model/run.h"
-
 /* How much of the time before an outage sets the throughput to recover. */
 #define BASELINE_S 60
 

@@ -63,7 +63,7 @@ static void add_readings(struct spending *spending, const struct run *run,
     struct seam to = seam_at(run, read.end_s);
     for (size_t i = from.point; i < to.point; i++) {
         struct point point = series_at(&run->points, i);
-        double rate = track_mean(track, (struct span){point.start_s, point_end_s(point)});
+        double rate = track_mean(track, point_span(point));
         bool is_gap = point.partial && !(point.successes > 0) && i + 1 < run->points.count;
         if (is_gap)
             continue;

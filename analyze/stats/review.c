@@ -73,7 +73,7 @@ static void review_setup(struct run *run)
 
 static void review_rate(struct run *run)
 {
-    if (!run->overloaded && run_is_overloaded(run))
+    if (!run->warnings.flaws[FLAW_OVERLOADED] && run_is_overloaded(run))
         warnings_add(&run->warnings, WARNING_OVERLOADED,
                      "it reached %.0f tps of the %s that were scheduled, so its latencies mostly "
                      "show the backlog",
@@ -132,7 +132,7 @@ static char *gist_of(const struct warning *warning)
 struct warnings warnings_folded(const struct warnings *warnings)
 {
     struct name_index gists = {0};
-    size_t *gist_numbers = xcalloc(warnings->count + 1, sizeof *gist_numbers);
+    size_t *gist_numbers = xcalloc(warnings->count, sizeof *gist_numbers);
     size_t totals[WARNING_COUNT] = {0}, lines[WARNING_COUNT] = {0}, covered[WARNING_COUNT] = {0};
     for (size_t i = 0; i < warnings->count; i++) {
         gist_numbers[i] = name_index_add(&gists, gist_of(&warnings->items[i]));

@@ -8,16 +8,16 @@
 /* ---- review.c ----
  * Adds the warnings that come from looking at a run's figures rather than from reading them. */
 
-/* Adds "overloaded", "drift" and "stall" to each run that has earned them, and "small-sample" for
- * those of `percentiles` that too few values support. `percentiles` may be NULL. */
+/* Adds "assertions", "client-bound", "overloaded", "drift" and "stall" where they apply, and
+ * "small-sample" for those of `percentiles` that too few values support. `percentiles` may be NULL.
+ */
 void runs_review(struct runs *runs, const struct percentiles *percentiles);
 
 /* The warnings of all the results in one list, each starting with the name of its run. A warning
- * that several runs share appears once. The caller frees the list. */
+ * that several runs share appears once. */
 struct warnings runs_warnings(const struct runs *runs);
 
-/* For people: many warnings that say the same of different runs become one, with a count. The
- * caller frees the list. */
+/* For people: many warnings that say the same of different runs become one, with a count. */
 struct warnings warnings_folded(const struct warnings *warnings);
 
 /* ---- steady.c ----
@@ -51,8 +51,7 @@ struct outage {
 
 #define RECOVERED_SHARE 0.9
 
-/* In order of time; those that overlap, as of several shards, are one. The caller frees the array.
- */
+/* In order of time; those that overlap, as of several shards, are one. */
 struct outage *outages_find(const struct run *run, size_t *count);
 
 #endif

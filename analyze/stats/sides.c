@@ -1,25 +1,9 @@
-#include "analyze/stats/comparisons.h"
+#include "analyze/stats/sides.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/stats/metric.h"
 #include "text.h"
-
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(((const struct pair *)a)->name, ((const struct pair *)b)->name);
-}
-
-/* Equal cells get one number, in whatever order they name their factors. */
-static size_t number_cell(struct name_index *cells, const struct pairs *cell)
-{
-    struct pair *sorted = xcalloc(cell->count + 1, sizeof *sorted);
-    for (size_t i = 0; i < cell->count; i++)
-        sorted[i] = cell->items[i];
-    qsort(sorted, cell->count, sizeof *sorted, by_name);
-    return name_index_add(cells, pairs_text(&(struct pairs){sorted, cell->count}));
-}
 
 static void gather_sides(struct sides *sides, const struct runs *runs)
 {
@@ -28,16 +12,19 @@ static void gather_sides(struct sides *sides, const struct runs *runs)
     struct name_index places = {0};
     for (const struct run *run = runs->items; run < runs->items + runs->count; run++) {
         size_t label = name_index_add(&labels, run->label);
-        size_t cell = number_cell(&cells, &run->design.cell);
+        size_t cell = name_index_add(&cells, cell_key(run));
         size_t place = name_index_add(&places, composite_key("%zu %zu", label, cell));
         sides->planned |= run->design.sweep != NULL;
-        if (place >= sides->count)
+        if (place >= sides->count) {
+            char *text = pairs_text(&run->design.cell);
             *APPEND(sides->items, sides->count) =
                 (struct side){.label = run->label,
                               .cell = &run->design.cell,
-                              .cell_text = pairs_text(&run->design.cell),
+                              .cell_text = text,
+                              .title = xformat("%s%s%s", run->label, *text ? " at " : "", text),
                               .label_number = label,
                               .cell_number = cell};
+        }
         *APPEND(sides->items[place].runs, sides->items[place].run_count) = run;
     }
     sides->label_count = labels.count;
@@ -58,8 +45,7 @@ static void leave_out_incomplete(struct side *side, struct warnings *warnings)
             side->runs[kept++] = run;
         if (run_is_complete(run))
             continue;
-        char *name = run_title(run);
-        warnings_add(warnings, WARNING_INCOMPLETE, "%s is incomplete; %s", name,
+        warnings_add(warnings, WARNING_INCOMPLETE, "%s is incomplete; %s", run_title(run),
                      any_complete ? "it is left out in favour of the complete runs"
                                   : "its figures cover only what was recorded");
     }
@@ -75,15 +61,23 @@ static int by_cell_and_label(const void *left, const void *right)
     return (a->label_number > b->label_number) - (a->label_number < b->label_number);
 }
 
+/* Sorts the sides by cell, and numbers the cells from 0 without gaps. */
+static void renumber_cells(struct sides *sides)
+{
+    qsort(sides->by_cell, sides->count, sizeof(const struct side *), by_cell_and_label);
+    for (size_t i = 0, number = 0, previous = 0; i < sides->count; i++) {
+        struct side *side = &sides->items[sides->by_cell[i] - sides->items];
+        number += i > 0 && side->cell_number != previous;
+        previous = side->cell_number;
+        side->cell_number = number;
+    }
+}
+
 /* Orders the cells by the values of their first factor, then of their second, and so on. A cell
- * that lacks a factor comes first. Each side gets a key such as "cell 2 1", with the places of its
- * values. */
+ * that lacks a factor comes first. */
 static void number_cells_naturally(struct sides *sides)
 {
     struct name_index factors = sides_factors(sides);
-    struct text *keys = xcalloc(sides->count, sizeof *keys);
-    for (size_t i = 0; i < sides->count; i++)
-        text_add(&keys[i], "cell");
     for (size_t factor = 0; factor < factors.count; factor++) {
         const char *name = factors.names[factor];
         struct name_index values = {0};
@@ -91,31 +85,27 @@ static void number_cells_naturally(struct sides *sides)
             if (pairs_get(sides->items[i].cell, name) != NULL)
                 name_index_add(&values, pairs_get(sides->items[i].cell, name));
         values = name_index_sorted(&values);
-        for (size_t i = 0; i < sides->count; i++) {
-            const char *value = pairs_get(sides->items[i].cell, name);
-            text_printf(&keys[i], " %zu", value != NULL ? name_index_find(&values, value) + 1 : 0);
+        for (struct side *side = sides->items; side < sides->items + sides->count; side++) {
+            const char *value = pairs_get(side->cell, name);
+            side->cell_number = (factor > 0 ? side->cell_number * (values.count + 1) : 0) +
+                                (value != NULL ? name_index_find(&values, value) + 1 : 0);
         }
+        renumber_cells(sides);
     }
-    struct name_index cells = {0};
-    for (size_t i = 0; i < sides->count; i++)
-        name_index_add(&cells, keys[i].data);
-    cells = name_index_sorted(&cells);
-    for (size_t i = 0; i < sides->count; i++)
-        sides->items[i].cell_number = name_index_find(&cells, keys[i].data);
 }
 
 struct sides sides_group(const struct runs *runs)
 {
     struct sides sides = {.runs = runs};
     gather_sides(&sides, runs);
-    sides.by_cell = xcalloc(sides.count + 1, sizeof(const struct side *));
+    sides.by_cell = xcalloc(sides.count, sizeof(const struct side *));
     for (size_t i = 0; i < sides.count; i++) {
         leave_out_incomplete(&sides.items[i], &sides.warnings);
         sides.by_cell[i] = &sides.items[i];
     }
     if (!sides.planned)
         number_cells_naturally(&sides);
-    qsort(sides.by_cell, sides.count, sizeof(const struct side *), by_cell_and_label);
+    renumber_cells(&sides);
     return sides;
 }
 
@@ -150,7 +140,10 @@ static struct estimate estimate_across_runs(double *values, size_t count)
     }
     for (size_t i = 0; i < count; i++)
         values[i] = log(values[i]);
-    return estimate_from_logs(mean_of(values, count));
+    struct mean logs = mean_of(values, count);
+    double half_width = mean_half_width(logs);
+    return (struct estimate){exp(logs.value), exp(logs.value - half_width),
+                             exp(logs.value + half_width)};
 }
 
 struct estimate side_estimate(const struct side *side, struct metric metric)
@@ -165,28 +158,22 @@ struct estimate side_estimate(const struct side *side, struct metric metric)
             count++;
         }
     }
-    struct estimate estimate =
-        count == 1 ? within_estimate(knowing, metric) : estimate_across_runs(values, count);
-    return estimate;
+    return count == 1 ? within_estimate(knowing, metric) : estimate_across_runs(values, count);
 }
 
-/* Any run under a rate may end with a transaction or two just due. Those are not lost. */
-double run_lost_count(const struct run *run)
-{
-    return fmax((double)run->counts.failed, 0) + fmax((double)run->counts.skipped, 0) +
-           (run->overloaded ? fmax((double)run->counts.never_started, 0) : 0);
-}
-
-double side_lost_share(const struct side *side)
+struct losses losses_of(const struct run *const *runs, size_t count)
 {
     double lost = 0;
     double done = 0;
-    for (size_t i = 0; i < side->run_count; i++) {
-        const struct run *run = side->runs[i];
-        lost += run_lost_count(run);
-        done += fmax((double)run->counts.transactions, 0);
+    for (size_t i = 0; i < count; i++) {
+        const struct counts *counts = &runs[i]->counts;
+        lost += fmax((double)counts->failed, 0) + fmax((double)counts->skipped, 0);
+        /* Any run under a rate may end with a transaction or two just due. Those are not lost. */
+        if (runs[i]->warnings.flaws[FLAW_OVERLOADED])
+            lost += fmax((double)counts->never_started, 0);
+        done += fmax((double)counts->transactions, 0);
     }
-    return lost > 0 ? lost / (lost + done) : 0;
+    return (struct losses){lost, lost + done, lost > 0 ? lost / (lost + done) : 0};
 }
 
 bool side_never_succeeded(const struct side *side)
@@ -205,8 +192,8 @@ double side_active_backends(const struct side *side)
         const struct track *active = tracks_find(&side->runs[run]->tracks, TRACK_ACTIVE);
         for (size_t i = 0; active != NULL && i < active->count; i++) {
             struct reading reading = track_at(active, i);
-            sampled_s += reading.span.end_s - reading.span.start_s;
-            backend_s += reading.value * (reading.span.end_s - reading.span.start_s);
+            sampled_s += span_length_s(reading.span);
+            backend_s += reading.value * span_length_s(reading.span);
         }
     }
     return backend_s > 0 ? backend_s / sampled_s : NAN;
@@ -215,12 +202,13 @@ double side_active_backends(const struct side *side)
 bool side_is_client_bound(const struct side *side)
 {
     for (size_t i = 0; i < side->run_count; i++)
-        if (side->runs[i]->client_bound)
+        if (side->runs[i]->warnings.flaws[FLAW_CLIENT_BOUND] ||
+            side->runs[i]->capacity.client_is_limit)
             return true;
     return false;
 }
 
-bool side_is_overloaded(const struct side *side)
+static bool side_is_overloaded(const struct side *side)
 {
     for (size_t i = 0; i < side->run_count; i++)
         if (run_is_overloaded(side->runs[i]))
@@ -289,14 +277,7 @@ struct compared_runs compared_runs_of(const struct side *baseline, const struct 
     all.baseline = runs_knowing(baseline, metric, &all.baseline_count);
     all.candidate = runs_knowing(candidate, metric, &all.candidate_count);
     struct compared_runs pairs = shared_rounds(&all);
-    bool use_pairs = pairs.baseline_count >= 2;
-    compared_runs_free(use_pairs ? &all : &pairs);
-    return use_pairs ? pairs : all;
-}
-
-void compared_runs_free(struct compared_runs *runs)
-{
-    *runs = (struct compared_runs){0};
+    return pairs.baseline_count >= 2 ? pairs : all;
 }
 
 static size_t count_rounds(const struct side *side)
@@ -360,8 +341,8 @@ static size_t contest_of(struct name_index *contests, const struct side *side)
 static void mark_best(struct cell_table *table)
 {
     struct name_index contests = {0};
-    size_t *contest = xcalloc(table->count + 1, sizeof *contest);
-    struct cell_row **best = xcalloc(table->count + 1, sizeof(struct cell_row *));
+    size_t *contest = xcalloc(table->count, sizeof *contest);
+    struct cell_row **best = xcalloc(table->count, sizeof(struct cell_row *));
     for (size_t i = 0; i < table->count; i++) {
         struct cell_row *row = &table->rows[i];
         contest[i] = isnan(row->tps.value) ? SIZE_MAX : contest_of(&contests, row->side);

@@ -1,9 +1,5 @@
 #include "analyze/stats/episodes.h"
 
-#include <math.h>
-
-#include "alloc.h"
-
 /* How many points on each side of a gap set the rate that it is judged by. */
 #define NEIGHBOURS 60
 
@@ -37,8 +33,7 @@ static double gap_chance(struct stretch neighbours, double gap_s, double seen_sh
 /* The quieter side decides, so that the start of a slow phase is not taken for a stall. */
 static bool is_stall(const struct run *run, size_t first, size_t end, double gap_s)
 {
-    bool sampled = run->sampling.distributions_sampled && run->sampling.rate > 0;
-    double seen_share = sampled ? run->sampling.rate : 1;
+    double seen_share = run_seen_share(run);
     struct stretch series = series_whole(&run->points);
     size_t before = first < NEIGHBOURS ? first : NEIGHBOURS;
     size_t after = series.count - end < NEIGHBOURS ? series.count - end : NEIGHBOURS;
@@ -62,10 +57,9 @@ static bool was_waited_out(struct stretch series, size_t end, struct span gap)
 
 static void add_stall(struct stalls *stalls, struct span span)
 {
-    double length_s = span.end_s - span.start_s;
     *APPEND(stalls->items, stalls->count) = span;
-    stalls->total_s += length_s;
-    if (length_s > stalls->longest.end_s - stalls->longest.start_s)
+    stalls->total_s += span_length_s(span);
+    if (span_length_s(span) > span_length_s(stalls->longest))
         stalls->longest = span;
 }
 
@@ -78,9 +72,8 @@ struct stalls stalls_find(const struct run *run)
             end++;
         if (end == first)
             continue;
-        struct span gap = {stretch_at(series, first).start_s,
-                           point_end_s(stretch_at(series, end - 1))};
-        if (is_stall(run, first, end, gap.end_s - gap.start_s) &&
+        struct span gap = stretch_span(stretch_within(series, first, end - first));
+        if (is_stall(run, first, end, span_length_s(gap)) &&
             (!run->load.may_pause ||
              was_waited_out(series_all(&run->points), series.first + end, gap)))
             add_stall(&stalls, gap);

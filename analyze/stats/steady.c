@@ -1,10 +1,6 @@
 #include "analyze/stats/review.h"
 
-#include <stdlib.h>
-
-#include "alloc.h"
 #include "analyze/stats/episodes.h"
-#include "analyze/stats/estimate.h"
 
 #define MSER_BATCH_POINTS 5
 #define MSER_FEWEST_BATCHES 4
@@ -50,9 +46,7 @@ static bool head_stands_out(struct mean head, size_t head_count, struct mean res
 static bool has_other_trouble(struct stretch batch, double run_start_s,
                               const struct episodes *episodes)
 {
-    struct span span = {stretch_at(batch, 0).start_s,
-                        point_end_s(stretch_at(batch, batch.count - 1))};
-    const struct episode *episode = episodes_at(episodes, span);
+    const struct episode *episode = episodes_at(episodes, stretch_span(batch));
     return episode != NULL && (episode->span.start_s > run_start_s ||
                                (episode->evidence_count > 0 && episode->evidence[0].event != NULL));
 }

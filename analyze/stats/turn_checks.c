@@ -1,9 +1,5 @@
 #include "analyze/stats/comparisons.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "text.h"
 
 /* What writing a page is taken to cost: 8 kB at 200 MB a second. */
@@ -12,7 +8,7 @@
 #define NOTABLE_EFFECT 0.005
 #define SMALL_DIFFERENCE 0.05
 
-/* Means over a side's runs. A share is of the arm's own time. */
+/* Means over a side's rounds. A share is of the arm's own time. */
 struct idle_work {
     double cpu_share; /* NAN if it was not measured */
     double disk_share;
@@ -37,8 +33,9 @@ static struct idle_work idle_work_of(const struct side *side)
         double idle_part = 1 - 1 / (double)turns->arms;
         work.cpu_share += turns->idle_cpu_s / turns->duration_s / runs;
         work.disk_share += pages * idle_part * PAGE_WRITE_S / turns->duration_s / runs;
-        work.pages += pages / runs;
-        work.autovacuums += fmax(count_to_double(turns->autovacuums), 0) / runs;
+        work.pages += pages / (double)turns->rounds / runs;
+        work.autovacuums +=
+            fmax(count_to_double(turns->autovacuums), 0) / (double)turns->rounds / runs;
     }
     return work;
 }
@@ -60,22 +57,23 @@ void turns_check_idle_arms(const struct comparison *comparison, struct warnings 
     double disk = 2 * (candidate.disk_share - baseline.disk_share);
     double vacuums = candidate.autovacuums - baseline.autovacuums;
     double enough = fmax(NOTABLE_EFFECT, fabs(log(headline->ratio.estimate.value)) / 2);
-    struct text work = {0};
+    const char *work = NULL;
     double excess = 0; /* the candidate's */
     if (fabs(cpu) >= enough) {
         excess = cpu;
-        text_printf(&work, "used %.1f%% of a processor outside its turns, against %.1f%%",
-                    100 * fmax(candidate.cpu_share, baseline.cpu_share),
-                    100 * fmin(candidate.cpu_share, baseline.cpu_share));
+        work = xformat("used %.1f%% of a processor outside its turns, against %.1f%%",
+                       100 * fmax(candidate.cpu_share, baseline.cpu_share),
+                       100 * fmin(candidate.cpu_share, baseline.cpu_share));
     } else if (fabs(disk) >= enough) {
         excess = disk;
-        text_printf(&work, "wrote %.0f pages a round in the background, against %.0f",
+        work =
+            xformat("wrote %.0f pages a round in the background, against %.0f",
                     fmax(candidate.pages, baseline.pages), fmin(candidate.pages, baseline.pages));
     } else if (isnan(cpu) && fabs(vacuums) >= 0.5 && finds_a_difference(headline)) {
         excess = vacuums;
-        text_printf(&work, "ran autovacuum %.1f times a round, against %.1f",
-                    fmax(candidate.autovacuums, baseline.autovacuums),
-                    fmin(candidate.autovacuums, baseline.autovacuums));
+        work = xformat("ran autovacuum %.1f times a round, against %.1f",
+                       fmax(candidate.autovacuums, baseline.autovacuums),
+                       fmin(candidate.autovacuums, baseline.autovacuums));
     }
     if (excess != 0)
         warnings_add(
@@ -83,7 +81,7 @@ void turns_check_idle_arms(const struct comparison *comparison, struct warnings 
             "the server of %s %s for %s. Turns give it that time for free and charge it to "
             "its rival, which could make or hide the difference; confirm with long runs "
             "without --turn",
-            excess > 0 ? comparison->candidate_name : comparison->baseline_name, work.data,
+            excess > 0 ? comparison->candidate_name : comparison->baseline_name, work,
             excess > 0 ? comparison->baseline_name : comparison->candidate_name);
 }
 
@@ -105,5 +103,5 @@ bool turns_may_show_code_placement(const struct comparison *comparison)
         pairs_get(&comparison->candidate->runs[0]->provenance.server_build, "sha256");
     return headline != NULL && took_turns(comparison->baseline) && finds_a_difference(headline) &&
            fabs(headline->ratio.estimate.value - 1) < SMALL_DIFFERENCE &&
-           (ours == NULL || theirs == NULL || strcmp(ours, theirs) != 0);
+           (ours == NULL || !same_text(ours, theirs));
 }

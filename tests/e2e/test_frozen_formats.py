@@ -7,6 +7,7 @@ import csv
 import json
 import re
 import shutil
+from pathlib import Path
 from statistics import geometric_mean, mean
 
 import pytest
@@ -123,6 +124,26 @@ def test_tracks():
         assert float(exported[7][name]) == pytest.approx(float(recorded[number]), abs=1e-4), name
     # From server-stats.txt: "sample 7000 8000 10 169976 0 0" and "sample 3000 4000 10 ... 1:20".
     assert (exported[7]["wal_bytes_per_s"], exported[3]["wait:Lock:relation"]) == ("169976", "2")
+
+
+def test_merged_generators_share_the_wal_of_their_server():
+    lines = (RELEASE_1_1 / "tracks/server-stats.txt").read_text().splitlines()
+    wal_bytes = sum(int(line.split()[4]) for line in lines if line.startswith("sample "))
+    for name in "ab":
+        shutil.copytree(RELEASE_1_1 / "tracks", name)
+    merged = summary("--merge", "a", "b")
+    # The first 2 ms were not sampled, and stand for 32 bytes. The last reading, which ends 1 ms
+    # after the run, counts in full.
+    assert merged["wal_bytes_per_transaction"] * 2 * 194 == pytest.approx(wal_bytes + 32, abs=1)
+
+
+def test_a_report_cautions_that_the_client_limited_a_capacity():
+    for name in "ab":
+        manifest = shutil.copytree(RELEASE_1_1 / "capacity", Path(name)) / "sweep.json"
+        manifest.write_text(manifest.read_text().replace('"client_is_limit": false',
+                                                         '"client_is_limit": true'))
+    pgtally("report", "a=a", "b=b", "-o", "page.html")
+    assert "some runs were limited by the client" in Path("page.html").read_text()
 
 
 def test_a_lock_and_a_checkpoint():

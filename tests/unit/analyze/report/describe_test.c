@@ -90,7 +90,7 @@ static void the_cell_table_marks_its_cells(void **state)
     pairs_set(&add_run(&runs, "a", 200, 0)->design.cell, "client", "1");
     struct run *busy = add_run(&runs, "a", 500, 0);
     pairs_set(&busy->design.cell, "client", "8");
-    busy->client_bound = true;
+    warnings_add(&busy->warnings, WARNING_CLIENT_BOUND, "it was busy");
     struct sides sides = sides_group(&runs);
     struct document document = {0};
     describe_cells(&document, &sides, &PERCENTILES_IN_OVERVIEW);

@@ -113,7 +113,8 @@ static void one_arm_compares_its_cells(void **state)
     for (int round = 1; round <= 3; round++) {
         factor_set_count(add_round(&fixture, "a", "1", round, 100 << round), FACTOR_CLIENT, 1);
         factor_set_count(add_round(&fixture, "a", "4", round, 400 << round), FACTOR_CLIENT, 4);
-        add_round(&fixture, "a", "9", round, 300)->client_bound = true;
+        warnings_add(&add_round(&fixture, "a", "9", round, 300)->warnings, WARNING_CLIENT_BOUND,
+                     "it was busy");
     }
     const struct comparison *comparison = compare(&fixture);
     assert_string_equal(comparison->candidate_name, "client=4");

@@ -5,7 +5,8 @@
 #include "analyze/readers/reader.h"
 #include "analyze/stats/comparisons.h"
 
-static const struct turn_taking calm = {.arms = 2, .duration_s = 2, .idle_cpu_s = 0.001};
+static const struct turn_taking calm = {
+    .arms = 2, .rounds = 1, .duration_s = 2, .idle_cpu_s = 0.001};
 
 struct checked {
     char warning[400]; /* empty if there is none */
@@ -61,7 +62,7 @@ static void test_idle_work_matters_only_against_the_difference(void **state)
 static void test_a_remote_server_is_judged_by_its_counts(void **state)
 {
     (void)state;
-    struct turn_taking remote = {.arms = 2, .duration_s = 2, .idle_cpu_s = NAN};
+    struct turn_taking remote = {.arms = 2, .rounds = 1, .duration_s = 2, .idle_cpu_s = NAN};
     assert_string_equal(check(remote, 1.02, "aa").warning, "");
     remote.pages_written = 3000;
     assert_contains(check(remote, 1.02, "aa").warning, "b wrote 3000 pages");
@@ -69,6 +70,19 @@ static void test_a_remote_server_is_judged_by_its_counts(void **state)
     remote.autovacuums = 1;
     assert_contains(check(remote, 1.02, "aa").warning, "b ran autovacuum");
     assert_string_equal(check(remote, 1.001, "aa").warning, "");
+}
+
+static void test_the_totals_of_merged_rounds_are_given_per_round(void **state)
+{
+    (void)state;
+    struct turn_taking merged = {
+        .arms = 2, .rounds = 4, .duration_s = 8, .idle_cpu_s = NAN, .pages_written = 12000};
+    assert_contains(check(merged, 1.02, "aa").warning, "b wrote 3000 pages a round");
+    merged.pages_written = UNKNOWN;
+    merged.autovacuums = 6;
+    assert_contains(check(merged, 1.02, "aa").warning, "autovacuum 1.5 times a round");
+    merged.autovacuums = 1;
+    assert_string_equal(check(merged, 1.02, "aa").warning, "");
 }
 
 static void test_code_placement_explains_only_small_differences_of_two_programs(void **state)
@@ -93,6 +107,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_idle_work_matters_only_against_the_difference),
         cmocka_unit_test(test_a_remote_server_is_judged_by_its_counts),
+        cmocka_unit_test(test_the_totals_of_merged_rounds_are_given_per_round),
         cmocka_unit_test(test_code_placement_explains_only_small_differences_of_two_programs),
         cmocka_unit_test(test_turns_against_an_ordinary_run_are_a_mismatch),
     };

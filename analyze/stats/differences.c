@@ -1,13 +1,16 @@
-/* Warns of runs that did different work. */
-#include <stdlib.h>
+/* Finds how runs were set up differently: first in their factors, then in the server's settings. */
+#include "analyze/stats/sides.h"
+
 #include <string.h>
 
-#include "analyze/stats/comparisons.h"
 #include "text.h"
 
 /* Measured lengths never agree exactly. */
 #define DURATION_TOLERANCE 0.1
 #define DURATION_TOLERANCE_S 1.0
+
+#define VERSION "server_version"
+#define MAX_FLAGS_LENGTH 60
 
 static bool lengths_agree(const struct run *a, const struct run *b)
 {
@@ -83,8 +86,8 @@ static bool add_difference(struct text *list, const struct run *a, const struct 
     return true;
 }
 
-/* The runs that stand for their side, so that not every pair need be tried. Two values may agree
- * though they are not the same, as an unstated rate does with any other, but not three. */
+/* Up to three runs with distinct values of a factor, which are compared in place of all the side's
+ * runs. Two would not do, since an unstated rate agrees with any other rate. */
 struct witnesses {
     const struct run *runs[3]; /* any may be NULL */
 };
@@ -151,6 +154,120 @@ static struct text list_differences(const struct side *a, const struct side *b,
             compare_factor(&list, a, b, name);
     }
     return list;
+}
+
+/* The version, then every fact of the build and every setting that a run of either side recorded.
+ */
+static struct name_index setting_names(const struct side *a, const struct side *b)
+{
+    struct name_index names = {0};
+    name_index_add(&names, VERSION);
+    for (size_t i = 0; i < a->run_count + b->run_count; i++) {
+        const struct run *run = i < a->run_count ? a->runs[i] : b->runs[i - a->run_count];
+        for (size_t j = 0; j < run->provenance.server_build.count; j++)
+            name_index_add(&names, run->provenance.server_build.items[j].name);
+        for (size_t j = 0; j < run->provenance.server_settings.count; j++)
+            if (!setting_is_location(run->provenance.server_settings.items[j].name))
+                name_index_add(&names, run->provenance.server_settings.items[j].name);
+    }
+    return names;
+}
+
+static bool is_build_fact(const struct side *side, const char *name)
+{
+    for (size_t i = 0; i < side->run_count; i++)
+        if (pairs_get(&side->runs[i]->provenance.server_build, name) != NULL)
+            return true;
+    return false;
+}
+
+/* The distinct values that a setting or a fact of the build has in the runs that tell it. */
+static struct name_index setting_values(const struct side *side, const char *name, bool of_build)
+{
+    struct name_index values = {0};
+    for (size_t i = 0; i < side->run_count; i++) {
+        const struct run *run = side->runs[i];
+        const char *value = strcmp(name, VERSION) == 0 ? run->provenance.server_version
+                            : of_build ? pairs_get(&run->provenance.server_build, name)
+                                       : setting_value(run, name);
+        if (value != NULL)
+            name_index_add(&values, value);
+    }
+    return values;
+}
+
+/* NULL for nothing but the default. */
+static char *word_values(const struct name_index *values)
+{
+    if (values->count == 1 && strcmp(values->names[0], DEFAULT_SETTING) == 0)
+        return NULL;
+    struct text text = {0};
+    for (size_t i = 0; i < values->count; i++)
+        text_printf(&text, "%s%s", i > 0 ? " or " : "", values->names[i]);
+    return text_take(&text);
+}
+
+/* pg_config puts each flag in quotes. Where a build was installed is no difference. */
+static char *flags_not_in(const char *flags, const char *others)
+{
+    struct text list = {0};
+    for (const char *flag = strchr(flags, '\''), *end; flag && (end = strchr(flag + 1, '\''));
+         flag = strchr(end + 1, '\'')) {
+        size_t length = (size_t)(end - flag) + 1;
+        if (memmem(others, strlen(others), flag, length) != NULL ||
+            strncmp(flag, "'--prefix=", strlen("'--prefix=")) == 0)
+            continue;
+        if (list.length > 0 && list.length + length > MAX_FLAGS_LENGTH) {
+            text_add(&list, " ...");
+            break;
+        }
+        text_printf(&list, "%s%.*s", list.length > 0 ? " " : "", (int)length - 2, flag + 1);
+    }
+    return list.length > 0 ? text_take(&list) : xstrdup("-");
+}
+
+/* Cuts long facts of a build down to what tells them apart. False if nothing does. */
+static bool shorten(struct setting_change *change)
+{
+    char *before = change->baseline, *after = change->candidate;
+    if (before == NULL || after == NULL)
+        return true;
+    if (strcmp(change->name, "configure") == 0) {
+        change->baseline = flags_not_in(before, after);
+        change->candidate = flags_not_in(after, before);
+    } else if (strcmp(change->name, "sha256") == 0 && !strchr(before, ' ') && !strchr(after, ' ')) {
+        change->baseline = xformat("%.12s", before);
+        change->candidate = xformat("%.12s", after);
+    } else {
+        return true;
+    }
+    return strcmp(change->baseline, change->candidate) != 0;
+}
+
+/* This runs for every side and every comparison, so it frees its indexes. */
+struct setting_change *setting_changes(const struct side *baseline, const struct side *candidate,
+                                       size_t *count)
+{
+    struct setting_change *changes = NULL;
+    *count = 0;
+    struct name_index names = setting_names(baseline, candidate);
+    for (size_t i = 0; i < names.count; i++) {
+        bool of_build =
+            is_build_fact(baseline, names.names[i]) || is_build_fact(candidate, names.names[i]);
+        struct name_index before = setting_values(baseline, names.names[i], of_build);
+        struct name_index after = setting_values(candidate, names.names[i], of_build);
+        if (before.count > 0 && after.count > 0 &&
+            (before.count + after.count > 2 || strcmp(before.names[0], after.names[0]) != 0)) {
+            struct setting_change change = {xstrdup(names.names[i]), word_values(&before),
+                                            word_values(&after)};
+            if (shorten(&change))
+                *APPEND(changes, *count) = change;
+        }
+        name_index_free(&before);
+        name_index_free(&after);
+    }
+    name_index_free(&names);
+    return changes;
 }
 
 void mismatches_within(const struct side *side, const char *name, const struct words *pooled,
