@@ -251,7 +251,7 @@ static bool read_unknown_file(struct search *search, const struct part *part)
     struct argument_result *result = &search->results[part->input->argument];
     bool has_failed = sniffed->failure != NULL;
     if ((was_named(part) || has_failed) && sniffed->problem == NULL && source_opens_quickly(file) &&
-        !is_source_code_name(file->name, strlen(file->name)) && holds_summary(file)) {
+        !has_gnuplot_name(file) && holds_summary(file)) {
         struct part output = *part;
         output.reader = &saved_output_reader;
         return call_reader(search, &output, NULL);
@@ -467,21 +467,29 @@ static bool read_incidental(struct search *search)
     return true;
 }
 
-/* A note with "tps = 100" may be a result after all, so the user is told that it was not read. */
+/* A note with "tps = 100" may be a result after all, and an export may be of a run that is not
+ * here. No gate passes without them, unless a file of that kind would be passed over anyway. */
 static bool read_last_resorts(struct search *search)
 {
     for (size_t i = 0; i < search->inputs->argument_count; i++)
         search->results[i].needs_last_resorts = !search->results[i].has_runs;
     for (size_t i = 0; i < search->last_resorts.count; i++) {
         const struct part *part = &search->last_resorts.items[i];
-        if (search->results[part->input->argument].needs_last_resorts) {
+        const struct argument_result *result = &search->results[part->input->argument];
+        bool is_export = has_role(part, ROLE_INCIDENTAL);
+        bool is_outranked = is_export && (result->incidental_reader == NULL ||
+                                          reader_precedes(result->incidental_reader, part->reader));
+        if (result->needs_last_resorts) {
             if (!call_reader(search, part, NULL))
                 return false;
-        } else if (!has_role(part, ROLE_INCIDENTAL)) {
-            warnings_add(&search->runs->warnings, WARNING_LEFT_OUT,
-                         "%s was taken for a note, since it has a rounded tps and no other line of "
-                         "pgbench's; name the file to have it read",
-                         part->files[0]->path);
+        } else if (!is_outranked &&
+                   !pattern_rules_out(search->inputs->pattern, part->files[0]->path)) {
+            warnings_add(&search->runs->warnings, WARNING_LEFT_OUT_UNASKED,
+                         "%s was taken for %s; name the file to have it read, or move it away",
+                         part->files[0]->path,
+                         is_export ? "an export of the runs beside it"
+                                   : "a note, since it has a rounded tps and no other line of "
+                                     "pgbench's");
         }
     }
     return true;

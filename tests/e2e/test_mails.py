@@ -398,6 +398,33 @@ def test_a_typed_tps_is_a_run_only_if_named_or_alone(name, text):
     assert summary("results")["tps"] == 100
 
 
+def gate_with_a_slow_run(name, text, inputs=("a", "b")):
+    """Compares equal sides, which pass the gate, after adding a file to the second."""
+    for side in "ab":
+        Path(side).mkdir()
+        for run in range(3):
+            Path(side, f"{run}.txt").write_text(tps(500 + run + (side == "b") / 2))
+    pgtally("compare", *inputs, "--gate", "tps>-5%")
+    Path("b", name).write_text(text)
+    return pgtally("compare", *inputs, "--gate", "tps>-5%", status=4)
+
+
+@pytest.mark.parametrize("name, inputs", [("slow.txt", ("a", "b")), ("slow.gp", ("a", "b")),
+                                          ("slow.patch", ("a=a/*", "b=b/*"))])
+def test_no_gate_passes_without_a_rounded_result(name, inputs):
+    printed = gate_with_a_slow_run(name, "Tuesday\ntps = 250.31\n", inputs)
+    assert f"{name} was taken for a note" in printed.stderr
+    assert summary(Path("b", name))["tps"] == 250.31
+
+
+@pytest.mark.parametrize("name, before", [("slow.plt", "plot this\n"),
+                                          ("slow.txt", "tps = 100\n" + "compiling\n" * 20000)],
+                         ids=["named as a script", "beyond the head"])
+def test_a_printed_result_is_never_taken_for_a_note(name, before):
+    gate_with_a_slow_run(name, before + tps(250))
+    assert 250 in [run["tps"] for run in summaries("b")]
+
+
 def test_partial_quotes_in_a_results_folder_are_runs():
     results_folder(a_eml="I get\n> " + tps(600), b_eml="> tps = 700.250000\n",
                    c_eml="> number of clients: 8\n> tps = 800\n")
@@ -423,5 +450,6 @@ def test_our_own_interval_log_does_not_replace_the_input_that_it_was_made_of():
         "timestamp,latency_ms\n" + "".join(f"{1700000000 + i},5\n" for i in range(10)))
     Path("results/export.hlog").write_text(pgtally("export", "hlog", "results/list.csv").stdout)
     assert summary("results")["kind"] == "latency-list"
+    assert "export.hlog was taken for an export" in pgtally("summary", "results").stderr
     Path("results/list.csv").unlink()
     assert summary("results")["transactions"] == 10

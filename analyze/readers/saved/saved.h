@@ -142,10 +142,9 @@ struct saved_scanner {
  * and a patch to source code give nothing. */
 void saved_scanner_add(struct saved_scanner *scanner, const struct line *line);
 
-/* Whether a file of this name holds a script or source code. */
-bool is_source_code_name(const char *name, size_t length);
+bool has_gnuplot_name(const struct source *file);
 
-/* Whether the file has such a name and was found in a folder, rather than named by the user. */
+/* Whether the file is named as source code is, and was found in a folder. */
 bool is_source_code(const struct sniffing *sniffing);
 
 enum likeness saved_output_sniff(struct sniffing *sniffing);

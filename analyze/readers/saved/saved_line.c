@@ -2,6 +2,7 @@
 #include "analyze/readers/saved/saved.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <jansson.h>
 #include <math.h>
 #include <string.h>
@@ -347,18 +348,22 @@ static void hand_over_forms(const struct saved_scanner *scanner, const char *tex
     }
 }
 
-bool is_source_code_name(const char *name, size_t length)
+static bool is_source_code_name(const char *name, size_t length)
 {
-    static const char *const endings[] = {".c",     ".h",   ".cpp", ".go",      ".rs",   ".java",
-                                          ".js",    ".py",  ".pl",  ".pm",      ".rb",   ".sh",
-                                          ".bash",  ".awk", ".R",   ".po",      ".sgml", ".diff",
-                                          ".patch", ".gp",  ".gpi", ".gnuplot", ".plt"};
+    static const char *const endings[] = {".c",  ".h",  ".cpp",  ".go",   ".rs",   ".java", ".js",
+                                          ".py", ".pl", ".pm",   ".rb",   ".sh",   ".bash", ".awk",
+                                          ".R",  ".po", ".sgml", ".diff", ".patch"};
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         size_t size = strlen(endings[i]);
         if (length > size && memcmp(name + length - size, endings[i], size) == 0)
             return true;
     }
     return false;
+}
+
+bool has_gnuplot_name(const struct source *file)
+{
+    return fnmatch("*.@(gp|gpi|gnuplot|plt)", file->name, FNM_EXTMATCH) == 0;
 }
 
 bool is_source_code(const struct sniffing *sniffing)
@@ -526,10 +531,12 @@ enum likeness saved_output_sniff(struct sniffing *sniffing)
     if (is_source_code(sniffing))
         return LIKENESS_NONE;
     struct glance glance = glance_at(sniffing->head, sniffing->length);
-    const char *name = sniffing->source->name;
-    bool may_be_typed = glance.has_result && !glance.has_printed_figure;
-    if (may_be_typed && is_source_code_name(name, strlen(name))) {
-        sniffing->refusal = xstrdup("is a script by its name, so its \"tps =\" is no result");
+    /* pgbench's own lines may follow beyond the head of a long file. */
+    bool may_be_typed =
+        glance.has_result && !glance.has_printed_figure && sniffing->length < HEAD_BYTES;
+    if (may_be_typed && has_gnuplot_name(sniffing->source) &&
+        memmem(sniffing->head, sniffing->length, "plot", strlen("plot")) != NULL) {
+        sniffing->refusal = xstrdup("is a script for gnuplot, so its \"tps =\" is no result");
         return LIKENESS_NONE;
     }
     sniffing->is_last_resort = may_be_typed;
