@@ -53,8 +53,8 @@ struct distribution distribution_of(const struct moments *moments, struct histog
 static double stated_us(const struct stated_percentiles *stated, double percent)
 {
     for (size_t i = 0; i < stated->count; i++)
-        if (fabs(stated->percents[i] - percent) < 1e-9)
-            return stated->values_us[i];
+        if (fabs(stated->items[i].percent - percent) < 1e-9)
+            return stated->items[i].value_us;
     return NAN;
 }
 

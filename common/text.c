@@ -66,7 +66,7 @@ void text_clear(struct text *text)
 char *text_take(struct text *text)
 {
     text_add(text, "");
-    char *string = text->data;
+    char *string = xrealloc(text->data, text->length + 1, 1);
     *text = (struct text){0};
     return string;
 }

@@ -149,14 +149,16 @@ void moments_merge(struct moments *into, const struct moments *from);
 double moments_mean_us(const struct moments *moments);
 double moments_stddev_us(const struct moments *moments);
 
-#define MAX_STATED_PERCENTILES 8
+struct stated_percentile {
+    double percent;
+    double value_us;
+};
 
 /* Percentiles that were printed, where there is no histogram to take others from. Zero is none. */
 struct stated_percentiles {
     uint64_t total; /* of the values that they are of; 0 if not known */
+    struct stated_percentile *items;
     size_t count;
-    double percents[MAX_STATED_PERCENTILES];
-    double values_us[MAX_STATED_PERCENTILES];
 };
 
 /* A figure that the input cannot tell is NAN; without percentiles, the histogram is empty. */

@@ -26,7 +26,7 @@ void text_vprintf(struct text *text, const char *format, va_list arguments);
 /* Empties the text and keeps its memory. */
 void text_clear(struct text *text);
 
-/* Hands the string to the caller and leaves the text empty. */
+/* Hands the string to the caller, without its spare room, and leaves the text empty. */
 char *text_take(struct text *text) NEVER_NULL;
 void text_free(struct text *text);
 

@@ -52,6 +52,7 @@ struct placing {
 static void number_planned_sides(struct placing *placing)
 {
     struct name_index sides = {0};
+    memory_context_open();
     for (size_t i = 0; i < placing->runs->count; i++) {
         struct run *run = &placing->runs->items[i];
         for (size_t j = 0; j < placing->runs->pooled.count; j++)
@@ -60,6 +61,7 @@ static void number_planned_sides(struct placing *placing)
             number_key(&sides, composite_key("%s %s", run->label, pairs_text(&run->design.cell)));
     }
     placing->side_count = sides.count;
+    memory_context_close();
 }
 
 /* What the run's scripts were, beyond the workload's name; NULL if nothing more is known. */
@@ -202,6 +204,7 @@ static void fill_cells(const struct placing *placing)
 static void number_repeats(struct runs *runs)
 {
     struct name_index names = {0};
+    memory_context_open();
     size_t *name_of = xcalloc(runs->count, sizeof *name_of);
     for (size_t i = 0; i < runs->count; i++) {
         runs->items[i].design.repeat = 0;
@@ -211,6 +214,7 @@ static void number_repeats(struct runs *runs)
     for (size_t i = 0; i < runs->count; i++)
         if (names.uses[name_of[i]] == 1)
             runs->items[i].design.repeat = 0;
+    memory_context_close();
 }
 
 void cells_assign(struct runs *runs)

@@ -95,16 +95,18 @@ static struct subfolders find_subfolders(const struct runs *runs, const struct i
 static bool repeat_a_setup(const struct runs *runs, const struct subfolders *subfolders)
 {
     struct name_index setups = {0}, setups_by_folder = {0};
-    for (size_t i = 0; subfolders->names.count > 0 && i < runs->count; i++) {
+    bool repeats = false;
+    memory_context_open();
+    for (size_t i = 0; subfolders->names.count > 0 && i < runs->count && !repeats; i++) {
         const char *setup = "";
         for (const struct factor_kind *kind = factor_kinds; kind->name != NULL; kind++)
             setup = composite_key("%s %s", setup, factor_evident(&runs->items[i], kind->name));
         size_t number = name_index_add(&setups, setup);
         number_key(&setups_by_folder, composite_key("%zu %zu", number, subfolders->of_run[i]));
-        if (setups_by_folder.count > setups.count)
-            return true;
+        repeats = setups_by_folder.count > setups.count;
     }
-    return false;
+    memory_context_close();
+    return repeats;
 }
 
 void factor_from_subfolders(struct runs *runs, const struct inputs *inputs)

@@ -50,10 +50,10 @@ static char *folder_and_ending(const struct source *file)
 
 void result_names_add(struct result_names *results, const struct source *file)
 {
-    name_index_add(&results->shapes, name_without_numbers(file));
+    number_key(&results->shapes, name_without_numbers(file));
     char *ending = folder_and_ending(file);
     if (ending != NULL)
-        name_index_add(&results->endings, ending);
+        number_key(&results->endings, ending);
 }
 
 /* An empty stderr.txt beside the results is good news. */

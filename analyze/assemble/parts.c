@@ -303,6 +303,7 @@ static size_t find_older_threads(const struct candidate *files, size_t count)
             break;
         earliest_s = early_s < earliest_s ? early_s : earliest_s;
     }
+    xfree(latest_s);
     return older;
 }
 

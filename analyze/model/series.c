@@ -70,7 +70,8 @@ void column_store(struct column *column, size_t count, size_t index, double valu
 
 void column_free(struct column *column)
 {
-    xfree(column->values);
+    if (column->storage != STORED_ONCE)
+        xfree(column->values);
     *column = (struct column){0};
 }
 

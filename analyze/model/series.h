@@ -26,8 +26,10 @@ enum column_storage {
 /* Zero is the empty column. Its owner keeps the count. */
 struct column {
     enum column_storage storage;
-    double constant;
-    void *values;
+    union {
+        double constant; /* while it is STORED_ONCE */
+        void *values;
+    };
 };
 
 static inline double column_integer(uint32_t value, uint32_t unknown)
@@ -55,8 +57,8 @@ void column_store(struct column *column, size_t count, size_t index, double valu
 /* Sets one of `count` values, or appends one if `index` is `count`. */
 static inline void column_set(struct column *column, size_t count, size_t index, double value)
 {
-    bool is_constant = value == column->constant || (isnan(value) && isnan(column->constant));
-    if (column->storage != STORED_ONCE || !is_constant)
+    if (column->storage != STORED_ONCE ||
+        !(value == column->constant || (isnan(value) && isnan(column->constant))))
         column_store(column, count, index, value);
 }
 

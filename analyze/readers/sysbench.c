@@ -121,9 +121,11 @@ static void report_totals(struct sysbench_reader *reader, double count, struct r
                      "%s: the histogram is left out, since it holds %" PRIu64 " of %.0f events",
                      reader->path, reader->histogram.total, count);
     }
-    if (latency->histogram.total == 0 && printed[SB_PERCENT] > 0 && printed[SB_PERCENT] <= 100)
-        latency->stated = (struct stated_percentiles){
-            (uint64_t)count, 1, {printed[SB_PERCENT]}, {1000 * printed[SB_PERCENTILE_MS]}};
+    if (latency->histogram.total == 0 && printed[SB_PERCENT] > 0 && printed[SB_PERCENT] <= 100) {
+        latency->stated.total = (uint64_t)count;
+        *APPEND(latency->stated.items, latency->stated.count) =
+            (struct stated_percentile){printed[SB_PERCENT], 1000 * printed[SB_PERCENTILE_MS]};
+    }
     /* The extremes have two decimals, so the histogram knows those of fast events better. */
     if (latency->histogram.total > 0 && !(latency->min_us >= 500))
         latency->min_us =

@@ -128,8 +128,11 @@ static void read_scripts(const json_t *scripts, struct description *description,
  * that key in `path`. */
 static const json_t *follow_path(const json_t *object, const char **path)
 {
-    for (const char *dot; (dot = strchr(*path, '.')) != NULL; *path = dot + 1)
-        object = json_object_get(object, xstrndup(*path, (size_t)(dot - *path)));
+    for (const char *dot; (dot = strchr(*path, '.')) != NULL; *path = dot + 1) {
+        char key[64];
+        snprintf(key, sizeof key, "%.*s", (int)(dot - *path), *path);
+        object = json_object_get(object, key);
+    }
     return object;
 }
 

@@ -218,6 +218,7 @@ bool gather_block(void *context, const struct tally_block *block)
 
 static struct distribution take_distribution(struct tally *tally, enum measure measure)
 {
+    histogram_shrink(&tally->histograms[measure]);
     return distribution_of(&tally->moments[measure], &tally->histograms[measure]);
 }
 

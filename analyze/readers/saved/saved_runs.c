@@ -236,6 +236,8 @@ static struct printed_run *list_runs(const struct printed_file *file, size_t *co
             list[(*count)++] =
                 (struct printed_run){file->series[i].line_number, 0, NULL, &file->series[i]};
     qsort(list, *count, sizeof *list, by_place_in_file);
+    xfree(pairs.series_of_summary);
+    xfree(pairs.summary_of_series);
     return list;
 }
 
@@ -374,6 +376,7 @@ bool printed_file_report(struct printed_file *file, const struct input_options *
     if (kept == 0)
         return fail_for_lack_of_runs(file, error);
     label_runs(printed, &runs->items[runs->count - kept], kept);
+    xfree(printed);
     for (size_t i = 0; i < file->failure_count; i++)
         warnings_add(&runs->warnings, WARNING_FAILED_RUN, "%s, line %" PRId64 ": a run failed: %s",
                      file->source, file->failures[i].line_number, file->failures[i].text);

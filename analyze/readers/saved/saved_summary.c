@@ -46,10 +46,10 @@ static void take_percentile(struct own_lines *own, struct pattern_match match)
     double percent = match.numbers[0];
     for (int column = 0; column < own->column_count; column++) {
         struct stated_percentiles *stated = &own->measures[own->columns[column]].stated;
-        if (stated->count == MAX_STATED_PERCENTILES || !pattern_match(" #", match.rest, &match))
+        if (!pattern_match(" #", match.rest, &match))
             return;
-        stated->percents[stated->count] = percent;
-        stated->values_us[stated->count++] = match.numbers[0] * 1000;
+        *APPEND(stated->items, stated->count) =
+            (struct stated_percentile){percent, match.numbers[0] * 1000};
     }
 }
 
