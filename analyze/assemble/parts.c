@@ -319,7 +319,7 @@ static struct span time_written(const struct candidate *files, size_t count)
     struct runs runs = {0};
     struct error found_again_later;
     struct span span = {NAN, NAN};
-    if (part.reader->read(&request, &runs, &found_again_later)) {
+    if (part.reader != NULL && part.reader->read(&request, &runs, &found_again_later)) {
         for (const struct run *run = runs.items; run < runs.items + runs.count; run++) {
             double start_s = count_to_double(run->coverage.start_unix_us) / US_PER_S;
             double rows = count_to_double(run->sampling.rows);
