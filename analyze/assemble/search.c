@@ -55,18 +55,23 @@ static bool was_named(const struct part *part)
     return part->files[0]->parent == NULL && !part->input->is_match;
 }
 
+static bool goes_on_to_summary(void *found, const struct line *line, struct error *error)
+{
+    (void)error;
+    *(bool *)found =
+        strstr(line->text, "progress:") == NULL &&
+        (strstr(line->text, "tps") != NULL || strstr(line->text, "processed") != NULL) &&
+        saved_output_recognise(line->text, line->length);
+    return !*(bool *)found;
+}
+
 /* Whether a file has a summary anywhere in it, as opposed to -P lines alone. */
 static bool holds_summary(const struct source *file)
 {
-    struct line_reader *lines = lines_open(file);
     bool found = false;
-    for (struct line line; !found && lines_next(lines, &line);)
-        found = strstr(line.text, "progress:") == NULL &&
-                (strstr(line.text, "tps") != NULL || strstr(line.text, "processed") != NULL) &&
-                saved_output_recognise(line.text, line.length);
-    bool cut;
+    const char *cut;
     struct error found_again_later;
-    lines_close(lines, &cut, &found_again_later);
+    lines_feed(file, goes_on_to_summary, &found, &cut, &found_again_later);
     return found;
 }
 

@@ -9,13 +9,10 @@
 #include <zlib.h>
 #endif
 
-#include "analyze/io/io.h"
 #include "analyze/io/layer.h"
 
 #define MAX_COMPRESSION_LAYERS 4
 #define INPUT_BYTES 65536
-#define WRONG_CHECKSUM "the gzip checksum is wrong, so the data is corrupt"
-#define CORRUPT "the gzip data is corrupt"
 
 enum step {
     STEP_MORE,
@@ -138,8 +135,10 @@ static void continue_member(struct gzip_stream *gzip)
     enum step step = inflate_some(gzip);
     if (step == STEP_MEMBER_ENDED)
         gzip->in_member = false;
-    else if (step != STEP_MORE)
-        stream_end(stream, STREAM_DAMAGED, step == STEP_CORRUPT ? CORRUPT : WRONG_CHECKSUM);
+    else if (step == STEP_CORRUPT)
+        stream_end(stream, STREAM_DAMAGED, "the gzip data is corrupt");
+    else if (step == STEP_WRONG_CHECKSUM)
+        stream_end(stream, STREAM_DAMAGED, "the gzip checksum is wrong, so the data is corrupt");
     else if (starved && gzip->inflater.avail_out == room && stream->below->state == STREAM_DAMAGED)
         stream_end_as_below(stream);
     else if (starved && gzip->inflater.avail_out == room)

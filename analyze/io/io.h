@@ -26,10 +26,6 @@ size_t stream_read(struct stream *stream, void *buffer, size_t size);
  * the next call on the stream. */
 size_t stream_peek(struct stream *stream, size_t size, const char **bytes);
 
-/* Appends all that is left. Fails, without naming the file, unless the stream is whole and holds
- * at most `limit` bytes. */
-bool stream_read_all(struct stream *stream, size_t limit, struct text *text, struct error *error);
-
 /* Discards up to `size` bytes and tells how many there were. */
 uint64_t stream_skip(struct stream *stream, uint64_t size);
 
@@ -45,9 +41,6 @@ double stream_done_share(const struct stream *stream);
 /* Whether its bytes are a file's as they lie on disk, with nothing to undo. */
 bool stream_is_plain_file(const struct stream *stream);
 
-/* A stream of these very bytes, which must outlive it. */
-struct stream *stream_of_bytes(const void *bytes, size_t length) NEVER_NULL;
-
 /* Accepts NULL. */
 void stream_close(struct stream *stream);
 
@@ -57,10 +50,7 @@ void stream_close(struct stream *stream);
  * An archive is a folder. Nothing is ever unpacked to disk: opening a member reads its archive
  * again. Files that open quickly may be read by several threads at once; others by one. */
 
-/* Archives within archives, and folders within folders. */
-#define MAX_ARCHIVE_DEPTH 8
 #define MAX_FOLDER_DEPTH 100
-#define MAX_ARCHIVE_MEMBERS 100000
 
 struct source {
     char *name; /* the last component of the path */
@@ -99,16 +89,21 @@ const struct source *source_find(const struct source *folder, const char *path);
  * cannot be opened gives a damaged stream. The caller closes it. */
 struct stream *source_open(const struct source *file) NEVER_NULL;
 
+/* Closes a stream of the file. Fails, naming the file, if the stream is damaged. If its compressed
+ * data or its archive ended early, `cut` is set to the file's path; it is otherwise left alone. */
+bool source_close(const struct source *file, struct stream *stream, const char **cut,
+                  struct error *error);
+
+/* Reads a file into an empty text. Fails, without naming the file, unless it is whole and holds at
+ * most `limit` bytes. */
+bool source_read_all(const struct source *file, size_t limit, struct text *text,
+                     struct error *error);
+
 /* False for a member that can be reached only by decompressing or receiving all before it. */
 bool source_opens_quickly(const struct source *file);
 
 /* False for what came through a pipe too long ago to be read again. */
 bool source_can_reopen(const struct source *file);
-
-/* ---- compression.c ---- */
-
-/* Undoes whatever compression the content shows, if any. Takes over the stream. */
-struct stream *stream_decompressed(struct stream *stream) NEVER_NULL;
 
 /* ---- lines.c ----
  * Lines of text as people save them: LF, CRLF or CR; UTF-8 or UTF-16; with or without a BOM; and
@@ -175,17 +170,11 @@ static inline size_t blank_length(const char *at, const char *end)
  * with which exports of fixed width are padded. */
 size_t line_clean(const struct line *line, char tab, char *cleaned, size_t size);
 
-struct line_reader;
-
-/* The file must outlive the reader. One thread at a time. */
-struct line_reader *lines_open(const struct source *file) NEVER_NULL;
-
-/* Gives the next line, which ends in a NUL and is valid until the next call. False at the end or on
- * failure: lines_close tells which. */
-bool lines_next(struct line_reader *reader, struct line *line);
-
-/* Frees the reader. Fails, naming the file, if it met damage or a line over MAX_LINE_BYTES.
- * Otherwise `cut` tells whether the compressed stream or archive ended early. */
-bool lines_close(struct line_reader *reader, bool *cut, struct error *error);
+/* Gives each line of a file to `take`, until that fails. The line ends in a NUL, and is valid only
+ * during the call. Also fails, naming the file, at damage or at a line over MAX_LINE_BYTES. `cut`
+ * is as for source_close. */
+typedef bool line_taker(void *context, const struct line *line, struct error *error);
+bool lines_feed(const struct source *file, line_taker *take, void *context, const char **cut,
+                struct error *error);
 
 #endif

@@ -4,9 +4,12 @@
 
 #include "analyze/io/io.h"
 
-/* ---- Layer ----
+/* ---- stream.c ----
  * What it takes to write a kind of stream. Streams stack: a file, gzip above it, a tar member above
  * that. Files and pipes are at the bottom. */
+
+/* The size of a buffer on the stack through which bytes are passed. */
+#define SCRATCH_BYTES 32768
 
 struct stream_type {
     /* Gives at least one byte, calls stream_end, or both. */
@@ -38,6 +41,9 @@ void stream_end(struct stream *stream, enum stream_state state, const char *form
 /* Ends the stream as the one below has ended. */
 void stream_end_as_below(struct stream *stream);
 
+/* A stream of these very bytes, which must outlive it. */
+struct stream *stream_of_bytes(const void *bytes, size_t length) NEVER_NULL;
+
 /* A stream that is damaged from the start. It owns `below`, which may be NULL. */
 struct stream *stream_of_problem(struct stream *below, const char *problem) NEVER_NULL;
 
@@ -64,6 +70,11 @@ bool pipe_can_restart(const struct pipe *pipe);
 
 /* Reads from the pipe's start. One thread at a time for all streams of a pipe. */
 struct stream *stream_of_pipe(struct pipe *pipe) NEVER_NULL;
+
+/* ---- compression.c ---- */
+
+/* Undoes whatever compression the content shows, if any. Takes over the stream. */
+struct stream *stream_decompressed(struct stream *stream) NEVER_NULL;
 
 /* ---- archive.c ----
  * All that needs libarchive: tar and zip archives, and xz, zstd and bzip2. In a build without it,

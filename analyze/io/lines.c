@@ -159,53 +159,27 @@ size_t line_clean(const struct line *line, char tab, char *cleaned, size_t size)
     return used;
 }
 
-struct line_reader {
-    const struct source *file;
-    int64_t too_long_line; /* its number, or 0 */
-    struct line_walk walk; /* over `block` */
-    struct block_reader blocks;
+bool lines_feed(const struct source *file, line_taker *take, void *context, const char **cut,
+                struct error *error)
+{
+    struct stream *stream = stream_as_text(source_open(file));
+    struct block_reader blocks = {.stream = stream};
     char block[2 * MAX_LINE_BYTES];
-};
-
-struct line_reader *lines_open(const struct source *file)
-{
-    /* Clearing the buffers would cost more than reading a small file. */
-    struct line_reader *reader = xrealloc(NULL, 1, sizeof *reader);
-    memset(reader, 0, offsetof(struct line_reader, blocks.rest));
-    reader->file = file;
-    reader->blocks.stream = stream_as_text(source_open(file));
-    return reader;
-}
-
-bool lines_next(struct line_reader *reader, struct line *line)
-{
-    struct line_walk *walk = &reader->walk;
-    struct block_reader *blocks = &reader->blocks;
-    if (walk->at == walk->end && !blocks->ended) {
-        size_t length = blocks_next(blocks, reader->block, sizeof reader->block);
-        walk->at = reader->block;
-        walk->end = walk->at + length + (blocks->ended ? blocks->rest_length : 0);
-    }
-    if (!line_walk_next(walk, line)) {
-        reader->too_long_line = blocks->line_too_long ? walk->number + 1 : 0;
-        return false;
-    }
-    reader->block[line->text + line->length - reader->block] = '\0';
-    reader->too_long_line = line->length > MAX_LINE_BYTES ? line->number : 0;
-    return reader->too_long_line == 0;
-}
-
-bool lines_close(struct line_reader *reader, bool *cut, struct error *error)
-{
-    struct stream *stream = reader->blocks.stream;
-    const char *path = reader->file->path;
+    struct line_walk walk = {0};
     bool ok = true;
-    *cut = stream_state(stream) == STREAM_CUT;
-    if (stream_state(stream) == STREAM_DAMAGED)
-        ok = FAIL(error, "%s: %s", path, stream_problem(stream));
-    else if (reader->too_long_line > 0)
-        ok = FAIL(error, "%s, line %" PRId64 ": " LINE_TOO_LONG, path, reader->too_long_line);
-    stream_close(stream);
-    xfree(reader);
-    return ok;
+    bool too_long = false;
+    while (ok && !too_long && !blocks.ended) {
+        size_t length = blocks_next(&blocks, block, sizeof block);
+        walk.at = block;
+        walk.end = block + length + (blocks.ended ? blocks.rest_length : 0);
+        for (struct line line; ok && !too_long && line_walk_next(&walk, &line);) {
+            block[line.text + line.length - block] = '\0';
+            too_long = line.length > MAX_LINE_BYTES;
+            ok = too_long || take(context, &line, error);
+        }
+    }
+    if (ok && (too_long || blocks.line_too_long))
+        ok = FAIL(error, "%s, line %" PRId64 ": " LINE_TOO_LONG, file->path,
+                  walk.number + !too_long);
+    return source_close(file, stream, cut, error) && ok;
 }

@@ -13,6 +13,9 @@
 #include "collections.h"
 #include "units.h"
 
+#define MAX_ARCHIVE_DEPTH 8
+#define MAX_ARCHIVE_MEMBERS 100000
+
 /* With none of `problem`, `bytes`, `pipe` and `archive`, the source is at its path on disk. */
 struct origin {
     char *problem; /* why it cannot be read at all */
@@ -80,7 +83,7 @@ static struct source *find_child(const struct source *folder, const char *name, 
     return number != SIZE_MAX ? folder->origin->by_name[number] : NULL;
 }
 
-/* It takes the place of one with the same name, as when an archive is unpacked. */
+/* The new child replaces any with the same name, as it would when an archive is unpacked. */
 static struct source *add_child(struct source *folder, const char *name, size_t length)
 {
     const char *slash = strcmp(folder->path, "/") == 0 ? "" : "/";
@@ -133,14 +136,19 @@ static void source_sort(struct source *folder)
         source_sort(folder->children[i]);
 }
 
+static void keep_bytes(struct origin *origin, const void *bytes, size_t length)
+{
+    origin->bytes = xcalloc(length, 1);
+    origin->length = length;
+    if (length > 0)
+        memcpy(origin->bytes, bytes, length);
+}
+
 struct source *source_add_bytes(struct source *folder, const char *path, const void *bytes,
                                 size_t length)
 {
     struct source *file = source_add(folder, path);
-    file->origin->bytes = xcalloc(length, 1);
-    file->origin->length = length;
-    if (length > 0)
-        memcpy(file->origin->bytes, bytes, length);
+    keep_bytes(file->origin, bytes, length);
     source_sort(folder);
     return file;
 }
@@ -235,6 +243,32 @@ struct stream *source_open(const struct source *file)
     return stream_decompressed(stream_of_file(file->path));
 }
 
+bool source_close(const struct source *file, struct stream *stream, const char **cut,
+                  struct error *error)
+{
+    if (stream_state(stream) == STREAM_CUT)
+        *cut = file->path;
+    bool ok = stream_state(stream) != STREAM_DAMAGED ||
+              FAIL(error, "%s: %s", file->path, stream_problem(stream));
+    stream_close(stream);
+    return ok;
+}
+
+bool source_read_all(const struct source *file, size_t limit, struct text *text,
+                     struct error *error)
+{
+    struct stream *stream = source_open(file);
+    char scratch[SCRATCH_BYTES];
+    do
+        text_add_bytes(text, scratch, stream_read(stream, scratch, sizeof scratch));
+    while (stream_state(stream) == STREAM_OPEN && text->length <= limit);
+    bool ok = text->length > limit
+                  ? FAIL(error, "it is larger than %s bytes", format_count((int64_t)limit).text)
+                  : stream->state == STREAM_WHOLE || FAIL(error, "%s", stream->problem);
+    stream_close(stream);
+    return ok;
+}
+
 bool source_opens_quickly(const struct source *file)
 {
     const struct origin *origin = file->origin;
@@ -280,8 +314,7 @@ static void keep_if_small(struct scan *scan, struct origin *origin, struct strea
     size_t length = stream_peek(archive, (size_t)most + 1, &bytes);
     if (archive->state != STREAM_WHOLE)
         return;
-    origin->bytes = memcpy(xcalloc(length, 1), bytes, length);
-    origin->length = length;
+    keep_bytes(origin, bytes, length);
     scan->kept_bytes += length;
 }
 
@@ -310,9 +343,8 @@ static struct source *add_link(struct source *folder, const struct member *link)
     const struct origin *from = target->origin;
     file->origin->archive = folder;
     file->origin->ordinal = from->ordinal;
-    file->origin->length = from->length;
     if (from->bytes != NULL)
-        file->origin->bytes = memcpy(xcalloc(from->length, 1), from->bytes, from->length);
+        keep_bytes(file->origin, from->bytes, from->length);
     return file;
 }
 
@@ -355,7 +387,7 @@ static bool scan_file(struct scan *scan, struct source *file, struct stream *str
         return true;
     }
     file->is_folder = true;
-    file->origin->is_seekable = stream->file_size >= 0;
+    file->origin->is_seekable = stream_is_plain_file(stream);
     struct stream *archive = archive_open(stream);
     bool ok =
         ++scan->archive_depth <= MAX_ARCHIVE_DEPTH

@@ -4,15 +4,12 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "analyze/io/layer.h"
-#include "units.h"
 
-#define SCRATCH_BYTES 32768
 #define PEEKED_FILE_BYTES 4096
 
 void *stream_new(const struct stream_type *type, size_t size, struct stream *below)
@@ -92,21 +89,6 @@ bool stream_starts_with(struct stream *stream, const char *magic, size_t length)
 {
     const char *head;
     return stream_peek(stream, length, &head) == length && memcmp(head, magic, length) == 0;
-}
-
-bool stream_read_all(struct stream *stream, size_t limit, struct text *text, struct error *error)
-{
-    char scratch[SCRATCH_BYTES];
-    size_t total = 0;
-    size_t length;
-    do {
-        length = stream_read(stream, scratch, sizeof scratch);
-        total += length;
-        if (total > limit)
-            return FAIL(error, "it is larger than %s bytes", format_count((int64_t)limit).text);
-        text_add_bytes(text, scratch, length);
-    } while (length == sizeof scratch);
-    return stream->state == STREAM_WHOLE || FAIL(error, "%s", stream->problem);
 }
 
 uint64_t stream_skip(struct stream *stream, uint64_t size)

@@ -1,9 +1,5 @@
 #include "analyze/readers/parsing.h"
 
-#include <stdlib.h>
-
-#include "alloc.h"
-
 static void add_to_squares(struct durations *durations, uint64_t high, uint64_t low)
 {
     durations->squares_high +=

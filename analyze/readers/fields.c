@@ -6,14 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "error.h"
-
 #define MAX_DIGITS 18
-
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
 
 /* Takes the fields of a line one by one. A table follows RFC 4180: only the delimiter separates
  * fields, and a quoted field may go on in the next line. In a row of a log, blanks separate fields

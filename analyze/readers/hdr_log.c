@@ -364,7 +364,7 @@ static bool read_hdr_log(const struct read_request *request, struct runs *runs, 
                                 .run = hdr_run_none()};
     size_t first = runs->count;
     const char *cut = NULL;
-    bool ok = reader_feed_lines(request->files[0], take_line, &reader, &cut, error) &&
+    bool ok = lines_feed(request->files[0], take_line, &reader, &cut, error) &&
               (isnan(reader.run.first_s) || finish_run(&reader, error)) &&
               (runs->count > first ||
                FAIL(error, "%s: the interval log has no whole interval", reader.path));

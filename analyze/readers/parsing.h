@@ -2,15 +2,14 @@
 #ifndef PGTALLY_ANALYZE_READERS_PARSING_H
 #define PGTALLY_ANALYZE_READERS_PARSING_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
 #include "analyze/io/io.h"
 #include "analyze/model/run.h"
-#include "collections.h"
-#include "histogram.h"
-#include "text.h"
+
+/* Unlike isdigit, it needs no table, which matters in the loops over rows. */
+static inline bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
 
 /* ---- fields.c ----
  * Splits the rows of logs and tables into fields, and reads those of logs. */
@@ -106,9 +105,8 @@ bool pattern_match(const char *pattern, const char *text, struct pattern_match *
 
 struct timestamp {
     int64_t unix_us;
-    int32_t offset_s; /* of the zone that it was read in, east of UTC */
-    bool
-        zone_assumed; /* it has no zone, or a name such as CST, so it was read as local time (TZ) */
+    int32_t offset_s;  /* of the zone that it was read in, east of UTC */
+    bool zone_assumed; /* it has no zone, or a name such as CST, so it was read as local time */
 };
 
 /* Takes "2026-01-31 14:02:11.5 CET" or "2026-01-31T14:02+01:00" from the start of the text; the
@@ -127,6 +125,9 @@ struct time_range {
 };
 
 void time_range_add(struct time_range *range, struct timestamp timestamp);
+
+/* What a run with a known start covers, in seconds of Unix time. */
+struct span unix_span_of(const struct run *run);
 
 /* Whether a file's times overlap the run. If not, it gives the run a warning that names the likely
  * cause: the time zone, or a run whose clock is not Unix time. */
@@ -230,7 +231,7 @@ struct table_visitor {
 };
 
 /* Gives `begin` the layout, and `take` each row from the first on, fillers and later headers too.
- * Errors name the file; `take` has to name it itself. `cut` is as for reader_feed_lines. */
+ * Errors name the file; `take` has to name it itself. `cut` is as for source_close. */
 bool table_read(const struct source *file, const struct table_visitor *visitor, const char **cut,
                 struct error *error);
 

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "units.h"
-
 #define READER_ADDRESS(reader) &(reader),
 static const struct reader *const readers[] = {EACH_READER(READER_ADDRESS)};
 
@@ -112,21 +110,6 @@ bool reader_run(const struct reader *reader, const struct read_request *request,
         reader->read(&first, &whole, error) && read_each(reader, request, &whole, runs, error);
     runs_free(&whole);
     return ok;
-}
-
-bool reader_feed_lines(const struct source *file, line_taker *take, void *context, const char **cut,
-                       struct error *error)
-{
-    struct line_reader *lines = lines_open(file);
-    bool taken = true;
-    for (struct line line; taken && lines_next(lines, &line);)
-        taken = take(context, &line, error);
-    bool is_cut;
-    if (!lines_close(lines, &is_cut, error) || !taken)
-        return false;
-    if (is_cut)
-        *cut = file->path;
-    return true;
 }
 
 void reader_note_cut(struct runs *runs, size_t first, const char *cut)

@@ -134,12 +134,6 @@ char *reader_names(void) NEVER_NULL;
 bool reader_run(const struct reader *reader, const struct read_request *request, struct runs *runs,
                 struct error *error);
 
-/* Gives each line of a file to `take`, until that fails. If the file's compressed data ends early,
- * `cut` is set to its path; it is otherwise left alone. */
-typedef bool line_taker(void *context, const struct line *line, struct error *error);
-bool reader_feed_lines(const struct source *file, line_taker *take, void *context, const char **cut,
-                       struct error *error);
-
 /* Marks the runs from `first` on as incomplete, unless `cut` is NULL. */
 void reader_note_cut(struct runs *runs, size_t first, const char *cut);
 

@@ -130,11 +130,8 @@ bool sweep_dir_read(const struct sweep_dir *dir, struct runs *runs, struct error
 static bool read_manifest(const struct source *folder, struct text *manifest, struct error *error)
 {
     const struct source *file = source_find(folder, SWEEP_MANIFEST_NAME);
-    struct stream *stream = source_open(file);
-    bool ok = stream_read_all(stream, SWEEP_MAX_MANIFEST_BYTES, manifest, error) ||
-              FAIL_IN(error, "%s", file->path);
-    stream_close(stream);
-    return ok;
+    return source_read_all(file, SWEEP_MAX_MANIFEST_BYTES, manifest, error) ||
+           FAIL_IN(error, "%s", file->path);
 }
 
 static enum likeness sniff_sweep(struct sniffing *sniffing)

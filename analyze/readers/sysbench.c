@@ -380,7 +380,7 @@ static bool read_sysbench_output(const struct read_request *request, struct runs
     forget_run(&reader);
     const char *cut = NULL;
     bool ok =
-        reader_feed_lines(request->files[0], take_line, &reader, &cut, error) &&
+        lines_feed(request->files[0], take_line, &reader, &cut, error) &&
         finish_run(&reader, error) &&
         (runs->count > reader.first_run ||
          FAIL(error, "%s: found neither sysbench's totals nor its interval lines", reader.path));

@@ -396,7 +396,7 @@ bool table_read(const struct source *file, const struct table_visitor *visitor, 
                 struct error *error)
 {
     struct table_reading reading = {.visitor = visitor, .path = file->path};
-    bool ok = reader_feed_lines(file, take_line, &reading, cut, error) &&
+    bool ok = lines_feed(file, take_line, &reading, cut, error) &&
               (reading.layout.row_count > 0 || end_head(&reading, error));
     if (ok && reading.row.in_quotes && *cut == NULL)
         ok = fail_in_quotes(&reading, error);

@@ -27,9 +27,9 @@ static const struct {
     {"PST", -480}, {"AKDT", -480}, {"AKST", -540}, {"HST", -600},
 };
 
-static bool is_digit(const char *at, const char *end)
+static bool at_digit(const char *at, const char *end)
 {
-    return at < end && *at >= '0' && *at <= '9';
+    return at < end && is_digit(*at);
 }
 
 static bool take_char(const char **at, const char *end, char c)
@@ -41,7 +41,7 @@ static bool take_char(const char **at, const char *end, char c)
 
 static bool take_number(const char **at, const char *end, int digits, int most, int *value)
 {
-    for (*value = 0; digits > 0 && is_digit(*at, end); digits--)
+    for (*value = 0; digits > 0 && at_digit(*at, end); digits--)
         *value = *value * 10 + *(*at)++ - '0';
     return digits == 0 && *value <= most;
 }
@@ -50,8 +50,8 @@ static bool take_number(const char **at, const char *end, int digits, int most, 
 static int64_t take_fraction(const char **at, const char *end)
 {
     int64_t millionths = 0;
-    if (is_digit(*at + 1, end) && (take_char(at, end, '.') || take_char(at, end, ',')))
-        for (int64_t place = 100000; is_digit(*at, end); place /= 10)
+    if (at_digit(*at + 1, end) && (take_char(at, end, '.') || take_char(at, end, ',')))
+        for (int64_t place = 100000; at_digit(*at, end); place /= 10)
             millionths += (*(*at)++ - '0') * place;
     return millionths;
 }
@@ -65,7 +65,7 @@ static bool take_offset(const char **text, const char *end, int32_t *offset_s)
     int minutes = 0;
     if (!(west || take_char(&at, end, '+')) || !take_number(&at, end, 2, 15, &hours))
         return false;
-    if (is_digit(at + 1, end) && (take_char(&at, end, ':') || is_digit(at, end)) &&
+    if (at_digit(at + 1, end) && (take_char(&at, end, ':') || at_digit(at, end)) &&
         !take_number(&at, end, 2, 59, &minutes))
         return false;
     *offset_s = (hours * HOUR_S + minutes * 60) * (west ? -1 : 1);
@@ -160,7 +160,7 @@ const char *timestamp_take(const char *at, const char *end, struct timestamp *ti
 static bool parse_unix_time(const char *at, const char *end, struct timestamp *timestamp)
 {
     uint64_t whole = 0;
-    for (int digits = 0; digits < 19 && is_digit(at, end); digits++)
+    for (int digits = 0; digits < 19 && at_digit(at, end); digits++)
         whole = whole * 10 + (uint64_t)(*at++ - '0');
     uint64_t millionths = (uint64_t)take_fraction(&at, end);
     uint64_t per_s = 1;
@@ -247,14 +247,19 @@ static const char *explain_miss(const struct time_range *range, struct span file
         format_zone(offset_s).text, format_zone(offset_s + lead_s).text);
 }
 
+struct span unix_span_of(const struct run *run)
+{
+    double start_s = (double)run->coverage.start_unix_us / US_PER_S + run->coverage.from_s;
+    return (struct span){start_s, start_s + fmax(run->coverage.duration_s, 0)};
+}
+
 bool time_range_meets_run(const struct time_range *range, const char *path, struct run *run)
 {
-    const struct coverage *coverage = &run->coverage;
     if (!range->any) {
         warnings_add(&run->warnings, WARNING_CLOCK_APART, "%s was not used: it has no times", path);
         return false;
     }
-    if (coverage->start_unix_us == UNKNOWN) {
+    if (run->coverage.start_unix_us == UNKNOWN) {
         warnings_add(&run->warnings, WARNING_CLOCK_APART, "%s was not used: %s", path,
                      run->points.count > 0
                          ? "the run's clock is not Unix time, as in -P lines without "
@@ -262,8 +267,7 @@ bool time_range_meets_run(const struct time_range *range, const char *path, stru
                          : "the run does not tell when it took place");
         return false;
     }
-    double start_s = (double)coverage->start_unix_us / US_PER_S + coverage->from_s;
-    struct span covered = {start_s, start_s + fmax(coverage->duration_s, 0)};
+    struct span covered = unix_span_of(run);
     struct span file = {(double)range->first.unix_us / US_PER_S,
                         (double)range->last.unix_us / US_PER_S};
     if (overlap_s(file, covered, 0) >= 0)

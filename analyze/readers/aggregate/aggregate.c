@@ -306,7 +306,7 @@ static bool read_file(struct aggregate_reader *reader, const char **cut, struct 
     reader->place.path = file->path;
     reader->headings.count = 0;
     reader->has_previous = false;
-    if (!reader_feed_lines(file, take_line, reader, cut, error))
+    if (!lines_feed(file, take_line, reader, cut, error))
         return false;
     if (reader->holding)
         release_held_row(reader, NULL);

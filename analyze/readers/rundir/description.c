@@ -278,10 +278,9 @@ static json_t *load_json(const struct source *file, struct error *problem)
         error_set(problem, "it is missing");
         return NULL;
     }
-    struct stream *stream = source_open(file);
     struct text text = {0};
     json_t *run = NULL;
-    if (stream_read_all(stream, MAX_JSON_BYTES, &text, problem)) {
+    if (source_read_all(file, MAX_JSON_BYTES, &text, problem)) {
         static const char mark[] = "\xef\xbb\xbf"; /* from an editor, after a change of label */
         size_t skipped = strncmp(text.data, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
         json_error_t syntax;
@@ -292,7 +291,6 @@ static json_t *load_json(const struct source *file, struct error *problem)
             error_set(problem, "it has no format number");
     }
     text_free(&text);
-    stream_close(stream);
     return run;
 }
 

@@ -27,6 +27,7 @@ struct server_point {
 };
 
 struct server_reader {
+    const char *name; /* of the file */
     const struct scope *scope;
     int64_t damaged_lines;
     int64_t first_damaged_line;
@@ -412,28 +413,27 @@ static void report_tracks(struct server_reader *reader, struct run *run)
         spread_late_counts(run);
 }
 
-static void read_lines(struct server_reader *reader, const struct source *file, struct run *run)
+static bool take_line(void *context, const struct line *line, struct error *error)
 {
-    struct line_reader *lines = lines_open(file);
-    for (struct line line; lines_next(lines, &line);) {
-        struct cursor cursor = {line.text, line.text + line.length};
-        if (!line.ended)
-            warnings_add(&reader->warnings, WARNING_TRUNCATED,
-                         "%s ends within a line, which was left out", file->name);
-        else if (!read_record(reader, &cursor) && reader->damaged_lines++ == 0)
-            reader->first_damaged_line = line.number;
-    }
-    bool cut;
-    struct error problem;
-    if (!lines_close(lines, &cut, &problem))
-        warnings_add(&run->warnings, WARNING_DAMAGED, "%s", problem.message);
+    (void)error;
+    struct server_reader *reader = context;
+    struct cursor cursor = {line->text, line->text + line->length};
+    if (!line->ended)
+        warnings_add(&reader->warnings, WARNING_TRUNCATED,
+                     "%s ends within a line, which was left out", reader->name);
+    else if (!read_record(reader, &cursor) && reader->damaged_lines++ == 0)
+        reader->first_damaged_line = line->number;
+    return true;
 }
 
 void server_samples_read(const struct source *file, const struct scope *scope, bool expects_samples,
                          struct run *run)
 {
-    struct server_reader *reader = &(struct server_reader){.scope = scope};
-    read_lines(reader, file, run);
+    struct server_reader *reader = &(struct server_reader){.name = file->name, .scope = scope};
+    const char *cut;
+    struct error problem;
+    if (!lines_feed(file, take_line, reader, &cut, &problem))
+        warnings_add(&run->warnings, WARNING_DAMAGED, "%s", problem.message);
     warnings_add_all(&run->warnings, &reader->warnings);
     if (reader->damaged_lines > 0)
         warnings_add(&run->warnings, WARNING_DAMAGED,

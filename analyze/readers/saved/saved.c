@@ -600,7 +600,7 @@ static bool read_saved_output(const struct read_request *request, struct runs *r
     add_speaker(&reader, "", 0, 0);
     const char *cut = NULL;
     for (size_t i = 0; i < request->count; i++)
-        if (!reader_feed_lines(request->files[i], scan_line, &reader, &cut, error))
+        if (!lines_feed(request->files[i], scan_line, &reader, &cut, error))
             return false;
     for (size_t i = 0; i < reader.speaker_count; i++)
         record_failure(&reader, &reader.speakers[i]);

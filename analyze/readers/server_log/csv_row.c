@@ -4,8 +4,6 @@
 #include <immintrin.h>
 #endif
 
-#include "analyze/readers/parsing.h"
-
 /* A statement can hold rows of a log, but their quotes are then doubled. */
 bool csv_row_starts(const char *at, const char *end)
 {

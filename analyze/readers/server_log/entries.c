@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/io/io.h"
-
 #define LONGEST_PREFIX 1024
 #define WHOLE_SECONDS_LENGTH 19 /* of "2026-01-31 14:02:11" */
 #define MILLISECONDS_LENGTH 23
@@ -20,11 +18,6 @@ enum csvlog_column {
     CSVLOG_CONTEXT = 18,
     CSVLOG_LEAST_COLUMNS = 22,
 };
-
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
 
 static inline uint32_t take_whole(char **text, const char *end)
 {
@@ -403,15 +396,14 @@ struct server_log_head server_log_head_of(const char *text, size_t length)
     return best;
 }
 
-struct server_log_file *server_log_open(const struct source *source)
+void server_log_open(struct server_log_file *file, const struct source *source)
 {
-    struct server_log_file *file = xcalloc(1, sizeof *file);
     const char *head;
     file->text = stream_as_text(source_open(source));
     size_t length = stream_peek(file->text, HEAD_BYTES, &head);
     file->head = server_log_head_of(head, length);
     file->within_entry = true; /* as after `tail` */
-    return file;
+    file->rest_length = 0;
 }
 
 /* Where the last entry starts, or 0. */
@@ -441,14 +433,4 @@ void server_log_read_block(struct server_log_file *file, struct text_block *bloc
         block->length = length;
     file->rest_length = length - block->length;
     memcpy(file->rest, block->text + block->length, file->rest_length);
-}
-
-bool server_log_close(struct server_log_file *file, bool *cut, struct error *error)
-{
-    *cut = stream_state(file->text) == STREAM_CUT;
-    bool ok =
-        stream_state(file->text) != STREAM_DAMAGED || FAIL(error, "%s", stream_problem(file->text));
-    stream_close(file->text);
-    xfree(file);
-    return ok;
 }

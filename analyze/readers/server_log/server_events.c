@@ -1,7 +1,6 @@
 #include "analyze/readers/server_log/server_log.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define MAX_WAITERS 4096
@@ -20,6 +19,9 @@ struct lock_wait {
 
 /* Its spans are in seconds of Unix time. */
 struct event_search {
+    struct server_log_file file;
+    char block[BLOCK_BYTES + BLOCK_PADDING];
+
     struct span wanted;
     struct time_range times;
     struct event *events;
@@ -263,8 +265,9 @@ static void follow_entry(struct event_search *search, struct log_entry *entry)
 static bool search_file(struct event_search *search, const struct source *source,
                         struct error *error)
 {
-    struct server_log_file *file = server_log_open(source);
-    struct text_block block = {.text = xcalloc(BLOCK_BYTES + BLOCK_PADDING, 1)};
+    struct server_log_file *file = &search->file;
+    struct text_block block = {.text = search->block};
+    server_log_open(file, source);
     while (!block.is_last && (file->head.has_time || source->parent == NULL)) {
         server_log_read_block(file, &block);
         struct entry_cursor cursor = entries_of(&block, file->head.destination);
@@ -272,9 +275,8 @@ static bool search_file(struct event_search *search, const struct source *source
         for (struct log_entry entry; entries_next(&cursor, &entry);)
             follow_entry(search, &entry);
     }
-    xfree(block.text);
-    bool cut; /* what is whole is of use */
-    return server_log_close(file, &cut, error) || FAIL_IN(error, "%s", source->path);
+    const char *cut; /* the events before a cut are still of use */
+    return source_close(source, file->text, &cut, error);
 }
 
 static bool search_source(struct event_search *search, const struct source *source,
@@ -286,14 +288,8 @@ static bool search_source(struct event_search *search, const struct source *sour
     return source->is_folder || search_file(search, source, error);
 }
 
-/* What the run covers, in Unix time. */
-static struct span span_of(const struct run *run)
-{
-    double start_s = (double)run->coverage.start_unix_us / US_PER_S + run->coverage.from_s;
-    return (struct span){start_s, start_s + fmax(run->coverage.duration_s, 0)};
-}
-
-/* From --server-stats, which may also know the holder's application. */
+/* Whether --server-stats has recorded the event already. Its subject may then go on with the
+ * holder's application: "pid 812 (deploy)". */
 static bool is_known(const struct events *known, const struct event *event)
 {
     size_t length = event->subject != NULL ? strlen(event->subject) : 0;
@@ -310,7 +306,7 @@ static bool is_known(const struct events *known, const struct event *event)
 
 static void lay_over(const struct event_search *search, struct run *run)
 {
-    struct span covered = span_of(run);
+    struct span covered = unix_span_of(run);
     double origin_s = covered.start_s - run->coverage.from_s;
     struct events fresh = {0};
     for (size_t i = 0; i < search->event_count; i++) {
@@ -336,8 +332,8 @@ bool server_events_add(const struct source *source, struct runs *runs, struct er
                                   .checkpoint.kind = EVENT_CHECKPOINT,
                                   .outage.kind = EVENT_SERVER_DOWN};
     for (const struct run *run = runs->items; run < runs->items + runs->count; run++)
-        search.wanted = (struct span){fmin(search.wanted.start_s, span_of(run).start_s),
-                                      fmax(search.wanted.end_s, span_of(run).end_s)};
+        search.wanted = (struct span){fmin(search.wanted.start_s, unix_span_of(run).start_s),
+                                      fmax(search.wanted.end_s, unix_span_of(run).end_s)};
     if (!search_source(&search, source, error))
         return false;
     if (!search.times.any)

@@ -1,11 +1,6 @@
 /* PostgreSQL's own log as a run: each statement with a duration is a transaction, and statements of
  * one shape are a script. */
-#include <stdlib.h>
-#include <string.h>
-
-#include "analyze/readers/reader.h"
 #include "analyze/readers/server_log/server_log.h"
-#include "collections.h"
 
 #define OTHER_SHAPES (MAX_SCRIPTS - 1)
 #define SHAPE_SLOTS 4096
@@ -79,7 +74,6 @@ struct known_shape {
 
 /* What one reading finds besides rows. */
 struct log_findings {
-    enum log_destination destination;
     int64_t lines;
     struct bad_rows bad_rows;
     bool is_torn;
@@ -91,7 +85,7 @@ struct log_findings {
 struct statement_reading {
     const struct input_options *options;
     const char *path;
-    struct server_log_file *file;
+    struct server_log_file file;
     struct row_tally *tally;
     struct step_batch *batches[MAX_LANES];
     struct log_findings found;
@@ -151,13 +145,13 @@ static void read_step(struct log_entry *entry, struct statement_step *step,
 
 static void read_block(void *context, struct text_block *block)
 {
-    server_log_read_block(((struct statement_reading *)context)->file, block);
+    server_log_read_block(&((struct statement_reading *)context)->file, block);
 }
 
 static void parse_steps(void *context, int lane, const struct text_block *block)
 {
     struct statement_reading *reading = context;
-    const struct server_log_head *head = &reading->file->head;
+    const struct server_log_head *head = &reading->file.head;
     if (reading->batches[lane] == NULL)
         reading->batches[lane] = xcalloc(1, sizeof(struct step_batch));
     struct step_batch *batch = reading->batches[lane];
@@ -363,20 +357,16 @@ static bool read_rows(struct statement_reading *reading, const struct source *so
 {
     static const struct pipeline_steps steps = {read_block, parse_steps, accept_steps, tally_rows};
     do {
-        reading->file = server_log_open(source);
-        reading->found = (struct log_findings){.destination = reading->file->head.destination,
-                                               .shortest_us = INT64_MAX};
-        bool has_time = reading->file->head.has_time;
+        server_log_open(&reading->file, source);
+        reading->found = (struct log_findings){.shortest_us = INT64_MAX};
+        bool has_time = reading->file.head.has_time;
         if (reading->tally == NULL)
             reading->tally =
                 row_tally_new(reading->options,
                               (struct row_traits){.has_time = has_time, .has_unix_time = has_time});
         pipeline_run(&steps, reading, 1, true, reading->options);
-        bool is_cut;
-        if (!server_log_close(reading->file, &is_cut, error))
-            return FAIL_IN(error, "%s", source->path);
-        *cut = is_cut ? source->path : NULL;
-        if (!bad_rows_allowed(&reading->found.bad_rows, reading->options, error))
+        if (!source_close(source, reading->file.text, cut, error) ||
+            !bad_rows_allowed(&reading->found.bad_rows, reading->options, error))
             return false;
     } while (!row_tally_settle(reading->tally, source_can_reopen(source)));
     return reading->found.shortest_us < INT64_MAX ||
@@ -414,7 +404,7 @@ static void describe_run(const struct statement_reading *reading, struct run *ru
 {
     const struct log_findings *found = &reading->found;
     static const char *const forms[] = {"stderr", "csvlog", "jsonlog"};
-    run->provenance.form = xstrdup(forms[found->destination]);
+    run->provenance.form = xstrdup(forms[reading->file.head.destination]);
     run->load.may_pause = true;
     run->counts.failed = run->counts.skipped = UNKNOWN;
     /* The rows were tallied with a statement's number in the place of a script's. */

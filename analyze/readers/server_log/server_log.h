@@ -2,12 +2,6 @@
 #ifndef PGTALLY_ANALYZE_READERS_SERVER_LOG_SERVER_LOG_H
 #define PGTALLY_ANALYZE_READERS_SERVER_LOG_SERVER_LOG_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include "analyze/io/io.h"
-#include "analyze/model/run.h"
 #include "analyze/readers/parsing.h"
 #include "analyze/readers/rows.h"
 
@@ -107,12 +101,9 @@ struct server_log_file {
     char rest[BLOCK_BYTES];
 };
 
-struct server_log_file *server_log_open(const struct source *source) NEVER_NULL;
+/* The caller closes `text` with source_close. */
+void server_log_open(struct server_log_file *file, const struct source *source);
 void server_log_read_block(struct server_log_file *file, struct text_block *block);
-
-/* Frees the file. Fails if it was damaged; otherwise `cut` tells whether compressed data ended
- * early. */
-bool server_log_close(struct server_log_file *file, bool *cut, struct error *error);
 
 struct entry_cursor {
     enum log_destination destination;

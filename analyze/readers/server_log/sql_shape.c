@@ -1,15 +1,12 @@
 #include "analyze/readers/server_log/server_log.h"
 
 #include <endian.h>
-#include <stdbool.h>
 #include <string.h>
 #include <strings.h>
 
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
-
-#include "alloc.h"
 
 /* How far back a closing bracket looks for a list. */
 #define LONGEST_ROW 4096
@@ -20,11 +17,6 @@ struct shaping {
     const char *at;
     const char *end;
 };
-
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
 
 static bool is_letter(char c)
 {
