@@ -251,6 +251,7 @@ struct repeats {
 
 void cells_name_files(struct runs *runs, const struct inputs *inputs)
 {
+    memory_context_open();
     struct name_index names = {0};
     struct repeats *sets = xcalloc(runs->count, sizeof *sets);
     size_t *set_of = xcalloc(runs->count, sizeof *set_of);
@@ -275,4 +276,5 @@ void cells_name_files(struct runs *runs, const struct inputs *inputs)
         if (set->files_differ && !was_named && last_number(file) != run->design.repeat)
             run->design.file = file;
     }
+    memory_context_close();
 }

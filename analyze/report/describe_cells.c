@@ -51,6 +51,7 @@ static void add_marks_cell(struct table *table, const struct cell_row *row, size
     if (row->side->run_count < most_runs)
         text_printf(&marks, " n=%zu", row->side->run_count);
     struct table_cell *cell = table_add_cell(table, "%s", marks.data + (marks.length > 0));
+    text_free(&marks);
     cell->tone = row->client_bound || row->overloaded ? TONE_BAD
                  : row->best                          ? TONE_GOOD
                                                       : TONE_PLAIN;

@@ -25,7 +25,10 @@ json_t *json_of_count(int64_t count)
 
 json_t *json_of_text(const char *text)
 {
-    return text != NULL ? json_string(utf8_repaired(text)) : json_null();
+    if (text == NULL)
+        return json_null();
+    json_t *valid = json_string(text);
+    return valid != NULL ? valid : json_string(utf8_repaired(text));
 }
 
 json_t *json_of_interval(struct estimate estimate)
@@ -38,9 +41,11 @@ json_t *json_of_interval(struct estimate estimate)
 json_t *json_of_settings(const struct pairs *settings)
 {
     json_t *object = json_object();
-    for (size_t i = 0; i < settings->count; i++)
-        json_object_set_new(object, utf8_repaired(settings->items[i].name),
-                            json_of_text(settings->items[i].value));
+    for (size_t i = 0; i < settings->count; i++) {
+        char *name = utf8_repaired(settings->items[i].name);
+        json_object_set_new(object, name, json_of_text(settings->items[i].value));
+        xfree(name);
+    }
     return object;
 }
 

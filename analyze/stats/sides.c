@@ -5,15 +5,35 @@
 
 #include "text.h"
 
+/* Each in order of first appearance. */
+struct run_numbers {
+    size_t label;
+    size_t cell;
+    size_t side;
+};
+
+static struct run_numbers *number_runs(struct sides *sides, const struct runs *runs)
+{
+    struct run_numbers *numbers = xcalloc(runs->count, sizeof *numbers);
+    struct name_index labels = {0}, cells = {0}, both = {0};
+    memory_context_open();
+    for (size_t i = 0; i < runs->count; i++) {
+        size_t label = name_index_add(&labels, runs->items[i].label);
+        size_t cell = name_index_add(&cells, cell_key(&runs->items[i]));
+        size_t side = name_index_add(&both, composite_key("%zu %zu", label, cell));
+        numbers[i] = (struct run_numbers){label, cell, side};
+    }
+    sides->label_count = labels.count;
+    sides->cell_count = cells.count;
+    memory_context_close();
+    return numbers;
+}
+
 static void gather_sides(struct sides *sides, const struct runs *runs)
 {
-    struct name_index labels = {0};
-    struct name_index cells = {0};
-    struct name_index places = {0};
-    for (const struct run *run = runs->items; run < runs->items + runs->count; run++) {
-        size_t label = name_index_add(&labels, run->label);
-        size_t cell = name_index_add(&cells, cell_key(run));
-        size_t place = name_index_add(&places, composite_key("%zu %zu", label, cell));
+    const struct run_numbers *numbers = number_runs(sides, runs);
+    for (const struct run *run = runs->items; run < runs->items + runs->count; run++, numbers++) {
+        size_t place = numbers->side;
         sides->planned |= run->design.sweep != NULL;
         if (place >= sides->count) {
             char *text = pairs_text(&run->design.cell);
@@ -22,13 +42,11 @@ static void gather_sides(struct sides *sides, const struct runs *runs)
                               .cell = &run->design.cell,
                               .cell_text = text,
                               .title = xformat("%s%s%s", run->label, *text ? " at " : "", text),
-                              .label_number = label,
-                              .cell_number = cell};
+                              .label_number = numbers->label,
+                              .cell_number = numbers->cell};
         }
         *APPEND(sides->items[place].runs, sides->items[place].run_count) = run;
     }
-    sides->label_count = labels.count;
-    sides->cell_count = cells.count;
 }
 
 static void leave_out_incomplete(struct side *side, struct warnings *warnings)
@@ -77,6 +95,7 @@ static void renumber_cells(struct sides *sides)
  * that lacks a factor comes first. */
 static void number_cells_naturally(struct sides *sides)
 {
+    memory_context_open();
     struct name_index factors = sides_factors(sides);
     for (size_t factor = 0; factor < factors.count; factor++) {
         const char *name = factors.names[factor];
@@ -92,6 +111,7 @@ static void number_cells_naturally(struct sides *sides)
         }
         renumber_cells(sides);
     }
+    memory_context_close();
 }
 
 struct sides sides_group(const struct runs *runs)
@@ -158,7 +178,10 @@ struct estimate side_estimate(const struct side *side, struct metric metric)
             count++;
         }
     }
-    return count == 1 ? within_estimate(knowing, metric) : estimate_across_runs(values, count);
+    struct estimate estimate =
+        count == 1 ? within_estimate(knowing, metric) : estimate_across_runs(values, count);
+    xfree(values);
+    return estimate;
 }
 
 struct losses losses_of(const struct run *const *runs, size_t count)
@@ -340,6 +363,7 @@ static size_t contest_of(struct name_index *contests, const struct side *side)
 
 static void mark_best(struct cell_table *table)
 {
+    memory_context_open();
     struct name_index contests = {0};
     size_t *contest = xcalloc(table->count, sizeof *contest);
     struct cell_row **best = xcalloc(table->count, sizeof(struct cell_row *));
@@ -360,6 +384,7 @@ static void mark_best(struct cell_table *table)
             row != winner && !row->overloaded && row->tps.high >= winner->tps.low;
     }
     table->contests = contests.count;
+    memory_context_close();
 }
 
 struct cell_table cell_table_of(const struct sides *sides)

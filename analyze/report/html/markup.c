@@ -27,6 +27,7 @@ static void add_text(struct text *html, const char *text, size_t most_bytes)
         else
             text_add_char(html, *c);
     }
+    xfree(valid);
 }
 
 void markup_text(struct text *html, const char *text)
