@@ -188,6 +188,9 @@ bool search_runs(const struct inputs *inputs, struct runs *runs, struct error *e
 bool combine_logs_with_summary(struct run *logs, const struct run *summary,
                                const struct input_options *options);
 
+/* False if the logs are so thin a sample that one of this many clients may have no row. */
+bool logs_show_all_clients(const struct run *logs, double clients);
+
 /* Whether nothing speaks against the two being of one run. */
 bool combine_could_be_one(const struct run *logs, const struct run *summary,
                           const struct input_options *options);

@@ -2,24 +2,22 @@
 #include "analyze/assemble/assemble.h"
 
 #include <inttypes.h>
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "alloc.h"
 #include "analyze/assemble/merge/merge.h"
 #include "analyze/model/factor.h"
-#include "analyze/readers/reader.h"
 #include "analyze/readers/saved/saved.h"
-#include "units.h"
 
 /* A sample this many standard errors from the summary is of another run. */
 #define STANDARD_ERRORS 5
 
-struct count_bounds {
-    double least;
-    double most;
-};
+/* A thin sample can miss a client by chance; one with this many rows for each does not. */
+#define ROWS_TO_SEE_A_CLIENT 20
+
+bool logs_show_all_clients(const struct run *logs, double clients)
+{
+    return !logs->sampling.distributions_sampled ||
+           count_to_double(logs->sampling.rows) > ROWS_TO_SEE_A_CLIENT * clients;
+}
 
 static double outcomes(int64_t successes, int64_t skipped, int64_t failed)
 {
@@ -73,38 +71,19 @@ static double estimate_error(const struct run *logs, const struct input_options 
     return 0.002 + (clients + 2 * STANDARD_ERRORS * sqrt(clients)) / rows;
 }
 
-/* What logs of this run can add up to, if the summary has `total`. */
-static struct count_bounds expected_count(const struct run *logs, const struct run *summary,
-                                          double total, const struct input_options *options)
-{
-    struct count_bounds bounds = {total, total};
-    if (logs->sampling.counts_estimated) {
-        double slack = total * estimate_error(logs, options);
-        /* In 9.5 to 10, skips leave no trace in the numbers from which a total is estimated. */
-        bounds = (struct count_bounds){total - slack - fmax((double)summary->counts.skipped, 0),
-                                       total + slack};
-    }
-    if (logs->kind->sums_intervals) {
-        double interval_s =
-            logs->points.count > 0 ? series_at(&logs->points, 0).length_s : INFINITY;
-        bounds.least = total * (1 - 3 * interval_s / summary->coverage.duration_s) -
-                       STANDARD_ERRORS * sqrt(total);
-    }
-    /* Clients do not get equal shares of the work. */
-    if (logged_share(logs, summary) < 1)
-        bounds.least *= logged_share(logs, summary) / 2;
-    if (!run_is_complete(logs) || warnings_have(&logs->warnings, WARNING_BAD_ROWS))
-        bounds.least = 0;
-    /* Old versions log the transaction in which a client aborts. */
-    if (!run_is_complete(summary))
-        bounds.most += fmax((double)factor_count(summary, FACTOR_CLIENT), 0);
-    return bounds;
-}
+struct count_check {
+    double logged;
+    double total; /* the summary's */
+    bool agrees;
+};
 
-static char *find_other_count(const struct run *logs, const struct run *summary,
-                              const struct input_options *options)
+/* Whether logs with this `share` of the run's workers can add up to the summary's count. */
+static struct count_check check_count(const struct run *logs, const struct run *summary,
+                                      double share, const struct input_options *options)
 {
-    const struct entry *script = run_find_script(summary, options->scope.script);
+    bool has_script = options->scope.script != UNKNOWN;
+    const struct entry *script =
+        has_script ? run_find_script(summary, options->scope.script) : NULL;
     double logged = run_outcomes(logs);
     double total = script != NULL ? outcomes(script->count, script->skipped, script->failed)
                                   : run_outcomes(summary);
@@ -113,15 +92,30 @@ static char *find_other_count(const struct run *logs, const struct run *summary,
         logged = count_to_double(logs->counts.transactions);
         total = count_to_double(summary->counts.transactions);
     }
-    struct count_bounds bounds = expected_count(logs, summary, total, options);
-    if (scope_has_window(&options->scope) || (options->scope.script != UNKNOWN && script == NULL))
-        bounds.least = 0;
-    if (!(logged < bounds.least) && !(logged > bounds.most))
-        return NULL;
-    return xformat("it has %s transactions and they have %s%s",
-                   format_count(count_from_double(total)).text,
-                   logs->sampling.counts_estimated ? "about " : "",
-                   format_count(count_from_double(logged)).text);
+    double least = total;
+    double most = total;
+    if (logs->sampling.counts_estimated) {
+        double slack = total * estimate_error(logs, options);
+        /* In 9.5 to 10, skips leave no trace in the numbers from which a total is estimated. */
+        least = total - slack - fmax((double)summary->counts.skipped, 0);
+        most = total + slack;
+    }
+    if (logs->kind->sums_intervals) {
+        double interval_s =
+            logs->points.count > 0 ? series_at(&logs->points, 0).length_s : INFINITY;
+        least = total * (1 - 3 * interval_s / summary->coverage.duration_s) -
+                STANDARD_ERRORS * sqrt(total);
+    }
+    /* Clients do not get equal shares of the work. */
+    if (share < 1)
+        least *= share / 2;
+    if (!run_is_complete(logs) || warnings_have(&logs->warnings, WARNING_BAD_ROWS) ||
+        scope_has_window(&options->scope) || (has_script && script == NULL))
+        least = 0;
+    /* Old versions log the transaction in which a client aborts. */
+    if (!run_is_complete(summary))
+        most += fmax((double)factor_count(summary, FACTOR_CLIENT), 0);
+    return (struct count_check){logged, total, !(logged < least) && !(logged > most)};
 }
 
 /* Only a measured mean can be compared, and only that comes with a deviation. */
@@ -145,7 +139,8 @@ static char *find_contradiction(const struct run *logs, const struct run *summar
                                 const struct input_options *options)
 {
     struct logged_workers workers = logged_workers(logs, summary);
-    if (logged_share(logs, summary) > 1)
+    double share = logged_share(logs, summary);
+    if (share > 1)
         return xformat("it has %" PRId64 " %s and they have %" PRId64, workers.all, workers.noun,
                        workers.logged);
     double logged_s = logs->coverage.from_s + logs->coverage.duration_s;
@@ -154,16 +149,20 @@ static char *find_contradiction(const struct run *logs, const struct run *summar
                          !logs->sampling.distributions_sampled &&
                          !warnings_have(&logs->warnings, WARNING_BAD_ROWS) &&
                          scope_is_all(&options->scope) && run_is_complete(summary) &&
-                         factor_number(summary, FACTOR_RATE) == 0 &&
-                         logged_share(logs, summary) == 1;
+                         factor_number(summary, FACTOR_RATE) == 0 && share == 1;
     if (logged_s > summary_wall_time_s(summary) * 1.02 + 2 ||
         (logs_fill_run && logged_s < summary->coverage.duration_s * 0.8 - 2))
         return xformat("it covers %s and they cover %s",
                        format_duration(summary->coverage.duration_s).text,
                        format_duration(logged_s).text);
-    char *other_count = find_other_count(logs, summary, options);
-    if (other_count != NULL || !scope_is_all(&options->scope) || !means_differ(logs, summary))
-        return other_count;
+    struct count_check count = check_count(logs, summary, share, options);
+    if (!count.agrees)
+        return xformat("it has %s transactions and they have %s%s",
+                       format_count(count_from_double(count.total)).text,
+                       logs->sampling.counts_estimated ? "about " : "",
+                       format_count(count_from_double(count.logged)).text);
+    if (!scope_is_all(&options->scope) || !means_differ(logs, summary))
+        return NULL;
     return xformat("its mean latency is %.3f ms and theirs is %.3f ms",
                    summary->measures[MEASURE_LATENCY].mean_us / 1000,
                    logs->measures[MEASURE_LATENCY].mean_us / 1000);
@@ -172,7 +171,10 @@ static char *find_contradiction(const struct run *logs, const struct run *summar
 bool combine_could_be_one(const struct run *logs, const struct run *summary,
                           const struct input_options *options)
 {
-    /* Many logs may each be held against many summaries, so the message is freed. */
+    /* Many logs may each be held against many summaries. So the counts, which rule out most pairs
+     * cheaply, come first, and the message is freed. */
+    if (!check_count(logs, summary, 1, options).agrees)
+        return false;
     char *contradiction = find_contradiction(logs, summary, options);
     bool fits = contradiction == NULL && logged_share(logs, summary) == 1;
     xfree(contradiction);
@@ -327,11 +329,8 @@ static void settle_doubts(struct run *logs, const struct run *summary,
 static void warn_about_logs(struct run *logs, const struct run *summary)
 {
     struct logged_workers workers = logged_workers(logs, summary);
-    /* A thin sample can miss a client by chance. */
-    bool enough_rows = !logs->sampling.distributions_sampled ||
-                       count_to_double(logs->sampling.rows) >
-                           20 * count_to_double(factor_count(summary, FACTOR_CLIENT));
-    if (logged_share(logs, summary) < 1 && enough_rows)
+    if (logged_share(logs, summary) < 1 &&
+        logs_show_all_clients(logs, factor_number(summary, FACTOR_CLIENT)))
         warnings_add(&logs->warnings, WARNING_INCOMPLETE_LOGS,
                      "the logs cover %" PRId64 " of the run's %" PRId64 " %s; is a file missing?",
                      workers.logged, workers.all, workers.noun);

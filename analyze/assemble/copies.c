@@ -136,16 +136,17 @@ static enum sameness sameness_in_one_form(const struct run *a, const struct run 
 /* For forms whose figures need not be equal, such as a sampled log and a summary. */
 static bool could_be_one(const struct run *a, const struct run *b, const struct inputs *inputs)
 {
-    if (!b->kind->is_of_pgbench || ran_at_other_times(a, b) || factors_differ(a, b))
+    if (!b->kind->is_of_pgbench || ran_at_other_times(a, b))
         return false;
     const struct run *logs = logs_lack_summary(a) ? a : b;
     struct input_options options = inputs->items[logs->input].options;
     options.scope.script = logs->coverage.only_script;
-    if (scope_has_window(&options.scope))
-        return fabs(a->throughput.tps / b->throughput.tps - 1) < WINDOW_TPS_ERROR;
-    return logs_lack_summary(logs) && a->counts.transactions != UNKNOWN &&
-           b->counts.transactions != UNKNOWN &&
-           combine_could_be_one(logs, logs == a ? b : a, &options);
+    bool fits = scope_has_window(&options.scope)
+                    ? fabs(a->throughput.tps / b->throughput.tps - 1) < WINDOW_TPS_ERROR
+                    : logs_lack_summary(logs) && a->counts.transactions != UNKNOWN &&
+                          b->counts.transactions != UNKNOWN &&
+                          combine_could_be_one(logs, logs == a ? b : a, &options);
+    return fits && !factors_differ(a, b);
 }
 
 /* `a` is in the form that tells more. */

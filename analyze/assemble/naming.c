@@ -135,8 +135,7 @@ static bool splits_repeats(const struct suggestion *suggestion, const struct pie
     struct name_index with_values = {0};
     for (size_t i = 0; i < suggestion->count; i++) {
         const struct run *run = suggestion->runs[i];
-        size_t cell =
-            number_key(&cells, composite_key("%s %s", run->label, pairs_text(&run->design.cell)));
+        size_t cell = number_key(&cells, composite_key("%s %s", run->label, cell_key(run)));
         number_key(&with_values, composite_key("%zu %s", cell, piece->values.items[i]));
     }
     return with_values.count > cells.count;
@@ -258,25 +257,18 @@ static const char *varied_factor(const struct runs *runs)
 char *naming_suggest_sides(const struct runs *runs)
 {
     struct suggestion suggestion = suggest(runs);
-    struct text options = {0};
-    if (suggestion.unknown_count > 0) {
-        /* The field with the fewest values is likely the sides. */
-        size_t side = 0;
-        for (size_t i = 1; i < suggestion.unknown_count; i++)
-            if (suggestion.unknown[i].values.count < suggestion.unknown[side].values.count)
-                side = i;
-        const char field[] = {'{', (char)('a' + side), '}', '\0'};
-        const char *pattern = suggestion.pattern.data;
-        const char *at = strstr(pattern, field);
-        char *named = xformat("%.*s{side}%s", (int)(at - pattern), pattern, at + strlen(field));
-        text_add(&options, "--match ");
-        text_add_shell_word(&options, named);
-        text_add(&options, " --by side");
-    } else if (varied_factor(runs) != NULL) {
-        text_add(&options, "--by ");
-        text_add_shell_word(&options, varied_factor(runs));
-    }
-    return options.data;
+    if (suggestion.unknown_count == 0)
+        return varied_factor(runs) ? xformat("--by %s", shell_word(varied_factor(runs))) : NULL;
+    /* The field with the fewest values is likely the sides. */
+    size_t side = 0;
+    for (size_t i = 1; i < suggestion.unknown_count; i++)
+        if (suggestion.unknown[i].values.count < suggestion.unknown[side].values.count)
+            side = i;
+    const char *field = xformat("{%c}", (char)('a' + side));
+    const char *pattern = suggestion.pattern.data;
+    const char *at = strstr(pattern, field);
+    char *named = xformat("%.*s{side}%s", (int)(at - pattern), pattern, at + strlen(field));
+    return xformat("--match %s --by side", shell_word(named));
 }
 
 void naming_review_repeats(struct runs *runs)
@@ -291,12 +283,11 @@ void naming_review_repeats(struct runs *runs)
     for (size_t i = 0; suggestion.has_repeats && i < suggestion.unknown_count; i++) {
         if (!suggestion.unknown[i].splits_repeats)
             continue;
-        struct text pattern = {0};
-        text_add_shell_word(&pattern, suggestion.pattern.data);
         warnings_add(&runs->warnings, WARNING_ASSUMED,
                      "runs are taken as repeats although their paths differ in %s; to keep them "
                      "apart, add --match %s",
-                     list_of_names(&suggestion.unknown[i].values), pattern.data);
+                     list_of_names(&suggestion.unknown[i].values),
+                     shell_word(suggestion.pattern.data));
         break;
     }
 }

@@ -77,12 +77,6 @@ static struct distribution distributions_merged(const struct weighted_distributi
     return merged;
 }
 
-static double density_of(const struct run *part)
-{
-    return part->sampling.distributions_sampled && part->sampling.rate > 0 ? part->sampling.rate
-                                                                           : 1;
-}
-
 static void choose_thinnings(struct merging *merging, struct run *merged)
 {
     const struct placement *placement = &merging->placement;
@@ -91,13 +85,13 @@ static void choose_thinnings(struct merging *merging, struct run *merged)
     double all = 0;
     for (size_t i = 0; i < placement->count; i++) {
         const struct run *part = placement->parts[i].run;
-        thinnest = fmin(thinnest, density_of(part));
+        thinnest = fmin(thinnest, run_seen_share(part));
         sampled += part->sampling.rate * fmax((double)part->counts.transactions, 1);
         all += fmax((double)part->counts.transactions, 1);
     }
     merged->sampling.rate = sampled / all;
     for (size_t i = 0; i < placement->count; i++) {
-        double ratio = thinnest / density_of(placement->parts[i].run);
+        double ratio = thinnest / run_seen_share(placement->parts[i].run);
         merging->thinnings[i] = ratio < SAME_RATE_RATIO ? ratio : 1;
         if (ratio < SAME_RATE_RATIO)
             warnings_add(&merged->warnings, WARNING_ASSUMED,
@@ -322,7 +316,8 @@ static void merge_slowest(const struct placement *placement, size_t wanted, stru
     slowest_finish(&slowest, merged);
 }
 
-/* What one part saw of the server, the others saw too; what befell its clients is its own. */
+/* All parts saw the same server, so only the sampler's events of the server are taken. Errors and
+ * outages are taken from every part. */
 static void take_events(const struct merging *merging, struct run *parts,
                         const struct placed_part *sampler, struct run *merged)
 {
@@ -384,21 +379,24 @@ static double peak_of(const struct placement *placement, const char *factor)
     return peak;
 }
 
+static const char *const summed_factors[] = {FACTOR_CLIENT, FACTOR_JOBS, FACTOR_RATE};
+
 /* The load is summed, and a planned length holds only for parts that ran side by side. */
 static void merge_load(const struct placement *placement, const struct run *first,
                        struct run *merged)
 {
-    static const char *const summed[] = {FACTOR_CLIENT, FACTOR_JOBS, FACTOR_RATE};
     if (placement->side_by_side)
         factor_set_number(merged, FACTOR_TIME, factor_number(first, FACTOR_TIME));
-    for (size_t i = 0; i < COUNT_OF(summed); i++)
-        factor_set_number(merged, summed[i], peak_of(placement, summed[i]));
+    for (size_t i = 0; i < COUNT_OF(summed_factors); i++)
+        factor_set_number(merged, summed_factors[i], peak_of(placement, summed_factors[i]));
 }
 
 static bool is_set_by_merge_load(const char *factor)
 {
-    return strcmp(factor, FACTOR_CLIENT) == 0 || strcmp(factor, FACTOR_JOBS) == 0 ||
-           strcmp(factor, FACTOR_RATE) == 0 || strcmp(factor, FACTOR_TIME) == 0;
+    for (size_t i = 0; i < COUNT_OF(summed_factors); i++)
+        if (strcmp(factor, summed_factors[i]) == 0)
+            return true;
+    return strcmp(factor, FACTOR_TIME) == 0;
 }
 
 /* The first part that has a factor gives it. But a folder or a variable in which the parts differ
