@@ -97,6 +97,11 @@ struct short_text format_duration(double seconds)
     return out;
 }
 
+struct short_text format_duration_us(int64_t duration_us)
+{
+    return format_duration((double)duration_us / US_PER_S);
+}
+
 struct short_text format_count(int64_t count)
 {
     struct short_text out;

@@ -24,4 +24,9 @@ static inline int64_t clock_unix_us(void)
     return clock_read_ns(CLOCK_REALTIME) / NS_PER_US;
 }
 
+static inline struct timespec timespec_of_us(int64_t time_us)
+{
+    return (struct timespec){time_us / US_PER_S, time_us % US_PER_S * NS_PER_US};
+}
+
 #endif

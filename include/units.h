@@ -12,6 +12,16 @@
 #define NS_PER_US INT64_C(1000)
 #define NS_PER_S INT64_C(1000000000)
 
+static inline int64_t min_int64(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t max_int64(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
 bool parse_integer(const char *text, int64_t min, int64_t max, int64_t *value, struct error *error);
 
 /* Any finite number. */
@@ -31,6 +41,7 @@ struct short_text {
 
 /* "0.25 s", "45 s", "12 min 30 s", "12 h" */
 struct short_text format_duration(double seconds);
+struct short_text format_duration_us(int64_t duration_us);
 
 /* "15,003,211" */
 struct short_text format_count(int64_t count);

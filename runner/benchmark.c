@@ -162,9 +162,9 @@ static void await_start(struct benchmark *run)
 {
     int64_t left_us = run->settings->start_unix_us - clock_unix_us();
     if (left_us > 2 * US_PER_S)
-        console_note("starting in %s", format_duration((double)left_us / US_PER_S).text);
+        console_note("starting in %s", format_duration_us(left_us).text);
     while (left_us > AMPLE_LEAD_US && run->signals.received == 0) {
-        int64_t nap_us = left_us - AMPLE_LEAD_US < US_PER_S ? left_us - AMPLE_LEAD_US : US_PER_S;
+        int64_t nap_us = min_int64(left_us - AMPLE_LEAD_US, US_PER_S);
         signals_wait(&run->signals, clock_monotonic_us() + nap_us);
         left_us = run->settings->start_unix_us - clock_unix_us();
     }
@@ -204,7 +204,7 @@ static bool start_outputs(struct benchmark *run, const struct run_window *window
     if (late_us >= RUN_LATE_START_US)
         warnings_add(&run->arms[0].warnings, WARNING_LATE_START,
                      "the run started %s after --start-at; allow more time for connecting",
-                     format_duration((double)late_us / US_PER_S).text);
+                     format_duration_us(late_us).text);
     return true;
 }
 

@@ -90,7 +90,7 @@ static bool check_turns(const struct settings *settings, struct error *error)
     if (settings->turn_us > settings->duration_us / 2)
         return FAIL(error,
                     "--turn %s leaves an arm fewer than two turns in its -T; try 10ms or auto",
-                    format_duration((double)settings->turn_us / US_PER_S).text);
+                    format_duration_us(settings->turn_us).text);
     if (settings->arms.count < 2)
         return FAIL(error, "--turn needs two arms or more");
     if (settings->arm_labels.count > 0 && settings->arm_labels.count != settings->arms.count)

@@ -201,8 +201,7 @@ bool db_cancel(struct pg_conn *connection, int64_t until_us)
         PQfreeCancel(request);
         return false;
     }
-    int64_t unix_us = clock_unix_us() + until_us - clock_monotonic_us();
-    struct timespec limit = {unix_us / US_PER_S, unix_us % US_PER_S * NS_PER_US};
+    struct timespec limit = timespec_of_us(clock_unix_us() + until_us - clock_monotonic_us());
     void *sent = NULL;
     if (pthread_timedjoin_np(thread, &sent, &limit) != 0)
         pthread_detach(thread);

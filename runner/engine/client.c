@@ -144,7 +144,7 @@ static void report_warmup(struct client_pool *pool, const struct record *record)
     int64_t now_us = pool->warmup_end_us = pool->loop.now_us;
     if (now_us < window->measure_us && pool->job.settings->progress_us > 0)
         channel_warmup(pool->channel, record);
-    int64_t busy_until_us = now_us < window->end_us ? now_us : window->end_us;
+    int64_t busy_until_us = min_int64(now_us, window->end_us);
     if (busy_until_us > window->measure_us && pool->job.settings->rate == 0)
         pool->warmup_overlap_us += busy_until_us - window->measure_us;
 }

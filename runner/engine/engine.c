@@ -254,11 +254,6 @@ static bool must_stop(const struct engine *engine)
             engine->control.client_aborted);
 }
 
-static struct short_text duration_text(int64_t duration_us)
-{
-    return format_duration((double)duration_us / US_PER_S);
-}
-
 /* A pause within the warm-up does no harm. A suspended machine's clock stands still, so that pause
  * takes no time in the run. Under --turn it spoils the round, so all arms are told. */
 static void record_pause(struct engine *engine, const struct run_window *window, int64_t start_us,
@@ -267,7 +262,7 @@ static void record_pause(struct engine *engine, const struct run_window *window,
     if (end_us <= window->measure_us)
         return;
     engine->paused_us += length_us;
-    char *text = xformat("for %s", duration_text(length_us).text);
+    char *text = xformat("for %s", format_duration_us(length_us).text);
     struct event event = {.kind = EVENT_PAUSE,
                           .span = {fmax((double)(start_us - window->measure_us) / US_PER_S, 0),
                                    (double)(end_us - window->measure_us) / US_PER_S},
@@ -295,7 +290,7 @@ static void sleep_and_watch(struct engine *engine, const struct run_window *wind
     struct heartbeat before = engine->heartbeat;
     int64_t start_us = engine->heartbeat_clock_us;
     int64_t due_us = before.monotonic_us + HEARTBEAT_US;
-    signals_wait(signals, due_us < until_us ? due_us : until_us);
+    signals_wait(signals, min_int64(due_us, until_us));
     struct heartbeat after = heartbeat_take();
     keep_heartbeat(engine, after);
     int64_t length_us = pause_between_us(&before, &after, signals->continued);
@@ -342,25 +337,15 @@ struct worker_totals {
     int64_t warmup_end_us;
 };
 
-static int64_t earlier(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static int64_t later(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
 static struct worker_totals add_up(const struct worker *workers, int count)
 {
     struct worker_totals totals = {.oldest_due_us = NEVER};
     for (const struct worker *worker = workers; worker < workers + count; worker++) {
         totals.aborted += worker->pool.aborted;
         totals.unfinished += worker->unfinished;
-        totals.oldest_due_us = earlier(totals.oldest_due_us, worker->oldest_due_us);
-        totals.last_end_us = later(totals.last_end_us, worker->pool.last_end_us);
-        totals.warmup_end_us = later(totals.warmup_end_us, worker->pool.warmup_end_us);
+        totals.oldest_due_us = min_int64(totals.oldest_due_us, worker->oldest_due_us);
+        totals.last_end_us = max_int64(totals.last_end_us, worker->pool.last_end_us);
+        totals.warmup_end_us = max_int64(totals.warmup_end_us, worker->pool.warmup_end_us);
     }
     return totals;
 }
@@ -401,17 +386,17 @@ static void check_ending(const struct settings *settings, const struct run_windo
             warnings, WARNING_UNFINISHED,
             "the figures leave out %d transaction%s still running at the end, for up to %s",
             totals->unfinished, totals->unfinished == 1 ? "" : "s",
-            duration_text(now_us - totals->oldest_due_us).text);
+            format_duration_us(now_us - totals->oldest_due_us).text);
     if (settings->duration_us > 0 &&
         is_notable(totals->last_end_us - window->end_us, settings->duration_us))
         warnings_add(warnings, WARNING_OVERRUN,
                      "the last transaction ended %s after -T; it counts, and so does that time",
-                     duration_text(totals->last_end_us - window->end_us).text);
+                     format_duration_us(totals->last_end_us - window->end_us).text);
     if (is_notable(totals->warmup_end_us - window->measure_us, now_us - window->measure_us))
         warnings_add(warnings, WARNING_OVERRUN,
                      "a transaction of the warm-up ran %s into the measured time; its latency is "
                      "not in the figures",
-                     duration_text(totals->warmup_end_us - window->measure_us).text);
+                     format_duration_us(totals->warmup_end_us - window->measure_us).text);
 }
 
 void engine_describe_end(const struct engine *engine, size_t arm, const struct run_window *window,
@@ -429,11 +414,11 @@ void engine_describe_end(const struct engine *engine, size_t arm, const struct r
     /* From this instant on nothing was to start. A whole run of -t ends with its last transaction.
      */
     bool is_whole = stop_us == NEVER && totals.aborted == 0;
-    int64_t closed_us = earlier(earlier(window->end_us, stop_us), now_us);
+    int64_t closed_us = min_int64(min_int64(window->end_us, stop_us), now_us);
     if (is_whole && settings->duration_us == 0)
         closed_us = totals.last_end_us;
 
-    end->monotonic_us = later(later(closed_us, totals.last_end_us), window->measure_us);
+    end->monotonic_us = max_int64(max_int64(closed_us, totals.last_end_us), window->measure_us);
     end->complete = is_whole;
     end->never_started = 0;
     end->warmup_overlap_us = 0;
@@ -451,14 +436,14 @@ void engine_describe_end(const struct engine *engine, size_t arm, const struct r
         warnings_add(warnings, WARNING_PAUSED,
                      "the runner itself was stopped or suspended for %s, which the figures wrongly "
                      "lay on the server",
-                     duration_text(engine->paused_us).text);
+                     format_duration_us(engine->paused_us).text);
 }
 
 static void check_beginning(struct engine *engine, const struct run_window *window)
 {
     int64_t began_us = window->measure_us;
     for (int i = 0; i < engine->initialised; i++)
-        began_us = later(began_us, engine->workers[i].began_us);
+        began_us = max_int64(began_us, engine->workers[i].began_us);
     int64_t missed_us = began_us - window->measure_us;
     if (engine->paused_us == 0 &&
         late_start_is_pause(missed_us, window->end_us - window->measure_us))

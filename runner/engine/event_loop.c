@@ -55,8 +55,7 @@ static void arm(struct event_loop *loop, int64_t deadline_us)
 {
     if (loop->armed_us <= deadline_us)
         return;
-    int64_t when_us = deadline_us + loop->offset_us;
-    struct itimerspec when = {.it_value = {when_us / US_PER_S, when_us % US_PER_S * NS_PER_US}};
+    struct itimerspec when = {.it_value = timespec_of_us(deadline_us + loop->offset_us)};
     timerfd_settime(loop->timer_fd, TFD_TIMER_ABSTIME, &when, NULL);
     loop->armed_us = deadline_us;
 }

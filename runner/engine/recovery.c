@@ -148,8 +148,7 @@ static int64_t reconnect_offline(struct client_pool *pool)
         if (!is_over && pool->refused && pool->reconnecting > 0)
             return pool->window.end_us;
         if (!is_over && pool->loop.now_us < pool->reconnect_us)
-            return pool->reconnect_us < pool->window.end_us ? pool->reconnect_us
-                                                            : pool->window.end_us;
+            return min_int64(pool->reconnect_us, pool->window.end_us);
         pool->first_offline = client->next_idle;
         client->state = CLIENT_RECONNECTING;
         if (is_over) {
@@ -187,7 +186,7 @@ void recovery_expire(struct client *client)
     bool awaits_task = !client->awaits_socket && client->command->kind != COMMAND_SLEEP;
     char message[96];
     snprintf(message, sizeof message, "cancelled at the deadline of %s",
-             format_duration((double)client->pool->job.settings->deadline_us / US_PER_S).text);
+             format_duration_us(client->pool->job.settings->deadline_us).text);
     client_count_error(client, SQLSTATE_CANCELLED, message);
     count_failure(client);
     client->state = CLIENT_CANCELLING;
@@ -208,8 +207,7 @@ static void after_cancelling(struct client *client)
             client_abort(client, &error);
     } else if (pool->job.settings->reconnect && client->session.lost) {
         /* The server fell silent some time ago. */
-        int64_t begin_us = client->transaction.begin_us;
-        lose(client, begin_us > pool->last_success_us ? begin_us : pool->last_success_us);
+        lose(client, max_int64(client->transaction.begin_us, pool->last_success_us));
     } else {
         error_set(&error, "%s:%zu: at the deadline: %s%s", client->command->script_name,
                   client->command->line, client->session.message.data,
@@ -243,13 +241,12 @@ static int64_t check_deadlines(struct client_pool *pool)
             continue;
         int64_t deadline_us = client_deadline_us(client);
         if (deadline_us > now_us)
-            next_us = deadline_us < next_us ? deadline_us : next_us;
+            next_us = min_int64(deadline_us, next_us);
         else if (client->command->kind != COMMAND_SLEEP)
             recovery_expire(client);
     }
     /* However many deadlines pass, walking the clients takes a small part of the time. */
-    int64_t soonest_us = now_us + pool->client_count;
-    return pool->deadline_check_us = next_us > soonest_us ? next_us : soonest_us;
+    return pool->deadline_check_us = max_int64(next_us, now_us + pool->client_count);
 }
 
 /* Their side threads may never return: from connecting to a frozen server, or from a shell. */
@@ -266,21 +263,16 @@ static int64_t abandon_stuck(struct client_pool *pool, enum client_state state, 
     return NEVER;
 }
 
-static int64_t sooner(int64_t a_us, int64_t b_us)
-{
-    return a_us < b_us ? a_us : b_us;
-}
-
 int64_t recovery_attend(struct client_pool *pool)
 {
     int64_t deadline_us = pool->job.settings->deadline_us;
     int64_t next_us = pool->first_offline != NULL ? reconnect_offline(pool) : NEVER;
     if (pool->reconnecting > 0)
-        next_us = sooner(next_us, abandon_stuck(pool, CLIENT_RECONNECTING, 0));
+        next_us = min_int64(next_us, abandon_stuck(pool, CLIENT_RECONNECTING, 0));
     if (deadline_us > 0) {
-        next_us = sooner(next_us, check_deadlines(pool));
-        next_us =
-            sooner(next_us, abandon_stuck(pool, CLIENT_CANCELLING, deadline_us + CANCEL_GRACE_US));
+        next_us = min_int64(next_us, check_deadlines(pool));
+        next_us = min_int64(next_us,
+                            abandon_stuck(pool, CLIENT_CANCELLING, deadline_us + CANCEL_GRACE_US));
     }
     return next_us;
 }

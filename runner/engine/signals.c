@@ -42,8 +42,7 @@ bool signals_open(struct signals *signals, struct error *error)
 void signals_wait(struct signals *signals, int64_t deadline_us)
 {
     int64_t now_us = clock_monotonic_us();
-    int64_t left_us = deadline_us > now_us ? deadline_us - now_us : 0;
-    struct timespec left = {left_us / US_PER_S, left_us % US_PER_S * NS_PER_US};
+    struct timespec left = timespec_of_us(deadline_us > now_us ? deadline_us - now_us : 0);
     struct pollfd watched[] = {{signals->signal_fd, POLLIN, 0}, {signals->bell_fd, POLLIN, 0}};
     ppoll(watched, COUNT_OF(watched), deadline_us == NEVER ? NULL : &left, NULL);
     struct signalfd_siginfo info;

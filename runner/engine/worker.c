@@ -57,7 +57,7 @@ static int64_t next_due_us(struct worker *worker)
     const struct client_pool *pool = &worker->pool;
     int64_t now_us = pool->loop.now_us;
     if (!worker->throttled)
-        return now_us > pool->window.load_us ? now_us : pool->window.load_us;
+        return max_int64(now_us, pool->window.load_us);
     if (worker->schedule.due_us < pool->window.measure_us && now_us >= pool->window.measure_us)
         schedule_drop_before(&worker->schedule, pool->window.measure_us);
     return worker->schedule.due_us;
@@ -171,14 +171,13 @@ static void serve(struct worker *worker)
     bool recovers = pool->job.settings->reconnect || pool->job.settings->deadline_us > 0;
     for (;;) {
         int64_t start_us = start_due(worker);
-        int64_t recovery_us = recovers ? recovery_attend(pool) : NEVER;
-        start_us = recovery_us < start_us ? recovery_us : start_us;
+        if (recovers)
+            start_us = min_int64(start_us, recovery_attend(pool));
         announce_abort(worker);
         if (pool->remaining == 0 ||
             (worker->turn_end_us != NEVER && is_turn_over(worker, &start_us)))
             return;
-        int64_t sleeper_us = timers_next_us(&pool->sleepers);
-        event_loop_wait(&pool->loop, start_us < sleeper_us ? start_us : sleeper_us, &wakeup);
+        event_loop_wait(&pool->loop, min_int64(start_us, timers_next_us(&pool->sleepers)), &wakeup);
         if (wakeup.woken && !follow_control(worker))
             return;
         if (!worker->measuring && pool->loop.now_us >= pool->window.measure_us)
@@ -199,8 +198,7 @@ static void note_unfinished(struct worker *worker)
         if (!client_is_mid_transaction(c))
             continue;
         worker->unfinished++;
-        if (c->transaction.due_us < worker->oldest_due_us)
-            worker->oldest_due_us = c->transaction.due_us;
+        worker->oldest_due_us = min_int64(worker->oldest_due_us, c->transaction.due_us);
     }
 }
 
@@ -310,5 +308,5 @@ int64_t worker_never_started(const struct worker *worker, int64_t end_us)
     int64_t owed = -worker->unfinished;
     for (int i = 0; i < worker->pool.client_count; i++)
         owed += settings->transactions - worker->pool.clients[i].counted;
-    return due < owed ? due : owed;
+    return min_int64(due, owed);
 }

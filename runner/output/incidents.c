@@ -122,7 +122,7 @@ void incidents_error(struct incidents *incidents, int64_t at_us, const char *sql
 
 void incidents_abort(struct incidents *incidents, int64_t at_us, const char *message)
 {
-    count(incidents, EVENT_ABORT, at_us > 0 ? at_us : 0, NULL, message);
+    count(incidents, EVENT_ABORT, max_int64(at_us, 0), NULL, message);
 }
 
 bool incidents_server_seems_down(const struct incidents *incidents)
@@ -209,8 +209,7 @@ void incidents_success(struct incidents *incidents, int64_t connected_us, int64_
     pthread_mutex_lock(&incidents->lock);
     const struct suspicion *suspicion = &incidents->suspicion;
     if (is_outage(incidents) && (connected_us > suspicion->start_us || suspicion->published))
-        publish_outage(incidents, begin_us > suspicion->start_us ? begin_us : suspicion->start_us,
-                       host, true);
+        publish_outage(incidents, max_int64(begin_us, suspicion->start_us), host, true);
     incidents->suspicious = false;
     pthread_mutex_unlock(&incidents->lock);
 }

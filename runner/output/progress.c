@@ -107,7 +107,7 @@ int64_t progress_show_warmup(struct progress_display *progress, int64_t left_us)
     int64_t interval_us = progress->settings->progress_us;
     int64_t done_us = left_us > 0 ? whole_us - left_us : whole_us;
     if (done_us <= 0)
-        return left_us < 1 - done_us ? left_us : 1 - done_us;
+        return min_int64(left_us, 1 - done_us);
     int64_t line_us = interval_us == 0 ? 0
                       : left_us > 0    ? done_us - done_us % interval_us
                                        : whole_us;
@@ -124,8 +124,7 @@ int64_t progress_show_warmup(struct progress_display *progress, int64_t left_us)
         tally_clear(&progress->interval);
         progress->warmup_shown_us = line_us;
     }
-    int64_t next_us = US_PER_S - done_us % US_PER_S;
-    return next_us < left_us ? next_us : left_us;
+    return min_int64(US_PER_S - done_us % US_PER_S, left_us);
 }
 
 static void show_status(const struct progress_display *progress, int64_t elapsed_us)

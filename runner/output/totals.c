@@ -108,5 +108,5 @@ void totals_judge(struct totals *totals, const struct settings *settings)
                      "a thread waited %s in all for its transactions to be recorded; nothing was "
                      "dropped, but the waits lowered tps and raised latencies; use a lower "
                      "--sampling-rate, a faster disk or more processors",
-                     format_duration((double)totals->longest_wait_us / US_PER_S).text);
+                     format_duration_us(totals->longest_wait_us).text);
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "clock.h"
 #include "console.h"
 #include "process.h"
 #include "runner/output/output.h"
@@ -187,9 +188,7 @@ static void *write_batches(void *argument)
 static void wait_for_room(struct writer *writer)
 {
     while (writer->queued_bytes >= MAX_QUEUED_BYTES) {
-        struct timespec deadline;
-        clock_gettime(CLOCK_REALTIME, &deadline);
-        deadline.tv_sec++;
+        struct timespec deadline = timespec_of_us(clock_unix_us() + US_PER_S);
         if (pthread_cond_timedwait(&writer->changed, &writer->lock, &deadline) == 0 ||
             writer->has_warned)
             continue;

@@ -17,13 +17,6 @@ static const struct question last_checkpoint = {
 /* Statistics can reach the views this late. */
 #define STATISTICS_DELAY_US (2 * US_PER_S)
 
-static int64_t clamp(int64_t value, int64_t least, int64_t most)
-{
-    if (value > most)
-        value = most;
-    return value < least ? least : value;
-}
-
 static void begin(struct checkpoint_tracker *tracker, enum checkpoint_phase phase, int64_t start_us)
 {
     tracker->phase = phase;
@@ -41,8 +34,8 @@ static void complete(struct checkpoint_tracker *tracker, const struct checkpoint
         tracker->saw_start = was_idle;
     }
     if (!tracker->saw_start && clues->last_started_us != START_UNKNOWN)
-        tracker->current.start_us =
-            clamp(clues->last_started_us + US_PER_S / 2, tracker->completed_us, previous_us);
+        tracker->current.start_us = max_int64(
+            min_int64(clues->last_started_us + US_PER_S / 2, previous_us), tracker->completed_us);
     tracker->completed_us = tracker->current.end_us = clues->time_us;
     tracker->phase = clues->checkpointer == CHECKPOINTER_BUSY ? PHASE_CLEANING : PHASE_IDLE;
 }

@@ -52,8 +52,7 @@ static void wait_for(struct server_link *link, int socket, short events, int64_t
     if (stopping && link->stop_deadline_us < until_us)
         until_us = link->stop_deadline_us;
     int64_t longest_us = link->meanwhile(link->context);
-    int64_t wait_us = until_us - clock_monotonic_us();
-    wait_us = wait_us < longest_us ? wait_us : longest_us;
+    int64_t wait_us = min_int64(until_us - clock_monotonic_us(), longest_us);
     int wait_ms = wait_us > 0 ? (int)((wait_us + US_PER_MS - 1) / US_PER_MS) : 0;
     if (poll(watched, COUNT_OF(watched), wait_ms) > 0 && watched[1].revents != 0)
         link->stop_deadline_us = clock_monotonic_us() + STOP_GRACE_US;

@@ -145,7 +145,7 @@ static void poll_locks(struct sampler_context *sampling, void *state)
         name_holder(sampling, &blocker, event);
     watch->blocker = blocker;
     event->span.end_s = now_s;
-    event->count = blocker.count > event->count ? blocker.count : event->count;
+    event->count = max_int64(blocker.count, event->count);
     recorder_event_goes_on(&sampling->recorder, &watch->wait);
 }
 

@@ -43,7 +43,7 @@ static const struct sampler *const samplers[] = {EACH_SAMPLER(SAMPLER_ADDRESS)};
 #define TURN_RETRY_US (13 * US_PER_MS)
 
 #define LONGEST_RETRY_US (30 * US_PER_S)
-#define STOP_WAIT_NS (450 * NS_PER_S / 1000)
+#define STOP_WAIT_US (450 * US_PER_MS)
 
 #define CLOCK_RUNS INT64_MAX
 
@@ -171,7 +171,7 @@ static bool poll_server(struct monitor *monitor, bool is_last)
     /* A slow answer is more often the machine's doing than the poll's, so it counts for little. */
     int64_t took_us = clock_monotonic_us() - began_us;
     int64_t ceiling_us = monitor->usual_poll_us + monitor->usual_poll_us / 8 + 100;
-    monitor->usual_poll_us = took_us < ceiling_us ? took_us : ceiling_us;
+    monitor->usual_poll_us = min_int64(took_us, ceiling_us);
     return true;
 }
 
@@ -196,7 +196,7 @@ static int64_t poll_when_due(struct monitor *monitor)
     if (!connected || !poll_server(monitor, false)) {
         stop_watching(monitor);
         int64_t retry_us = monitor->retry_us == 0 ? US_PER_S / 4 : monitor->retry_us * 2;
-        monitor->retry_us = retry_us < LONGEST_RETRY_US ? retry_us : LONGEST_RETRY_US;
+        monitor->retry_us = min_int64(retry_us, LONGEST_RETRY_US);
         return monitor->retry_us;
     }
     monitor->retry_us = 0;
@@ -206,9 +206,8 @@ static int64_t poll_when_due(struct monitor *monitor)
         link_close(&sampling->link);
         return next_second_us - now_us(monitor);
     }
-    int64_t period_us = monitor->usual_poll_us * POLL_SPACING;
-    int64_t next_us = began_us + (period_us > POLL_PERIOD_US ? period_us : POLL_PERIOD_US);
-    return (next_us < next_second_us ? next_us : next_second_us) - now_us(monitor);
+    int64_t period_us = max_int64(monitor->usual_poll_us * POLL_SPACING, POLL_PERIOD_US);
+    return min_int64(began_us + period_us, next_second_us) - now_us(monitor);
 }
 
 /* Returns soon after the run ends, or when the file cannot be written. Only connecting and writing
@@ -317,8 +316,7 @@ void monitor_stop(struct monitor *monitor, struct warnings *warnings)
     if (monitor == NULL)
         return;
     eventfd_write(monitor->stop_descriptor, 1);
-    int64_t deadline_ns = clock_read_ns(CLOCK_REALTIME) + STOP_WAIT_NS;
-    struct timespec deadline = {deadline_ns / NS_PER_S, deadline_ns % NS_PER_S};
+    struct timespec deadline = timespec_of_us(clock_unix_us() + STOP_WAIT_US);
     if (pthread_timedjoin_np(monitor->thread, NULL, &deadline) != 0) {
         pthread_detach(monitor->thread);
         warnings_add(warnings, WARNING_SERVER_STATS,

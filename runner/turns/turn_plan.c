@@ -53,16 +53,6 @@ void turn_plan_free(struct turn_plan *plan)
     xfree(plan->order);
 }
 
-static int64_t smaller(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static int64_t larger(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
 static int by_size(const void *a, const void *b)
 {
     return (*(const int64_t *)a > *(const int64_t *)b) -
@@ -73,7 +63,7 @@ static int by_size(const void *a, const void *b)
 static int64_t recent_latency_us(const struct arm_progress *arm, double rank)
 {
     int64_t sorted[RECENT_TURNS];
-    size_t count = (size_t)smaller(arm->latency_count, RECENT_TURNS);
+    size_t count = (size_t)min_int64(arm->latency_count, RECENT_TURNS);
     memcpy(sorted, arm->latencies_us, sizeof sorted);
     qsort(sorted, count, sizeof *sorted, by_size);
     return count > 0 ? sorted[(size_t)(rank * (double)(count - 1))] : 0;
@@ -81,7 +71,7 @@ static int64_t recent_latency_us(const struct arm_progress *arm, double rank)
 
 static int64_t longest_auto_us(const struct settings *settings, int turns)
 {
-    return larger(smaller(settings->duration_us / turns, MAX_AUTO_US), MIN_AUTO_US);
+    return max_int64(min_int64(settings->duration_us / turns, MAX_AUTO_US), MIN_AUTO_US);
 }
 
 /* The slowest arm decides. Edges may cost more than they should if turns would be too few. */
@@ -92,10 +82,11 @@ static int64_t choose_length_us(const struct turn_plan *plan)
         return settings->turn_us;
     int64_t latency_us = 0;
     for (size_t arm = 0; arm < settings->arms.count; arm++)
-        latency_us = larger(latency_us, recent_latency_us(&plan->arms[arm], 0.5));
-    int64_t ample_us = larger(AMPLE_TRANSACTIONS * latency_us, MIN_AUTO_US);
-    int64_t least_us = smaller(MIN_TRANSACTIONS * latency_us, longest_auto_us(settings, MIN_TURNS));
-    return larger(smaller(ample_us, longest_auto_us(settings, AMPLE_TURNS)), least_us);
+        latency_us = max_int64(latency_us, recent_latency_us(&plan->arms[arm], 0.5));
+    int64_t ample_us = max_int64(AMPLE_TRANSACTIONS * latency_us, MIN_AUTO_US);
+    int64_t least_us =
+        min_int64(MIN_TRANSACTIONS * latency_us, longest_auto_us(settings, MIN_TURNS));
+    return max_int64(min_int64(ample_us, longest_auto_us(settings, AMPLE_TURNS)), least_us);
 }
 
 /* No turn spans the end of the warm-up. */
@@ -103,7 +94,7 @@ static void start_cycle(struct turn_plan *plan)
 {
     int64_t limit_us = plan->cycle_end_us < plan->measure_us ? plan->measure_us : plan->end_us;
     plan->length_us = choose_length_us(plan);
-    plan->cycle_end_us = smaller(plan->cycle_end_us + plan->length_us, limit_us);
+    plan->cycle_end_us = min_int64(plan->cycle_end_us + plan->length_us, limit_us);
     plan->position = 0;
     shuffle_indexes(plan->order, plan->settings->arms.count, &plan->random);
 }
@@ -123,7 +114,7 @@ bool turn_plan_next(struct turn_plan *plan, size_t *arm)
 
 static struct short_text duration_text(int64_t duration_us)
 {
-    struct short_text text = format_duration((double)duration_us / US_PER_S);
+    struct short_text text = format_duration_us(duration_us);
     if (duration_us < US_PER_S)
         snprintf(text.text, sizeof text.text, "%.3g ms", (double)duration_us / US_PER_MS);
     return text;
