@@ -1,13 +1,12 @@
-/* pgtally-run */
+/* pgtally-run: reads the options, then runs a benchmark, creates the tables or prints a script. */
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "console.h"
-#include "runner/db/init.h"
+#include "runner/db/db.h"
 #include "runner/options.h"
 #include "runner/script/script.h"
-#include "runner/settings.h"
 
 static int report_failure(const struct error *error)
 {

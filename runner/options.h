@@ -1,5 +1,5 @@
-/* The runner's command line. Needs neither libpq nor the script language, so that `pgtally sweep`
- * can check a command line before it starts anything. */
+/* The runner's command line. It calls neither libpq nor the script language, so that `pgtally
+ * sweep` can check a command line before it starts anything. */
 #ifndef PGTALLY_RUNNER_OPTIONS_H
 #define PGTALLY_RUNNER_OPTIONS_H
 

@@ -11,8 +11,7 @@
 #include <sys/random.h>
 
 #include "clock.h"
-
-#define MAX_SCRIPTS 128
+#include "runner/script/script.h"
 
 static bool add_script(struct settings *settings, bool builtin, const char *text,
                        struct error *error)

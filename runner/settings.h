@@ -9,8 +9,8 @@
 #include "rate_plan.h"
 
 /* ---- options.c ----
- * What the user asked of pgtally-run. Filled once by options.h and read-only from then on.
- * Strings point into argv or are static, unless a comment says that the settings own them. */
+ * What the user asked of pgtally-run. Filled once by runner_options_parse, and read-only from then
+ * on. Strings point into argv or are static, unless a comment says that the settings own them. */
 
 enum run_mode {
     MODE_BENCHMARK,

@@ -95,17 +95,23 @@ char *db_default_name(void)
     return user != NULL ? xstrdup(user->pw_name) : NULL;
 }
 
-static void set_trimmed(struct error *error, const char *message)
+int db_message_length(const char *message)
 {
     size_t length = strlen(message);
     while (length > 0 && message[length - 1] == '\n')
         length--;
-    error_set(error, "%.*s", (int)length, message);
+    return (int)length;
+}
+
+bool db_is_missing_table(const struct pg_result *failure)
+{
+    return same_text(PQresultErrorField(failure, PG_DIAG_SQLSTATE), "42P01");
 }
 
 void db_connection_error(const struct pg_conn *connection, struct error *error)
 {
-    set_trimmed(error, PQerrorMessage(connection));
+    const char *message = PQerrorMessage(connection);
+    error_set(error, "%.*s", db_message_length(message), message);
 }
 
 /* libpq quotes what it cannot parse, and takes the rest of a password that has a bare "@" or "/"

@@ -13,8 +13,10 @@
 /* ---- connect.c ----
  * Opens connections to the server. No message made here holds a password. */
 
-/* libpq's PGconn, named so that code outside runner/db need not include libpq's header. */
+/* libpq's PGconn and PGresult, named so that code outside runner/db need not include libpq's
+ * header. */
 struct pg_conn;
+struct pg_result;
 
 /* Where to connect, and the password if one was typed. Set `settings` and leave the rest zero. */
 struct db_target {
@@ -51,6 +53,11 @@ bool db_has_hidden_input(struct pg_conn *connection);
 /* Fills the error with libpq's message for the connection, without the final newline. */
 void db_connection_error(const struct pg_conn *connection, struct error *error);
 
+/* The length of a message from libpq without its final newlines. */
+int db_message_length(const char *message);
+
+bool db_is_missing_table(const struct pg_result *failure);
+
 /* Wipes and frees the password. */
 void db_target_free(struct db_target *target);
 
@@ -75,12 +82,12 @@ struct session {
     bool wants_to_write;  /* with SESSION_WAITING: wait for room in the socket too */
     enum outcome failure; /* with SESSION_FAILED */
     struct text message;  /* with SESSION_FAILED and SESSION_BROKEN */
+    char sqlstate[6];     /* of the failure; empty if the fault is the script's */
+    struct text reason;   /* with an SQLSTATE: the message without severity or details */
+    bool lost;            /* with SESSION_BROKEN: it is the connection that failed */
+    bool located;         /* with SESSION_BROKEN: the message names the script and line */
 
     struct pg_conn *connection; /* NULL when closed */
-    char sqlstate[6];           /* likewise; empty if the fault is the script's */
-    struct text reason;         /* with an SQLSTATE: the message without severity or details */
-    bool lost;                  /* with SESSION_BROKEN: it is the connection that failed */
-    bool located;               /* with SESSION_BROKEN: the message names the script and line */
     char *host;                 /* "HOST:PORT" of the last connection, or NULL */
 
     /* The rest is private to runner/db. */
@@ -180,5 +187,17 @@ void survey_free(struct server_facts *facts);
 /* Vacuums the small tables and empties the history. Failures are printed and passed over, since a
  * script need not use these tables. */
 void survey_vacuum(struct pg_conn *connection, bool accounts_too);
+
+/* ---- init.c ----
+ * -i: creates and fills pgbench's tables. */
+
+/* Runs the steps on a blocking connection, which stays the caller's, and reports progress on
+ * standard error. Meanwhile it handles SIGINT and SIGTERM, by cancelling the running statement and
+ * failing; *signal_number is then that signal, and otherwise 0. After a failure the connection is
+ * fit only to be closed. On a terminal it may connect to `target` again, for the time left. For the
+ * main thread only. */
+bool init_run(const struct db_target *target, struct pg_conn *connection,
+              const struct init_settings *settings, int scale, int *signal_number,
+              struct error *error);
 
 #endif

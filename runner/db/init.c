@@ -10,6 +10,10 @@
 #include "console.h"
 #include "text.h"
 
+#define TELLERS_PER_BRANCH INT64_C(10)
+#define ACCOUNTS_PER_BRANCH INT64_C(100000)
+#define ALL_TABLES "pgbench_accounts, pgbench_branches, pgbench_history, pgbench_tellers"
+
 #define FIRST_BIGINT_SCALE 20000
 #define FIRST_VERSION_WITHOUT_UNLOGGED_PARENTS 180000
 

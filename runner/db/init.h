@@ -1,25 +1,11 @@
-/* Creating and filling the tables, for -i. */
+/* What the steps in init.c need from init_session.c. Private to those two files. */
 #ifndef PGTALLY_RUNNER_DB_INIT_H
 #define PGTALLY_RUNNER_DB_INIT_H
 
 #include <libpq-fe.h>
 #include <signal.h>
 
-#include "error.h"
 #include "runner/db/db.h"
-#include "runner/settings.h"
-
-/* ---- init.c ----
- * -i: creates and fills pgbench's tables. */
-
-/* Runs the steps on a blocking connection, which stays the caller's, and reports progress on
- * standard error. Meanwhile it handles SIGINT and SIGTERM, by cancelling the running statement and
- * failing; *signal_number is then that signal, and otherwise 0. After a failure the connection is
- * fit only to be closed. On a terminal it may connect to `target` again, for the time left. For the
- * main thread only. */
-bool init_run(const struct db_target *target, struct pg_conn *connection,
-              const struct init_settings *settings, int scale, int *signal_number,
-              struct error *error);
 
 /* ---- init_session.c ----
  * The connection as the steps of -i use it: long statements that show progress and yield to a
@@ -34,10 +20,6 @@ struct init_gauge {
     struct pg_conn *connection;
     bool asked;
 };
-
-#define TELLERS_PER_BRANCH INT64_C(10)
-#define ACCOUNTS_PER_BRANCH INT64_C(100000)
-#define ALL_TABLES "pgbench_accounts, pgbench_branches, pgbench_history, pgbench_tellers"
 
 struct init_session {
     PGconn *connection;

@@ -12,6 +12,8 @@
 #include "console.h"
 #include "text.h"
 
+#define TICK_MS 200
+#define GAUGE_AFTER_S 0.5
 #define CONNECT_TIMEOUT_S 2
 
 /* Partitions are equally large, and are vacuumed in the order in which they were made. Building an
@@ -31,7 +33,7 @@ static const char share_sql[] =
     " select done / greatest((select count(*) from partitions), 1) from work where pid = $1"
     " and (relid = pg_catalog.to_regclass('pgbench_accounts') or relid in (table partitions))";
 
-static void init_gauge_close(struct init_gauge *gauge)
+static void close_gauge(struct init_gauge *gauge)
 {
     db_disconnect(gauge->connection);
     *gauge = (struct init_gauge){0};
@@ -45,7 +47,7 @@ static void ask(struct init_gauge *gauge)
     gauge->asked =
         PQsendQueryParams(gauge->connection, share_sql, 1, NULL, parameters, NULL, NULL, 0);
     if (!gauge->asked)
-        init_gauge_close(gauge);
+        close_gauge(gauge);
 }
 
 static void take_answer(struct init_gauge *gauge, double *done_share)
@@ -60,12 +62,12 @@ static void take_answer(struct init_gauge *gauge, double *done_share)
         PQclear(result);
     }
     if (!ok)
-        init_gauge_close(gauge);
+        close_gauge(gauge);
 }
 
 /* Takes the answer to the last call's question, if it has come, and asks again. `done_share` stays
  * as it is without one. Only the first call waits, for the connection. */
-static void init_gauge_read(struct init_gauge *gauge, double *done_share)
+static void read_gauge(struct init_gauge *gauge, double *done_share)
 {
     struct error ignored;
     if (gauge->target != NULL)
@@ -76,10 +78,6 @@ static void init_gauge_read(struct init_gauge *gauge, double *done_share)
     if (gauge->connection != NULL && !gauge->asked)
         ask(gauge);
 }
-
-#define TICK_MS 200
-#define GAUGE_AFTER_S 0.5
-#define UNDEFINED_TABLE "42P01"
 
 static const int stop_signals[] = {SIGINT, SIGTERM};
 
@@ -116,7 +114,7 @@ int init_session_close(struct init_session *session)
 {
     for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
         sigaction(stop_signals[i], &session->former_actions[i], NULL);
-    init_gauge_close(&session->gauge);
+    close_gauge(&session->gauge);
     PQfreeCancel(atomic_exchange(&cancel_handle, NULL));
     console_progress_clear();
     return received_signal;
@@ -154,7 +152,7 @@ static bool wait_for_result(struct init_session *session)
         if (!PQconsumeInput(session->connection))
             return false;
         if (session->gauged && init_elapsed_s(session) >= GAUGE_AFTER_S && isatty(STDERR_FILENO))
-            init_gauge_read(&session->gauge, &session->done_share);
+            read_gauge(&session->gauge, &session->done_share);
         init_show_progress(session);
     }
     return true;
@@ -163,15 +161,11 @@ static bool wait_for_result(struct init_session *session)
 static void describe_failure(const PGresult *result, struct error *error)
 {
     const char *message = PQresultErrorMessage(result);
-    size_t length = strlen(message);
-    while (length > 0 && message[length - 1] == '\n')
-        length--;
-    const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
-    if (state != NULL && strcmp(state, UNDEFINED_TABLE) == 0)
+    if (db_is_missing_table(result))
         error_set(error, "%.*s; create the tables first, with the step t of -I",
                   (int)strcspn(message, "\n"), message);
     else
-        error_set(error, "%.*s", (int)length, message);
+        error_set(error, "%.*s", db_message_length(message), message);
 }
 
 static bool await_rows(struct init_session *session, bool *has_rows)

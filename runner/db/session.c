@@ -24,11 +24,8 @@ struct statement_name {
 
 static void set_message(struct session *session, const char *message)
 {
-    size_t length = strlen(message);
-    while (length > 0 && message[length - 1] == '\n')
-        length--;
     text_clear(&session->message);
-    text_add_bytes(&session->message, message, length);
+    text_add_bytes(&session->message, message, (size_t)db_message_length(message));
 }
 
 /* Marks the session as broken and returns SESSION_BROKEN. */

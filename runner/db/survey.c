@@ -9,8 +9,6 @@
 #include "redact.h"
 #include "units.h"
 
-#define UNDEFINED_TABLE "42P01"
-
 /* Commands and connection strings hold credentials in forms that no rule could find, so those are
  * hidden whole, and on the server. Settings that the server works out itself are left out. */
 static const char settings_query[] =
@@ -35,12 +33,6 @@ static const char partitions_query[] =
     "(SELECT count(*) FROM pg_catalog.pg_inherits WHERE inhparent = partrelid) "
     "FROM pg_catalog.pg_partitioned_table "
     "WHERE partrelid = pg_catalog.to_regclass('pgbench_accounts')";
-
-static bool has_state(const PGresult *result, const char *wanted)
-{
-    const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
-    return state != NULL && strcmp(state, wanted) == 0;
-}
 
 void survey_server(struct pg_conn *connection, struct server_facts *facts)
 {
@@ -71,7 +63,7 @@ static bool count_branches(PGconn *connection, int *scale, struct error *error)
               parse_integer(PQgetvalue(result, 0, 0), 1, INT_MAX, &count, error);
     if (ok) {
         *scale = (int)count;
-    } else if (PQntuples(result) == 1 || has_state(result, UNDEFINED_TABLE)) {
+    } else if (PQntuples(result) == 1 || db_is_missing_table(result)) {
         error_set(error,
                   "the table pgbench_branches is missing or empty in database \"%s\"; create the "
                   "tables with pgtally-run -i",

@@ -87,14 +87,18 @@ bool client_has_done_its_share(const struct client *client)
     return share > 0 && client->counted >= share;
 }
 
-static void after_disconnecting(struct client *client)
+void client_leave(struct client *client)
 {
-    if (client->state == CLIENT_DISCONNECTING) {
-        join_queue(client);
-        return;
-    }
     client->state = CLIENT_GONE;
     client->pool->remaining--;
+}
+
+static void after_disconnecting(struct client *client)
+{
+    if (client->state == CLIENT_DISCONNECTING)
+        join_queue(client);
+    else
+        client_leave(client);
 }
 
 /* Failing does no harm: closing the socket ends the watch too. */
@@ -122,7 +126,7 @@ static void disconnect(struct client *client, enum client_state state)
 void client_abort(struct client *client, const struct error *error)
 {
     relay_message(RELAY_ERROR, "client %" PRIu32 " aborted: %s", client->id, error->message);
-    incidents_abort(output_incidents(client->pool->job.output),
+    incidents_abort(pool_incidents(client->pool),
                     client_run_time_us(client, event_loop_tick(&client->pool->loop)),
                     error->message);
     client->pool->aborted++;
@@ -132,7 +136,7 @@ void client_abort(struct client *client, const struct error *error)
 void client_count_error(struct client *client, const char *sqlstate, const char *message)
 {
     if (client->transaction.measured)
-        incidents_error(output_incidents(client->pool->job.output),
+        incidents_error(pool_incidents(client->pool),
                         client_run_time_us(client, event_loop_tick(&client->pool->loop)), sqlstate,
                         message);
 }
@@ -264,7 +268,7 @@ static void mention_failure(const struct client *client, const char *consequence
 static enum script_status handle_sql_error(struct client *client, struct error *error)
 {
     client_count_error(client, client->session.sqlstate, client->session.reason.data);
-    incidents_setback(output_incidents(client->pool->job.output));
+    incidents_setback(pool_incidents(client->pool));
     if (client->session.failure == OUTCOME_OTHER &&
         !client->pool->job.settings->continue_on_error) {
         error_set(error, "%s:%zu: %s", client->command->script_name, client->command->line,
@@ -280,7 +284,7 @@ static enum script_status handle_sql_error(struct client *client, struct error *
 static enum script_status retry_or_give_up(struct client *client, struct error *error)
 {
     struct client_pool *pool = client->pool;
-    bool counts_commands = pool->job.settings->report_per_command && client->transaction.measured;
+    bool counts_commands = client_counts_commands(client);
     event_loop_tick(&pool->loop);
     if (!deserves_retry(client)) {
         mention_failure(client, "gives up");

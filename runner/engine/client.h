@@ -4,35 +4,12 @@
 
 #include <stdatomic.h>
 
-#include "error.h"
-#include "runner/db/db.h"
-#include "runner/engine/event_loop.h"
-#include "runner/engine/schedule.h"
-#include "runner/output/output.h"
-#include "runner/turns/turns.h"
+#include "runner/engine/engine.h"
 
 /* ---- client.c ----
  * A client's life: it runs one transaction after another, each with its retries, until it has
  * done its share, time is up or it aborts. Each call returns when the client has to wait, and
  * leaves the loop's clock fresh. */
-
-/* The same for all workers, and read-only. */
-struct engine_job {
-    const struct settings *settings;
-    const struct workload *workload;
-    const struct run_streams *streams;
-    const struct db_target *target;
-    struct output *output; /* not used before the run: a signal may close it during set-up */
-};
-
-/* On the monotonic clock. A transaction counts if it was due from `measure_us` on and before
- * `end_us`, whenever it ends: going by the end would drop just the slow ones. */
-struct run_window {
-    int64_t load_us; /* the warm-up starts */
-    int64_t measure_us;
-    int64_t end_us; /* NEVER with -t */
-    int64_t unix_offset_us;
-};
 
 enum client_state {
     CLIENT_IDLE,       /* in the queue, for its next transaction */
@@ -141,9 +118,7 @@ void client_free(struct client *client);
 /* The connection before the run. It blocks. */
 bool client_connect(struct client *client, struct error *error);
 
-/* These two are for the first idle client. The transaction was due at `due_us`, which is not in the
- * future.
- */
+/* These two are for the first idle client. `due_us` is not in the future. */
 void client_start(struct client *client, int64_t due_us);
 void client_retire(struct client *client);
 
@@ -158,6 +133,9 @@ void client_count_error(struct client *client, const char *sqlstate, const char 
 void client_abort(struct client *client, const struct error *error);
 void client_stop_watching(struct client *client);
 
+/* Takes a client that has no connection out of the run. */
+void client_leave(struct client *client);
+
 /* Opens the session, on any thread; then takes it into the event loop. */
 void client_open_session(void *owner);
 bool client_adopt_session(struct client *client, struct error *error);
@@ -170,6 +148,17 @@ bool client_has_done_its_share(const struct client *client);
 static inline int64_t client_run_time_us(const struct client *client, int64_t time_us)
 {
     return time_us - client->pool->window.measure_us;
+}
+
+static inline struct incidents *pool_incidents(const struct client_pool *pool)
+{
+    return output_incidents(pool->job.output);
+}
+
+/* Whether -r counts the commands of the running transaction. */
+static inline bool client_counts_commands(const struct client *client)
+{
+    return client->pool->job.settings->report_per_command && client->transaction.measured;
 }
 
 /* When the running transaction's time is up; NEVER without --deadline. */

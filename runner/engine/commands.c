@@ -26,11 +26,6 @@ static enum script_status abort_here(const struct client *client, const char *re
     return SCRIPT_ABORTED;
 }
 
-static bool reports_commands(const struct client *client)
-{
-    return client->pool->job.settings->report_per_command && client->transaction.measured;
-}
-
 bool commands_watch(struct client *client, enum interest interest, struct error *error)
 {
     if (client->interest == interest)
@@ -221,7 +216,7 @@ static void observe_start(struct client *client)
 
 static void observe_end(struct client *client, const struct command *command)
 {
-    if (!reports_commands(client))
+    if (!client_counts_commands(client))
         return;
     int64_t elapsed_us = event_loop_tick(&client->pool->loop) - client->command_start_us;
     channel_command_done(client->pool->channel, command->number, elapsed_us);

@@ -12,7 +12,6 @@
 #include "console.h"
 #include "runner/engine/client.h"
 #include "runner/output/run_files.h"
-#include "runner/turns/turns.h"
 
 #define GRACE_US US_PER_S
 #define PATIENCE_US (5 * US_PER_S)

@@ -2,10 +2,28 @@
 #ifndef PGTALLY_RUNNER_ENGINE_ENGINE_H
 #define PGTALLY_RUNNER_ENGINE_ENGINE_H
 
-#include "runner/engine/client.h"
+#include "runner/db/db.h"
 #include "runner/engine/event_loop.h"
 #include "runner/engine/schedule.h"
 #include "runner/turns/turns.h"
+
+/* What the workers of one arm share. It is read-only. */
+struct engine_job {
+    const struct settings *settings;
+    const struct workload *workload;
+    const struct run_streams *streams;
+    const struct db_target *target;
+    struct output *output; /* not used before the run: a signal may close it during set-up */
+};
+
+/* On the monotonic clock. A transaction counts if it was due from `measure_us` on and before
+ * `end_us`, whenever it ends: going by the end would drop just the slow ones. */
+struct run_window {
+    int64_t load_us; /* the warm-up starts */
+    int64_t measure_us;
+    int64_t end_us; /* NEVER with -t */
+    int64_t unix_offset_us;
+};
 
 struct engine;
 

@@ -16,15 +16,10 @@
 /* How long the end of the run waits for a side thread that should be done. */
 #define LAST_WAIT_US (300 * US_PER_MS)
 
-static struct incidents *incidents_of(const struct client_pool *pool)
-{
-    return output_incidents(pool->job.output);
-}
-
 static void back_off(struct client_pool *pool)
 {
     int64_t probe_us = PROBE_US * ((pool->job.settings->threads - 1) / WORKERS_PER_PROBE + 1);
-    bool down = incidents_server_seems_down(incidents_of(pool));
+    bool down = incidents_server_seems_down(pool_incidents(pool));
     pool->reconnect_us = pool->loop.now_us + (down ? probe_us : RETRY_US);
 }
 
@@ -34,17 +29,11 @@ static void tell_loss(struct client *client, int64_t since_us)
     if (client->disconnected)
         return;
     client->disconnected = true;
-    if (incidents_lost(incidents_of(client->pool), client_run_time_us(client, since_us),
+    if (incidents_lost(pool_incidents(client->pool), client_run_time_us(client, since_us),
                        client->session.host))
         relay_message(RELAY_NOTE, "client %" PRIu32 " lost its connection at %.3f s: %.*s",
                       client->id, (double)client_run_time_us(client, since_us) / US_PER_S,
                       (int)strcspn(client->session.reason.data, "\n"), client->session.reason.data);
-}
-
-static void leave(struct client *client)
-{
-    client->state = CLIENT_GONE;
-    client->pool->remaining--;
 }
 
 static void go_offline(struct client *client)
@@ -63,11 +52,11 @@ static void lose(struct client *client, int64_t since_us)
     tell_loss(client, since_us);
     /* A proxy may accept every connection, only to close it. */
     if (pool->last_success_us < client->connected_us) {
-        incidents_setback(incidents_of(pool));
+        incidents_setback(pool_incidents(pool));
         back_off(pool);
     }
     if (client_has_done_its_share(client))
-        leave(client);
+        client_leave(client);
     else
         go_offline(client);
 }
@@ -79,10 +68,8 @@ static void count_unknown_commit(struct client *client)
 
 static void count_failure(struct client *client)
 {
-    struct client_pool *pool = client->pool;
-    if (pool->job.settings->report_per_command && client->transaction.measured &&
-        client->state != CLIENT_CONNECTING)
-        channel_command_failed(pool->channel, client->command->number);
+    if (client_counts_commands(client) && client->state != CLIENT_CONNECTING)
+        channel_command_failed(client->pool->channel, client->command->number);
     client_report(client, OUTCOME_OTHER);
 }
 
@@ -113,9 +100,9 @@ void recovery_note_success(struct client *client)
     if (client->disconnected)
         return;
     client->pool->last_success_us = client->pool->loop.now_us;
-    incidents_success(incidents_of(client->pool), client_run_time_us(client, client->connected_us),
-                      client_run_time_us(client, client->transaction.begin_us),
-                      client->session.host);
+    incidents_success(
+        pool_incidents(client->pool), client_run_time_us(client, client->connected_us),
+        client_run_time_us(client, client->transaction.begin_us), client->session.host);
 }
 
 static void after_reconnecting(struct client *client)
@@ -125,7 +112,7 @@ static void after_reconnecting(struct client *client)
     pool->reconnecting--;
     pool->refused = !client_adopt_session(client, &error);
     if (pool->refused) {
-        if (incidents_refused(incidents_of(pool)))
+        if (incidents_refused(pool_incidents(pool)))
             relay_message(RELAY_NOTE, "trying again every few milliseconds; %.*s",
                           (int)strcspn(error.message, "\n"), error.message);
         back_off(pool);
@@ -133,7 +120,7 @@ static void after_reconnecting(struct client *client)
         return;
     }
     client->disconnected = false;
-    incidents_reconnected(incidents_of(pool), client_run_time_us(client, client->connected_us),
+    incidents_reconnected(pool_incidents(pool), client_run_time_us(client, client->connected_us),
                           client->session.host);
     pool->reconnect_us = 0;
     client_go_on(client);
@@ -152,7 +139,7 @@ static int64_t reconnect_offline(struct client_pool *pool)
         pool->first_offline = client->next_idle;
         client->state = CLIENT_RECONNECTING;
         if (is_over) {
-            leave(client);
+            client_leave(client);
         } else if (commands_send_task(client, pool->side, client_open_session, &ignored)) {
             pool->reconnecting++;
         } else {
@@ -259,7 +246,7 @@ static int64_t abandon_stuck(struct client_pool *pool, enum client_state state, 
         return limit_us;
     for (int i = 0; i < pool->client_count; i++)
         if (pool->clients[i].state == state)
-            leave(&pool->clients[i]);
+            client_leave(&pool->clients[i]);
     return NEVER;
 }
 

@@ -144,8 +144,9 @@ void progress_init(struct progress_display *progress, const struct settings *set
                    int64_t start_unix_us);
 void progress_free(struct progress_display *progress);
 
-/* The warm-up is over once `left_us` is not above 0. Returns how soon to show it again. */
 void progress_add_warmup(struct progress_display *progress, const struct record *record);
+
+/* The warm-up is over once `left_us` is not above 0. Returns how soon to show it again. */
 int64_t progress_show_warmup(struct progress_display *progress, int64_t left_us);
 
 /* Takes each script's tally of a second, then the end of that second, from the run's start. */

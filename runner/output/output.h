@@ -68,9 +68,8 @@ struct server_facts {
     char *partition_method; /* of pgbench_accounts, with a built-in script; NULL if it has none */
     int partitions;
     struct pairs settings; /* those not at their defaults; never a password */
-    struct words
-        readable; /* the names of all settings that the role may read; none if it may read all */
-    struct pairs build; /* what was fixed when the server was compiled, or at initdb */
+    struct words readable; /* the settings that the role may read; empty if it may read all */
+    struct pairs build;    /* what was fixed when the server was compiled, or at initdb */
 };
 
 struct run_start {
@@ -80,8 +79,7 @@ struct run_start {
     int64_t initial_connection_us; /* until all clients were connected; 0 with -C */
     const int64_t *connect_us;     /* how long each client took to connect; NULL with -C */
     int64_t late_us;               /* how long after --start-at the clock started */
-    struct json_t
-        *turns; /* for run.json, which shows it as it is when written; NULL without --turn */
+    struct json_t *turns;          /* for run.json, at the start and the end; NULL without --turn */
 };
 
 struct run_end {

@@ -32,8 +32,8 @@ enum {
     IS_LONG
 };
 
-/* A server is known by when it started. Each arm has a monitor, and each of those adds its own. */
-static struct words servers;
+/* A server is known by when it started. Each arm's monitor adds its server here, once. */
+static struct name_index servers;
 static pthread_mutex_t servers_lock = PTHREAD_MUTEX_INITIALIZER;
 
 struct own_server {
@@ -46,18 +46,15 @@ static void enter_server(struct own_server *own, const char *started)
         return;
     snprintf(own->started, sizeof own->started, "%s", started);
     pthread_mutex_lock(&servers_lock);
-    words_add(&servers, "%s", own->started);
+    name_index_add(&servers, own->started);
     pthread_mutex_unlock(&servers_lock);
 }
 
 static void check_sharing(struct sampler_context *sampling, const struct own_server *own)
 {
-    size_t monitors = 0;
     pthread_mutex_lock(&servers_lock);
-    for (size_t i = 0; i < servers.count; i++)
-        monitors += strcmp(servers.items[i], own->started) == 0;
+    sampling->shares_server = name_index_uses(&servers, own->started) > 1;
     pthread_mutex_unlock(&servers_lock);
-    sampling->shares_server = monitors > 1;
     if (sampling->shares_server)
         recorder_warn(
             &sampling->recorder,

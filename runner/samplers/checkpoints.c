@@ -1,7 +1,5 @@
 #include "runner/samplers/sampler.h"
 
-#include "units.h"
-
 /* On a standby, the time is that of the primary's checkpoint, and not of the restartpoint. */
 static const struct question last_checkpoint = {
     "the times of checkpoints",

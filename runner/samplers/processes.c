@@ -60,11 +60,8 @@ static int64_t stat_ns(const struct proc_file *stat, int index)
 /* In a container, a process has another number than here: the last on its NSpid line. */
 static bool calls_itself(int64_t pid, int64_t inner_pid)
 {
-    struct proc_file status;
-    proc_read(&status, "/proc/%" PRId64 "/status", pid);
-    for (int depth = 0; proc_number(status.text, "\nNSpid:", depth) >= 0; depth++)
-        pid = proc_number(status.text, "\nNSpid:", depth);
-    return pid == inner_pid;
+    long innermost = process_status_number((pid_t)pid, "NSpid");
+    return (innermost != 0 ? innermost : pid) == inner_pid;
 }
 
 /* The parent, if this is a PostgreSQL process with that number and age; otherwise 0. An address

@@ -62,8 +62,8 @@ void recorder_close(struct recorder *recorder)
         close(recorder->stats_descriptor);
     if (recorder->tracks_descriptor >= 0)
         close(recorder->tracks_descriptor);
-    words_free(&recorder->wait_events);
-    words_free(&recorder->tracks);
+    name_index_free(&recorder->wait_events);
+    name_index_free(&recorder->tracks);
     text_free(&recorder->values);
     warnings_free(&recorder->given);
 }
@@ -83,43 +83,38 @@ static void make_one_line(struct text *text)
     text_add(text, "");
 }
 
-/* Frees the line. */
-static void write_line(struct recorder *recorder, int descriptor, struct text *line)
+PRINTF_LIKE(3)
+static void write_line(struct recorder *recorder, int descriptor, const char *format, ...)
 {
     const char *file = descriptor == recorder->stats_descriptor ? SERVER_STATS_FILE : TRACKS_FILE;
-    make_one_line(line);
-    text_add_char(line, '\n');
-    for (size_t done = 0; done < line->length && !recorder->failed;) {
-        ssize_t written = write(descriptor, line->data + done, line->length - done);
+    struct text line = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&line, format, arguments);
+    va_end(arguments);
+    make_one_line(&line);
+    text_add_char(&line, '\n');
+    for (size_t done = 0; done < line.length && !recorder->failed;) {
+        ssize_t written = write(descriptor, line.data + done, line.length - done);
         if (written > 0)
             done += (size_t)written;
         else if (written == 0 || errno != EINTR)
             give_up_on(recorder, file, written == 0 ? ENOSPC : errno);
     }
-    text_free(line);
-}
-
-/* The count of names if it is not among them. */
-static size_t number_of(const struct words *names, const char *name)
-{
-    size_t number = 0;
-    while (number < names->count && strcmp(names->items[number], name) != 0)
-        number++;
-    return number;
+    text_free(&line);
 }
 
 int recorder_wait_event(struct recorder *recorder, const char *name)
 {
-    struct words *names = &recorder->wait_events;
-    size_t number = number_of(names, name);
-    if (number == SERVER_STATS_MAX_EVENTS)
+    struct name_index *names = &recorder->wait_events;
+    size_t number = name_index_find(names, name);
+    if (number != SIZE_MAX)
+        return (int)number;
+    if (names->count == SERVER_STATS_MAX_EVENTS)
         return SERVER_STATS_MAX_EVENTS - 1;
-    if (number == names->count) {
-        words_add(names, "%s", number < SERVER_STATS_MAX_EVENTS - 1 ? name : "other");
-        struct text line = {0};
-        text_printf(&line, "event %zu %.*s", number, MAX_NAME_LENGTH, names->items[number]);
-        write_line(recorder, recorder->stats_descriptor, &line);
-    }
+    number = name_index_add(names, names->count < SERVER_STATS_MAX_EVENTS - 1 ? name : "other");
+    write_line(recorder, recorder->stats_descriptor, "event %zu %.*s", number, MAX_NAME_LENGTH,
+               names->names[number]);
     return (int)number;
 }
 
@@ -145,7 +140,8 @@ void recorder_sample(struct recorder *recorder, const struct server_sample *samp
     for (size_t i = 0; i < recorder->wait_events.count; i++)
         if (sample->backends[i] > 0)
             text_printf(&line, " %zu:%" PRId64, i, sample->backends[i]);
-    write_line(recorder, recorder->stats_descriptor, &line);
+    write_line(recorder, recorder->stats_descriptor, "%s", line.data);
+    text_free(&line);
 }
 
 void recorder_checkpoint(struct recorder *recorder, int64_t number, int64_t start_us,
@@ -153,34 +149,29 @@ void recorder_checkpoint(struct recorder *recorder, int64_t number, int64_t star
 {
     if (end_us <= 0)
         return;
-    struct text line = {0};
-    text_printf(&line, "checkpoint %" PRId64 " %" PRId64 " %" PRId64, number,
-                start_us > 0 ? start_us / US_PER_MS : 0, (end_us + US_PER_MS - 1) / US_PER_MS);
-    write_line(recorder, recorder->stats_descriptor, &line);
+    write_line(recorder, recorder->stats_descriptor, "checkpoint %" PRId64 " %" PRId64 " %" PRId64,
+               number, start_us > 0 ? start_us / US_PER_MS : 0,
+               (end_us + US_PER_MS - 1) / US_PER_MS);
 }
 
 void recorder_value(struct recorder *recorder, const char *track, const char *unit, double value)
 {
-    size_t number = number_of(&recorder->tracks, track);
-    if (!isfinite(value) || number == TRACKS_FILE_MAX_TRACKS)
+    size_t number = name_index_find(&recorder->tracks, track);
+    if (!isfinite(value) ||
+        (number == SIZE_MAX && recorder->tracks.count == TRACKS_FILE_MAX_TRACKS))
         return;
-    if (number == recorder->tracks.count) {
-        words_add(&recorder->tracks, "%s", track);
-        struct text line = {0};
-        text_printf(&line, "track %zu %s %s", number, track, unit);
-        write_line(recorder, recorder->tracks_descriptor, &line);
+    if (number == SIZE_MAX) {
+        number = name_index_add(&recorder->tracks, track);
+        write_line(recorder, recorder->tracks_descriptor, "track %zu %s %s", number, track, unit);
     }
     text_printf(&recorder->values, value < 1e5 ? " %zu:%.5g" : " %zu:%.0f", number, value);
 }
 
 void recorder_end_values(struct recorder *recorder, int64_t start_us, int64_t end_us)
 {
-    if (recorder->values.length > 0 && start_us >= 0 && end_us - start_us >= SHORTEST_VALUES_US) {
-        struct text line = {0};
-        text_printf(&line, "values %" PRId64 " %" PRId64 "%s", start_us / US_PER_MS,
-                    end_us / US_PER_MS, recorder->values.data);
-        write_line(recorder, recorder->tracks_descriptor, &line);
-    }
+    if (recorder->values.length > 0 && start_us >= 0 && end_us - start_us >= SHORTEST_VALUES_US)
+        write_line(recorder, recorder->tracks_descriptor, "values %" PRId64 " %" PRId64 "%s",
+                   start_us / US_PER_MS, end_us / US_PER_MS, recorder->values.data);
     text_free(&recorder->values);
 }
 
@@ -229,9 +220,7 @@ void recorder_warn(struct recorder *recorder, const char *format, ...)
     if (known < MAX_WARNINGS)
         warnings_add(&recorder->given, WARNING_SERVER_STATS, "%s", message.data);
     if (recorder->given.count > known) {
-        struct text line = {0};
-        text_printf(&line, "warning %s", message.data);
-        write_line(recorder, recorder->stats_descriptor, &line);
+        write_line(recorder, recorder->stats_descriptor, "warning %s", message.data);
         console_warning(WARNING_SERVER_STATS, "%s", message.data);
     }
     text_free(&message);

@@ -16,58 +16,6 @@
 #include "units.h"
 #include "warning.h"
 
-/* ---- checkpoints.c ----
- * Works out when checkpoints start and end, which no view tells. It has three clues: the control
- * file changes when one completes, and holds its start to the second; the checkpointer is idle only
- * between them; and its count of written buffers rises during one. */
-
-enum checkpointer {
-    CHECKPOINTER_HIDDEN, /* the role may not see it */
-    CHECKPOINTER_IDLE,
-    CHECKPOINTER_BUSY,
-};
-
-#define START_UNKNOWN INT64_MIN
-
-/* What one poll saw. */
-struct checkpoint_clues {
-    int64_t time_us;
-    enum checkpointer checkpointer;
-    int64_t last_location;   /* of the last completed checkpoint; negative if not known */
-    int64_t last_started_us; /* up to a second before it really started; or START_UNKNOWN */
-    bool wrote_buffers;      /* the count rose within the last second */
-};
-
-struct checkpoint_span {
-    int64_t number;
-    int64_t start_us;
-    int64_t end_us;
-};
-
-enum checkpoint_phase {
-    PHASE_UNWATCHED, /* before the first poll, or after a gap */
-    PHASE_IDLE,
-    PHASE_SUSPECTED, /* busy, but it also wakes for other chores */
-    PHASE_RUNNING,
-    PHASE_CLEANING, /* completed, and still busy removing old WAL, or with the next one */
-};
-
-/* Zero is the start. Set `phase` to PHASE_UNWATCHED when polls were missed. */
-struct checkpoint_tracker {
-    enum checkpoint_phase phase;
-    struct checkpoint_span current; /* so far; meaningful from PHASE_SUSPECTED on */
-    bool saw_start;
-    struct checkpoint_clues previous;
-    int64_t completed_us;
-};
-
-/* True if `tracker->current` has changed for good and should be written down now. */
-bool checkpoint_tracker_poll(struct checkpoint_tracker *tracker,
-                             const struct checkpoint_clues *clues);
-
-/* Whether `tracker->current` is a checkpoint that is still going on. */
-bool checkpoint_tracker_is_running(const struct checkpoint_tracker *tracker);
-
 /* ---- recorder.c ----
  * Appends to the files of --server-stats, and to that of events. One thread at a time. Each line is
  * written at once, so that a killed run loses none. */
@@ -90,8 +38,8 @@ struct recorder {
     bool failed; /* which was then reported; calls do nothing */
     int stats_descriptor;
     int tracks_descriptor;
-    struct words wait_events; /* by number, like the next */
-    struct words tracks;
+    struct name_index wait_events; /* numbered as in the file, like the tracks */
+    struct name_index tracks;
     struct text values; /* given since the last line of them */
     int64_t event_lines;
     struct warnings given;
@@ -178,6 +126,12 @@ int64_t answer_count(const PGresult *answer, int row, int column);
  * What the monitor expects of a sampler, and what it gives one. A new sampler is a file here and a
  * row in the table in monitor.c. All of it runs on the monitor's thread. */
 
+enum checkpointer {
+    CHECKPOINTER_HIDDEN, /* the role may not see it */
+    CHECKPOINTER_IDLE,
+    CHECKPOINTER_BUSY,
+};
+
 /* Times count from the run's start, and are negative during a warm-up. */
 struct sampler_context {
     struct server_link link;
@@ -205,10 +159,10 @@ struct sampler_context {
 struct sampler {
     size_t state_size;
     void (*connected)(struct sampler_context *sampling, void *state);
-    void (*poll)(struct sampler_context *sampling, void *state); /* up to ten times a second */
-    void (*stopped)(struct sampler_context *sampling,
-                    void *state); /* by a gap, or by the run's end */
-
+    /* Up to ten times a second. */
+    void (*poll)(struct sampler_context *sampling, void *state);
+    /* The connection was lost, or the run has ended. */
+    void (*stopped)(struct sampler_context *sampling, void *state);
     /* Each second if the server is on this machine, whether or not it answers. It asks nothing. */
     void (*read_machine)(struct sampler_context *sampling, void *state, double length_s);
 };
@@ -246,5 +200,51 @@ void proc_read(struct proc_file *file, const char *path_format, ...) PRINTF_LIKE
 
 /* The number that is word `index`, from 0, after the first `key`, on its line. */
 int64_t proc_number(const char *text, const char *key, int index);
+
+/* ---- checkpoints.c ----
+ * Works out when checkpoints start and end, which no view tells. It has three clues: the control
+ * file changes when one completes, and holds its start to the second; the checkpointer is idle only
+ * between them; and its count of written buffers rises during one. */
+
+#define START_UNKNOWN INT64_MIN
+
+/* What one poll saw. */
+struct checkpoint_clues {
+    int64_t time_us;
+    enum checkpointer checkpointer;
+    int64_t last_location;   /* of the last completed checkpoint; negative if not known */
+    int64_t last_started_us; /* up to a second before it really started; or START_UNKNOWN */
+    bool wrote_buffers;      /* the count rose within the last second */
+};
+
+struct checkpoint_span {
+    int64_t number;
+    int64_t start_us;
+    int64_t end_us;
+};
+
+enum checkpoint_phase {
+    PHASE_UNWATCHED, /* before the first poll, or after a gap */
+    PHASE_IDLE,
+    PHASE_SUSPECTED, /* busy, but it also wakes for other chores */
+    PHASE_RUNNING,
+    PHASE_CLEANING, /* completed, and still busy removing old WAL, or with the next one */
+};
+
+/* Zero is the start. Set `phase` to PHASE_UNWATCHED when polls were missed. */
+struct checkpoint_tracker {
+    enum checkpoint_phase phase;
+    struct checkpoint_span current; /* so far; meaningful from PHASE_SUSPECTED on */
+    bool saw_start;
+    struct checkpoint_clues previous;
+    int64_t completed_us;
+};
+
+/* True if `tracker->current` has changed for good and should be written down now. */
+bool checkpoint_tracker_poll(struct checkpoint_tracker *tracker,
+                             const struct checkpoint_clues *clues);
+
+/* Whether `tracker->current` is a checkpoint that is still going on. */
+bool checkpoint_tracker_is_running(const struct checkpoint_tracker *tracker);
 
 #endif

@@ -34,7 +34,7 @@ static const char *skip_line_comment(const char *at)
 }
 
 /* Passes white space and "--" comments. */
-static const char *split_skip_filler(const char *at)
+static const char *skip_filler(const char *at)
 {
     while (char_is_space(*at) || starts_with(at, "--"))
         at = char_is_space(*at) ? at + 1 : skip_line_comment(at);
@@ -58,8 +58,8 @@ static const char *skip_block_comment(const char *at)
 
 const char *sql_skip_comments(const char *at)
 {
-    for (at = split_skip_filler(at); starts_with(at, "/*");)
-        at = split_skip_filler(skip_block_comment(at));
+    for (at = skip_filler(at); starts_with(at, "/*");)
+        at = skip_filler(skip_block_comment(at));
     return at;
 }
 
@@ -78,7 +78,7 @@ static const char *skip_escape_string(const char *at)
             at++;
         } else if (*at == '\'') {
             const char *end = at + 1;
-            at = split_skip_filler(end);
+            at = skip_filler(end);
             if (*at != '\'' || (at > end && end + strcspn(end, "\r\n'") >= at))
                 return end;
         }
@@ -188,8 +188,8 @@ struct compiler {
 };
 
 /* Appends a command, which the next one may move. */
-static struct command *compile_add_command(struct compiler *compiler, enum command_kind kind,
-                                           const char *place)
+static struct command *add_command(struct compiler *compiler, enum command_kind kind,
+                                   const char *place)
 {
     for (; compiler->counted < place; compiler->counted++)
         compiler->line += *compiler->counted == '\n';
@@ -396,7 +396,7 @@ static bool compile_meta_command(struct compiler *compiler)
     if (meta->kind == COMMAND_SQL)
         return read_capture(compiler, place, name);
 
-    struct command *command = compile_add_command(compiler, meta->kind, place);
+    struct command *command = add_command(compiler, meta->kind, place);
     if (meta->read_arguments != NULL ? !meta->read_arguments(compiler, command)
                                      : !read_line_end(compiler))
         return false;
@@ -423,7 +423,7 @@ static char *sql_title(const char *statement)
 
 static void compile_sql_command(struct compiler *compiler)
 {
-    struct command *command = compile_add_command(compiler, COMMAND_SQL, compiler->at);
+    struct command *command = add_command(compiler, COMMAND_SQL, compiler->at);
     struct text_template *pattern = &command->operands->pattern;
     struct text sql = {0};
     compiler->at = split_sql_command(compiler->at, &sql);
@@ -439,7 +439,7 @@ static void compile_sql_command(struct compiler *compiler)
 static bool compile_commands(struct compiler *compiler)
 {
     for (;;) {
-        const char *at = compiler->at = split_skip_filler(compiler->at);
+        const char *at = compiler->at = skip_filler(compiler->at);
         if (*at == '\0')
             return true;
         if (at[0] != '\\' || at[1] == ';' || at[1] == ':')

@@ -1,4 +1,4 @@
-/* Compiling and running scripts. Private to runner/script; see script.h for its use. */
+/* How scripts are compiled and run. Private to runner/script, whose interface is script.h. */
 #ifndef PGTALLY_RUNNER_SCRIPT_EXPRESSION_H
 #define PGTALLY_RUNNER_SCRIPT_EXPRESSION_H
 

@@ -169,18 +169,18 @@ static const struct script_operator *find_operator(const struct script_operator 
     return NULL;
 }
 
-static const struct script_operator *vocabulary_infix(struct substring spelling)
+static const struct script_operator *find_infix(struct substring spelling)
 {
     return find_operator(infix_operators, COUNT_OF(infix_operators), spelling);
 }
 
-static const struct script_operator *vocabulary_prefix(struct substring spelling)
+static const struct script_operator *find_prefix(struct substring spelling)
 {
     return find_operator(prefix_operators, COUNT_OF(prefix_operators), spelling);
 }
 
 /* NULL after filling the error. */
-static const struct script_function *vocabulary_function(struct substring name, struct error *error)
+static const struct script_function *find_function(struct substring name, struct error *error)
 {
     const char *names[COUNT_OF(functions)];
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
@@ -193,8 +193,8 @@ static const struct script_function *vocabulary_function(struct substring name, 
     return NULL;
 }
 
-static bool vocabulary_check_arguments(const struct script_function *function, size_t count,
-                                       struct error *error)
+static bool check_argument_count(const struct script_function *function, size_t count,
+                                 struct error *error)
 {
     unsigned least = function->least_arguments;
     unsigned most = function->most_arguments;
@@ -303,7 +303,7 @@ static bool close_call(struct expression_parser *parser)
 {
     struct construct call = parser->open[--parser->open_count];
     size_t count = parser->value_count - call.values_before;
-    if (!vocabulary_check_arguments(call.function, count, parser->error))
+    if (!check_argument_count(call.function, count, parser->error))
         return fail_at(parser, call.place);
     if (call.function->ends_in_seed && count < call.function->most_arguments) {
         push_value(parser, fragment_of_slot(SLOT_DEFAULT_SEED, call.place));
@@ -390,7 +390,7 @@ static bool read_prefix(struct expression_parser *parser, const struct script_op
 static bool read_call(struct expression_parser *parser)
 {
     struct substring name = parser->token.text;
-    const struct script_function *function = vocabulary_function(name, parser->error);
+    const struct script_function *function = find_function(name, parser->error);
     if (function == NULL && !substring_is(token_after(parser->token).text, "("))
         return expected(parser, "a value (a variable's name takes a colon)");
     if (function == NULL)
@@ -407,7 +407,7 @@ static bool read_value(struct expression_parser *parser)
 {
     struct token token = parser->token;
     const char *place = token.text.start;
-    const struct script_operator *sign = vocabulary_prefix(token.text);
+    const struct script_operator *sign = find_prefix(token.text);
     if (sign != NULL)
         return read_prefix(parser, sign);
     if (token.kind == TOKEN_INTEGER || token.kind == TOKEN_DOUBLE)
@@ -519,7 +519,7 @@ static bool read_continuation(struct expression_parser *parser)
 static bool read_after_value(struct expression_parser *parser)
 {
     struct substring text = parser->token.text;
-    const struct script_operator *sign = vocabulary_infix(text);
+    const struct script_operator *sign = find_infix(text);
     if (sign != NULL)
         return read_infix(parser, sign);
     if (substring_is(text, "is") || substring_is(text, "isnull") || substring_is(text, "notnull"))

@@ -15,6 +15,9 @@
 
 #define MAX_SCRIPTS 128
 
+/* ---- workload.c ----
+ * A run's scripts and their commands. */
+
 enum command_kind {
     /* Local commands, which script_step and script_advance carry out. */
     COMMAND_SET,
@@ -98,6 +101,9 @@ size_t workload_choose(const struct workload *workload, struct random_stream *sc
 /* -b list and --show-script NAME */
 void builtin_list(FILE *stream);
 bool builtin_show(FILE *stream, const char *name, struct error *error);
+
+/* ---- interpreter.c ----
+ * One client's variables, and the work of its commands that needs no server. */
 
 struct script_client {
     struct random_stream random; /* save it when a transaction starts; put it back for a retry */

@@ -89,7 +89,7 @@ static bool pin_backends(const struct pinning *placement, const struct settings 
     return true;
 }
 
-bool placement_pin(struct pinning *placement, const struct settings *settings,
+bool pinning_apply(struct pinning *placement, const struct settings *settings,
                    const pthread_t *threads, const pid_t *backends, struct error *error)
 {
     cpu_set_t ours;
@@ -104,7 +104,7 @@ bool placement_pin(struct pinning *placement, const struct settings *settings,
     }
     xfree(before);
     if (!placement->pinned) {
-        placement_free(placement);
+        pinning_free(placement);
         return false;
     }
     for (int i = 0; i < settings->threads; i++) {
@@ -114,7 +114,7 @@ bool placement_pin(struct pinning *placement, const struct settings *settings,
     return true;
 }
 
-void placement_free(struct pinning *placement)
+void pinning_free(struct pinning *placement)
 {
     xfree(placement->thread_cpus);
     xfree(placement->backend_cpus);

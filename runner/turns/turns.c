@@ -78,7 +78,7 @@ void turns_place(struct turns *turns, const pthread_t *threads)
     if (turns->settings->no_pin)
         error_set(&turns->why_unpinned, "--no-pin");
     else if (turns->why_unpinned.message[0] == '\0')
-        placement_pin(&turns->placement, turns->settings, threads, turns->backends,
+        pinning_apply(&turns->placement, turns->settings, threads, turns->backends,
                       &turns->why_unpinned);
 }
 
@@ -252,7 +252,7 @@ void turns_free(struct turns *turns)
     pthread_mutex_destroy(&turns->lock);
     turn_plan_free(&turns->plan);
     idle_meter_free(&turns->meter);
-    placement_free(&turns->placement);
+    pinning_free(&turns->placement);
     xfree(turns->backends);
     xfree(turns->arms);
     xfree(turns);

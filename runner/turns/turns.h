@@ -70,10 +70,10 @@ struct pinning {
 
 /* `backends` holds each arm's pids in turn, by client. It pins all or none, and allows no process a
  * processor that it was not allowed before. */
-bool placement_pin(struct pinning *placement, const struct settings *settings,
+bool pinning_apply(struct pinning *placement, const struct settings *settings,
                    const pthread_t *threads, const pid_t *backends, struct error *error);
 
-void placement_free(struct pinning *placement);
+void pinning_free(struct pinning *placement);
 
 /* ---- idle_work.c ----
  * What an arm's server does outside its turns: checkpoints, vacuum, other people's sessions. That
