@@ -1,7 +1,6 @@
 #include "runner/settings.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "console.h"
 #include "run_directory.h"

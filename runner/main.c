@@ -1,6 +1,5 @@
 /* pgtally-run: reads the options, then runs a benchmark, creates the tables or prints a script. */
 #include <signal.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "console.h"

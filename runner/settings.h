@@ -5,7 +5,6 @@
 #include <stdint.h>
 
 #include "collections.h"
-#include "error.h"
 #include "rate_plan.h"
 
 /* ---- options.c ----

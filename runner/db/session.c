@@ -2,13 +2,11 @@
 
 #include <libpq-fe.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 
 #include "clock.h"
 #include "event.h"
-#include "runner/output/output.h"
 
 #define CANCEL_AGAIN_US (100 * US_PER_MS)
 

@@ -3,7 +3,6 @@
 #include <libpq-fe.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "console.h"
 #include "redact.h"

@@ -1,7 +1,6 @@
 #include "runner/engine/client.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "runner/output/output.h"

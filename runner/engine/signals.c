@@ -5,14 +5,12 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "alloc.h"
-#include "clock.h"
 
 struct signal_task {
     void (*run)(void *);

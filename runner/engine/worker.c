@@ -1,7 +1,5 @@
 #include "runner/engine/client.h"
 
-#include <stdlib.h>
-
 /* Transactions that need no waiting go on for this long before the worker looks at its sockets
  * again. */
 #define START_SLICE_US 50

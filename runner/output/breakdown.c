@@ -1,7 +1,5 @@
 #include "runner/output/collector.h"
 
-#include <stdlib.h>
-
 #include "run_directory.h"
 
 _Static_assert(MAX_RATE_STEPS <= BLOCK_MAX_SCRIPTS, "a block must hold every step");

@@ -1,9 +1,7 @@
 #include "runner/output/collector.h"
 
-#include <stdlib.h>
 #include <sys/eventfd.h>
 
-#include "alloc.h"
 #include "clock.h"
 
 #define FULL_PAUSE_NS 100000

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
@@ -10,9 +9,6 @@
 
 #include "clock.h"
 #include "process.h"
-#include "runner/output/output.h"
-#include "runner/output/run_files.h"
-#include "tally.h"
 
 /* How long a second stays open after its end, for a worker that has read the clock but has not yet
  * reported. With the second itself and the writer's delay, it bounds what kill -9 can lose. */

@@ -1,7 +1,6 @@
 #include "runner/output/output.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "console.h"

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "runner/output/run_files.h"
 #include "units.h"
 
 struct printout {

@@ -6,8 +6,6 @@
 #include <unistd.h>
 
 #include "console.h"
-#include "runner/output/run_files.h"
-#include "text.h"
 #include "units.h"
 
 void progress_init(struct progress_display *progress, const struct settings *settings,

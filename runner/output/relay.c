@@ -4,7 +4,6 @@
 
 #include "console.h"
 #include "process.h"
-#include "text.h"
 #include "units.h"
 
 #define MAX_WAITING_BYTES ((size_t)4 << 20)

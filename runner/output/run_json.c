@@ -1,7 +1,6 @@
 #include "runner/output/collector.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -10,7 +9,6 @@
 #include "redact.h"
 #include "run_directory.h"
 #include "runner/options.h"
-#include "runner/output/run_files.h"
 #include "units.h"
 
 static void set_text(json_t *object, const char *key, const char *text)

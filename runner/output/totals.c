@@ -1,7 +1,5 @@
 #include "runner/output/collector.h"
 
-#include <stdlib.h>
-
 #include "units.h"
 
 /* Shorter waits are no more than the scheduler imposes on any thread. */

@@ -1,6 +1,5 @@
 #include "runner/output/run_files.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "clock.h"

@@ -1,6 +1,4 @@
 /* Which tables autovacuum works on, and when. */
-#include <stdlib.h>
-#include <string.h>
 
 #include "runner/samplers/sampler.h"
 

@@ -5,12 +5,10 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "alloc.h"
 #include "clock.h"
 #include "console.h"
 #include "process.h"

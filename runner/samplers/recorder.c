@@ -4,13 +4,11 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "console.h"
 #include "runner/output/run_files.h"
-#include "units.h"
 
 #define MAX_WARNINGS 12
 #define MAX_NAME_LENGTH 150

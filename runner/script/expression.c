@@ -2,7 +2,6 @@
 #include "runner/script/expression.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "console.h"
 

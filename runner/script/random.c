@@ -1,7 +1,6 @@
 #include "runner/script/random.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "alloc.h"
 #include "runner/script/value.h"

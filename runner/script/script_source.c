@@ -1,7 +1,5 @@
 #include "runner/script/expression.h"
 
-#include <stdlib.h>
-
 #include "cli.h"
 #include "text.h"
 

@@ -1,9 +1,5 @@
 #include "runner/script/expression.h"
 
-#include <stdlib.h>
-
-#include "alloc.h"
-
 /* The bucket that holds the name, or the empty one where it belongs. */
 static uint32_t *bucket_of(const struct symbols *symbols, struct substring name)
 {

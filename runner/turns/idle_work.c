@@ -4,9 +4,7 @@
 #include <libpq-fe.h>
 #include <stdlib.h>
 
-#include "alloc.h"
 #include "clock.h"
-#include "runner/db/db.h"
 
 /* New processes are looked for this often, and count from then on. */
 #define LIST_INTERVAL_US (20 * US_PER_MS)

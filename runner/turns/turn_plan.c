@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "alloc.h"
 #include "units.h"
 
 /* At a turn's end, each client idles for about half a transaction. So a turn of this many

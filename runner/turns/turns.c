@@ -2,10 +2,8 @@
 
 #include <jansson.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 
 #include "clock.h"
-#include "runner/db/db.h"
 #include "runner/samplers/monitor.h"
 
 struct turn_taker {
