@@ -18,8 +18,7 @@ static json_t *load(const char *bytes, size_t length, json_error_t *problem)
 
 static bool has_our_kind(const json_t *root)
 {
-    const char *kind = json_string_value(json_object_get(root, "kind"));
-    return kind != NULL && strcmp(kind, KIND) == 0;
+    return same_text(json_string_value(json_object_get(root, "kind")), KIND);
 }
 
 bool sweep_manifest_recognize(const char *bytes, size_t length)
@@ -294,8 +293,6 @@ char *sweep_describe_cell(json_t *cell)
 char *sweep_describe_run(const struct sweep_manifest *manifest, const struct sweep_run *run)
 {
     char *cell = sweep_describe_cell(json_array_get(manifest->cells, run->cell));
-    char *description = xformat("%s, %s%sround %d", sweep_arm_label(manifest, run), cell,
-                                cell[0] != '\0' ? ", " : "", run->round);
-    xfree(cell);
-    return description;
+    return xformat("%s, %s%sround %d", sweep_arm_label(manifest, run), cell,
+                   cell[0] != '\0' ? ", " : "", run->round);
 }

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "experiment/arm.h"
 #include "runner/options.h"
 #include "text.h"
 
@@ -35,8 +34,7 @@ static const char *objection_to(const struct sweep_plan *plan, const struct cli_
         return "the sweep has --arm, --turn and --no-pin of its own, before the --";
     if (is(option, "rate") && plan->capacity.count > 0)
         return "--capacity chooses the rates";
-    if ((option->traits & NAMES_SERVER) && plan->arm_count > 0 &&
-        sweep_plan_build_count(plan) == plan->arm_count)
+    if ((option->traits & NAMES_SERVER) && sweep_plan_has_only_builds(plan))
         return "each --build has a server of its own";
     if (is(option, "shard") || is(option, "start-at"))
         return "a sweep drives a single generator";
@@ -95,14 +93,11 @@ static bool add_fixed_options(struct command_builder *builder, struct error *err
         argv[i + 1] = fixed->items[i];
     struct cli_args args;
     enum cli_status status = cli_parse(&runner_command, (int)fixed->count + 1, argv, &args, error);
-    xfree(argv);
     if (status == CLI_ANSWERED)
         return FAIL(error, "that was the runner's answer; no sweep was started");
     if (status == CLI_ERROR)
         return FAIL_IN(error, "in the runner options");
-    bool added = add_matches(builder, &args, error);
-    cli_args_free(&args);
-    return added;
+    return add_matches(builder, &args, error);
 }
 
 static const char *value_in(const json_t *cell, const char *option)
@@ -142,46 +137,37 @@ static bool check_not_overruled(const struct sweep_plan *plan, const struct pair
 void sweep_connect_to_build(struct pairs *conninfo, const char *socket)
 {
     pairs_set(conninfo, "host", socket);
-    pairs_set(conninfo, "port", WORKSPACE_PORT);
+    pairs_set(conninfo, "port", BUILD_PORT);
     pairs_set(conninfo, "user", BUILD_USER);
     pairs_set(conninfo, "dbname", BUILD_DATABASE);
     if (getenv("PGHOSTADDR") != NULL || getenv("PGSERVICE") != NULL)
         pairs_set(conninfo, "hostaddr", "");
 }
 
-static bool merge_connection(const struct command_builder *builder, size_t index,
-                             struct pairs *merged, struct error *error)
+/* Lays the arm's connection over that of the runner options, and a varied dbname over both. */
+static bool add_connection(struct command_builder *builder, size_t index, struct error *error)
 {
+    struct pairs merged = {0};
     const struct runner_call *call = builder->call;
     const struct sweep_arm *arm = builder->plan->arm_count > 0 ? &builder->plan->arms[index] : NULL;
     const char *varied = value_in(call->cell, "dbname");
-    if (builder->database != NULL && !conninfo_add(merged, builder->database, error))
+    if (builder->database != NULL && !conninfo_add(&merged, builder->database, error))
         return FAIL_IN(error, "in the runner options");
     if (arm != NULL && arm->build != NULL) {
         const char *socket = call->sockets != NULL ? call->sockets[index] : NULL;
-        pairs_set(merged, "hostaddr", NULL);
-        pairs_set(merged, "service", NULL);
-        sweep_connect_to_build(merged, socket != NULL ? socket : "SOCKET-FOLDER");
-    } else if (arm != NULL && !conninfo_add(merged, arm->conninfo, error)) {
+        pairs_set(&merged, "hostaddr", NULL);
+        pairs_set(&merged, "service", NULL);
+        sweep_connect_to_build(&merged, socket != NULL ? socket : "SOCKET-FOLDER");
+    } else if (arm != NULL && !conninfo_add(&merged, arm->conninfo, error)) {
         return FAIL_IN(error, "--arm %s", arm->label);
     }
-    if (varied != NULL && !conninfo_add(merged, varied, error))
+    if (varied != NULL && !conninfo_add(&merged, varied, error))
         return FAIL_IN(error, "--vary dbname");
-    return check_not_overruled(builder->plan, merged, error);
-}
-
-static bool add_connection(struct command_builder *builder, size_t arm, struct error *error)
-{
-    struct pairs merged = {0};
-    bool ok = merge_connection(builder, arm, &merged, error);
-    if (ok && (merged.count > 0 || builder->plan->turn != NULL)) {
-        char *text = conninfo_format(&merged);
+    if (merged.count > 0 || builder->plan->turn != NULL) {
         words_add(builder->arguments, builder->plan->turn != NULL ? "--arm" : "-d");
-        words_add(builder->arguments, "%s", text);
-        xfree(text);
+        words_add(builder->arguments, "%s", conninfo_format(&merged));
     }
-    pairs_free(&merged);
-    return ok;
+    return check_not_overruled(builder->plan, &merged, error);
 }
 
 /* An option that is passed on is a flag, or a text that the runner will check. */
@@ -224,6 +210,5 @@ struct words sweep_init_arguments(const struct sweep_plan *plan, const char *pro
     for (char *rest = options, *word; (word = strsep(&rest, " \t\n")) != NULL;)
         if (word[0] != '\0')
             words_add(&arguments, "%s", word);
-    xfree(options);
     return arguments;
 }

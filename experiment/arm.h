@@ -1,14 +1,15 @@
-/* A sweep under way: its directory, its processes, and the server behind each arm. */
+/* A sweep under way: its directory, its processes, and the server behind each arm. Private to
+ * experiment/.
+ *
+ * A sweep may last for days, so each batch of runs and each trial has a memory context of its own,
+ * and their code frees nothing. Whatever they store in the sweep, such as a run's reason or its
+ * trials, must pass through memory_context_keep. */
 #ifndef PGTALLY_EXPERIMENT_ARM_H
 #define PGTALLY_EXPERIMENT_ARM_H
 
 #include <signal.h>
 
-#include "collections.h"
 #include "experiment/experiment.h"
-#include "experiment/plan.h"
-#include "process.h"
-#include "sweep_manifest.h"
 
 /* ---- store.c ----
  * The sweep directory on disk, as its one writer sees it. Nothing here deletes a run's data. */
@@ -44,7 +45,7 @@ bool sweep_store_save(const struct sweep_store *store, const struct sweep_manife
 void sweep_store_withdraw(const struct sweep_store *store);
 
 /* A run's directory, and the folder within it that the runner writes to. The runner wants an empty
- * one, while hooks may keep files of their own in the run's directory. The caller frees both. */
+ * one, while hooks may keep files of their own in the run's directory. */
 char *sweep_run_path(const char *path, const struct sweep_run *run) NEVER_NULL;
 char *sweep_runner_path(const char *path, const struct sweep_run *run) NEVER_NULL;
 
@@ -88,17 +89,17 @@ struct child {
  * unless it exits with 0, with a message that goes after its name: "exited with status 1". */
 bool supervisor_run(struct supervisor *supervisor, struct child child, struct error *error);
 
-/* ---- arm.c ----
- * The life cycle of an arm, and what it works on. Private to experiment/. */
+/* Runs a short program that no stopping signal may reach. The error is its first line of output. */
+bool run_undisturbed(struct process process, struct error *error);
 
-/* A sweep in progress. */
+/* ---- What the rest works on ---- */
+
 struct sweep {
-    const struct sweep_plan *plan;
-    const char *runner; /* the program's path */
+    const struct sweep_request *request;
+    const struct sweep_plan *plan; /* the request's */
     struct sweep_design design;
     struct sweep_store store;
     struct supervisor supervisor;
-    const struct sweep_analysis *analysis;
     struct clusters *clusters;     /* private to cluster.c */
     char *sockets[SWEEP_MAX_ARMS]; /* by arm, the folder of a build's socket; else NULL */
 };
@@ -106,36 +107,24 @@ struct sweep {
 /* An arm during one start of the runner. */
 struct arm_visit {
     const struct sweep_run *run;
-    json_t *cell;
     char *path;               /* where its files go; absolute, so that hooks may change folder */
     struct words environment; /* for hooks */
-    size_t forms_started;     /* private */
+    bool reached_hooks;       /* so --after is to run, whether or not --before succeeded */
 };
-
-/* One way of bringing an arm about. Any step may be NULL. `stop` follows every `start`, even one
- * that failed, and `release` follows `prepare` likewise. */
-struct arm_form {
-    bool (*prepare)(struct sweep *sweep, struct error *error); /* once, for all arms */
-    bool (*start)(struct sweep *sweep, struct arm_visit *visit, struct error *error);
-    bool (*stop)(struct sweep *sweep, struct arm_visit *visit, struct error *error);
-    void (*release)(struct sweep *sweep);
-};
-
-/* These take each form through that step; stopping and releasing go backwards. Starting fails
- * without a message once a stopping signal has come. */
-bool arms_prepare(struct sweep *sweep, struct error *error);
-bool arm_start(struct sweep *sweep, struct arm_visit *visit, struct error *error);
-bool arm_stop(struct sweep *sweep, struct arm_visit *visit, enum sweep_state outcome,
-              struct error *error);
-void arms_release(struct sweep *sweep);
 
 /* ---- cluster.c ----
- * The form of arm that --build gives: a cluster that is made and loaded once, and of which each run
- * gets a fresh copy with a server of its own. */
+ * The servers of --build. A build's cluster is made and loaded once, and each run gets a fresh copy
+ * of it with a server of its own. */
 
-extern const struct arm_form cluster_form;
+/* Once, for all arms. Release them even if preparing failed. */
+bool clusters_prepare(struct sweep *sweep, struct error *error);
+void clusters_release(struct sweep *sweep);
 
-/* Adds to the changes of an environment the removal of the variables that could lead a client to
+/* Both do nothing for an arm that is no build. Stop a cluster even if starting it failed. */
+bool cluster_start(struct sweep *sweep, struct arm_visit *visit, struct error *error);
+bool cluster_stop(struct sweep *sweep, const struct arm_visit *visit, struct error *error);
+
+/* Adds entries to a process's `environment` that unset each variable that could lead a client to
  * another server. */
 void cluster_hide_variables(struct words *environment);
 
@@ -147,12 +136,12 @@ void cluster_hide_variables(struct words *environment);
 struct workspace {
     struct account *account; /* the servers'; NULL unless we are root, whom PostgreSQL refuses */
     char *path;
-    /* Two more names for it, by way of an open descriptor where `path` will not do: for that
-     * account, which may be barred from a folder above, and for clients, as a socket's path must be
-     * short. */
+    /* The same folder as the servers and the clients name it. Either is a path through /proc if
+     * `path` will not do: the account may be barred from a folder above it, and a socket's path
+     * must be short. */
     char *server_path;
     char *socket_path;
-    int handle; /* that descriptor, which the account's processes must inherit */
+    int handle; /* the descriptor behind such a path, which the servers must inherit */
     /* Private */
     char *name;
     char *programs; /* a second folder, in a temporary place; NULL until needed */
@@ -182,7 +171,6 @@ void workspace_close(struct workspace *workspace);
 
 /* Within the workspace, the server of arm I (from 1) runs in I/live and has its socket there. */
 #define WORKSPACE_LIVE "live"
-#define WORKSPACE_PORT "5432"
 
 /* ---- attempt.c ----
  * One start of the runner, with its arms started before it and stopped after it. */
@@ -213,7 +201,6 @@ void sweep_run_fail(struct sweep_run *run, const char *reason);
  * The search for the highest rate at which the limits hold. It is a function of the trials so far,
  * so that it can be resumed from them. */
 
-#define CAPACITY_USUAL_TRIALS 10
 #define CAPACITY_MAX_TRIALS 40
 
 enum capacity_finding {

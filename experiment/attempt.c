@@ -42,10 +42,12 @@ static struct words command_of(const struct sweep *sweep, const struct run_batch
     size_t arms[SWEEP_MAX_ARMS];
     for (size_t i = 0; i < batch->count; i++)
         arms[i] = batch->runs[i].arm;
-    char *output = sweep_runner_path(sweep->store.path, first);
-    const struct runner_call call = {sweep->runner,  arms,
-                                     batch->count,   json_array_get(manifest->cells, first->cell),
-                                     sweep->sockets, output};
+    const struct runner_call call = {.program = sweep->request->runner,
+                                     .arms = arms,
+                                     .arm_count = batch->count,
+                                     .cell = json_array_get(manifest->cells, first->cell),
+                                     .sockets = sweep->sockets,
+                                     .output = sweep_runner_path(sweep->store.path, first)};
     struct words command = {0};
     struct error unused; /* the design has checked every arm and cell */
     sweep_arguments(sweep->plan, &call, &command, &unused);
@@ -176,25 +178,60 @@ static bool check_not_paused(struct attempt *attempt, struct error *error)
            FAIL(error, "the runner was paused for %s", format_duration(paused_s).text);
 }
 
+static bool run_hook(struct sweep *sweep, const struct arm_visit *visit, const char *name,
+                     const char *command, struct error *error)
+{
+    const struct child hook = {
+        .process = {.arguments = (char *[]){"/bin/sh", "-c", (char *)command, NULL},
+                    .environment = visit->environment.items,
+                    .output = STDERR_FILENO},
+        .is_shell = true,
+    };
+    return command == NULL || supervisor_run(&sweep->supervisor, hook, error) ||
+           FAIL(error, "the --%s hook %s", name, error->message);
+}
+
+/* A build's server starts first and stops last, so that both hooks find it running. Starting fails
+ * without a message once a stopping signal has come. */
+static bool start_arm(struct sweep *sweep, struct arm_visit *visit, struct error *error)
+{
+    if (!cluster_start(sweep, visit, error) || supervisor_is_stopping(&sweep->supervisor))
+        return false;
+    visit->reached_hooks = true;
+    return run_hook(sweep, visit, "before", sweep->plan->before, error) &&
+           !supervisor_is_stopping(&sweep->supervisor);
+}
+
+static bool stop_arm(struct sweep *sweep, struct arm_visit *visit, enum sweep_state outcome,
+                     struct error *error)
+{
+    words_add(&visit->environment, "PGTALLY_OUTCOME=%s", sweep_state_name(outcome));
+    /* Takes any signal that came earlier, which is not meant for this hook. */
+    supervisor_is_stopping(&sweep->supervisor);
+    bool ok = !visit->reached_hooks || run_hook(sweep, visit, "after", sweep->plan->after, error);
+    struct error later;
+    return cluster_stop(sweep, visit, ok ? error : &later) && ok;
+}
+
 static bool begin_visit(struct attempt *attempt, size_t index, struct error *error)
 {
     const struct sweep_manifest *manifest = &attempt->sweep->design.manifest;
     const struct sweep_run *run = &attempt->batch->runs[index];
     struct arm_visit *visit = &attempt->visits[index];
-    *visit = (struct arm_visit){.run = run, .cell = json_array_get(manifest->cells, run->cell)};
+    *visit = (struct arm_visit){.run = run};
     char *path = sweep_run_path(attempt->sweep->store.path, run);
     if (!directory_make_path(path, NULL, error))
         return false;
     visit->path = xadopt(realpath(path, NULL));
     if (visit->path == NULL)
         return FAIL(error, "cannot create %s: %s", path, strerror(errno));
-    char *cell = sweep_describe_cell(visit->cell);
+    char *cell = sweep_describe_cell(json_array_get(manifest->cells, run->cell));
     words_add(&visit->environment, "PGTALLY_ARM=%s", sweep_arm_label(manifest, run));
     words_add(&visit->environment, "PGTALLY_CELL=%s", cell);
     words_add(&visit->environment, "PGTALLY_ROUND=%d", run->round);
     words_add(&visit->environment, "PGTALLY_RUN_DIR=%s", visit->path);
     words_add(&visit->environment, "PGTALLY_SEED=%" PRIu64, run->seed);
-    return arm_start(attempt->sweep, visit, error) ||
+    return start_arm(attempt->sweep, visit, error) ||
            (attempt->batch->count > 1 && FAIL_IN(error, "%s", sweep_arm_label(manifest, run)));
 }
 
@@ -217,16 +254,14 @@ static enum sweep_state visit_arms(struct attempt *attempt, struct error *error)
     enum sweep_state state = outcome_of(attempt, measured);
     struct error later;
     while (begun > 0)
-        ok = arm_stop(attempt->sweep, &attempt->visits[--begun], state, ok ? error : &later) && ok;
+        ok = stop_arm(attempt->sweep, &attempt->visits[--begun], state, ok ? error : &later) && ok;
     return measured ? outcome_of(attempt, ok) : state;
 }
 
 void sweep_run_fail(struct sweep_run *run, const char *reason)
 {
-    char *redacted = redact_secrets(reason);
     run->state = SWEEP_FAILED;
-    run->reason = utf8_repaired(redacted);
-    xfree(redacted);
+    run->reason = memory_context_keep(utf8_repaired(redact_secrets(reason)));
 }
 
 bool batch_discard(const struct sweep *sweep, const struct run_batch *batch, struct error *error)
@@ -248,10 +283,7 @@ void batch_attempt(struct sweep *sweep, struct run_batch *batch)
     for (int attempts = 1;; attempts++) {
         attempt.start_us = clock_monotonic_us();
         attempt.paused = false;
-        /* An attempt leaves only its state and its error, so its steps need not free. */
-        memory_context_open();
         state = visit_arms(&attempt, &error);
-        memory_context_close();
         if (!attempt.paused || state != SWEEP_FAILED || attempts == MAX_ATTEMPTS)
             break;
         console_note("%s; running it again", error.message);
@@ -264,6 +296,4 @@ void batch_attempt(struct sweep *sweep, struct run_batch *batch)
         if (state == SWEEP_FAILED)
             sweep_run_fail(run, error.message);
     }
-    xfree(attempt.visits);
-    xfree(attempt.runner_path);
 }

@@ -1,7 +1,6 @@
 #include "experiment/arm.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "clock.h"
 #include "console.h"
@@ -99,7 +98,7 @@ static struct capacity_step next_step(const struct sweep *sweep, const struct sw
     return capacity_next(run->trials, run->trial_count, sweep->design.planned_s[run->cell]);
 }
 
-/* A stand-in for the run, for the store and the runner. The caller frees its directory. */
+/* The store and the runner see a trial as a run with a directory and a seed of its own. */
 static struct sweep_run trial_as_run(const struct sweep_run *run, size_t index, double rate)
 {
     struct sweep_run trial = {.arm = run->arm,
@@ -128,27 +127,26 @@ static bool run_trial(struct sweep *sweep, struct sweep_run *run, double rate, d
                       struct error *error)
 {
     struct sweep_run stand_in = trial_as_run(run, run->trial_count, rate);
+    if (!sweep_store_save(&sweep->store, &sweep->design.manifest, error) ||
+        !sweep_store_discard(&sweep->store, &stand_in, error))
+        return false;
+    batch_attempt(sweep, &(struct run_batch){&stand_in, 1, rate, left_s, false});
     char *path = sweep_run_path(sweep->store.path, &stand_in);
-    bool ok = sweep_store_save(&sweep->store, &sweep->design.manifest, error) &&
-              sweep_store_discard(&sweep->store, &stand_in, error);
-    if (ok)
-        batch_attempt(sweep, &(struct run_batch){&stand_in, 1, rate, left_s, false});
     struct sweep_trial trial = {.rate = rate};
     struct error problem;
     if (stand_in.state == SWEEP_DONE &&
-        !sweep->analysis->judge_trial(path, &sweep->plan->capacity, &trial, &problem))
+        !sweep->request->judge_trial(path, &sweep->plan->capacity, &trial, &problem))
         sweep_run_fail(&stand_in, problem.message);
-    if (stand_in.state == SWEEP_DONE) {
-        *APPEND(run->trials, run->trial_count) = trial;
-        report_trial(run);
-    } else if (ok) {
+    if (stand_in.state != SWEEP_DONE) {
         run->state = stand_in.state;
         run->reason = stand_in.reason;
-        ok = sweep_store_discard(&sweep->store, &stand_in, error);
+        return sweep_store_discard(&sweep->store, &stand_in, error);
     }
-    xfree(stand_in.directory);
-    xfree(path);
-    return ok;
+    *APPEND(run->trials, run->trial_count) = trial;
+    memory_context_keep(run->trials);
+    memory_context_keep(trial.finding);
+    report_trial(run);
+    return true;
 }
 
 static bool copy_trial(struct sweep *sweep, const struct sweep_run *run,
@@ -158,18 +156,9 @@ static bool copy_trial(struct sweep *sweep, const struct sweep_run *run,
     char *from = sweep_run_path(sweep->store.path, &stand_in);
     char *to = sweep_run_path(sweep->store.path, run);
     /* No signal reaches it, or the finished search would be lost. */
-    const struct process copy = {.arguments = (char *[]){"cp", "-RpT", "--", from, to, NULL},
-                                 .own_session = true};
-    struct text output = {0};
-    int status = process_capture(copy, &output, &output);
-    text_add(&output, "");
-    bool copied = status == 0 || FAIL(error, "cannot copy %s: %.*s", from,
-                                      (int)strcspn(output.data, "\n"), output.data);
-    text_free(&output);
-    xfree(to);
-    xfree(from);
-    xfree(stand_in.directory);
-    return copied;
+    char *copy[] = {"cp", "-RpT", "--", from, to, NULL};
+    return run_undisturbed((struct process){.arguments = copy}, error) ||
+           FAIL_IN(error, "cannot copy %s", from);
 }
 
 static bool conclude(struct sweep *sweep, struct sweep_run *run, struct capacity_step step,
@@ -201,9 +190,7 @@ static bool forget_ended_search(struct sweep *sweep, struct sweep_run *run, stru
     run->trials = NULL;
     run->trial_count = 0;
     struct sweep_run all = {.directory = xformat(SWEEP_TRIALS_FOLDER "/%s", run->directory)};
-    bool ok = sweep_store_discard(&sweep->store, &all, error);
-    xfree(all.directory);
-    return ok;
+    return sweep_store_discard(&sweep->store, &all, error);
 }
 
 bool trials_search(struct sweep *sweep, const struct run_batch *batch, struct error *error)
@@ -215,12 +202,15 @@ bool trials_search(struct sweep *sweep, const struct run_batch *batch, struct er
     run->elapsed_s = 0;
     struct capacity_step step;
     while ((step = next_step(sweep, run)).finding == CAPACITY_TRY) {
-        if (supervisor_is_stopping(&sweep->supervisor))
+        if (supervisor_is_stopping(&sweep->supervisor)) {
             run->state = SWEEP_INTERRUPTED;
-        else if (!run_trial(sweep, run, step.rate, batch->left_s - run->elapsed_s, error))
-            return false;
-        if (run->state != SWEEP_RUNNING)
             return true;
+        }
+        memory_context_open();
+        bool written = run_trial(sweep, run, step.rate, batch->left_s - run->elapsed_s, error);
+        memory_context_close();
+        if (!written || run->state != SWEEP_RUNNING)
+            return written;
         run->elapsed_s = (double)(clock_monotonic_us() - start_us) / US_PER_S;
     }
     struct error problem;

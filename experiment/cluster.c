@@ -12,7 +12,6 @@
 
 #include "clock.h"
 #include "console.h"
-#include "experiment/plan.h"
 #include "files.h"
 
 #define LOADED "loaded"
@@ -145,7 +144,8 @@ static bool run_client(struct cluster *cluster, const char *what, struct words *
     return run_step(cluster, what, client, error);
 }
 
-/* The server writes "ready" on the last line of this file, and removes the file as it exits. */
+/* The server writes "ready" on the last line of this file, and removes the file as it exits. A
+ * slow start polls it without limit, hence the frees. */
 static bool read_pid_file(const struct cluster *cluster, bool *ready)
 {
     char *path = path_in(cluster->workspace->path, cluster, WORKSPACE_LIVE "/postmaster.pid");
@@ -184,7 +184,7 @@ static bool start_server(struct cluster *cluster, const struct pairs *settings,
               cluster->arm + 1);
     words_add(&arguments, "--listen_addresses=");
     words_add(&arguments, "--unix_socket_directories=.");
-    words_add(&arguments, "--port=" WORKSPACE_PORT);
+    words_add(&arguments, "--port=" BUILD_PORT);
     for (size_t i = 0; i < settings->count; i++) {
         words_add(&arguments, "-c");
         words_add(&arguments, "%s=%s", settings->items[i].name, settings->items[i].value);
@@ -244,7 +244,7 @@ static bool copy_installation(struct cluster *cluster, char **bin, struct error 
         (mkdir(copy, 0700) == 0 || FAIL(error, "cannot create %s: %s", copy, strerror(errno))) &&
         run_step(cluster, "copying it", (struct process){.arguments = arguments}, error);
     *bin = xformat("%s/bin", copy);
-    char *libraries = installation_libraries(*bin);
+    char *libraries = installation_ask(*bin, "pg_config", "--libdir", NULL);
     const char *ours = getenv("LD_LIBRARY_PATH");
     words_add(&cluster->environment, "LD_LIBRARY_PATH=%s%s%s/lib%s%s", libraries ? libraries : "",
               libraries ? ":" : "", copy, ours ? ":" : "", ours ? ours : "");
@@ -258,7 +258,7 @@ static bool find_programs(struct cluster *cluster, struct error *error)
     char *bin = installation_bin(folder);
     if (bin == NULL)
         return FAIL(error, "%s/bin/initdb has gone", folder);
-    bool ok = account == NULL || installation_runs_as(bin, account) ||
+    bool ok = account == NULL || installation_ask(bin, "postgres", "--version", account) != NULL ||
               copy_installation(cluster, &bin, error);
     cluster->initdb = xformat("%s/initdb", bin);
     cluster->postgres = xformat("%s/postgres", bin);
@@ -323,15 +323,15 @@ static bool load(struct cluster *cluster, struct error *error)
         pairs_set(&settings, loading_settings[i][0], loading_settings[i][1]);
     bool ok = start_server(cluster, &settings, NULL, error);
     if (ok) {
-        struct words arguments = sweep_init_arguments(sweep->plan, sweep->runner);
+        struct words arguments = sweep_init_arguments(sweep->plan, sweep->request->runner);
         ok = run_client(cluster, "pgtally run -i", &arguments, error);
     }
     stop_server(cluster, ok ? SIGINT : SIGQUIT);
     char *live = path_in(cluster->workspace->path, cluster, WORKSPACE_LIVE);
     char *loaded = path_in(cluster->workspace->path, cluster, LOADED);
-    ok = ok && !supervisor_is_stopping(&cluster->sweep->supervisor) &&
-         (rename(live, loaded) == 0 || FAIL(error, "cannot rename %s: %s", live, strerror(errno)));
-    return ok;
+    return ok && !supervisor_is_stopping(&cluster->sweep->supervisor) &&
+           (rename(live, loaded) == 0 ||
+            FAIL(error, "cannot rename %s: %s", live, strerror(errno)));
 }
 
 static bool for_each_cluster(struct clusters *clusters,
@@ -344,7 +344,7 @@ static bool for_each_cluster(struct clusters *clusters,
     return true;
 }
 
-static bool prepare_clusters(struct sweep *sweep, struct error *error)
+bool clusters_prepare(struct sweep *sweep, struct error *error)
 {
     const struct sweep_plan *plan = sweep->plan;
     const struct sweep_manifest *manifest = &sweep->design.manifest;
@@ -392,7 +392,7 @@ static bool copy_loaded(struct cluster *cluster, struct error *error)
 static bool warm_buffers(struct cluster *cluster, struct error *error)
 {
     struct words arguments = {0};
-    words_add(&arguments, "%s", cluster->sweep->runner);
+    words_add(&arguments, "%s", cluster->sweep->request->runner);
     words_add(&arguments, "-nt1");
     words_add(&arguments, "-f%s/warm.sql@1", cluster->workspace->path);
     return run_client(cluster, "warming the buffers: the runner", &arguments, error);
@@ -404,22 +404,23 @@ static struct cluster *cluster_of(const struct sweep *sweep, const struct arm_vi
     return sweep->sockets[arm] != NULL ? &sweep->clusters->items[arm] : NULL;
 }
 
-static bool start_cluster(struct sweep *sweep, struct arm_visit *visit, struct error *error)
+bool cluster_start(struct sweep *sweep, struct arm_visit *visit, struct error *error)
 {
     struct cluster *cluster = cluster_of(sweep, visit);
     if (cluster == NULL)
         return true;
     cluster_hide_variables(&visit->environment);
     words_add(&visit->environment, "PGHOST=%s", sweep->sockets[cluster->arm]);
-    words_add(&visit->environment, "PGPORT=" WORKSPACE_PORT);
+    words_add(&visit->environment, "PGPORT=" BUILD_PORT);
     words_add(&visit->environment, "PGUSER=" BUILD_USER);
     words_add(&visit->environment, "PGDATABASE=" BUILD_DATABASE);
-    struct pairs settings = sweep_plan_settings(sweep->plan, cluster->arm, visit->cell);
+    json_t *cell = json_array_get(sweep->design.manifest.cells, visit->run->cell);
+    struct pairs settings = sweep_plan_settings(sweep->plan, cluster->arm, cell);
     return check_same_binary(cluster, error) && copy_loaded(cluster, error) &&
            start_server(cluster, &settings, visit->path, error) && warm_buffers(cluster, error);
 }
 
-static bool stop_cluster(struct sweep *sweep, struct arm_visit *visit, struct error *error)
+bool cluster_stop(struct sweep *sweep, const struct arm_visit *visit, struct error *error)
 {
     struct cluster *cluster = cluster_of(sweep, visit);
     if (cluster == NULL)
@@ -428,7 +429,7 @@ static bool stop_cluster(struct sweep *sweep, struct arm_visit *visit, struct er
     return workspace_remove(path_in(cluster->workspace->path, cluster, WORKSPACE_LIVE), error);
 }
 
-static void release_clusters(struct sweep *sweep)
+void clusters_release(struct sweep *sweep)
 {
     if (sweep->clusters == NULL)
         return;
@@ -437,6 +438,3 @@ static void release_clusters(struct sweep *sweep)
             close(sweep->clusters->items[i].log);
     workspace_close(&sweep->clusters->workspace);
 }
-
-const struct arm_form cluster_form = {prepare_clusters, start_cluster, stop_cluster,
-                                      release_clusters};

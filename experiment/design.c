@@ -7,12 +7,9 @@
 #include <sys/stat.h>
 #include <zlib.h>
 
-#include "experiment/arm.h"
 #include "redact.h"
 #include "runner/options.h"
 #include "runner/script/script.h"
-#include "text.h"
-#include "units.h"
 
 #define MAX_NAME_PART_BYTES 24
 #define MAX_NAME_PARTS 5
@@ -52,7 +49,6 @@ static bool check_scripts(struct designer *designer, const struct settings *sett
         ok = script->builtin ? workload_add_builtin(&workload, script->name, 1, error)
                              : check_script_file(designer, script->name, &workload, error);
     }
-    workload_free(&workload);
     return ok;
 }
 
@@ -68,22 +64,20 @@ static bool has_spare_threads(const struct sweep_plan *plan, const struct words 
     cli_parse(&runner_command, (int)arguments->count, arguments->items, &args, &unused);
     if (cli_last(&args, "jobs") != NULL)
         parse_integer(cli_last(&args, "jobs")->value, 1, INT64_MAX, &threads, &unused);
-    cli_args_free(&args);
     return threads > settings->clients;
 }
 
 static void keep_cell(struct designer *designer, json_t *cell, const struct settings *settings)
 {
     struct sweep_design *design = designer->design;
-    size_t count = json_array_size(design->manifest.cells);
-    json_array_append(design->manifest.cells, cell);
-    *APPEND(design->planned_s, count) =
+    design->planned_s[json_array_size(design->manifest.cells)] =
         settings->duration_us > 0 ? (double)(settings->duration_us + settings->warmup_us) / US_PER_S
                                   : NAN;
+    json_array_append(design->manifest.cells, cell);
     designer->first_seed = settings->seed;
     if (settings->label != NULL) {
         design->manifest.unnamed = false;
-        designer->label = utf8_repaired(settings->label);
+        designer->label = memory_context_keep(utf8_repaired(settings->label));
     }
 }
 
@@ -101,10 +95,10 @@ static bool consider_cell(struct designer *designer, json_t *cell, const struct 
     if (ok && designer->plan->capacity.count > 0 && settings.duration_us == 0)
         ok = FAIL(error, "--capacity needs -T among the runner options, the length of a trial");
     if (has_spare_threads(designer->plan, arguments, &settings))
-        words_add(&designer->design->left_out, "%s", description);
+        text_printf(&designer->design->left_out, "%s%s",
+                    designer->design->left_out.length > 0 ? "; " : "", description);
     else
         keep_cell(designer, cell, &settings);
-    settings_free(&settings);
     return ok;
 }
 
@@ -112,7 +106,7 @@ static bool consider_cell(struct designer *designer, json_t *cell, const struct 
 static bool add_cell(struct designer *designer, json_t *cell, struct error *error)
 {
     const struct sweep_plan *plan = designer->plan;
-    size_t arms[SWEEP_MAX_ARMS], together = plan->turn != NULL ? plan->arm_count : 1;
+    size_t arms[SWEEP_MAX_ARMS], together = sweep_plan_batch_size(plan);
     for (size_t i = 0; i < COUNT_OF(arms); i++)
         arms[i] = i;
     bool ok = true;
@@ -122,7 +116,6 @@ static bool add_cell(struct designer *designer, json_t *cell, struct error *erro
         struct words arguments = {0};
         ok = sweep_arguments(plan, &call, &arguments, error) &&
              (arm > 0 || consider_cell(designer, cell, &arguments, error));
-        words_free(&arguments);
     }
     return ok;
 }
@@ -147,13 +140,18 @@ static bool add_cells(struct designer *designer, struct error *error)
     for (size_t i = 0; i < plan->axis_count; i++)
         if ((count *= plan->axes[i].values.count) > SWEEP_MAX_CELLS)
             return FAIL(error, "the varied options make more than %d cells", SWEEP_MAX_CELLS);
+    /* Checking a cell reads its scripts, so each has a memory context. These two outlive them. */
+    designer->design->planned_s = xcalloc(count, sizeof(double));
+    text_clear(&designer->design->left_out);
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         json_t *cell = cell_at(plan, i, count);
+        memory_context_open();
         ok = add_cell(designer, cell, error);
+        memory_context_close();
         json_decref(cell);
     }
-    if (ok && designer->design->left_out.count == count)
+    if (ok && json_array_size(designer->design->manifest.cells) == 0)
         return FAIL(error, "every cell has more threads (-j) than clients (-c)");
     return ok;
 }
@@ -238,18 +236,16 @@ static bool check_init(const struct sweep_plan *plan, struct error *error)
 {
     struct words arguments = sweep_init_arguments(plan, runner_command.name);
     struct settings settings;
+    const struct connection_settings *to = &settings.connection;
     enum cli_status status =
         runner_options_parse((int)arguments.count, arguments.items, &settings, error);
-    bool ok = status == CLI_RUN;
-    if (ok) {
-        const struct connection_settings *to = &settings.connection;
-        ok = (settings.mode == MODE_INITIALIZE && !to->host && !to->port && !to->user &&
-              !to->dbname) ||
-             FAIL(error, "give only options for making the tables, as in '-s 10'");
-    } else if (status == CLI_ANSWERED) {
-        error_set(error, "that was the runner's answer; no sweep was started");
-    }
-    return ok || FAIL_IN(error, "--init");
+    if (status == CLI_ERROR)
+        return FAIL_IN(error, "--init");
+    if (status == CLI_ANSWERED)
+        return FAIL(error, "--init: that was the runner's answer; no sweep was started");
+    return (settings.mode == MODE_INITIALIZE && !to->host && !to->port && !to->user &&
+            !to->dbname) ||
+           FAIL(error, "--init: give only options for making the tables, as in '-s 10'");
 }
 
 static bool describe_builds(const struct designer *designer, struct error *error)
@@ -327,29 +323,23 @@ double sweep_time_left_s(const struct sweep_design *design, size_t first)
             left_s += extra->count > 0 ? planned_or_zero_s(design, run) + extra->sum / extra->count
                                        : planned_run_s(design, run);
     }
-    xfree(in_cell);
     return left_s;
 }
 
-static void add_count(struct text *text, size_t count, const char *noun)
+static char *counted(size_t count, const char *noun)
 {
-    text_printf(text, "%zu %s%s", count, noun, count == 1 ? "" : "s");
+    return xformat("%zu %s%s", count, noun, count == 1 ? "" : "s");
 }
 
 static void add_size(struct text *text, const struct sweep_plan *plan,
                      const struct sweep_design *design)
 {
     const struct sweep_manifest *manifest = &design->manifest;
-    add_count(text, json_array_size(manifest->arms), "arm");
-    text_add(text, " x ");
-    if (plan->axis_count > 0) {
-        add_count(text, json_array_size(manifest->cells), "cell");
-        text_add(text, " x ");
-    }
-    text_add(text, plan->precision != NULL ? "up to " : "");
-    add_count(text, (size_t)plan->rounds, "round");
-    text_add(text, " = ");
-    add_count(text, manifest->run_count, "run");
+    text_printf(text, "%s x ", counted(json_array_size(manifest->arms), "arm"));
+    if (plan->axis_count > 0)
+        text_printf(text, "%s x ", counted(json_array_size(manifest->cells), "cell"));
+    text_printf(text, "%s%s = %s", plan->precision != NULL ? "up to " : "",
+                counted((size_t)plan->rounds, "round"), counted(manifest->run_count, "run"));
     size_t done = sweep_count_runs(manifest, SWEEP_DONE);
     if (done > 0)
         text_printf(text, ", of which %zu %s done", done, done == 1 ? "is" : "are");
@@ -377,12 +367,6 @@ static void add_hook(struct text *text, const char *heading, const char *hook)
                 *c == '\0' ? shown : xformat("sh -c %s", shell_word(shown)));
 }
 
-static void add_list(struct text *text, const struct words *words, const char *separator)
-{
-    for (size_t i = 0; i < words->count; i++)
-        text_printf(text, "%s%s", i > 0 ? separator : "", words->items[i]);
-}
-
 char *sweep_describe_plan(const struct sweep_plan *plan, const struct sweep_design *design)
 {
     struct text text = {0};
@@ -395,8 +379,8 @@ char *sweep_describe_plan(const struct sweep_plan *plan, const struct sweep_desi
     }
     for (size_t i = 0; i < plan->axis_count; i++) {
         add_line(&text, "vary", plan->axes[i].name);
-        text_add(&text, ": ");
-        add_list(&text, &plan->axes[i].values, ", ");
+        for (size_t k = 0; k < plan->axes[i].values.count; k++)
+            text_printf(&text, "%s%s", k > 0 ? ", " : ": ", plan->axes[i].values.items[k]);
     }
     for (size_t i = 0; i < plan->settings.count; i++)
         add_line(&text, "set", plan->settings.items[i]);
@@ -410,10 +394,10 @@ char *sweep_describe_plan(const struct sweep_plan *plan, const struct sweep_desi
     char *command = redact_command_line("pgtally-run", (int)options->count, options->items);
     text_printf(&text, "\n  %-9s %s", "run", command);
     add_hook(&text, "after", plan->after);
-    if (design->left_out.count > 0) {
-        add_line(&text, "note", "left out, for having more threads than clients: ");
-        add_list(&text, &design->left_out, "; ");
-    }
+    if (design->left_out.length > 0)
+        add_line(
+            &text, "note",
+            xformat("left out, for having more threads than clients: %s", design->left_out.data));
     if (plan->rounds == 1 && plan->arm_count > 1)
         add_line(&text, "note", "one round shows differences, but a verdict takes two or more");
     return text_take(&text);

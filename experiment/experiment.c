@@ -1,5 +1,4 @@
-#include "experiment/experiment.h"
-
+/* The course of a sweep: making or resuming its design, and doing its runs in order. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -10,7 +9,6 @@
 #include "clock.h"
 #include "console.h"
 #include "experiment/arm.h"
-#include "text.h"
 
 static bool make_design(struct sweep *sweep, struct error *error)
 {
@@ -19,18 +17,14 @@ static bool make_design(struct sweep *sweep, struct error *error)
                              &sweep->design, error);
 }
 
-static size_t batch_size(const struct sweep *sweep)
-{
-    return sweep->plan->turn != NULL ? sweep->plan->arm_count : 1;
-}
-
 /* Swaps the design's new manifest for the saved one, if both stand for the same experiment. */
 static bool adopt_saved(struct sweep *sweep, struct sweep_manifest *saved, struct error *error)
 {
     struct sweep_manifest fresh = sweep->design.manifest;
     if (!sweep_plan_unchanged(sweep->plan, saved->plan, fresh.plan, error))
         return false;
-    if (!json_equal(saved->cells, fresh.cells) || saved->run_count % batch_size(sweep) != 0 ||
+    if (!json_equal(saved->cells, fresh.cells) ||
+        saved->run_count % sweep_plan_batch_size(sweep->plan) != 0 ||
         json_array_size(saved->arms) != json_array_size(fresh.arms))
         return FAIL(error, "the arms and cells in %s do not follow from its plan",
                     SWEEP_MANIFEST_NAME);
@@ -39,9 +33,9 @@ static bool adopt_saved(struct sweep *sweep, struct sweep_manifest *saved, struc
     return true;
 }
 
-static bool load_design(struct sweep *sweep, const struct sweep_request *request,
-                        struct error *error)
+static bool load_design(struct sweep *sweep, struct error *error)
 {
+    const struct sweep_request *request = sweep->request;
     struct sweep_manifest saved = {0};
     bool ok = sweep_store_load(sweep->store.path, &saved, error) &&
               (!request->restores || sweep_plan_restore(saved.plan, request->plan, error)) &&
@@ -55,37 +49,34 @@ static bool load_design(struct sweep *sweep, const struct sweep_request *request
 static void forget_removed_runs(struct sweep *sweep)
 {
     struct sweep_manifest *manifest = &sweep->design.manifest;
-    size_t size = batch_size(sweep);
+    size_t size = sweep_plan_batch_size(sweep->plan);
     for (size_t i = 0; i < manifest->run_count; i++) {
         char *path = sweep_run_path(sweep->store.path, &manifest->runs[i]);
         struct sweep_run *first = &manifest->runs[i - i % size];
         if (manifest->runs[i].state != SWEEP_DONE || lstat(path, &(struct stat){0}) != 0)
             for (struct sweep_run *run = first; run < first + size; run++)
                 run->state = run->state == SWEEP_DONE ? SWEEP_PENDING : run->state;
-        xfree(path);
     }
 }
 
-static bool prepare_resumed(struct sweep *sweep, const struct sweep_request *request,
-                            struct error *error)
+static bool prepare_resumed(struct sweep *sweep, struct error *error)
 {
     const char *path = sweep->store.path;
     if (!sweep_store_exists(path))
         return FAIL(error, "%s holds no sweep to resume; check -o, or leave out --resume", path);
     /* The lock comes first, or the manifest could change after it was read. */
-    if ((!request->plan->dry_run && !sweep_store_open(&sweep->store, error)) ||
-        !load_design(sweep, request, error))
+    if ((!sweep->plan->dry_run && !sweep_store_open(&sweep->store, error)) ||
+        !load_design(sweep, error))
         return false;
     forget_removed_runs(sweep);
     return true;
 }
 
-static bool prepare_new(struct sweep *sweep, const struct sweep_request *request,
-                        struct error *error)
+static bool prepare_new(struct sweep *sweep, struct error *error)
 {
     const char *path = sweep->store.path;
     if (!make_design(sweep, error) ||
-        (!request->plan->dry_run && !sweep_store_open(&sweep->store, error)))
+        (!sweep->plan->dry_run && !sweep_store_open(&sweep->store, error)))
         return false;
     if (sweep_store_exists(path))
         return FAIL(error,
@@ -93,32 +84,31 @@ static bool prepare_new(struct sweep *sweep, const struct sweep_request *request
                     path);
     struct sweep_manifest *manifest = &sweep->design.manifest;
     manifest->id = xformat("%" PRIx64 "-%x", (uint64_t)clock_unix_us(), (unsigned)getpid());
-    manifest->command = utf8_repaired(request->command);
+    manifest->command = utf8_repaired(sweep->request->command);
     return true;
 }
 
 static void print_commands(const struct sweep *sweep)
 {
     const struct sweep_manifest *manifest = &sweep->design.manifest;
-    for (size_t i = 0; i < manifest->run_count; i += batch_size(sweep)) {
+    size_t size = sweep_plan_batch_size(sweep->plan);
+    for (size_t i = 0; i < manifest->run_count; i += size) {
         if (manifest->runs[i].state == SWEEP_DONE)
             continue;
-        const struct run_batch batch = {.runs = &manifest->runs[i], .count = batch_size(sweep)};
         memory_context_open();
-        puts(batch_command_line(sweep, &batch));
+        puts(batch_command_line(sweep,
+                                &(struct run_batch){.runs = &manifest->runs[i], .count = size}));
         memory_context_close();
     }
 }
 
-/* "patched, client=8, round 3", without the arm if there are several. The caller frees it. */
-static char *describe_batch(const struct sweep_manifest *manifest, const struct run_batch *batch)
+/* "patched, client=8, round 3", without the arm if there are several. */
+static const char *describe_batch(const struct sweep_manifest *manifest,
+                                  const struct run_batch *batch)
 {
-    char *name = sweep_describe_run(manifest, batch->runs);
-    if (batch->count > 1) {
-        const char *rest = name + strlen(sweep_arm_label(manifest, batch->runs)) + strlen(", ");
-        memmove(name, rest, strlen(rest) + 1);
-    }
-    return name;
+    const char *name = sweep_describe_run(manifest, batch->runs);
+    return batch->count > 1 ? name + strlen(sweep_arm_label(manifest, batch->runs)) + strlen(", ")
+                            : name;
 }
 
 static void announce(const struct sweep *sweep, const struct run_batch *batch, const char *name)
@@ -136,7 +126,6 @@ static void announce(const struct sweep *sweep, const struct run_batch *batch, c
     if (!isnan(batch->left_s))
         text_printf(&line, " (about %s left)", format_duration(ceil(batch->left_s)).text);
     console_note("%s", line.data);
-    text_free(&line);
 }
 
 /* False only if the sweep directory cannot be written. */
@@ -151,7 +140,7 @@ static bool do_batch(struct sweep *sweep, struct run_batch *batch, struct error 
         return false;
     size_t position = (size_t)(batch->runs - manifest->runs);
     batch->left_s = sweep->plan->precision ? NAN : sweep_time_left_s(&sweep->design, position);
-    char *name = describe_batch(manifest, batch);
+    const char *name = describe_batch(manifest, batch);
     announce(sweep, batch, name);
     bool ok = true;
     if (sweep->plan->capacity.count > 0)
@@ -160,7 +149,6 @@ static bool do_batch(struct sweep *sweep, struct run_batch *batch, struct error 
         batch_attempt(sweep, batch);
     if (batch->runs->state == SWEEP_FAILED)
         console_error("%s failed: %s", name, batch->runs->reason);
-    xfree(name);
     return ok && sweep_store_save(&sweep->store, manifest, error) &&
            (batch->runs->state == SWEEP_DONE || batch_discard(sweep, batch, error));
 }
@@ -175,7 +163,7 @@ static bool heed_precision(struct sweep *sweep, size_t next, int *streak, struct
     for (size_t i = next; i < manifest->run_count; i++)
         if (manifest->runs[i].round == round || manifest->runs[i].state != SWEEP_PENDING)
             return true;
-    double target, width = sweep->analysis->interval_width(sweep->store.path);
+    double target, width = sweep->request->interval_width(sweep->store.path);
     parse_share(sweep->plan->precision, &target, error);
     if (!isnan(width))
         console_note("after %d rounds the interval is within ±%.2f%% (wanted: ±%g%%)", round,
@@ -192,43 +180,65 @@ static bool heed_precision(struct sweep *sweep, size_t next, int *streak, struct
     return sweep_store_save(&sweep->store, manifest, error);
 }
 
-static enum sweep_ending do_runs(struct sweep *sweep, struct error *error)
+/* Does the batch at this position. Returns an exit status, or EXIT_DONE if the sweep goes on. */
+static int advance(struct sweep *sweep, size_t position, int *streak, struct error *error)
+{
+    const struct sweep_manifest *manifest = &sweep->design.manifest;
+    struct run_batch batch = {.runs = &manifest->runs[position],
+                              .count = sweep_plan_batch_size(sweep->plan)};
+    if (!do_batch(sweep, &batch, error))
+        return EXIT_CANNOT_WRITE;
+    /* A workload that is too slow for turns would be so in every round. */
+    if (batch.refused && batch.count > 1 && sweep_count_runs(manifest, SWEEP_DONE) == 0) {
+        error_set(error, "the first round could not begin");
+        return EXIT_BAD_INPUT;
+    }
+    if (sweep->plan->precision != NULL && batch.runs->state != SWEEP_INTERRUPTED &&
+        !heed_precision(sweep, position + batch.count, streak, error))
+        return EXIT_CANNOT_WRITE;
+    return EXIT_DONE;
+}
+
+static int interrupted(const struct sweep *sweep, struct error *error)
+{
+    const struct sweep_manifest *manifest = &sweep->design.manifest;
+    error_set(error, "interrupted with %zu of %zu runs done",
+              sweep_count_runs(manifest, SWEEP_DONE), manifest->run_count);
+    return EXIT_SIGNAL_BASE + sweep->supervisor.stop_signal;
+}
+
+static int do_runs(struct sweep *sweep, struct error *error)
 {
     const struct sweep_manifest *manifest = &sweep->design.manifest;
     int streak = 0;
-    for (size_t i = 0; i < manifest->run_count; i += batch_size(sweep)) {
-        struct run_batch batch = {.runs = &manifest->runs[i], .count = batch_size(sweep)};
-        if (batch.runs->state == SWEEP_DONE)
+    for (size_t i = 0; !supervisor_is_stopping(&sweep->supervisor);
+         i += sweep_plan_batch_size(sweep->plan)) {
+        if (i >= manifest->run_count)
+            return EXIT_DONE;
+        if (manifest->runs[i].state == SWEEP_DONE)
             continue;
-        if (supervisor_is_stopping(&sweep->supervisor))
-            return SWEEP_STOPPED;
-        if (!do_batch(sweep, &batch, error))
-            return SWEEP_CANNOT_WRITE;
-        /* A workload that is too slow for turns would be so in every round. */
-        if (batch.refused && batch.count > 1 && sweep_count_runs(manifest, SWEEP_DONE) == 0) {
-            error_set(error, "the first round could not begin");
-            return SWEEP_REFUSED;
-        }
-        if (sweep->plan->precision != NULL && batch.runs->state != SWEEP_INTERRUPTED &&
-            !heed_precision(sweep, i + batch.count, &streak, error))
-            return SWEEP_CANNOT_WRITE;
+        memory_context_open();
+        int status = advance(sweep, i, &streak, error);
+        memory_context_close();
+        if (status != EXIT_DONE)
+            return status;
     }
-    return supervisor_is_stopping(&sweep->supervisor) ? SWEEP_STOPPED : SWEEP_FINISHED;
+    return interrupted(sweep, error);
 }
 
 /* The manifest comes first, so that --resume can find what a killed sweep leaves. */
-static enum sweep_ending prepare_and_run(struct sweep *sweep, bool is_new, struct error *error)
+static int prepare_and_run(struct sweep *sweep, struct error *error)
 {
     if (!sweep_store_save(&sweep->store, &sweep->design.manifest, error))
-        return SWEEP_CANNOT_WRITE;
-    bool prepared = arms_prepare(sweep, error);
-    enum sweep_ending ending = prepared ? do_runs(sweep, error) : SWEEP_REFUSED;
-    arms_release(sweep);
+        return EXIT_CANNOT_WRITE;
+    bool prepared = clusters_prepare(sweep, error);
+    int status = prepared ? do_runs(sweep, error) : EXIT_BAD_INPUT;
+    clusters_release(sweep);
     if (!prepared && supervisor_is_stopping(&sweep->supervisor))
-        return SWEEP_STOPPED;
-    if (!prepared && is_new)
+        return interrupted(sweep, error);
+    if (!prepared && !sweep->plan->resume)
         sweep_store_withdraw(&sweep->store);
-    return ending;
+    return status;
 }
 
 static void advise_resuming(const struct sweep *sweep, struct error *error)
@@ -244,51 +254,39 @@ static void advise_resuming(const struct sweep *sweep, struct error *error)
                   error->message);
 }
 
-static struct sweep_outcome run_design(struct sweep *sweep, bool is_new, struct error *error)
+static int run_design(struct sweep *sweep, bool *has_findings, struct error *error)
 {
     const struct sweep_manifest *manifest = &sweep->design.manifest;
-    struct sweep_outcome outcome = {.ending = prepare_and_run(sweep, is_new, error)};
-    outcome.signal = sweep->supervisor.stop_signal;
-    outcome.done = sweep_count_runs(manifest, SWEEP_DONE);
-    outcome.failed = sweep_count_runs(manifest, SWEEP_FAILED);
-    if (outcome.ending == SWEEP_STOPPED)
-        error_set(error, "interrupted with %zu of %zu runs done", outcome.done,
-                  manifest->run_count);
-    else if (outcome.ending == SWEEP_FINISHED && outcome.failed > 0)
-        error_set(error, "%zu of %zu runs failed", outcome.failed, manifest->run_count);
-    if (outcome.ending == SWEEP_FINISHED ? outcome.failed > 0 : outcome.ending != SWEEP_REFUSED)
+    int status = prepare_and_run(sweep, error);
+    size_t failed = sweep_count_runs(manifest, SWEEP_FAILED);
+    *has_findings = status == EXIT_DONE && sweep_count_runs(manifest, SWEEP_DONE) > 0;
+    if (status == EXIT_DONE && failed > 0) {
+        error_set(error, "%zu of %zu runs failed", failed, manifest->run_count);
+        status = EXIT_BAD_RUN;
+    }
+    if (status != EXIT_DONE && status != EXIT_BAD_INPUT)
         advise_resuming(sweep, error);
-    return outcome;
+    return status;
 }
 
-static struct sweep_outcome carry_out(struct sweep *sweep, const struct sweep_request *request,
-                                      struct error *error)
+int sweep_execute(const struct sweep_request *request, bool *has_findings, struct error *error)
 {
-    struct sweep_outcome outcome = {.ending = SWEEP_FINISHED};
-    supervisor_begin(&sweep->supervisor);
-    console_note("plan: %s", sweep_describe_plan(sweep->plan, &sweep->design));
-    if (request->plan->dry_run)
-        print_commands(sweep);
-    else
-        outcome = run_design(sweep, !request->plan->resume, error);
-    supervisor_end(&sweep->supervisor);
-    return outcome;
-}
-
-struct sweep_outcome sweep_execute(const struct sweep_request *request, struct error *error)
-{
-    char *path = xstrdup(request->plan->directory);
+    const struct sweep_plan *plan = request->plan;
+    char *path = xstrdup(plan->directory);
     for (size_t length = strlen(path); length > 1 && path[length - 1] == '/';)
         path[--length] = '\0';
-    struct sweep sweep = {.plan = request->plan,
-                          .runner = request->runner,
-                          .analysis = request->analysis,
-                          .store = SWEEP_STORE_AT(path)};
-    struct sweep_outcome outcome = {.ending = SWEEP_REFUSED};
-    if (request->plan->resume ? prepare_resumed(&sweep, request, error)
-                              : prepare_new(&sweep, request, error))
-        outcome = carry_out(&sweep, request, error);
+    struct sweep sweep = {.request = request, .plan = plan, .store = SWEEP_STORE_AT(path)};
+    int status = EXIT_BAD_INPUT;
+    *has_findings = false;
+    if (plan->resume ? prepare_resumed(&sweep, error) : prepare_new(&sweep, error)) {
+        supervisor_begin(&sweep.supervisor);
+        console_note("plan: %s", sweep_describe_plan(plan, &sweep.design));
+        if (plan->dry_run)
+            print_commands(&sweep);
+        status = plan->dry_run ? EXIT_DONE : run_design(&sweep, has_findings, error);
+        supervisor_end(&sweep.supervisor);
+    }
     sweep_store_close(&sweep.store);
     sweep_manifest_free(&sweep.design.manifest);
-    return outcome;
+    return status;
 }

@@ -28,6 +28,13 @@ static char *answer_of(const char *program, const char *argument, const struct a
     return NULL;
 }
 
+char *installation_ask(const char *bin, const char *program, const char *option,
+                       const struct account *account)
+{
+    struct error unused;
+    return answer_of(xformat("%s/%s", bin, program), option, account, &unused);
+}
+
 static char *checksum_of_server(const char *bin, struct error *error)
 {
     char *answer = answer_of("sha256sum", xformat("%s/postgres", bin), NULL, error);
@@ -50,24 +57,11 @@ json_t *installation_describe(const char *folder, struct error *error)
                   folder);
         return NULL;
     }
-    struct error unused;
     char *version = answer_of(xformat("%s/postgres", bin), "--version", NULL, error);
     char *checksum = version != NULL ? checksum_of_server(bin, error) : NULL;
     if (checksum == NULL)
         return NULL;
-    char *configure = answer_of(xformat("%s/pg_config", bin), "--configure", NULL, &unused);
+    char *configure = installation_ask(bin, "pg_config", "--configure", NULL);
     return json_pack("{s:s, s:s, s:s*}", "version", version, "sha256", checksum, "configure",
                      configure ? configure + strspn(configure, " ") : NULL);
-}
-
-char *installation_libraries(const char *bin)
-{
-    struct error unused;
-    return answer_of(xformat("%s/pg_config", bin), "--libdir", NULL, &unused);
-}
-
-bool installation_runs_as(const char *bin, const struct account *account)
-{
-    struct error unused;
-    return answer_of(xformat("%s/postgres", bin), "--version", account, &unused) != NULL;
 }

@@ -6,9 +6,6 @@
 
 #include "redact.h"
 #include "runner/options.h"
-#include "sweep_manifest.h"
-#include "text.h"
-#include "units.h"
 
 /* Whether an --arm starts with its connection string, part of which would become the label. */
 static bool lacks_label(const char *label)
@@ -21,12 +18,14 @@ static bool lacks_label(const char *label)
     return strstr(label, "://") != NULL;
 }
 
-/* Appends an arm with the label before the first =, and gives what follows that. */
-static const char *add_labelled(struct sweep_plan *plan, const char *argument)
+/* Appends an arm with the label before the first =, and what follows that as its conninfo. */
+static struct sweep_arm *add_labelled(struct sweep_plan *plan, const char *argument)
 {
     size_t length = strcspn(argument, "=");
-    APPEND(plan->arms, plan->arm_count)->label = utf8_repaired(xstrndup(argument, length));
-    return argument + length + (argument[length] == '=');
+    struct sweep_arm *arm = APPEND(plan->arms, plan->arm_count);
+    arm->label = utf8_repaired(xstrndup(argument, length));
+    arm->conninfo = argument + length + (argument[length] == '=');
+    return arm;
 }
 
 static bool check_last_arm(const struct sweep_plan *plan, struct error *error)
@@ -42,27 +41,22 @@ static bool check_last_arm(const struct sweep_plan *plan, struct error *error)
 
 bool sweep_plan_add_arm(const char *argument, void *target, struct error *error)
 {
-    struct sweep_plan *plan = target;
-    const char *conninfo = add_labelled(plan, argument);
-    struct sweep_arm *arm = &plan->arms[plan->arm_count - 1];
-    arm->conninfo = conninfo;
-    if (lacks_label(arm->label))
+    if (lacks_label(add_labelled(target, argument)->label))
         return FAIL(error, "put a label before the connection string, as in master='port=5432'");
-    return check_last_arm(plan, error);
+    return check_last_arm(target, error);
 }
 
 bool sweep_plan_add_build(const char *argument, void *target, struct error *error)
 {
-    struct sweep_plan *plan = target;
-    const char *folder = add_labelled(plan, argument);
-    struct sweep_arm *arm = &plan->arms[plan->arm_count - 1];
+    struct sweep_arm *arm = add_labelled(target, argument);
+    const char *folder = arm->conninfo;
     arm->conninfo = "";
     /* Not every shell expands a ~ that follows an =. */
     const char *home = strncmp(folder, "~/", 2) == 0 ? getenv("HOME") : NULL;
     arm->build = home != NULL ? xformat("%s%s", home, folder + 1) : folder;
     if (arm->label[0] == '\0' || folder[0] == '\0')
         return FAIL(error, "give a label and an installation, as in master=/opt/master");
-    return check_last_arm(plan, error);
+    return check_last_arm(target, error);
 }
 
 /* The server ignores the case of a setting's name. */
@@ -90,16 +84,6 @@ static bool check_setting_name(const char *name, struct error *error)
     return true;
 }
 
-static void report_unknown_option(const char *name, struct error *error)
-{
-    const char *meant = cli_nearest_option(&runner_command, name);
-    if (meant != NULL)
-        error_set(error, "\"%s\" is not a long option of the runner; did you mean %s?", name,
-                  meant);
-    else
-        error_set(error, "\"%s\" is not a long option of the runner; see pgtally run --help", name);
-}
-
 static bool name_axis(struct sweep_axis *axis, const char *argument, struct error *error)
 {
     argument += strspn(argument, "-");
@@ -110,9 +94,11 @@ static bool name_axis(struct sweep_axis *axis, const char *argument, struct erro
     }
     axis->name = xstrndup(argument, length);
     axis->option = cli_find(&runner_command, axis->name);
-    if (axis->option == NULL)
-        report_unknown_option(axis->name, error);
-    return axis->option != NULL;
+    if (axis->option != NULL)
+        return true;
+    const char *meant = cli_nearest_option(&runner_command, axis->name);
+    return FAIL(error, "\"%s\" is not a long option of the runner; %s", axis->name,
+                meant != NULL ? xformat("did you mean %s?", meant) : "see pgtally run --help");
 }
 
 static bool add_value(struct sweep_axis *axis, const char *value, struct error *error)
@@ -120,9 +106,8 @@ static bool add_value(struct sweep_axis *axis, const char *value, struct error *
     const char *name = axis->name;
     if (value[0] == '\0')
         return FAIL(error, "%s has an empty value", name);
-    for (const char *c = value; *c != '\0'; c += utf8_char_length(c))
-        if (utf8_char_length(c) == 0)
-            return FAIL(error, "%s has a value that is not UTF-8", name);
+    if (strcmp(utf8_repaired(value), value) != 0)
+        return FAIL(error, "%s has a value that is not UTF-8", name);
     if (axis->option != NULL && axis->option->value_name == NULL && strcmp(value, "on") != 0 &&
         strcmp(value, "off") != 0)
         return FAIL(error, "%s takes no value, so vary it as %s=off,on", name, name);
@@ -182,6 +167,16 @@ size_t sweep_plan_build_count(const struct sweep_plan *plan)
     return count;
 }
 
+bool sweep_plan_has_only_builds(const struct sweep_plan *plan)
+{
+    return plan->arm_count > 0 && sweep_plan_build_count(plan) == plan->arm_count;
+}
+
+size_t sweep_plan_batch_size(const struct sweep_plan *plan)
+{
+    return plan->turn != NULL ? plan->arm_count : 1;
+}
+
 /* Where NAME starts in [LABEL:]NAME=VALUE. A label may hold a colon, and a value both signs. */
 static const char *name_in(const char *setting)
 {
@@ -234,11 +229,10 @@ static bool check_setting(const struct sweep_plan *plan, const char *setting, st
 static bool check_builds(const struct sweep_plan *plan, struct error *error)
 {
     static const char *const connecting[] = {"host", "port", "username", "dbname"};
-    size_t builds = sweep_plan_build_count(plan);
     for (size_t i = 0; i < plan->axis_count; i++)
-        if (plan->axes[i].option == NULL && (builds == 0 || builds < plan->arm_count))
+        if (plan->axes[i].option == NULL && !sweep_plan_has_only_builds(plan))
             return FAIL(error, "--vary %s needs every arm to be a --build", plan->axes[i].name);
-    for (size_t i = 0; builds > 0 && i < COUNT_OF(connecting); i++)
+    for (size_t i = 0; sweep_plan_build_count(plan) > 0 && i < COUNT_OF(connecting); i++)
         if (sweep_plan_axis(plan, connecting[i]) != NULL)
             return FAIL(error, "--vary %s would have no effect on a --build", connecting[i]);
     for (size_t i = 0; i < plan->settings.count; i++)

@@ -70,6 +70,12 @@ bool sweep_plan_check(const struct sweep_plan *plan, struct error *error);
 
 size_t sweep_plan_build_count(const struct sweep_plan *plan);
 
+/* Whether there are arms, and each is a build. */
+bool sweep_plan_has_only_builds(const struct sweep_plan *plan);
+
+/* How many runs one runner does together: all of a cell's arms under --turn, and else one. */
+size_t sweep_plan_batch_size(const struct sweep_plan *plan);
+
 /* The server settings of a build in a cell, which may be NULL. */
 struct pairs sweep_plan_settings(const struct sweep_plan *plan, size_t arm, json_t *cell);
 
@@ -79,6 +85,7 @@ const struct sweep_axis *sweep_plan_axis(const struct sweep_plan *plan, const ch
 /* ---- arguments.c ----
  * The runner's command lines in a sweep. */
 
+#define BUILD_PORT "5432"
 #define BUILD_USER "postgres"
 #define BUILD_DATABASE "postgres"
 
@@ -125,11 +132,10 @@ json_t *installation_describe(const char *folder, struct error *error);
 /* The folder of its programs, without links; NULL if there is none. */
 char *installation_bin(const char *folder);
 
-/* The folder of its libraries, if a pg_config in `bin` tells. */
-char *installation_libraries(const char *bin);
-
-/* Whether this account can run the server in `bin`. */
-bool installation_runs_as(const char *bin, const struct account *account);
+/* The first line that the program in `bin` prints for this option, or NULL if it fails. `account`
+ * may be NULL. */
+char *installation_ask(const char *bin, const char *program, const char *option,
+                       const struct account *account);
 
 /* ---- plan_record.c ----
  * The plan as the manifest keeps it: without secrets, and with all else that decides what a run
@@ -153,12 +159,14 @@ bool sweep_plan_unchanged(const struct sweep_plan *plan, const json_t *then, con
  * which neither drift nor what ran just before favours an arm or a cell, and tells the user of it.
  */
 
+#define CAPACITY_USUAL_TRIALS 10
+
 /* Zero is the empty design. */
 struct sweep_design {
     struct sweep_manifest manifest; /* all runs pending; `id` and `command` are the caller's */
     double *planned_s;              /* for each cell, -T and --warmup; NAN under -t */
-    int more_trials; /* how many times more a run is expected to take that, under --capacity */
-    struct words left_out; /* the cells with more threads than clients */
+    int more_trials;      /* how many times more a run is expected to take that, under --capacity */
+    struct text left_out; /* names the cells with more threads than clients */
 };
 
 /* `default_label` names the only arm of a plan that has neither arms nor --label. Reads the script

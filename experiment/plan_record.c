@@ -7,12 +7,13 @@
 #include "text.h"
 
 /* A sweep of builds hides all of these from its runners but the last. */
-static json_t *record_environment(bool only_builds)
+static json_t *record_environment(const struct sweep_plan *plan)
 {
     static const char *const names[] = {"PGHOST", "PGHOSTADDR", "PGPORT",   "PGDATABASE",
                                         "PGUSER", "PGSERVICE",  "PGOPTIONS"};
     json_t *object = json_object();
-    for (size_t i = only_builds ? COUNT_OF(names) - 1 : 0; i < COUNT_OF(names); i++)
+    size_t first = sweep_plan_has_only_builds(plan) ? COUNT_OF(names) - 1 : 0;
+    for (size_t i = first; i < COUNT_OF(names); i++)
         if (getenv(names[i]) != NULL)
             json_object_set_new(object, names[i], cli_json_text(getenv(names[i]), NULL));
     return object;
@@ -51,8 +52,7 @@ json_t *sweep_plan_record(const struct sweep_plan *plan, json_t *scripts, json_t
         json_object_set(record, "builds", builds);
     json_object_set_new(record, "verbatim", json_boolean(verbatim));
     json_object_set(record, "scripts", scripts);
-    bool only_builds = plan->arm_count > 0 && sweep_plan_build_count(plan) == plan->arm_count;
-    json_object_set_new(record, "environment", record_environment(only_builds));
+    json_object_set_new(record, "environment", record_environment(plan));
     return record;
 }
 
@@ -99,6 +99,11 @@ static bool restore_axes(const json_t *axes, struct sweep_plan *plan)
     return true;
 }
 
+static char *json_as_text(const json_t *value)
+{
+    return xadopt(json_dumps(value != NULL ? value : json_null(), JSON_ENCODE_ANY));
+}
+
 /* Sets an option again from its record, as if that had been typed. */
 static bool restore_option(const struct cli_option *option, const json_t *value,
                            struct sweep_plan *plan, struct error *error)
@@ -107,8 +112,8 @@ static bool restore_option(const struct cli_option *option, const json_t *value,
         return true;
     if (option->type == CLI_WORDS)
         return restore_words(value, (void *)((char *)plan + option->offset));
-    const char *typed = json_is_string(value) ? xstrdup(json_string_value(value))
-                                              : xadopt(json_dumps(value, JSON_ENCODE_ANY));
+    const char *typed =
+        json_is_string(value) ? xstrdup(json_string_value(value)) : json_as_text(value);
     return cli_set(option, option->unit_us > 0 ? xformat("%sus", typed) : typed, plan, error);
 }
 
@@ -131,11 +136,6 @@ bool sweep_plan_restore(json_t *record, struct sweep_plan *plan, struct error *e
             ok = restore_option(option, json_object_get(record, option->record.key), plan, error);
     return (ok && plan->rounds > 0) ||
            FAIL(error, "the plan in %s is damaged", SWEEP_MANIFEST_NAME);
-}
-
-static char *json_as_text(const json_t *value)
-{
-    return xadopt(json_dumps(value != NULL ? value : json_null(), JSON_ENCODE_ANY));
 }
 
 /* `name` is what users know the key by. */

@@ -11,7 +11,6 @@
 #include "clock.h"
 #include "console.h"
 #include "files.h"
-#include "text.h"
 
 #define LOCK_NAME ".lock"
 #define DRAFT_NAME "." SWEEP_MANIFEST_NAME ".new"
@@ -114,11 +113,7 @@ bool sweep_store_save(const struct sweep_store *store, const struct sweep_manife
                       struct error *error)
 {
     char *file = xformat("%s/%s", store->path, SWEEP_MANIFEST_NAME);
-    char *text = sweep_manifest_format(manifest);
-    bool saved = file_replace_durably(file, text, error);
-    xfree(text);
-    xfree(file);
-    return saved;
+    return file_replace_durably(file, sweep_manifest_format(manifest), error);
 }
 
 void sweep_store_withdraw(const struct sweep_store *store)
@@ -146,12 +141,9 @@ static bool dissolve(const char *path, const char *parent)
     if (folder == NULL)
         return errno == ENOENT;
     bool moved = true;
-    for (const struct dirent *entry; moved && (entry = readdir(folder)) != NULL;) {
-        char *target = xformat("%s/%s", parent, entry->d_name);
-        moved =
-            is_dot_entry(entry) || renameat(dirfd(folder), entry->d_name, AT_FDCWD, target) == 0;
-        xfree(target);
-    }
+    for (const struct dirent *entry; moved && (entry = readdir(folder)) != NULL;)
+        moved = is_dot_entry(entry) || renameat(dirfd(folder), entry->d_name, AT_FDCWD,
+                                                xformat("%s/%s", parent, entry->d_name)) == 0;
     closedir(folder);
     return moved && rmdir(path) == 0;
 }
@@ -159,11 +151,8 @@ static bool dissolve(const char *path, const char *parent)
 static bool move_into(const struct sweep_store *store, const struct sweep_run *run,
                       const char *from, struct error *error)
 {
-    char *to = sweep_run_path(store->path, run);
-    bool moved = dissolve(from, to) ||
-                 FAIL(error, "cannot move the files of %s up: %s", from, strerror(errno));
-    xfree(to);
-    return moved;
+    return dissolve(from, sweep_run_path(store->path, run)) ||
+           FAIL(error, "cannot move the files of %s up: %s", from, strerror(errno));
 }
 
 /* On a file system without links, the first run alone has the file. */
@@ -185,9 +174,7 @@ bool sweep_store_gather(const struct sweep_store *store, const struct sweep_run 
         if (i > 0)
             share_errors(store, runs, &runs[i]);
     }
-    ok = ok && move_into(store, runs, folder, error);
-    xfree(folder);
-    return ok;
+    return ok && move_into(store, runs, folder, error);
 }
 
 static char *unused_discard_path(const struct sweep_store *store, const struct sweep_run *run)
@@ -197,7 +184,6 @@ static char *unused_discard_path(const struct sweep_store *store, const struct s
             xformat("%s/%s/%s-try%d", store->path, DISCARD_FOLDER, run->directory, attempt);
         if (access(path, F_OK) != 0)
             return path;
-        xfree(path);
     }
 }
 
@@ -205,17 +191,16 @@ bool sweep_store_discard(const struct sweep_store *store, const struct sweep_run
                          struct error *error)
 {
     char *path = sweep_run_path(store->path, run);
-    bool ok = sweep_store_gather(store, run, 1, error);
-    if (ok && rmdir(path) != 0 && errno != ENOENT) {
-        char *new_path = unused_discard_path(store, run);
-        /* rename replaces the empty directory. */
-        ok = directory_make_path(new_path, NULL, error) &&
-             (rename(path, new_path) == 0 ||
-              FAIL(error, "cannot move %s to %s: %s", path, new_path, strerror(errno)));
-        if (ok)
-            console_note("the files of the run that does not count are in %s", new_path);
-        xfree(new_path);
-    }
-    xfree(path);
-    return ok;
+    if (!sweep_store_gather(store, run, 1, error))
+        return false;
+    if (rmdir(path) == 0 || errno == ENOENT)
+        return true;
+    char *new_path = unused_discard_path(store, run);
+    if (!directory_make_path(new_path, NULL, error))
+        return false;
+    /* rename replaces the empty directory. */
+    if (rename(path, new_path) != 0)
+        return FAIL(error, "cannot move %s to %s: %s", path, new_path, strerror(errno));
+    console_note("the files of the run that does not count are in %s", new_path);
+    return true;
 }

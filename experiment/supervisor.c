@@ -7,8 +7,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "units.h"
-
 #define TICK_NS (NS_PER_S / 4)
 
 void supervisor_begin(struct supervisor *supervisor)
@@ -95,4 +93,18 @@ bool supervisor_run(struct supervisor *supervisor, struct child child, struct er
         *child.status = status;
     return ended < 0 ? FAIL(error, "was lost: %s", strerror(errno))
                      : process_succeeded(status, error);
+}
+
+bool run_undisturbed(struct process process, struct error *error)
+{
+    struct text output = {0};
+    process.own_session = true;
+    int status = process_capture(process, &output, &output);
+    if (status < 0)
+        error_set(error, "cannot start %s: %s", process.arguments[0], strerror(errno));
+    else if (status != 0 && output.length > 0)
+        error_set(error, "%.*s", (int)strcspn(output.data, "\n"), output.data);
+    else if (!process_succeeded(status, error))
+        error_set(error, "%s %s", process.arguments[0], error->message);
+    return status == 0;
 }

@@ -15,30 +15,15 @@
 #include "clock.h"
 #include "console.h"
 #include "files.h"
-#include "sweep_manifest.h"
 
-#define SOCKET_NAME WORKSPACE_LIVE "/.s.PGSQL." WORKSPACE_PORT
+#define SOCKET_NAME WORKSPACE_LIVE "/.s.PGSQL." BUILD_PORT
 #define MAX_SOCKET_FOLDER (sizeof((struct sockaddr_un){0}).sun_path - sizeof "/100/" SOCKET_NAME)
 #define STOP_PATIENCE_US (20 * US_PER_S)
 #define NOBODY 65534
 
-static bool run_quietly(struct process process, struct error *error)
-{
-    struct text output = {0};
-    process.own_session = true;
-    int status = process_capture(process, &output, &output);
-    if (status < 0)
-        error_set(error, "cannot start %s: %s", process.arguments[0], strerror(errno));
-    else if (status != 0 && output.length > 0)
-        error_set(error, "%.*s", (int)strcspn(output.data, "\n"), output.data);
-    else if (!process_succeeded(status, error))
-        error_set(error, "%s %s", process.arguments[0], error->message);
-    return status == 0;
-}
-
 bool workspace_remove(const char *path, struct error *error)
 {
-    return run_quietly(
+    return run_undisturbed(
         (struct process){.arguments = (char *[]){"rm", "-rf", "--", (char *)path, NULL}}, error);
 }
 
@@ -46,9 +31,10 @@ static bool is_reachable(const char *path, const struct account *account)
 {
     struct error unused;
     return account == NULL ||
-           run_quietly((struct process){.arguments = (char *[]){"test", "-x", (char *)path, NULL},
-                                        .account = account},
-                       &unused);
+           run_undisturbed(
+               (struct process){.arguments = (char *[]){"test", "-x", (char *)path, NULL},
+                                .account = account},
+               &unused);
 }
 
 /* The id comes from a file, and must not be able to name some other folder. */

@@ -73,7 +73,7 @@ bool sweep_manifest_recognize(const char *bytes, size_t length);
 bool sweep_manifest_parse(const char *bytes, size_t length, struct sweep_manifest *manifest,
                           struct error *error);
 
-/* The file's text. The caller frees it. */
+/* The file's text. */
 char *sweep_manifest_format(const struct sweep_manifest *manifest) NEVER_NULL;
 
 /* Releases its Jansson values. The rest goes with the memory context. */
@@ -85,10 +85,10 @@ const char *sweep_state_name(enum sweep_state state);
 const char *sweep_arm_label(const struct sweep_manifest *manifest, const struct sweep_run *run);
 size_t sweep_count_runs(const struct sweep_manifest *manifest, enum sweep_state state);
 
-/* "client=8 jobs=2", or "" when nothing is varied. The caller frees it. */
+/* "client=8 jobs=2", or "" when nothing is varied. */
 char *sweep_describe_cell(json_t *cell) NEVER_NULL;
 
-/* "patched, client=8 jobs=2, round 3". The caller frees it. */
+/* "patched, client=8 jobs=2, round 3". */
 char *sweep_describe_run(const struct sweep_manifest *manifest,
                          const struct sweep_run *run) NEVER_NULL;
 

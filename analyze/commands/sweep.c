@@ -1,14 +1,12 @@
 /* pgtally sweep: runs the experiment, analyses its files whenever it asks, and prints what it
  * found. */
 #include <math.h>
-#include <string.h>
 
 #include "analyze/commands/command.h"
 #include "analyze/report/describe.h"
 #include "analyze/stats/review.h"
 #include "console.h"
 #include "experiment/experiment.h"
-#include "sweep_manifest.h"
 
 static bool load(const char *directory, struct runs *runs, struct error *error)
 {
@@ -34,21 +32,15 @@ static double widest_half(const struct comparisons *comparisons)
     return widest;
 }
 
-/* A sweep asks after every round and every trial, so each analysis has a memory context of its
- * own. */
 static double interval_width(const char *directory)
 {
     struct runs runs = {0};
     struct error unused;
-    double width = NAN;
-    memory_context_open();
-    if (load(directory, &runs, &unused)) {
-        struct sides sides = sides_group(&runs);
-        struct comparisons comparisons = comparisons_of(&sides, &COMPARE_OPTIONS_DEFAULT);
-        width = widest_half(&comparisons);
-    }
-    memory_context_close();
-    return width;
+    if (!load(directory, &runs, &unused))
+        return NAN;
+    struct sides sides = sides_group(&runs);
+    struct comparisons comparisons = comparisons_of(&sides, &COMPARE_OPTIONS_DEFAULT);
+    return widest_half(&comparisons);
 }
 
 /* A limit of --capacity is a gate on a figure that more load would break. */
@@ -131,21 +123,13 @@ static bool judge_trial(const char *directory, const struct words *limits,
 {
     struct runs runs = {0};
     struct text finding = {0};
-    memory_context_open();
-    bool ok =
-        load(directory, &runs, error) && judge_run(runs.items, limits, trial, &finding, error);
-    if (ok) {
-        trial->tps = fmax(runs.items->throughput.tps, 0);
-        trial->client_bound = is_client_bound(runs.items);
-    }
-    /* The finding crosses into the outer context as a plain C string. */
-    char *kept = ok ? strdup(text_take(&finding)) : NULL;
-    memory_context_close();
-    trial->finding = xadopt(kept);
-    return ok && (trial->finding != NULL || FAIL(error, "out of memory"));
+    if (!load(directory, &runs, error) || !judge_run(runs.items, limits, trial, &finding, error))
+        return false;
+    trial->tps = fmax(runs.items->throughput.tps, 0);
+    trial->client_bound = is_client_bound(runs.items);
+    trial->finding = text_take(&finding);
+    return true;
 }
-
-static const struct sweep_analysis sweep_analysis = {interval_width, judge_trial};
 
 /* `advice` is for an option that is given twice. */
 static bool set_once(const char **field, const char *value, const char *advice, struct error *error)
@@ -303,23 +287,15 @@ static bool print_findings(const char *directory)
 static int run_sweep(const struct cli_args *args, struct error *error)
 {
     struct sweep_plan plan = {.command = args->command};
-    struct sweep_request request = {
-        .plan = &plan, .command = cli_command_line(args), .analysis = &sweep_analysis};
+    struct sweep_request request = {.plan = &plan,
+                                    .command = cli_command_line(args),
+                                    .interval_width = interval_width,
+                                    .judge_trial = judge_trial};
     if (!read_request(args, &request, error))
         return EXIT_BAD_INPUT;
-    struct sweep_outcome outcome = sweep_execute(&request, error);
-    switch (outcome.ending) {
-    case SWEEP_REFUSED:
-        return EXIT_BAD_INPUT;
-    case SWEEP_CANNOT_WRITE:
-        return EXIT_CANNOT_WRITE;
-    case SWEEP_STOPPED:
-        return EXIT_SIGNAL_BASE + outcome.signal;
-    default:
-        if (outcome.done > 0 && !print_findings(plan.directory))
-            return EXIT_BAD_INPUT;
-        return outcome.failed > 0 ? EXIT_BAD_RUN : EXIT_DONE;
-    }
+    bool has_findings;
+    int status = sweep_execute(&request, &has_findings, error);
+    return !has_findings || print_findings(plan.directory) ? status : EXIT_BAD_INPUT;
 }
 
 const struct subcommand sweep_command = {

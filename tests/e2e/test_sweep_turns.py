@@ -91,6 +91,27 @@ def test_precision_stops_on_the_width_and_not_on_the_verdict(server):
     assert manifest() == before
 
 
+def watch_the_sweep(server, *arguments):
+    """Before each run: the sweep's own memory in kB, its threads and its open files."""
+    watch = ("echo $(awk '/^(RssAnon|Threads)/ { print $2 }' /proc/$PPID/status)"
+             " $(ls -l /proc/$PPID/fd | grep -vc pipe:) >>watched")
+    sweep(server, "--before", watch, *arguments, "--", "-n", "-S", "-t", 2,
+          env={"ASAN_OPTIONS": "exitcode=99:quarantine_size_mb=0"})
+    return [list(map(int, line.split())) for line in Path("watched").read_text().splitlines()]
+
+
+def test_a_sweep_keeps_no_garbage_of_its_runs(server):
+    # The manifest has this hook twice and is written twice a run. Keeping only those texts would
+    # take 400 kB a run, or 4,000 kB between the two readings.
+    readings = watch_the_sweep(server, "--rounds", 14, "--after", "#" + "x" * 100_000)
+    assert readings[13][0] - readings[3][0] < 2000
+
+
+def test_the_analysis_after_each_round_leaves_no_thread_or_open_file(server):
+    readings = watch_the_sweep(server, *ARMS, "--precision", "0.0001%", "--rounds", 3)
+    assert len(readings) == 6 and readings[-1][1:] == readings[0][1:]
+
+
 @pytest.mark.parametrize("arguments, message", [
     ("--turn auto -- -T 1", "two arms or more"),
     ("--no-pin", "needs --turn"),
