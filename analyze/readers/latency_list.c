@@ -23,7 +23,7 @@
 #define WEIGHT_WORDS                                                                               \
     " percentile percent quantile cumulative count share fraction frequency freq weight "
 
-/* One that the table lacks is NO_COLUMN. */
+/* A column that the table lacks is NO_COLUMN. */
 struct list_columns {
     size_t latency;
     int64_t unit_ns; /* 0 if each value must have its own */
@@ -31,6 +31,23 @@ struct list_columns {
     int64_t time_unit_ns; /* for times that count from anywhere; 0 for timestamps */
     bool time_is_start;
     size_t success; /* a column of true and false */
+};
+
+struct list_reader {
+    const struct input_options *options;
+    const char *path;
+    const struct table_layout *layout;
+    struct list_columns columns;
+    struct row_tally *tally;
+    struct row batch[BATCH_ROWS];
+    size_t batch_count;
+    int64_t rows;
+    int64_t first_us;
+    int64_t sum_us;
+    int64_t latest_us; /* the last row's latency */
+    char *form;
+    struct bad_rows bad_rows;
+    struct warnings warnings;
 };
 
 /* The unit that a name ends in, or 0. */
@@ -63,7 +80,7 @@ static bool always_rises(const struct table_layout *layout, size_t column)
 }
 
 /* 2 if a column is named as a latency, 1 if its name only has a unit of time, and otherwise 0. */
-static int list_latency_likeness(const struct table_layout *layout, size_t column)
+static int latency_likeness(const struct table_layout *layout, size_t column)
 {
     const char *name = table_column_name(layout, column);
     if (column == table_find_timestamps(layout) || table_first_number(layout, column) == NULL ||
@@ -76,8 +93,7 @@ static int list_latency_likeness(const struct table_layout *layout, size_t colum
 }
 
 /* Finds the one column that is named as latencies are. */
-static bool list_find_latencies(const struct table_layout *layout, size_t *column,
-                                struct error *error)
+static bool find_latencies(const struct table_layout *layout, size_t *column, struct error *error)
 {
     *column = 0;
     if (layout->columns == 1)
@@ -88,7 +104,7 @@ static bool list_find_latencies(const struct table_layout *layout, size_t *colum
     const char *summary = NULL;
     for (size_t i = 0; i < layout->names.count; i++) {
         const char *name = table_column_name(layout, i);
-        int likeness = list_latency_likeness(layout, i);
+        int likeness = latency_likeness(layout, i);
         if (likeness > most) {
             text_clear(&best);
             count = 0;
@@ -139,20 +155,22 @@ static bool has_no_rival(const struct table_layout *layout, size_t column, struc
 }
 
 /* Times that are no timestamps need their unit in the header. */
-static bool find_times(const struct table_layout *layout, const char *asked,
-                       struct list_columns *columns, struct warnings *warnings, struct error *error)
+static bool find_times(struct list_reader *reader, struct error *error)
 {
+    const struct table_layout *layout = reader->layout;
+    const char *asked = reader->options->time_column;
+    struct list_columns *columns = &reader->columns;
     columns->time = table_find_timestamps(layout);
     if (asked != NULL && !table_find_column(layout, asked, &columns->time, error))
         return FAIL_IN(error, "--time-column");
     if (asked == NULL && columns->time != NO_COLUMN && !has_no_rival(layout, columns->time, error))
         return false;
-    for (size_t i = 0; columns->time == NO_COLUMN && i < layout->names.count; i++)
-        if (i != columns->latency && name_has_word(table_column_name(layout, i), TIME_WORDS) &&
-            !names_latency(table_column_name(layout, i)) &&
-            (i == 0 || unit_ns_named_in(table_column_name(layout, i)) == 0 ||
-             strncasecmp(table_column_name(layout, i), "time", 4) == 0))
+    for (size_t i = 0; columns->time == NO_COLUMN && i < layout->names.count; i++) {
+        const char *name = layout->names.items[i];
+        if (i != columns->latency && name_has_word(name, TIME_WORDS) && !names_latency(name) &&
+            (i == 0 || unit_ns_named_in(name) == 0 || strncasecmp(name, "time", 4) == 0))
             columns->time = i;
+    }
     if (columns->time == columns->latency)
         columns->time = NO_COLUMN;
     if (columns->time == NO_COLUMN)
@@ -172,7 +190,7 @@ static bool find_times(const struct table_layout *layout, const char *asked,
               value, columns->time + 1);
     if (asked != NULL)
         return false;
-    warnings_add(warnings, WARNING_ASSUMED, "times are left out: %s", error->message);
+    warnings_add(&reader->warnings, WARNING_ASSUMED, "times are left out: %s", error->message);
     columns->time = NO_COLUMN;
     return true;
 }
@@ -187,76 +205,24 @@ static size_t find_successes(const struct table_layout *layout)
     return strcasecmp(value, "true") == 0 || strcasecmp(value, "false") == 0 ? column : NO_COLUMN;
 }
 
-static void add_column(struct text *text, const struct table_layout *layout, size_t column)
+static const char *column_title(const struct table_layout *layout, size_t column)
 {
-    if (*table_column_name(layout, column) != '\0')
-        text_add(text, table_column_name(layout, column));
-    else
-        text_printf(text, "column %zu", column + 1);
+    const char *name = table_column_name(layout, column);
+    return *name != '\0' ? utf8_repaired(name) : xformat("column %zu", column + 1);
 }
 
 /* "latency_ms by timestamp", or NULL if there was no choice. */
-static char *list_columns_describe(const struct table_layout *layout,
-                                   const struct list_columns *columns)
+static char *describe_columns(const struct table_layout *layout, const struct list_columns *columns)
 {
     if (layout->columns == 1)
         return NULL;
-    struct text form = {0};
-    add_column(&form, layout, columns->latency);
-    text_add(&form, columns->time != NO_COLUMN ? " by " : ", no times");
-    if (columns->time != NO_COLUMN)
-        add_column(&form, layout, columns->time);
-    return utf8_repaired(form.data);
+    const char *latency = column_title(layout, columns->latency);
+    return columns->time != NO_COLUMN
+               ? xformat("%s by %s", latency, column_title(layout, columns->time))
+               : xformat("%s, no times", latency);
 }
 
-static bool list_columns_choose(const struct table_layout *layout,
-                                const struct input_options *options, struct list_columns *columns,
-                                struct warnings *warnings, struct error *error)
-{
-    if (options->column != NULL
-            ? !table_find_column(layout, options->column, &columns->latency, error)
-            : !list_find_latencies(layout, &columns->latency, error))
-        return false;
-    const char *name = table_column_name(layout, columns->latency);
-    int64_t named_ns = unit_ns_named_in(name);
-    columns->unit_ns = named_ns > 0 ? named_ns : options->unit_ns;
-    if (options->unit_ns > 0 && options->unit_ns != columns->unit_ns)
-        warnings_add(warnings, WARNING_ASSUMED,
-                     "--unit is not applied, since the header gives a unit: \"%s\"", name);
-    const char *first = table_first_number(layout, columns->latency);
-    if (first == NULL)
-        return FAIL(error, "column %zu holds no numbers", columns->latency + 1);
-    if (columns->unit_ns == 0 && unit_ns_named_in(first + strspn(first, "0123456789.,")) == 0)
-        return FAIL(error, "nothing tells the unit of its latencies; give --unit ns, us, ms or s");
-    if (!find_times(layout, options->time_column, columns, warnings, error))
-        return false;
-    if (columns->time == NO_COLUMN && scope_has_window(&options->scope))
-        return FAIL(error,
-                    "it has no column of times, which --from and --to need; see --time-column");
-    if (layout->columns == 1 && layout->names.count == 0 && strcmp(first, "0") == 0)
-        warnings_add(warnings, WARNING_ASSUMED,
-                     "the 0 on the first line counts as a latency; remove it if it is a header");
-    columns->success = find_successes(layout);
-    return true;
-}
-
-struct list_reader {
-    const struct input_options *options;
-    const char *path;
-    const struct table_layout *layout;
-    struct list_columns columns;
-    struct row_tally *tally;
-    struct row batch[BATCH_ROWS];
-    size_t batch_count;
-    int64_t rows;
-    int64_t first_us;
-    int64_t sum_us;
-    int64_t latest_us; /* the last row's latency */
-    char *form;
-    struct bad_rows bad_rows;
-    struct warnings warnings;
-};
-
+/* Starts a reading of the file, which may be its second. */
 static bool choose_columns(void *context, const struct table_layout *layout, struct error *error)
 {
     struct list_reader *reader = context;
@@ -264,9 +230,31 @@ static bool choose_columns(void *context, const struct table_layout *layout, str
     struct list_columns *columns = &reader->columns;
     reader->layout = layout;
     reader->rows = reader->bad_rows.count = reader->sum_us = 0;
-    if (!list_columns_choose(layout, options, columns, &reader->warnings, error))
+    if (options->column != NULL
+            ? !table_find_column(layout, options->column, &columns->latency, error)
+            : !find_latencies(layout, &columns->latency, error))
         return false;
-    reader->form = list_columns_describe(layout, columns);
+    const char *name = table_column_name(layout, columns->latency);
+    int64_t named_ns = unit_ns_named_in(name);
+    columns->unit_ns = named_ns > 0 ? named_ns : options->unit_ns;
+    if (options->unit_ns > 0 && options->unit_ns != columns->unit_ns)
+        warnings_add(&reader->warnings, WARNING_ASSUMED,
+                     "--unit is not applied, since the header gives a unit: \"%s\"", name);
+    const char *first = table_first_number(layout, columns->latency);
+    if (first == NULL)
+        return FAIL(error, "column %zu holds no numbers", columns->latency + 1);
+    if (columns->unit_ns == 0 && unit_ns_named_in(first + strspn(first, "0123456789.,")) == 0)
+        return FAIL(error, "nothing tells the unit of its latencies; give --unit ns, us, ms or s");
+    if (!find_times(reader, error))
+        return false;
+    if (columns->time == NO_COLUMN && scope_has_window(&options->scope))
+        return FAIL(error,
+                    "it has no column of times, which --from and --to need; see --time-column");
+    if (layout->columns == 1 && layout->names.count == 0 && strcmp(first, "0") == 0)
+        warnings_add(&reader->warnings, WARNING_ASSUMED,
+                     "the 0 on the first line counts as a latency; remove it if it is a header");
+    columns->success = find_successes(layout);
+    reader->form = describe_columns(layout, columns);
     if (reader->tally == NULL)
         reader->tally = row_tally_new(
             options, (struct row_traits){.has_time = columns->time != NO_COLUMN,
@@ -461,8 +449,8 @@ bool is_other_table(const struct sniffing *sniffing, bool has_unix_time)
         return false;
     struct table_layout layout = {0};
     bool is_other = table_layout_find(head_lines(sniffing), &layout);
-    if (is_other &&
-        layout.names.count == 0) /* A log of three columns has no Unix times, nor --unit. */
+    /* An old pgbench's log has three columns, but no Unix times, and needs no --unit. */
+    if (is_other && layout.names.count == 0)
         is_other = layout.columns == 3 &&
                    (sniffing->options->unit_ns > 0 || has_unix_times(&layout.rows[0]));
     else if (is_other)
@@ -474,7 +462,8 @@ bool is_other_table(const struct sniffing *sniffing, bool has_unix_time)
     return is_other;
 }
 
-/* Rows without a header may as well be a damaged log of pgbench's, so that reason stays. */
+/* Rows without a header may also be a damaged log of pgbench's, so that reader's refusal is kept.
+ */
 static void refuse_table(struct sniffing *sniffing, const struct table_layout *layout,
                          const char *problem)
 {
@@ -502,10 +491,10 @@ static enum likeness sniff_latency_list(struct sniffing *sniffing)
             is_list = is_named || table_find_column(&layout, options->column, &column, &problem);
         } else if (layout.columns == 1) {
             is_list = is_named || (layout.row_count > 1 &&
-                                   (layout.names.count > 0 ? list_latency_likeness(&layout, 0) > 0
+                                   (layout.names.count > 0 ? latency_likeness(&layout, 0) > 0
                                                            : options->unit_ns > 0));
         } else {
-            is_list = list_find_latencies(&layout, &column, &problem) &&
+            is_list = find_latencies(&layout, &column, &problem) &&
                       (is_named || !same_text(table_column_name(&layout, 3), "end_unix_us"));
             if (!is_list && is_named)
                 refuse_table(sniffing, &layout, problem.message);

@@ -6,7 +6,6 @@
 
 #include "analyze/io/io.h"
 #include "analyze/model/scope.h"
-#include "sweep_manifest.h"
 #include "warning.h"
 
 /* ---- reader.c ----
@@ -66,6 +65,11 @@ struct sniffing {
      * read only if the user names it, or if its input holds no other run. */
     bool is_last_resort;
 };
+
+static inline bool head_has(const struct sniffing *sniffing, const char *text)
+{
+    return memmem(sniffing->head, sniffing->length, text, strlen(text)) != NULL;
+}
 
 struct read_request {
     const struct source *const *files; /* one file or folder, unless the reader's role has more */
@@ -175,21 +179,13 @@ bool is_other_table(const struct sniffing *sniffing, bool has_unix_time);
  * Reads a sweep directory: a folder whose SWEEP_MANIFEST_NAME passes sweep_manifest_recognize.
  * Its manifest alone says which runs count, so nothing else may search such a folder for runs. */
 
-struct sweep_dir {
-    const char *path; /* for messages */
-    const char *manifest;
-    size_t manifest_length;
-    /* Reads the run directory `name`, which lies directly inside the sweep directory, into a run
-     * that is initialised with its kind. */
-    bool (*read_run)(void *context, const char *name, struct run *run, struct error *error);
-    void *context;
-};
-
 /* Appends the runs that are done, with label, cell, round and sweep set, arm by arm from the
  * baseline on. The label is NULL if the user gave none, so that the sweep's path can supply it.
  * Runs that failed, are unfinished or cannot be read are left out with a warning in `runs`.
- * Fails if the manifest is damaged or too new, or if no run is left. */
-bool sweep_dir_read(const struct sweep_dir *dir, struct runs *runs, struct error *error);
+ * Fails if the manifest is damaged or too new, or if no run can be read. `run_reader` reads each
+ * run's folder. */
+bool sweep_dir_read(const struct reader *run_reader, const struct read_request *request,
+                    struct runs *runs, struct error *error);
 
 /* ---- track_file.c ----
  * Lays the columns of any table with a time column over runs, by wall-clock time: --track. */

@@ -3,13 +3,15 @@
 #include <stdlib.h>
 
 #include "analyze/model/factor.h"
-#include "text.h"
+#include "sweep_manifest.h"
 
 struct sweep_reading {
-    const struct sweep_dir *dir;
+    const struct reader *run_reader;
+    const struct source *folder;
+    const struct input_options *options;
     struct sweep_manifest manifest;
     struct runs *runs;
-    struct error first_problem; /* why the first run that was left out was */
+    struct error first_problem; /* the first run that was left out, and why */
 };
 
 static int by_arm_cell_and_round(const void *left, const void *right)
@@ -26,7 +28,7 @@ static void leave_out(struct sweep_reading *reading, const struct sweep_run *run
                       enum warning_code code, const char *reason)
 {
     char *name = sweep_describe_run(&reading->manifest, run);
-    warnings_add(&reading->runs->warnings, code, "%s: left out %s: %s", reading->dir->path, name,
+    warnings_add(&reading->runs->warnings, code, "%s: left out %s: %s", reading->folder->path, name,
                  reason);
     if (reading->first_problem.message[0] == '\0')
         error_set(&reading->first_problem, "%s: %s", name, reason);
@@ -73,58 +75,58 @@ static void place_in_sweep(const struct sweep_manifest *manifest, const struct s
         pairs_set(&placed->design.cell, option, json_string_value(value));
 }
 
-static void add_run(struct sweep_reading *reading, const struct sweep_run *run)
+/* False if the run cannot be read. One that the options miss is left out by reader_run. */
+static bool add_run(struct sweep_reading *reading, const struct sweep_run *run)
 {
-    struct run *placed = runs_add(reading->runs, &run_directory_reader.kind);
+    const struct source *folder = source_find(reading->folder, run->directory);
+    struct read_request request = {.files = &folder, .count = 1, .options = reading->options};
+    struct runs one = {0};
     struct error error;
-    if (reading->dir->read_run(reading->dir->context, run->directory, placed, &error)) {
-        place_in_sweep(&reading->manifest, run, placed);
-        return;
+    bool ok = folder != NULL && folder->is_folder
+                  ? reader_run(reading->run_reader, &request, &one, &error)
+                  : FAIL(&error, "%s/%s is missing", reading->folder->path, run->directory);
+    warnings_add_all(&reading->runs->warnings, &one.warnings);
+    if (!ok) {
+        leave_out(reading, run, WARNING_DAMAGED, error.message);
+    } else if (one.count == 1) {
+        place_in_sweep(&reading->manifest, run, one.items);
+        *runs_add(reading->runs, one.items->kind) = one.items[0];
+        one.count = 0;
     }
-    run_free(placed);
-    reading->runs->count--;
-    leave_out(reading, run, WARNING_DAMAGED, error.message);
+    runs_free(&one);
+    return ok;
 }
 
 static bool add_runs(struct sweep_reading *reading, struct error *error)
 {
     struct sweep_manifest *manifest = &reading->manifest;
-    size_t runs_before = reading->runs->count, unfinished = 0;
+    const char *path = reading->folder->path;
+    size_t readable = 0, unfinished = 0;
     qsort(manifest->runs, manifest->run_count, sizeof *manifest->runs, by_arm_cell_and_round);
     for (size_t i = 0; i < manifest->run_count; i++) {
         const struct sweep_run *run = &manifest->runs[i];
         if (run->state == SWEEP_DONE)
-            add_run(reading, run);
+            readable += add_run(reading, run);
         else if (run->state == SWEEP_FAILED)
             leave_out(reading, run, WARNING_FAILED_RUN,
                       run->reason != NULL ? run->reason : "it failed");
         else
             unfinished++;
     }
-    if (reading->runs->count == runs_before && reading->first_problem.message[0] != '\0')
-        return FAIL(error, "%s: no run of this sweep can be used; %s", reading->dir->path,
+    if (readable == 0 && reading->first_problem.message[0] != '\0')
+        return FAIL(error, "%s: no run of this sweep can be used; %s", path,
                     reading->first_problem.message);
-    if (reading->runs->count == runs_before)
+    if (readable == 0)
         return FAIL(error,
                     "%s: no run of this sweep has finished yet; to look at an unfinished one, name "
                     "its own folder",
-                    reading->dir->path);
+                    path);
     if (unfinished > 0)
         warnings_add(&reading->runs->warnings, WARNING_INCOMPLETE,
                      "%s: left out %zu of %zu runs as unfinished; if the sweep has stopped, "
                      "pgtally sweep --resume finishes it",
-                     reading->dir->path, unfinished, manifest->run_count);
+                     path, unfinished, manifest->run_count);
     return true;
-}
-
-bool sweep_dir_read(const struct sweep_dir *dir, struct runs *runs, struct error *error)
-{
-    struct sweep_reading reading = {.dir = dir, .runs = runs};
-    bool read = sweep_manifest_parse(dir->manifest, dir->manifest_length, &reading.manifest, error)
-                    ? add_runs(&reading, error)
-                    : FAIL_IN(error, "%s/%s", dir->path, SWEEP_MANIFEST_NAME);
-    sweep_manifest_free(&reading.manifest);
-    return read;
 }
 
 static bool read_manifest(const struct source *folder, struct text *manifest, struct error *error)
@@ -146,43 +148,25 @@ static enum likeness sniff_sweep(struct sniffing *sniffing)
     return is_sweep ? LIKENESS_SURE : LIKENESS_NONE;
 }
 
-struct sweep_folder {
-    const struct read_request *request;
-    struct warnings *warnings;
-};
-
-/* A run that the options miss is no loss to the sweep. It stays empty, without a source. */
-static bool read_sweep_run(void *context, const char *name, struct run *run, struct error *error)
+bool sweep_dir_read(const struct reader *run_reader, const struct read_request *request,
+                    struct runs *runs, struct error *error)
 {
-    const struct sweep_folder *sweep = context;
-    const struct source *folder = source_find(sweep->request->files[0], name);
-    if (folder == NULL || !folder->is_folder)
-        return FAIL(error, "%s/%s is missing", sweep->request->files[0]->path, name);
-    struct read_request request = {
-        .files = &folder, .count = 1, .options = sweep->request->options};
-    struct runs one = {0};
-    bool ok = reader_run(&run_directory_reader, &request, &one, error);
-    if (ok && one.count == 1)
-        *run = one.items[--one.count];
-    warnings_add_all(sweep->warnings, &one.warnings);
-    runs_free(&one);
+    const struct source *folder = request->files[0];
+    struct sweep_reading reading = {
+        .run_reader = run_reader, .folder = folder, .options = request->options, .runs = runs};
+    struct text text = {0};
+    if (!read_manifest(folder, &text, error))
+        return false;
+    bool ok = sweep_manifest_parse(text.data, text.length, &reading.manifest, error)
+                  ? add_runs(&reading, error)
+                  : FAIL_IN(error, "%s/%s", folder->path, SWEEP_MANIFEST_NAME);
+    sweep_manifest_free(&reading.manifest);
     return ok;
 }
 
 static bool read_sweep(const struct read_request *request, struct runs *runs, struct error *error)
 {
-    struct text manifest = {0};
-    if (!read_manifest(request->files[0], &manifest, error))
-        return false;
-    struct sweep_dir dir = {request->files[0]->path, manifest.data, manifest.length, read_sweep_run,
-                            &(struct sweep_folder){request, &runs->warnings}};
-    size_t kept = runs->count;
-    bool ok = sweep_dir_read(&dir, runs, error);
-    for (size_t i = kept; i < runs->count; i++)
-        if (runs->items[i].source != NULL)
-            runs->items[kept++] = runs->items[i];
-    runs->count = kept;
-    return ok;
+    return sweep_dir_read(&run_directory_reader, request, runs, error);
 }
 
 const struct reader sweep_directory_reader = {

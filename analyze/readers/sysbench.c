@@ -1,6 +1,5 @@
 /* What sysbench 1.0 prints: totals, the lines of --report-interval, and --histogram. */
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "analyze/model/factor.h"
@@ -134,7 +133,7 @@ static void report_totals(struct sysbench_reader *reader, double count, struct r
         latency->max_us = (double)histogram_percentile(&latency->histogram, 100);
 }
 
-/* A line has one percentile and no mean, so that percentile is a track. */
+/* An interval line gives one percentile and no mean, so the percentile becomes a track. */
 static void report_track(const struct sysbench_reader *reader, struct run *run)
 {
     const struct input_options *options = reader->options;
@@ -210,7 +209,8 @@ static bool finish_run(struct sysbench_reader *reader, struct error *error)
     return ok;
 }
 
-/* Gives whether the line has any. Quoting and prefixes are passed over. */
+/* Reads the figures of a line, and tells whether it has any. Quoting and prefixes are passed over.
+ */
 static bool parse_figures(const char *text, double figures[SB_COUNT])
 {
     bool any = false;
@@ -304,7 +304,8 @@ static bool add_bucket(struct sysbench_reader *reader, const char *text)
     return true;
 }
 
-/* The output does not name the test, but the command above it may. */
+/* The output does not name the test, but the command above it may:
+ *     sysbench --threads=8 /usr/share/sysbench/oltp_read_only.lua run */
 static void take_command(struct sysbench_reader *reader, const char *text)
 {
     const char *at = strstr(text, "sysbench ");
@@ -389,27 +390,19 @@ static bool read_sysbench_output(const struct read_request *request, struct runs
     return ok;
 }
 
-static const char *find_in_head(const struct sniffing *sniffing, const char *text)
-{
-    return memmem(sniffing->head, sniffing->length, text, strlen(text));
-}
-
 static enum likeness sniff_sysbench_output(struct sniffing *sniffing)
 {
-    if (find_in_head(sniffing, "per-request statistics:") != NULL ||
-        find_in_head(sniffing, "sysbench 0.") != NULL) {
+    if (head_has(sniffing, "per-request statistics:") || head_has(sniffing, "sysbench 0.")) {
         sniffing->refusal = xstrdup(
             "is the output of a sysbench before 1.0, which is not read; run the test with 1.0");
         return LIKENESS_NONE;
     }
     if (is_source_code(sniffing))
         return LIKENESS_NONE;
-    if (find_in_head(sniffing, "total number of events: ") != NULL ||
-        find_in_head(sniffing, "s ] thds: ") != NULL ||
-        find_in_head(sniffing, "queries performed:") != NULL)
+    if (head_has(sniffing, "total number of events: ") || head_has(sniffing, "s ] thds: ") ||
+        head_has(sniffing, "queries performed:"))
         return LIKENESS_SURE;
-    if (find_in_head(sniffing, "sysbench 1.") == NULL ||
-        find_in_head(sniffing, "Running the test") == NULL)
+    if (!head_has(sniffing, "sysbench 1.") || !head_has(sniffing, "Running the test"))
         return LIKENESS_NONE;
     struct line_walk lines = lines_in(sniffing->head, sniffing->length);
     for (struct line line; sniffing->failure == NULL && line_walk_next(&lines, &line);)

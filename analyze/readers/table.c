@@ -267,9 +267,8 @@ bool table_find_column(const struct table_layout *layout, const char *name, size
     struct text names = {0};
     for (size_t i = 0; i < layout->names.count; i++)
         text_printf(&names, "%s%s", i > 0 ? ", " : ": ", layout->names.items[i]);
-    error_set(error, "there is no column %s; it has %zu, counted from 1%s", name, layout->columns,
-              names.length > 0 ? names.data : "");
-    return false;
+    return FAIL(error, "there is no column %s; it has %zu, counted from 1%s", name, layout->columns,
+                text_take(&names));
 }
 
 const char *table_first_number(const struct table_layout *layout, size_t column)

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "analyze/readers/parsing.h"
-#include "collections.h"
 #include "units.h"
 
 #define MAX_TRACKS 10000
@@ -34,7 +33,7 @@ struct track_samples {
 
 struct track_reader {
     const char *path;
-    int64_t origin_us; /* the time that all runs lie in */
+    int64_t origin_us; /* all runs lie between these two times */
     int64_t end_us;
     char decimal_mark;
     struct words names; /* of the columns, under the last header */

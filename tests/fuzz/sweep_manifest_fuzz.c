@@ -7,13 +7,21 @@
 #include "experiment/plan.h"
 #include "tests/fuzz/in_context.h"
 
-static bool read_run(void *context, const char *name, struct run *run, struct error *error)
+static bool read_run(const struct read_request *request, struct runs *runs, struct error *error)
 {
-    (void)context;
-    if (strchr(name, '/') != NULL || strcmp(name, "..") == 0)
-        abort();
-    run->source = xstrdup(name);
+    const char *name = request->files[0]->name;
+    runs_add(runs, &run_directory_reader.kind)->source = xstrdup(name);
     return strlen(name) % 4 != 0 || FAIL(error, "unreadable");
+}
+
+static void add_run_folders(struct source *folder, const struct sweep_manifest *manifest)
+{
+    for (size_t i = 0; i < manifest->run_count; i++) {
+        const char *name = manifest->runs[i].directory;
+        if (strchr(name, '/') != NULL || strcmp(name, "..") == 0)
+            abort();
+        source_add_bytes(folder, xformat("%s/run.json", name), "", 0);
+    }
 }
 
 static void check_round_trip(const struct sweep_manifest *manifest)
@@ -38,18 +46,22 @@ static void check_round_trip(const struct sweep_manifest *manifest)
 static int fuzz(const uint8_t *data, size_t size)
 {
     struct error error;
-    struct runs runs = {0};
-    const struct sweep_dir dir = {"exp", (const char *)data, size, read_run, NULL};
-    if (sweep_dir_read(&dir, &runs, &error) != (runs.count > 0))
-        abort();
-    runs_free(&runs);
-
+    struct source *folder = source_new_folder("exp");
     struct sweep_manifest manifest;
     struct sweep_plan plan = {.command = &sweep_command.cli};
-    if (sweep_manifest_parse(dir.manifest, size, &manifest, &error)) {
+    if (sweep_manifest_parse((const char *)data, size, &manifest, &error)) {
+        add_run_folders(folder, &manifest);
         check_round_trip(&manifest);
         sweep_plan_restore(manifest.plan, &plan, &error);
     }
     sweep_manifest_free(&manifest);
+
+    source_add_bytes(folder, SWEEP_MANIFEST_NAME, data, size);
+    const struct source *files[] = {folder};
+    struct read_request request = {.files = files, .count = 1, .options = &INPUT_OPTIONS_DEFAULT};
+    struct runs runs = {0};
+    if (sweep_dir_read(&(struct reader){.read = read_run}, &request, &runs, &error) !=
+        (runs.count > 0))
+        abort();
     return 0;
 }

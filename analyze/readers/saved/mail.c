@@ -9,12 +9,10 @@
 
 #include <ctype.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "analyze/model/factor.h"
-#include "text.h"
 
 #define FACTOR_SECTION "section"
 #define MAX_HEADING_WORDS 6
@@ -383,8 +381,7 @@ void mail_outline_add_result(struct mail_outline *outline, const char *lead, con
 
 /* Which of its two headings labels a run. They are tried in this order. */
 enum heading_level {
-    LEVEL_NAMING_SIDE, /* the outer one if only that has a phrase such as "patched"; else the inner
-                        */
+    LEVEL_NAMING_SIDE, /* the outer one if only that names a side; else the inner one */
     LEVEL_INNER,
     LEVEL_OUTER,
     LEVEL_NONE,

@@ -1,6 +1,5 @@
 /* Sorts a file's lines into summaries and series of -P lines. */
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -144,8 +143,10 @@ static struct speaker *add_speaker(struct saved_reader *reader, const char *name
 }
 
 /* Finds or adds the speaker with this name. If the line before had no name, a new name is taken to
- * be a label within the same program's output, and no second program: number of clients: 8 patched:
- * tps = 510.000000 */
+ * be a label within the same program's output, and not a second program:
+ *
+ *     number of clients: 8
+ *     patched: tps = 510.000000 */
 static struct speaker *speaker_named(struct saved_reader *reader, const char *name, size_t length)
 {
     struct speaker *speaker = find_speaker(reader, name, length, 0);
@@ -295,8 +296,10 @@ static void open_block(struct saved_reader *reader, struct speaker *speaker,
 }
 
 /* Takes a row of the table of -r, and tells whether the text is one. A row has a mean, any counts
- * that the heading names, and the statement. It may have the same prefix as the heading: load-1 |
- * statement latencies in milliseconds and failures: load-1 |          0.250           0  END; */
+ * that the heading names, and the statement. It may have the same prefix as the heading:
+ *
+ *     load-1 | statement latencies in milliseconds and failures:
+ *     load-1 |          0.250           0  END; */
 static bool take_statement(struct printed_summary *summary, const struct speaker *speaker,
                            const char *text)
 {
@@ -542,6 +545,7 @@ static void take_line(void *context, const struct saved_line *line)
             take_other_line(reader, line);
         return;
     }
+    /* A command may stand before a result on its line, and is then no prefix of it. */
     struct saved_line alone = *line;
     if (line->kind != LINE_TIMES && take_command(reader, line->lead))
         alone.lead = "";

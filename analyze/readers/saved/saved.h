@@ -6,10 +6,6 @@
 #ifndef PGTALLY_ANALYZE_READERS_SAVED_SAVED_H
 #define PGTALLY_ANALYZE_READERS_SAVED_SAVED_H
 
-#include <stdbool.h>
-#include <stddef.h>
-
-#include "analyze/model/run.h"
 #include "analyze/readers/reader.h"
 #include "units.h"
 
@@ -266,6 +262,7 @@ struct printed_summary {
     size_t script_count;
     struct entry *statements;
     size_t statement_count;
+    struct printed_progress *progress; /* its -P lines, once saved_runs.c has found them */
     struct warnings warnings;
 };
 
@@ -277,6 +274,7 @@ struct printed_progress {
     size_t summary_after;
     bool is_first; /* of the series between those two */
     bool is_last;
+    bool has_summary; /* set by saved_runs.c */
     size_t command;
     struct mail_headings headings;
     bool after_start; /* a line that starts a run came since the summary before */

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "analyze/model/factor.h"
-#include "collections.h"
 #include "redact.h"
 
 #define MAX_COMMAND_BYTES 8192
@@ -157,8 +156,8 @@ static char *next_word(const char **cursor)
     return text_take(&word);
 }
 
-/* By their short names. Those with a value that tell no factor are listed to pass over the value.
- */
+/* Long options and their letters. "U" also stands for those that have no letter: their values tell
+ * no factor, but must be passed over. */
 static const struct {
     const char *name;
     char letter;
@@ -309,7 +308,7 @@ static char take_short_options(struct saved_command *command, const char *letter
     return 0;
 }
 
-/* Gives whether all of the command is there to see. */
+/* False if the command may have further options, as "pgbench $OPTIONS -c 8" may. */
 static bool take_words(struct saved_command *command, struct words *words)
 {
     bool whole = !command->in_sentence;

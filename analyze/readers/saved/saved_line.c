@@ -398,7 +398,6 @@ static bool is_own_message(const char *text)
 static void scan_plain(struct saved_scanner *scanner, const struct line *plain)
 {
     char cleaned[SAVED_LINE_MAX] = "";
-    bool terminated = plain->ended;
     size_t length =
         length_without_cell_end(cleaned, line_clean(plain, ' ', cleaned, sizeof cleaned));
     /* A semicolon may also end a statement in the table of -r, so it is put back below. */
@@ -412,7 +411,7 @@ static void scan_plain(struct saved_scanner *scanner, const struct line *plain)
         found = find_form(cleaned, cleaned);
     if (found.form != NULL) {
         if (!is_own_message(cleaned))
-            hand_over_forms(scanner, cleaned, found, terminated);
+            hand_over_forms(scanner, cleaned, found, plain->ended);
         return;
     }
     bool is_blank = cleaned[strspn(cleaned, " >")] == '\0';
@@ -426,7 +425,7 @@ static void scan_plain(struct saved_scanner *scanner, const struct line *plain)
         .era = ANY_ERA,
         .lead = "",
         .text = cleaned,
-        .terminated = terminated,
+        .terminated = plain->ended,
     };
     scanner->take(scanner->context, &line);
 }
@@ -534,8 +533,7 @@ enum likeness saved_output_sniff(struct sniffing *sniffing)
     /* pgbench's own lines may follow beyond the head of a long file. */
     bool may_be_typed =
         glance.has_result && !glance.has_printed_figure && sniffing->length < HEAD_BYTES;
-    if (may_be_typed && has_gnuplot_name(sniffing->source) &&
-        memmem(sniffing->head, sniffing->length, "plot", strlen("plot")) != NULL) {
+    if (may_be_typed && has_gnuplot_name(sniffing->source) && head_has(sniffing, "plot")) {
         sniffing->refusal = xstrdup("is a script for gnuplot, so its \"tps =\" is no result");
         return LIKENESS_NONE;
     }

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "analyze/readers/saved/saved.h"
-#include "units.h"
 
 #define LAST_UNIX_S 1e11
 

@@ -1,12 +1,10 @@
 /* Finds the summary that each series of -P lines belongs to, and makes a run of the two, for the
  * window or the script that was asked for. */
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "analyze/readers/saved/saved.h"
-#include "units.h"
 
 /* Forgets what holds only for the whole run. */
 static void forget_totals(struct run *run)
@@ -45,14 +43,12 @@ static bool narrow_to_script(int number, struct run *run, struct error *error)
     double share = script->count >= 0 && run->counts.transactions > 0
                        ? (double)script->count / (double)run->counts.transactions
                        : NAN;
-    double including = run->throughput.including_connections * share;
-    double excluding = run->throughput.excluding_connections * share;
-    bool is_bound = run->throughput.excluding_is_upper_bound;
+    struct throughput throughput = run->throughput;
+    throughput.tps *= share;
+    throughput.including_connections *= share;
+    throughput.excluding_connections *= share;
     forget_totals(run);
-    run->throughput.excluding_is_upper_bound = is_bound;
-    run->throughput.tps *= share;
-    run->throughput.including_connections = including;
-    run->throughput.excluding_connections = excluding;
+    run->throughput = throughput;
     run->counts.transactions = script->count;
     run->counts.skipped = script->skipped;
     run->counts.failed = script->failed;
@@ -141,66 +137,51 @@ enum stream_order {
     SUMMARY_FIRST,
 };
 
-struct partners {
-    size_t *series_of_summary;
-    size_t *summary_of_series;
-};
-
-/* The summary that a series belongs to if the file has this order, or NO_INDEX. */
-static size_t partner_of(const struct printed_file *file, size_t index, enum stream_order order)
+/* The summary that a series belongs to if the file has this order, or NULL. */
+static struct printed_summary *partner_of(const struct printed_file *file,
+                                          const struct printed_progress *progress,
+                                          enum stream_order order)
 {
-    const struct printed_progress *progress = &file->series[index];
     size_t partner = order == PROGRESS_FIRST ? progress->summary_after : progress->summary_before;
     bool is_next_to_it =
         order == PROGRESS_FIRST ? progress->is_last : progress->is_first && !progress->after_start;
     if (partner == NO_INDEX || !is_next_to_it)
-        return NO_INDEX;
-    const struct printed_summary *summary = &file->summaries[partner];
+        return NULL;
+    struct printed_summary *summary = &file->summaries[partner];
     bool belongs = figures_have_outcome(&summary->figures) &&
                    printed_progress_fits(progress, summary) &&
                    (order == PROGRESS_FIRST || printed_progress_reaches_end(progress, summary));
-    return belongs ? partner : NO_INDEX;
+    return belongs ? summary : NULL;
 }
 
 static size_t count_partners(const struct printed_file *file, enum stream_order order)
 {
     size_t count = 0;
     for (size_t i = 0; i < file->series_count; i++)
-        count += partner_of(file, i, order) != NO_INDEX;
+        count += partner_of(file, &file->series[i], order) != NULL;
     return count;
 }
 
-static void pair_the_rest(const struct printed_file *file, enum stream_order order,
-                          struct partners *pairs)
+static void pair_the_rest(struct printed_file *file, enum stream_order order)
 {
     for (size_t i = 0; i < file->series_count; i++) {
-        size_t partner = partner_of(file, i, order);
-        if (partner != NO_INDEX && pairs->summary_of_series[i] == NO_INDEX &&
-            pairs->series_of_summary[partner] == NO_INDEX) {
-            pairs->summary_of_series[i] = partner;
-            pairs->series_of_summary[partner] = i;
+        struct printed_progress *progress = &file->series[i];
+        struct printed_summary *summary = partner_of(file, progress, order);
+        if (summary != NULL && summary->progress == NULL && !progress->has_summary) {
+            summary->progress = progress;
+            progress->has_summary = true;
         }
     }
 }
 
-static size_t *no_partners(size_t count)
-{
-    size_t *partners = xcalloc(count + 1, sizeof *partners);
-    for (size_t i = 0; i < count; i++)
-        partners[i] = NO_INDEX;
-    return partners;
-}
-
 /* Repeated runs look alike, so a series may fit both neighbours. The order that explains more of
  * the file wins. */
-static struct partners pair_up(const struct printed_file *file)
+static void pair_up(struct printed_file *file)
 {
-    struct partners pairs = {no_partners(file->summary_count), no_partners(file->series_count)};
     if (count_partners(file, SUMMARY_FIRST) > count_partners(file, PROGRESS_FIRST))
-        pair_the_rest(file, SUMMARY_FIRST, &pairs);
-    pair_the_rest(file, PROGRESS_FIRST, &pairs);
-    pair_the_rest(file, SUMMARY_FIRST, &pairs);
-    return pairs;
+        pair_the_rest(file, SUMMARY_FIRST);
+    pair_the_rest(file, PROGRESS_FIRST);
+    pair_the_rest(file, SUMMARY_FIRST);
 }
 
 /* A run, or a fragment of a summary. One of the two may be NULL. */
@@ -222,22 +203,18 @@ static int by_place_in_file(const void *left, const void *right)
 
 static struct printed_run *list_runs(const struct printed_file *file, size_t *count)
 {
-    struct partners pairs = pair_up(file);
-    struct printed_run *list = xcalloc(file->summary_count + file->series_count + 1, sizeof *list);
+    struct printed_run *list = xcalloc(file->summary_count + file->series_count, sizeof *list);
     *count = 0;
     for (size_t i = 0; i < file->summary_count; i++) {
-        size_t partner = pairs.series_of_summary[i];
+        const struct printed_summary *summary = &file->summaries[i];
         list[(*count)++] =
-            (struct printed_run){file->summaries[i].line_number, i + 1, &file->summaries[i],
-                                 partner != NO_INDEX ? &file->series[partner] : NULL};
+            (struct printed_run){summary->line_number, i + 1, summary, summary->progress};
     }
     for (size_t i = 0; i < file->series_count; i++)
-        if (pairs.summary_of_series[i] == NO_INDEX)
+        if (!file->series[i].has_summary)
             list[(*count)++] =
                 (struct printed_run){file->series[i].line_number, 0, NULL, &file->series[i]};
     qsort(list, *count, sizeof *list, by_place_in_file);
-    xfree(pairs.series_of_summary);
-    xfree(pairs.summary_of_series);
     return list;
 }
 
@@ -266,8 +243,7 @@ static void lend_only_command(struct printed_file *file)
 }
 
 /* Gives headings to the summaries of a diff ("before", "after"), and to those that stand side by
- * side
- * ("column 1", "column 2"), so that they become sides. */
+ * side ("column 1", "column 2"), so that they become sides. */
 static void name_sides(struct printed_file *file)
 {
     bool has_columns = false;
@@ -308,6 +284,7 @@ static void complete_file(struct printed_file *file)
     if (file->series_count == 0 || file->series[file->series_count - 1].command == NO_INDEX)
         lend_only_command(file);
     name_sides(file);
+    pair_up(file);
 }
 
 static bool report_run(const struct printed_file *file, const struct printed_run *printed,
@@ -321,7 +298,7 @@ static bool report_run(const struct printed_file *file, const struct printed_run
         printed->summary != NULL ? printed->summary->command : printed->progress->command;
     return fill_run(printed->summary, command != NO_INDEX ? &file->commands[command] : NULL,
                     printed->progress, options, run, error) ||
-           FAIL_IN(error, "%s, line %" PRId64, file->source, printed->line_number);
+           FAIL_AT(error, file->source, printed->line_number);
 }
 
 static void warn_about_fragment(const struct printed_file *file,

@@ -11,12 +11,12 @@
     "{'directory': '" directory "', 'arm': '" arm "', 'cell': {'client': '" client "'}, "          \
     "'round': " round ", 'seed': '18446744073709551615', 'state': '" state "'}"
 
-static bool read_run(void *context, const char *name, struct run *run, struct error *error)
+static bool read_run(const struct read_request *request, struct runs *runs, struct error *error)
 {
-    (void)context;
-    run->source = xstrdup(name);
+    struct run *run = runs_add(runs, &run_directory_reader.kind);
+    run->source = xstrdup(request->files[0]->name);
     run->label = xstrdup("its own");
-    return strcmp(name, "lost") != 0 || FAIL(error, "no run.json");
+    return strcmp(run->source, "lost") != 0 || FAIL(error, "no run.json");
 }
 
 /* The manifest is written with ' for ". */
@@ -25,10 +25,14 @@ static bool read_sweep(const char *manifest, struct runs *runs, struct error *er
     char *json = xstrdup(manifest);
     for (char *quote; (quote = strchr(json, '\'')) != NULL;)
         *quote = '"';
-    struct sweep_dir dir = {"exp", json, strlen(json), read_run, NULL};
-    bool ok = sweep_dir_read(&dir, runs, error);
-    xfree(json);
-    return ok;
+    struct source *folder = source_new_folder("exp");
+    source_add_bytes(folder, "sweep.json", json, strlen(json));
+    static const char *const paths[] = {"a/x", "b/x", "c/x", "d/x", "good/x", "lost/x"};
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        source_add_bytes(folder, paths[i], "", 0);
+    const struct source *files[] = {folder};
+    struct read_request request = {.files = files, .count = 1, .options = &INPUT_OPTIONS_DEFAULT};
+    return sweep_dir_read(&(struct reader){.read = read_run}, &request, runs, error);
 }
 
 static void assert_refused(const char *manifest, const char *message)
@@ -95,6 +99,7 @@ static void a_sweep_without_a_usable_run_is_an_error(void **state)
     (void)state;
     assert_refused(HEAD("1") RUN("a", "old", "2", "1", "pending") "]}", "has finished yet");
     assert_refused(HEAD("1") RUN("lost", "old", "2", "1", "done") "]}", "no run.json");
+    assert_refused(HEAD("1") RUN("gone", "old", "2", "1", "done") "]}", "exp/gone is missing");
 }
 
 static void bad_manifests_are_refused(void **state)
