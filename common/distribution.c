@@ -75,3 +75,21 @@ uint64_t distribution_ranked_count(const struct distribution *distribution)
     uint64_t total = distribution->histogram.total;
     return total > 0 ? total : distribution->stated.total;
 }
+
+bool bucket_walk_on(struct bucket_walk *walk)
+{
+    const struct distribution *distribution = walk->distribution;
+    const struct histogram *histogram = &distribution->histogram;
+    if (walk->seen == histogram->total)
+        return false;
+    while (histogram->counts[walk->next] == 0)
+        walk->next++;
+    double middle_us = (double)histogram_bucket_middle(histogram->precision,
+                                                       histogram_bucket_at(histogram, walk->next));
+    walk->count = histogram->counts[walk->next++];
+    walk->seen += walk->count;
+    walk->middle_us = fmin(fmax(middle_us, distribution->min_us), distribution->max_us);
+    bool has_max = walk->seen == histogram->total && !isnan(distribution->max_us);
+    walk->value_us = has_max ? distribution->max_us : walk->middle_us;
+    return true;
+}

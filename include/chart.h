@@ -9,7 +9,6 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "alloc.h"
 #include "text.h"
 
 enum chart_scale {
@@ -137,9 +136,7 @@ struct chart {
     int panel_height; /* pixels */
     struct chart_panel **panels;
     size_t panel_count;
-    struct chart_axis **axes;
-    size_t axis_count;
-    struct chart_axis *heat; /* the log axis that colours a heat layer; one of `axes`, or NULL */
+    struct chart_axis *heat; /* the log axis that colours a heat layer, or NULL */
     struct chart_table **tables;
     size_t table_count;
     struct chart_legend_entry *legend;
@@ -150,8 +147,13 @@ struct chart {
 
 void chart_init(struct chart *chart, const char *name, const char *title, const char *subtitle);
 
-struct chart_axis *chart_add_axis(struct chart *chart, enum chart_scale scale, const char *label);
+struct chart_axis *chart_axis_new(enum chart_scale scale, const char *label);
 void chart_axis_cover(struct chart_axis *axis, double value);
+
+/* Covers a value and its interval, but no further than a factor of `reach` from the value, since
+ * two runs can give an interval a hundred times as large. True if the interval goes beyond that. */
+bool chart_axis_cover_interval(struct chart_axis *axis, double value, double low, double high,
+                               double reach);
 void chart_axis_add_tick(struct chart_axis *axis, double value, const char *text);
 
 /* The table's name is made from `about`. `heading` has a word for each of `width` columns. */

@@ -182,6 +182,20 @@ double distribution_percentile_us(const struct distribution *distribution, doubl
 /* How many values the percentiles are of; 0 if there are none. */
 uint64_t distribution_ranked_count(const struct distribution *distribution);
 
+/* Steps through a distribution's buckets that are in use. It starts with only the first field set.
+ */
+struct bucket_walk {
+    const struct distribution *distribution;
+    uint32_t next;
+    uint64_t count;   /* in the current bucket */
+    uint64_t seen;    /* up to and including it */
+    double middle_us; /* its middle, but never outside min and max */
+    double value_us;  /* the same, except that the last bucket has the maximum */
+};
+
+/* Moves to the next bucket; false if there is none. */
+bool bucket_walk_on(struct bucket_walk *walk);
+
 /* ---- hdr_encoding.c ----
  * One HdrHistogram as its interval logs hold it: base64 of a header and of zlib data, which has
  * another header and the counts. All integers are big-endian. Any thread. */

@@ -1,7 +1,5 @@
 #include "plot/plot.h"
 
-#include <math.h>
-#include <stdlib.h>
 #include <time.h>
 
 #include "units.h"
@@ -38,19 +36,8 @@ double axis_share(const struct axis_plan *plan, double position)
 
 static void add_tick(struct axis_plan *plan, double position, const char *text)
 {
-    if (plan->tick_count == MAX_TICKS)
-        return;
-    struct planned_tick *tick = &plan->ticks[plan->tick_count++];
-    tick->position = position;
-    snprintf(tick->text, sizeof tick->text, "%s", text);
-}
-
-static void add_number_tick(struct axis_plan *plan, double position, double number,
-                            const char *suffix)
-{
-    char text[32];
-    snprintf(text, sizeof text, "%.10g%s", number, suffix);
-    add_tick(plan, position, text);
+    if (plan->tick_count < MAX_TICKS)
+        plan->ticks[plan->tick_count++] = (struct planned_tick){position, text};
 }
 
 static double round_up(double value, const double *ticks)
@@ -74,7 +61,8 @@ static void add_even_ticks(struct axis_plan *plan, double step)
     double first = ceil(plan->min / step - SLACK);
     for (int i = 0; i < MAX_TICKS && (first + i) * step <= plan->max + step * SLACK; i++) {
         double position = fabs(first + i) * step;
-        add_number_tick(plan, position, position, plan->scale == SCALE_PERCENT ? "%" : "");
+        add_tick(plan, position,
+                 xformat("%.10g%s", position, plan->scale == SCALE_PERCENT ? "%" : ""));
     }
 }
 
@@ -142,7 +130,7 @@ static void plan_clock(struct axis_plan *plan, const struct chart_axis *axis, do
         char text[32];
         localtime_r(&(time_t){(time_t)(first_s + i * step_s)}, &local);
         strftime(text, sizeof text, step_s < 60 ? "%T" : step_s < 86400 ? "%R" : "%b %d", &local);
-        add_tick(plan, first_s + i * step_s - origin_s, text);
+        add_tick(plan, first_s + i * step_s - origin_s, xstrdup(text));
     }
 }
 
@@ -158,7 +146,7 @@ static void plan_nines(struct axis_plan *plan, double low, double high, double r
     if (plan->min <= 2 && stride == 1)
         add_tick(plan, 2, "50%");
     for (int nines = 1; pow(10, nines) <= plan->max; nines += stride)
-        add_number_tick(plan, pow(10, nines), 100 - pow(10, 2 - nines), "%");
+        add_tick(plan, pow(10, nines), xformat("%.10g%%", 100 - pow(10, 2 - nines)));
 }
 
 static double closest_ticks(const double *ticks)
@@ -212,7 +200,8 @@ static void plan_wide_log(struct axis_plan *plan, double room, bool exact)
         for (const double *tick = ticks; *tick < 10 && (top - power) % stride == 0; tick++) {
             double position = *tick * pow(10, power);
             if (position >= plan->min * (1 - SLACK) && position <= plan->max * (1 + SLACK))
-                add_number_tick(plan, position, position, "");
+                add_tick(plan, position,
+                         xformat("%.10g%s", position, plan->scale == SCALE_RATIO ? "x" : ""));
         }
     }
 }
@@ -247,17 +236,11 @@ static void plan_ratio(struct axis_plan *plan, const struct chart_axis *axis, do
     plan->max = high * margin;
     if (plan->max / plan->min >= 3) {
         plan_wide_log(plan, room, true);
-        for (size_t i = 0; i < plan->tick_count; i++)
-            snprintf(plan->ticks[i].text, sizeof plan->ticks[i].text, "%.10gx",
-                     plan->ticks[i].position);
         return;
     }
     double step = round_up(plan->max * log(plan->max / plan->min) / room, ONE_TWO_FIVE);
-    for (int i = (int)ceil((plan->min - 1) / step); 1 + i * step <= plan->max; i++) {
-        char text[32];
-        snprintf(text, sizeof text, i == 0 ? "%g%%" : "%+g%%", 100 * i * step);
-        add_tick(plan, 1 + i * step, text);
-    }
+    for (int i = (int)ceil((plan->min - 1) / step); 1 + i * step <= plan->max; i++)
+        add_tick(plan, 1 + i * step, xformat(i == 0 ? "%g%%" : "%+g%%", 100 * i * step));
 }
 
 static char *shortened_tick(const char *text, const struct chart_axis *axis)
@@ -266,9 +249,8 @@ static char *shortened_tick(const char *text, const struct chart_axis *axis)
          letters--) {
         char *shortened = axis->cuts_ends ? typeset_start(text, letters)
                                           : typeset_wrapped(text, MONOSPACE, letters, 1);
-        struct text quoted = {0}; /* at least as long as what gnuplot will hold */
-        typeset_quote(&quoted, shortened);
-        if (quoted.length <= MAX_TICK_BYTES || letters == 1)
+        /* The quoted text is at least as long as what gnuplot will hold. */
+        if (strlen(typeset_quoted(shortened)) <= MAX_TICK_BYTES || letters == 1)
             return shortened;
     }
 }

@@ -2,10 +2,7 @@
 #include "chart.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
-
-#include "text.h"
 
 #define MAX_TABLE_NAME 60
 
@@ -25,12 +22,11 @@ void chart_init(struct chart *chart, const char *name, const char *title, const 
     };
 }
 
-struct chart_axis *chart_add_axis(struct chart *chart, enum chart_scale scale, const char *label)
+struct chart_axis *chart_axis_new(enum chart_scale scale, const char *label)
 {
     struct chart_axis *axis = xcalloc(1, sizeof *axis);
     *axis =
         (struct chart_axis){.scale = scale, .label = copy_or_null(label), .low = NAN, .high = NAN};
-    *APPEND(chart->axes, chart->axis_count) = axis;
     return axis;
 }
 
@@ -44,6 +40,17 @@ void chart_axis_cover(struct chart_axis *axis, double value)
     }
     axis->low = fmin(axis->low, value);
     axis->high = fmax(axis->high, value);
+}
+
+bool chart_axis_cover_interval(struct chart_axis *axis, double value, double low, double high,
+                               double reach)
+{
+    chart_axis_cover(axis, value);
+    if (!isnan(high)) {
+        chart_axis_cover(axis, fmax(low, value / reach));
+        chart_axis_cover(axis, fmin(high, value * reach));
+    }
+    return high > value * reach;
 }
 
 void chart_axis_add_tick(struct chart_axis *axis, double value, const char *text)
@@ -72,14 +79,11 @@ static char *unused_table_name(const struct chart *chart, const char *about)
             text_printf(&name, "%s%c", !in_word && name.length > 0 ? "-" : "", letter);
         in_word = plain;
     }
-    if (name.length == 0)
-        text_add(&name, "data");
-    size_t stem = name.length;
-    for (int number = 2; has_table_named(chart, name.data); number++) {
-        name.length = stem;
-        text_printf(&name, "-%d", number);
-    }
-    return text_take(&name);
+    char *stem = name.length > 0 ? name.data : "data";
+    char *unused = stem;
+    for (int number = 2; has_table_named(chart, unused); number++)
+        unused = xformat("%s-%d", stem, number);
+    return unused;
 }
 
 struct chart_table *chart_add_table(struct chart *chart, const char *about, const char *heading,

@@ -1,13 +1,10 @@
 /* A chart's script and data files, and the pictures that gnuplot makes from them. */
 #include <errno.h>
-#include <math.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "chart.h"
 #include "files.h"
 #include "plot/plot.h"
 #include "process.h"
@@ -21,7 +18,7 @@ static char *script_path(const struct chart *chart, const char *directory)
 
 static char *table_path(const struct chart *chart, size_t index, const char *directory)
 {
-    return xformat("%s/%s-%s.dat", directory, chart->name, chart->tables[index]->name);
+    return xformat("%s/%s", directory, table_file(chart, chart->tables[index]));
 }
 
 static char *table_text(const struct chart_table *table)

@@ -1,8 +1,5 @@
 #include "plot/plot.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 #define MARGIN 16
 #define LINE_SPACING 1.5 /* gnuplot's, in font sizes */
 #define BOLD_WIDENING 1.13
@@ -46,6 +43,7 @@ static void place_legend(struct layout *layout, const struct chart *chart, doubl
     double line_height = TEXT_SIZE * LINE_SPACING;
     double room = layout->width - 2 * MARGIN - SAMPLE_WIDTH;
     double x = MARGIN;
+    layout->legend = xcalloc(chart->legend_count, sizeof *layout->legend);
     for (size_t i = 0; i < chart->legend_count; i++) {
         char *line = typeset_visible(chart->legend[i].text);
         char *text = typeset_wrapped(line, TEXT_SIZE, room, 1);
@@ -54,8 +52,7 @@ static void place_legend(struct layout *layout, const struct chart *chart, doubl
             x = MARGIN;
             *y += line_height;
         }
-        *APPEND(layout->legend, layout->legend_count) =
-            (struct placed_text){text, x + SAMPLE_WIDTH, *y + line_height / 2};
+        layout->legend[i] = (struct placed_text){text, x + SAMPLE_WIDTH, *y + line_height / 2};
         x += SAMPLE_WIDTH + width + LEGEND_GAP;
     }
     if (chart->legend_count > 0)
@@ -145,11 +142,10 @@ static void place_panels(struct layout *layout, const struct chart *chart, doubl
 static void place_notes(struct layout *layout, const struct chart *chart, double *y)
 {
     struct text notes = {0};
-    text_add(&notes, "");
     for (size_t i = 0; i < chart->note_count; i++)
         text_printf(&notes, "%s%s", i > 0 ? "\n" : "", typeset_visible(chart->notes[i]));
     layout->notes = place_block(
-        typeset_wrapped(notes.data, NOTE_SIZE, layout->width - 2 * MARGIN, MAX_NOTE_LINES),
+        typeset_wrapped(text_take(&notes), NOTE_SIZE, layout->width - 2 * MARGIN, MAX_NOTE_LINES),
         NOTE_SIZE, y);
 }
 

@@ -1,9 +1,5 @@
 #include "plot/plot.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 #define GREY_STYLE 1000
 #define STRIP_HEIGHT 0.04 /* of the panel */
 #define SIDE_STEP 0.008   /* likewise */
@@ -27,12 +23,12 @@ struct panel_plan panel_plan(const struct chart *chart, const struct chart_panel
 }
 
 /* gnuplot reads a tick's text as a format. */
-static void write_tick_text(struct text *script, const char *text)
+static char *quoted_tick(const char *text)
 {
     struct text format = {0};
     for (const char *c = text; *c != '\0'; c++)
         text_add_bytes(&format, *c == '%' ? "%%" : c, *c == '%' ? 2 : 1);
-    typeset_quote(script, text_take(&format));
+    return typeset_quoted(text_take(&format));
 }
 
 static void write_tick_list(struct text *script, const struct axis_plan *plan, bool as_logarithm)
@@ -40,14 +36,11 @@ static void write_tick_list(struct text *script, const struct axis_plan *plan, b
     text_add_char(script, '(');
     for (size_t i = 0; i < plan->tick_count; i++) {
         const struct planned_tick *tick = &plan->ticks[i];
-        char position[32];
-        snprintf(position, sizeof position, "%.10g",
-                 as_logarithm ? round(log10(tick->position) * 1e4) / 1e4 : tick->position);
+        char *position = xformat("%.10g", as_logarithm ? round(log10(tick->position) * 1e4) / 1e4
+                                                       : tick->position);
         text_add(script, i > 0 ? ", " : "");
-        if (strcmp(position, tick->text) != 0) {
-            write_tick_text(script, tick->text);
-            text_add_char(script, ' ');
-        }
+        if (strcmp(position, tick->text) != 0)
+            text_printf(script, "%s ", quoted_tick(tick->text));
         text_add(script, position);
     }
     text_add_char(script, ')');
@@ -74,104 +67,74 @@ void panel_write_axis(struct text *script, const char *name, const struct axis_p
     text_add_char(script, '\n');
 }
 
-char *panel_axis_label(const struct chart_axis *axis, const struct axis_plan *plan)
+const char *panel_axis_label(const struct chart_axis *axis, const struct axis_plan *plan)
 {
     if (axis->label == NULL)
-        return xstrdup("");
-    return plan->unit_name != NULL ? xformat("%s (%s)", axis->label, plan->unit_name)
-                                   : xstrdup(axis->label);
+        return "";
+    return plan->unit_name != NULL ? xformat("%s (%s)", axis->label, plan->unit_name) : axis->label;
 }
 
 /* Does in gnuplot what axis_position does, so that data files hold plain values. */
-static void write_column(struct text *script, const struct axis_plan *plan, int column)
+static char *column_on(const struct axis_plan *plan, int column)
 {
     if (plan->scale == SCALE_NINES)
-        text_printf(script, "(100/(100-$%d))", column);
-    else if (plan->zero_at > 0)
-        text_printf(script, "($%d > 0 ? $%d : %.10g)", column, column, plan->zero_at);
-    else if (plan->unit != 1)
-        text_printf(script, "($%d/%g)", column, plan->unit);
-    else
-        text_printf(script, "%d", column);
+        return xformat("(100/(100-$%d))", column);
+    if (plan->zero_at > 0)
+        return xformat("($%d > 0 ? $%d : %.10g)", column, column, plan->zero_at);
+    return plan->unit != 1 ? xformat("($%d/%g)", column, plan->unit) : xformat("%d", column);
 }
 
-static void write_x_column(struct text *script, const struct axis_plan *x,
-                           const struct chart_layer *layer)
+static char *x_column(const struct axis_plan *x, const struct chart_layer *layer)
 {
     bool moves = layer->kind == LAYER_DOTTED_LINE || layer->kind == LAYER_ERROR_BARS ||
                  layer->kind == LAYER_RINGS || layer->kind == LAYER_DOTS;
     double share = layer->index * SIDE_STEP;
     if (!moves || layer->index == 0)
-        write_column(script, x, 1);
-    else if (axis_is_log(x))
-        text_printf(script, "($1*%.3f)", pow(x->max / x->min, share));
-    else
-        text_printf(script, "($1%+.3g)", (x->max - x->min) * share);
-}
-
-static void write_y_columns(struct text *script, const struct axis_plan *y, int first, int last)
-{
-    for (int column = first; column <= last; column++) {
-        text_add_char(script, ':');
-        write_column(script, y, column);
-    }
+        return column_on(x, 1);
+    return axis_is_log(x) ? xformat("($1*%.3f)", pow(x->max / x->min, share))
+                          : xformat("($1%+.3g)", (x->max - x->min) * share);
 }
 
 /* Heights are on the y2 axis, which runs from 0 to 1. */
-static void write_span(struct text *script, const struct axis_plan *x, double bottom, double top)
+static char *span_columns(const struct axis_plan *x, double bottom, double top)
 {
-    text_add(script, ":(0):");
-    write_column(script, x, 1);
-    text_add_char(script, ':');
-    write_column(script, x, 2);
-    text_printf(script, ":(%g):(%g) axes x1y2", bottom, top);
+    return xformat("(0):%s:%s:(%g):(%g) axes x1y2", column_on(x, 1), column_on(x, 2), bottom, top);
 }
 
-static void write_grid(struct text *script, const struct panel_plan *plan,
-                       const struct chart_table *table)
+static const char *columns_after_x(const struct panel_plan *plan, const struct chart_layer *layer)
 {
-    double width = (plan->x.max - plan->x.min) / (double)table->width;
-    double height = log10(plan->y.max / plan->y.min) / (double)table->row_count;
-    text_printf(script, "matrix using (%.10g+($1+0.5)*%.6g):(%.6g+($2+0.5)*%.6g)", plan->x.min,
-                width, log10(plan->y.min), height);
-}
-
-void panel_write_source(struct text *script, const struct panel_plan *plan,
-                        const struct chart_layer *layer)
-{
-    text_printf(script, "'%s-%s.dat' ", plan->chart->name, layer->table->name);
-    if (layer->kind == LAYER_HEAT) {
-        write_grid(script, plan, layer->table);
-        return;
-    }
-    text_add(script, "using ");
-    write_x_column(script, &plan->x, layer);
+    const struct axis_plan *y = &plan->y;
     switch (layer->kind) {
     case LAYER_BAND:
-        write_y_columns(script, &plan->y, 3, 4);
-        break;
+        return xformat("%s:%s", column_on(y, 3), column_on(y, 4));
     case LAYER_ERROR_BARS:
-        write_y_columns(script, &plan->y, 2, 4);
-        break;
+        return xformat("%s:%s:%s", column_on(y, 2), column_on(y, 3), column_on(y, 4));
     case LAYER_RANGES:
-        text_add(script, ":2:3:4");
-        break;
+        return "2:3:4";
     case LAYER_SHADE:
-        write_span(script, &plan->x, 0, 1);
-        break;
+        return span_columns(&plan->x, 0, 1);
     case LAYER_HIGHLIGHT:
-        write_span(script, &plan->x, 0, 1 - STRIP_HEIGHT);
-        break;
+        return span_columns(&plan->x, 0, 1 - STRIP_HEIGHT);
     case LAYER_STRIP:
-        write_span(script, &plan->x, 1 - STRIP_HEIGHT * (layer->index + 0.8),
-                   1 - STRIP_HEIGHT * layer->index);
-        break;
+        return span_columns(&plan->x, 1 - STRIP_HEIGHT * (layer->index + 0.8),
+                            1 - STRIP_HEIGHT * layer->index);
     case LAYER_AREA:
-        text_printf(script, ":(sum [i=2:%d] column(i))", layer->index + 1);
-        break;
+        return xformat("(sum [i=2:%d] column(i))", layer->index + 1);
     default:
-        write_y_columns(script, &plan->y, 2, 2);
+        return column_on(y, 2);
     }
+}
+
+char *panel_source(const struct panel_plan *plan, const struct chart_layer *layer)
+{
+    char *file = table_file(plan->chart, layer->table);
+    if (layer->kind != LAYER_HEAT)
+        return xformat("'%s' using %s:%s", file, x_column(&plan->x, layer),
+                       columns_after_x(plan, layer));
+    double width = (plan->x.max - plan->x.min) / (double)layer->table->width;
+    double height = log10(plan->y.max / plan->y.min) / (double)layer->table->row_count;
+    return xformat("'%s' matrix using (%.10g+($1+0.5)*%.6g):(%.6g+($2+0.5)*%.6g)", file,
+                   plan->x.min, width, log10(plan->y.min), height);
 }
 
 static double tag_share(const struct panel_plan *plan, size_t index)
@@ -193,9 +156,8 @@ void panel_write_tags(struct text *script, const struct panel_plan *plan, double
         if (i + 1 < panel->tag_count &&
             (tag_share(plan, i + 1) - tag_share(plan, i)) * width < apart)
             continue;
-        text_add(script, "set label ");
-        typeset_quote(script, typeset_visible(group.data));
-        text_printf(script, " at graph %.4f,1 center front%s\n",
+        text_printf(script, "set label %s at graph %.4f,1 center front%s\n",
+                    typeset_quoted(typeset_visible(group.data)),
                     (tag_share(plan, first) + tag_share(plan, i)) / 2, options);
         text_clear(&group);
         first = i + 1;

@@ -1,7 +1,3 @@
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "plot/plot.h"
 
 #define PNG_ZOOM 2 /* sharp on dense screens */
@@ -9,6 +5,8 @@
 #define MAX_PNG_HEIGHT 32000 /* cairo's limit */
 #define HIDING_PIXELS 1.2    /* a curve this close to a later one is hidden by it */
 #define MAX_OUTLINES 2
+#define NEXT_PLOT ", \\\n     "
+#define LOWEST_COLOUR CHART_FILL(HUE_COUNT - 1, CHART_SHADES - 1)
 #define INK "#222222"
 #define SOFT_INK "#595959"
 
@@ -19,8 +17,8 @@ struct picture {
     /* What the script has set so far, so that each panel sets only what differs. */
     const struct chart_axis *x_axis;
     const struct chart_axis *y_axis;
-    char *x_label;
-    char *y_label;
+    const char *x_label;
+    const char *y_label;
     bool has_labels;
 };
 
@@ -60,32 +58,20 @@ static void write_terminal(struct picture *picture, enum chart_format format)
         text_add(script, "set xtics offset 0,0.3; set xlabel offset 0,0.85\n");
 }
 
-static bool any_layer(const struct chart *chart, bool (*test)(const struct chart_layer *, int),
-                      int wanted)
-{
-    for (size_t i = 0; i < chart->legend_count; i++)
-        if (test(&chart->legend[i].sample, wanted))
-            return true;
-    for (size_t i = 0; i < chart->panel_count; i++)
-        for (size_t layer = 0; layer < chart->panels[i]->layer_count; layer++)
-            if (test(&chart->panels[i]->layers[layer], wanted))
-                return true;
-    return false;
-}
+/* What the panels and the legend draw with. A script sets up no more than that. */
+struct styles_used {
+    bool kinds[LAYER_HEAT + 1];
+    bool *colours; /* from LOWEST_COLOUR on */
+    size_t colour_count;
+};
 
-static bool has_colour(const struct chart_layer *layer, int colour)
+static void use_style(struct styles_used *used, const struct chart_layer *layer)
 {
-    return layer->kind != LAYER_HEAT && layer->colour == colour;
-}
-
-static bool has_colour_from(const struct chart_layer *layer, int colour)
-{
-    return layer->colour >= colour;
-}
-
-static bool has_kind(const struct chart_layer *layer, int kind)
-{
-    return (int)layer->kind == kind;
+    size_t place = (size_t)(layer->colour - LOWEST_COLOUR);
+    while (used->colour_count <= place)
+        *APPEND(used->colours, used->colour_count) = false;
+    used->colours[place] |= layer->kind != LAYER_HEAT;
+    used->kinds[layer->kind] = true;
 }
 
 static void write_styles(struct picture *picture)
@@ -93,20 +79,25 @@ static void write_styles(struct picture *picture)
     static const char *const dashes[] = {"4,4", "1,4", "6,4,1,4"};
     struct text *script = &picture->script;
     const struct chart *chart = picture->chart;
+    struct styles_used used = {0};
+    for (size_t i = 0; i < chart->legend_count; i++)
+        use_style(&used, &chart->legend[i].sample);
+    for (size_t i = 0; i < chart->panel_count; i++)
+        for (size_t layer = 0; layer < chart->panels[i]->layer_count; layer++)
+            use_style(&used, &chart->panels[i]->layers[layer]);
     text_add(script, "\nset border 3 back lc rgb '#808080'\n"
                      "set tics nomirror out scale 0.5 textcolor rgb '" INK "'\n"
                      "set grid back lt 1 lc rgb '#e6e6e6'\n"
                      "set key Left reverse samplen 2 textcolor rgb '" INK "'\n"
                      "set clip two\n");
-    if (any_layer(chart, has_kind, LAYER_SHADE) || any_layer(chart, has_kind, LAYER_STRIP) ||
-        any_layer(chart, has_kind, LAYER_HIGHLIGHT))
+    if (used.kinds[LAYER_SHADE] || used.kinds[LAYER_STRIP] || used.kinds[LAYER_HIGHLIGHT])
         text_add(script, "set y2range [0:1]; unset y2tics\n");
     /* Since 5.4, error bars blank a disc around their point, and 5.4 takes a size of 0 for 1. */
-    if (any_layer(chart, has_kind, LAYER_ERROR_BARS) || any_layer(chart, has_kind, LAYER_RANGES))
+    if (used.kinds[LAYER_ERROR_BARS] || used.kinds[LAYER_RANGES])
         text_add(script, "set pointintervalbox 1e-9\n");
-    for (int colour = CHART_FILL(HUE_COUNT - 1, CHART_SHADES - 1);
-         any_layer(chart, has_colour_from, colour); colour++) {
-        if (!any_layer(chart, has_colour, colour))
+    for (size_t i = 0; i < used.colour_count; i++) {
+        int colour = LOWEST_COLOUR + (int)i;
+        if (!used.colours[i])
             continue;
         text_printf(script, "set style line %d lc rgb '%s' pt 7", panel_line_style(colour),
                     chart_colour_code(colour));
@@ -117,16 +108,20 @@ static void write_styles(struct picture *picture)
     }
 }
 
-static void write_label(struct picture *picture, const struct placed_text *placed, const char *font,
-                        int size, const char *colour)
+static void write_label(struct picture *picture, const char *text, const char *options)
 {
-    if (placed->text[0] == '\0')
-        return;
-    text_add(&picture->script, "set label ");
-    typeset_quote(&picture->script, placed->text);
-    text_printf(&picture->script, " \\\n    at screen %.4f,%.4f font %s',%d' textcolor rgb '%s'\n",
-                screen_x(picture, placed->x), screen_y(picture, placed->y), font, size, colour);
+    text_printf(&picture->script, "set label %s %s\n", typeset_quoted(text), options);
     picture->has_labels = true;
+}
+
+static void write_placed(struct picture *picture, const struct placed_text *placed,
+                         const char *font, int size, const char *colour)
+{
+    if (placed->text[0] != '\0')
+        write_label(picture, placed->text,
+                    xformat("\\\n    at screen %.4f,%.4f font %s',%d' textcolor rgb '%s'",
+                            screen_x(picture, placed->x), screen_y(picture, placed->y), font, size,
+                            colour));
 }
 
 static void write_heat_key(struct picture *picture)
@@ -134,7 +129,7 @@ static void write_heat_key(struct picture *picture)
     const struct layout *layout = &picture->layout;
     struct text *script = &picture->script;
     struct axis_plan plan = axis_plan(picture->chart->heat, layout->heat_key_width / 50, false);
-    write_label(picture, &layout->heat_label, "", TEXT_SIZE, INK);
+    write_placed(picture, &layout->heat_label, "", TEXT_SIZE, INK);
     /* Lightness falls steadily, so the order survives colour blindness and grey print. */
     text_add(script, "set palette defined (0 '#f5c755', 1 '#f0913a', 2 '#d44842', 3 '#8c2981', "
                      "4 '#1b0c41')\n");
@@ -149,9 +144,9 @@ static void write_frame(struct picture *picture)
 {
     const struct layout *layout = &picture->layout;
     text_add_char(&picture->script, '\n');
-    write_label(picture, &layout->title, "bold.", TITLE_SIZE, INK);
-    write_label(picture, &layout->subtitle, "", TEXT_SIZE, SOFT_INK);
-    write_label(picture, &layout->notes, "", NOTE_SIZE, SOFT_INK);
+    write_placed(picture, &layout->title, "bold.", TITLE_SIZE, INK);
+    write_placed(picture, &layout->subtitle, "", TEXT_SIZE, SOFT_INK);
+    write_placed(picture, &layout->notes, "", NOTE_SIZE, SOFT_INK);
     if (picture->chart->heat != NULL)
         write_heat_key(picture);
     text_printf(&picture->script,
@@ -164,14 +159,11 @@ static void write_frame(struct picture *picture)
 
 /* Sets "xlabel" or "ylabel" to `label`, unless the script has done so already. */
 static void write_axis_label(struct text *script, const char *command, const char *label,
-                             double room, char **current)
+                             double room, const char **current)
 {
     char *fitted = typeset_wrapped(label, TEXT_SIZE, room, 1);
-    if (strcmp(fitted, *current != NULL ? *current : "") != 0) {
-        text_printf(script, "set %s ", command);
-        typeset_quote(script, fitted);
-        text_add(script, " textcolor rgb '" INK "'\n");
-    }
+    if (strcmp(fitted, *current) != 0)
+        text_printf(script, "set %s %s textcolor rgb '" INK "'\n", command, typeset_quoted(fitted));
     *current = fitted;
 }
 
@@ -184,14 +176,14 @@ static void write_axes(struct picture *picture, const struct panel_plan *plan, s
     if (panel->x != picture->x_axis)
         panel_write_axis(&picture->script, "x", &plan->x, false);
     write_axis_label(&picture->script, "xlabel",
-                     labels_x ? panel_axis_label(panel->x, &plan->x) : xstrdup(""),
-                     layout->panel_width + 50, &picture->x_label);
+                     labels_x ? panel_axis_label(panel->x, &plan->x) : "", layout->panel_width + 50,
+                     &picture->x_label);
     if (panel->y != picture->y_axis)
         panel_write_axis(&picture->script, "y", &plan->y, plan->is_heat);
     if (plan->y.scale == SCALE_ROWS && !labels_y)
         text_add(&picture->script, "unset ytics\n");
     write_axis_label(&picture->script, "ylabel",
-                     labels_y ? panel_axis_label(panel->y, &plan->y) : xstrdup(""),
+                     labels_y ? panel_axis_label(panel->y, &plan->y) : "",
                      layout->panel_height + 50, &picture->y_label);
     picture->x_axis = panel->x;
     picture->y_axis = panel->y;
@@ -201,21 +193,9 @@ static void write_heading(struct picture *picture, const struct chart_panel *pan
 {
     char *line = typeset_visible(panel->heading);
     char *fitted = typeset_wrapped(line, TEXT_SIZE * 1.1, picture->layout.panel_width + 24, 1);
-    text_add(&picture->script, "set label ");
-    typeset_quote(&picture->script, fitted);
-    text_printf(&picture->script, " at graph 0,1 offset 0,%g font bold textcolor rgb '" INK "'\n",
-                panel->tag_count > 0 ? 1.4 : 0.7);
-    picture->has_labels = true;
-}
-
-static void write_caption(struct picture *picture, double x, double y, const char *text)
-{
-    text_add(&picture->script, "set label ");
-    typeset_quote(&picture->script, text);
-    text_printf(&picture->script,
-                " at %.6g,%.6g left offset 0.7,0 front font ',%d' textcolor rgb '" INK "'\n", x, y,
-                NOTE_SIZE);
-    picture->has_labels = true;
+    write_label(picture, fitted,
+                xformat("at graph 0,1 offset 0,%g font bold textcolor rgb '" INK "'",
+                        panel->tag_count > 0 ? 1.4 : 0.7));
 }
 
 /* The words go below and to the right, which a rising curve leaves free, or else to the left. Each
@@ -228,7 +208,10 @@ static void write_marks(struct picture *picture, const struct panel_plan *plan)
         double y = axis_position(&plan->y, mark->y);
         char *text = typeset_visible(mark->text);
         if (!mark->ringed) {
-            write_caption(picture, x, y, text);
+            write_label(
+                picture, text,
+                xformat("at %.6g,%.6g left offset 0.7,0 front font ',%d' textcolor rgb '%s'", x, y,
+                        NOTE_SIZE, INK));
             continue;
         }
         double room = (1 - axis_share(&plan->x, x)) * picture->layout.panel_width;
@@ -239,14 +222,11 @@ static void write_marks(struct picture *picture, const struct panel_plan *plan)
             double apart = fabs(axis_share(&plan->y, other_y) - axis_share(&plan->y, y));
             lines_down += apart * picture->layout.panel_height < TEXT_SIZE * 1.5;
         }
-        text_add(&picture->script, "set label ");
-        typeset_quote(&picture->script, text);
-        text_printf(&picture->script,
-                    " at %.6g,%.6g %s offset %s,%g front point pt 6 ps 1.3 lw 1.5 lc rgb '" INK
-                    "'\n",
-                    x, y, fits_right ? "left" : "right", fits_right ? "0.8" : "0",
+        char *place =
+            xformat("at %.6g,%.6g %s,%g", x, y, fits_right ? "left offset 0.8" : "right offset 0",
                     axis_share(&plan->y, y) < 0.1 ? 0 : -lines_down);
-        picture->has_labels = true;
+        write_label(picture, text,
+                    xformat("%s front point pt 6 ps 1.3 lw 1.5 lc rgb '" INK "'", place));
     }
 }
 
@@ -293,7 +273,7 @@ static void write_legend_entry(struct picture *picture, size_t index)
     struct text *script = &picture->script;
     const struct chart_layer *sample = &picture->chart->legend[index].sample;
     const struct placed_text *placed = &picture->layout.legend[index];
-    text_add(script, "NaN");
+    text_add(script, NEXT_PLOT "NaN");
     if (sample->kind >= LAYER_SHADE)
         text_printf(script, " with boxes ls %d fs transparent solid %g noborder",
                     panel_line_style(sample->colour),
@@ -302,33 +282,24 @@ static void write_legend_entry(struct picture *picture, size_t index)
                                                   : 0.45);
     else
         write_style(script, sample, 0);
-    text_add(script, " title ");
-    typeset_quote(script, placed->text);
-    text_printf(script, " at %.4f,%.4f", screen_x(picture, placed->x - 5),
-                screen_y(picture, placed->y));
+    text_printf(script, " title %s at %.4f,%.4f", typeset_quoted(placed->text),
+                screen_x(picture, placed->x - 5), screen_y(picture, placed->y));
 }
 
 static void write_plot(struct picture *picture, const struct panel_plan *plan, bool with_legend)
 {
     struct text *script = &picture->script;
-    const char *separator = "plot ";
+    text_add(script, plan->panel->layer_count > 0 ? "plot " : "plot NaN notitle");
     for (size_t i = 0; i < plan->panel->layer_count; i++) {
-        text_add(script, separator);
-        panel_write_source(script, plan, &plan->panel->layers[i]);
+        text_printf(script, "%s%s", i > 0 ? NEXT_PLOT : "",
+                    panel_source(plan, &plan->panel->layers[i]));
         write_style(script, &plan->panel->layers[i],
                     panel_overlap_count(plan, i, picture->layout.panel_width / HIDING_PIXELS,
                                         picture->layout.panel_height / HIDING_PIXELS));
         text_add(script, " notitle");
-        separator = ", \\\n     ";
     }
-    if (plan->panel->layer_count == 0) {
-        text_add(script, "plot NaN notitle");
-        separator = ", \\\n     ";
-    }
-    for (size_t i = 0; with_legend && i < picture->chart->legend_count; i++) {
-        text_add(script, separator);
+    for (size_t i = 0; with_legend && i < picture->chart->legend_count; i++)
         write_legend_entry(picture, i);
-    }
     text_add_char(script, '\n');
 }
 
@@ -353,7 +324,8 @@ static void write_panel(struct picture *picture, size_t index)
 
 char *picture_script(const struct chart *chart, enum chart_format format, int width, bool to_file)
 {
-    struct picture picture = {.chart = chart, .layout = layout_chart(chart, width)};
+    struct picture picture = {
+        .chart = chart, .layout = layout_chart(chart, width), .x_label = "", .y_label = ""};
     text_printf(&picture.script,
                 "# Edit freely, then draw it again from this directory: gnuplot %s.gp\n"
                 "set encoding utf8\n",

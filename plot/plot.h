@@ -2,8 +2,10 @@
 #ifndef PGTALLY_PLOT_PLOT_H
 #define PGTALLY_PLOT_PLOT_H
 
+#include <math.h>
+#include <string.h>
+
 #include "chart.h"
-#include "text.h"
 
 /* ---- typeset.c ----
  * Users' text on a chart: made visible, measured, wrapped and quoted for gnuplot. */
@@ -26,9 +28,9 @@ char *typeset_wrapped(const char *text, double size, double width, size_t max_li
 /* As typeset_visible, but no more than the first letters. */
 char *typeset_start(const char *text, int letters) NEVER_NULL;
 
-/* Appends a gnuplot string that shows text from one of the functions above, and runs nothing.
+/* A gnuplot string that shows text from one of the functions above, and runs nothing.
  * The terminal must be set to `noenhanced`. */
-void typeset_quote(struct text *script, const char *text);
+char *typeset_quoted(const char *text) NEVER_NULL;
 
 /* ---- axis.c ----
  * Chooses an axis's range and ticks. gnuplot's own choice on log axes differs between versions,
@@ -38,7 +40,7 @@ void typeset_quote(struct text *script, const char *text);
 
 struct planned_tick {
     double position;
-    char text[96];
+    const char *text;
 };
 
 /* A position is what gnuplot plots for a value: see axis_position. */
@@ -83,11 +85,16 @@ void panel_write_axis(struct text *script, const char *name, const struct axis_p
                       bool as_logarithm);
 
 /* The axis's label with its unit; empty without one. */
-char *panel_axis_label(const struct chart_axis *axis, const struct axis_plan *plan) NEVER_NULL;
+const char *panel_axis_label(const struct chart_axis *axis,
+                             const struct axis_plan *plan) NEVER_NULL;
 
-/* Appends "'FILE' using COLUMNS". For a heat layer, the last column is left to the caller. */
-void panel_write_source(struct text *script, const struct panel_plan *plan,
-                        const struct chart_layer *layer);
+static inline char *table_file(const struct chart *chart, const struct chart_table *table)
+{
+    return xformat("%s-%s.dat", chart->name, table->name);
+}
+
+/* "'FILE' using COLUMNS". For a heat layer, the last column is left to the caller. */
+char *panel_source(const struct panel_plan *plan, const struct chart_layer *layer) NEVER_NULL;
 
 /* Sets a label for each group of tags, at the panel's top and with these `options`. The size of
  * their letters and the panel's width are as for typeset.c. */
@@ -126,7 +133,6 @@ struct layout {
     struct placed_text subtitle;
     struct placed_text notes;
     struct placed_text *legend; /* one for each of the chart's entries; samples go to their left */
-    size_t legend_count;
     struct placed_text heat_label;
     double heat_key_x;
     double heat_key_y;

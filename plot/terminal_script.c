@@ -1,7 +1,5 @@
 /* Characters have no shades or widths, so only main curves, areas and pointers are drawn. */
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "plot/plot.h"
 
@@ -49,22 +47,17 @@ static int pen_of(const struct chart_layer *layer)
     }
 }
 
-static void write_wrapped(struct terminal *terminal, const char *text, int indent)
+/* Appends a command that ends with the text, which is wrapped to leave `indent` columns free. */
+static void write_wrapped(struct terminal *terminal, const char *command, const char *text,
+                          int indent)
 {
     char *wrapped = typeset_wrapped(text, MONOSPACE, terminal->screen.columns - indent, MAX_LINES);
-    typeset_quote(&terminal->script, wrapped);
-    text_add_char(&terminal->script, '\n');
-}
-
-static void print_lines(struct terminal *terminal, const char *text)
-{
-    text_add(&terminal->script, "print ");
-    write_wrapped(terminal, text, 0);
+    text_printf(&terminal->script, "%s%s\n", command, typeset_quoted(wrapped));
 }
 
 static void print_line(struct terminal *terminal, const char *text)
 {
-    print_lines(terminal, typeset_visible(text));
+    write_wrapped(terminal, "print ", typeset_visible(text), 0);
 }
 
 static void print_legend_entry(struct terminal *terminal, const struct chart_legend_entry *entry)
@@ -76,14 +69,11 @@ static void print_legend_entry(struct terminal *terminal, const struct chart_leg
     if (terminal->screen.colour && strchr(PENS, pen) != NULL)
         pen = entry->sample.kind == LAYER_AREA ? '|' : '-';
     long rgb = strtol(chart_colour_code(entry->sample.colour) + 1, NULL, 16);
-    text_add(&terminal->script, "print '  ");
+    char *sample = xformat("%c%c%c", pen, pen, pen);
     if (terminal->screen.colour)
-        text_printf(&terminal->script, "'.\"\\033[38;2;%ld;%ld;%ldm%c%c%c\\033[0m\".'", rgb >> 16,
-                    rgb >> 8 & 0xff, rgb & 0xff, pen, pen, pen);
-    else
-        text_printf(&terminal->script, "%c%c%c", pen, pen, pen);
-    text_add(&terminal->script, " '.");
-    write_wrapped(terminal, typeset_visible(entry->text), 6);
+        sample = xformat("'.\"\\033[38;2;%ld;%ld;%ldm%s\\033[0m\".'", rgb >> 16, rgb >> 8 & 0xff,
+                         rgb & 0xff, sample);
+    write_wrapped(terminal, xformat("print '  %s '.", sample), typeset_visible(entry->text), 6);
 }
 
 /* Heat levels divide the chart's heat axis into equal ratios. */
@@ -109,63 +99,41 @@ static void print_heat_key(struct terminal *terminal)
 static void write_heat(struct terminal *terminal, const struct panel_plan *plan,
                        const struct chart_layer *layer)
 {
-    for (size_t level = 0; level < strlen(HEAT_LEVELS); level++) {
-        text_add(&terminal->script, ", ");
-        panel_write_source(&terminal->script, plan, layer);
-        text_printf(&terminal->script, ":($3 > %g ? '%c' : '') with labels",
+    for (size_t level = 0; level < strlen(HEAT_LEVELS); level++)
+        text_printf(&terminal->script, ", %s:($3 > %g ? '%c' : '') with labels",
+                    panel_source(plan, layer),
                     level > 0 ? heat_threshold(plan->chart->heat, level) : 0, HEAT_LEVELS[level]);
-    }
 }
 
-/* Samples each span at evenly spread points, as there is no filling. */
-static void write_strip(struct terminal *terminal, const struct panel_plan *plan,
-                        const struct chart_layer *layer)
+/* Characters cannot fill, so strips and ranges are drawn as one point for each column. */
+static char *layer_plot(const struct panel_plan *plan, const struct chart_layer *layer, int columns)
 {
-    text_printf(&terminal->script,
-                ", for [i=0:%d] '%s-%s.dat' using (($1+($2-$1)*i/%d)/%g):(1) axes x1y2 "
-                "with points pt '~'",
-                terminal->screen.columns, plan->chart->name, layer->table->name,
-                terminal->screen.columns, plan->x.unit);
-}
-
-static void write_ranges(struct terminal *terminal, const struct panel_plan *plan,
-                         const struct chart_layer *layer)
-{
-    int steps = terminal->screen.columns;
-    text_printf(&terminal->script,
-                ", for [i=0:%d] '%s-%s.dat' using ($3+($4-$3)*i/%d):2 with points pt '%c'", steps,
-                plan->chart->name, layer->table->name, steps, pen_of(layer));
+    char *repeated = xformat("for [i=0:%d] '%s'", columns, table_file(plan->chart, layer->table));
+    char *points = xformat("with points pt '%c'", pen_of(layer));
+    if (layer->kind == LAYER_STRIP)
+        return xformat("%s using (($1+($2-$1)*i/%d)/%g):(1) axes x1y2 %s", repeated, columns,
+                       plan->x.unit, points);
+    if (layer->kind == LAYER_RANGES)
+        return xformat("%s using ($3+($4-$3)*i/%d):2 %s", repeated, columns, points);
+    if (layer->kind == LAYER_RULE)
+        return xformat("%s with lines lt 0", panel_source(plan, layer));
+    if (layer->kind == LAYER_FLAGS || layer->kind == LAYER_RINGS || layer->kind == LAYER_DOTS ||
+        layer->table->row_count == 1)
+        return xformat("%s %s", panel_source(plan, layer), points);
+    return xformat("%s with %s lt %d", panel_source(plan, layer),
+                   layer->kind == LAYER_AREA ? "impulses" : "lines", line_type(layer->colour));
 }
 
 static void write_layer(struct terminal *terminal, const struct panel_plan *plan,
                         const struct chart_layer *layer)
 {
-    struct text *script = &terminal->script;
     if (layer->kind == LAYER_HEAT) {
         write_heat(terminal, plan, layer);
         return;
     }
-    if (layer->kind == LAYER_STRIP) {
-        write_strip(terminal, plan, layer);
-    } else if (layer->kind == LAYER_RULE) {
-        text_add(script, ", ");
-        panel_write_source(script, plan, layer);
-        text_add(script, " with lines lt 0");
-    } else if (layer->kind == LAYER_RANGES) {
-        write_ranges(terminal, plan, layer);
-    } else {
-        text_add(script, ", ");
-        panel_write_source(script, plan, layer);
-        bool is_point = layer->kind == LAYER_FLAGS || layer->kind == LAYER_RINGS ||
-                        layer->kind == LAYER_DOTS || layer->table->row_count == 1;
-        if (is_point)
-            text_printf(script, " with points pt '%c'", pen_of(layer));
-        else
-            text_printf(script, " with %s lt %d", layer->kind == LAYER_AREA ? "impulses" : "lines",
-                        line_type(layer->colour));
-    }
+    text_printf(&terminal->script, ", %s", layer_plot(plan, layer, terminal->screen.columns));
     if (terminal->screen.colour)
-        text_printf(script, " lc rgb '%s'", chart_colour_code(layer->colour));
+        text_printf(&terminal->script, " lc rgb '%s'", chart_colour_code(layer->colour));
 }
 
 static void print_heading(struct terminal *terminal, const struct panel_plan *plan)
@@ -182,10 +150,9 @@ static void write_mark(struct terminal *terminal, const struct panel_plan *plan,
                        const struct chart_mark *mark)
 {
     char *text = typeset_visible(mark->ringed ? "X" : mark->text);
-    text_add(&terminal->script, "set label ");
-    typeset_quote(&terminal->script, text);
-    text_printf(&terminal->script, " at %g,%g %s front\n", axis_position(&plan->x, mark->x),
-                axis_position(&plan->y, mark->y), mark->ringed ? "center" : "left offset 2,0");
+    text_printf(&terminal->script, "set label %s at %g,%g %s front\n", typeset_quoted(text),
+                axis_position(&plan->x, mark->x), axis_position(&plan->y, mark->y),
+                mark->ringed ? "center" : "left offset 2,0");
 }
 
 /* Gives each row a line of its own, and its name the room that it needs. */
@@ -209,8 +176,7 @@ static void write_panel(struct terminal *terminal, const struct chart_panel *pan
     print_heading(terminal, &plan);
     panel_write_axis(script, "x", &plan.x, false);
     panel_write_axis(script, "y", &plan.y, plan.is_heat);
-    text_add(script, "unset label\nset xlabel ");
-    write_wrapped(terminal, panel_axis_label(panel->x, &plan.x), 12);
+    write_wrapped(terminal, "unset label\nset xlabel ", panel_axis_label(panel->x, &plan.x), 12);
     for (size_t i = 0; i < panel->mark_count; i++)
         write_mark(terminal, &plan, &panel->marks[i]);
     panel_write_tags(script, &plan, MONOSPACE, terminal->screen.columns - 14, "");
@@ -238,9 +204,9 @@ char *terminal_script(const struct chart *chart, struct chart_screen screen)
                 "set y2range [0:1]; unset y2tics\n"
                 "set lmargin 9; set rmargin 4; set tmargin 0.5\n",
                 screen.columns - 1, rows, screen.colour ? "ansirgb" : "mono");
-    print_lines(&terminal, chart->title);
+    write_wrapped(&terminal, "print ", chart->title, 0);
     if (chart->subtitle != NULL)
-        print_lines(&terminal, chart->subtitle);
+        write_wrapped(&terminal, "print ", chart->subtitle, 0);
     for (size_t i = 0; i < chart->legend_count; i++)
         print_legend_entry(&terminal, &chart->legend[i]);
     if (chart->heat != NULL)

@@ -1,9 +1,5 @@
 #include "plot/plot.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
 #define WORD_JOINER "\xe2\x81\xa0" /* U+2060, which has no width */
 #define ELLIPSIS "\xe2\x80\xa6"
 
@@ -143,22 +139,22 @@ char *typeset_wrapped(const char *text, double size, double width, size_t max_li
 
 /* Single quotes would be plainer, but gnuplot misreads two doubled quotes in a row. In double
  * quotes, octal escapes hide what its first passes look for: commands, macros and escapes. */
-void typeset_quote(struct text *script, const char *text)
+char *typeset_quoted(const char *text)
 {
-    text_add_char(script, '"');
+    struct text quoted = {0};
     for (const char *c = text; *c != '\0'; c++) {
         if (*c == '\n')
-            text_add(script, "\\n");
+            text_add(&quoted, "\\n");
         else if (*c == '"')
-            text_add(script, "\\\""); /* version 5 would read \042 and a next digit as one code */
+            text_add(&quoted, "\\\""); /* version 5 would read \042 and a next digit as one code */
         else if (strchr("\\`@", *c) != NULL)
-            text_printf(script, "\\%03o", (unsigned)*c);
+            text_printf(&quoted, "\\%03o", (unsigned)*c);
         else
-            text_add_char(script, *c);
+            text_add_char(&quoted, *c);
         /* Even with noenhanced, the SVG terminal passes &#x through and version 6 expands \U+.
          * It also leaves ">" as it is, which XML forbids after "]]". */
         if (strncmp(c, "&#x", 3) == 0 || strncmp(c, "\\U+", 3) == 0 || strncmp(c, "]]>", 3) == 0)
-            text_add(script, WORD_JOINER);
+            text_add(&quoted, WORD_JOINER);
     }
-    text_add_char(script, '"');
+    return xformat("\"%s\"", text_take(&quoted));
 }

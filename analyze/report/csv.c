@@ -1,13 +1,12 @@
-/* CSV follows RFC 4180. A row is numbers, each followed by a comma, and then its run's name, which
+/* The exports: CSV tables, then HdrHistogram's interval log.
+ *
+ * CSV follows RFC 4180. A row is numbers, each followed by a comma, and then its run's name, which
  * comes last so that awk -F, finds the numbers whatever the name holds. */
 #include "analyze/report/csv.h"
 
 #include <inttypes.h>
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "collections.h"
 #include "text.h"
 
 /* With at most this many decimals; nothing for NAN. */
@@ -123,33 +122,6 @@ bool export_series(const struct runs *runs, const struct export_options *options
 /* HdrHistogram's usual step: five lines for each halving of the distance to 100%. */
 #define LINES_PER_HALVING 5
 
-/* Steps through a distribution's buckets that are in use. */
-struct bucket_walk {
-    const struct distribution *distribution;
-    uint32_t next;
-    uint64_t count; /* in the current bucket */
-    uint64_t seen;  /* up to and including it */
-    double value_us;
-};
-
-static bool walk_on(struct bucket_walk *walk)
-{
-    const struct distribution *distribution = walk->distribution;
-    const struct histogram *histogram = &distribution->histogram;
-    if (walk->seen == histogram->total)
-        return false;
-    while (histogram->counts[walk->next] == 0)
-        walk->next++;
-    double middle_us = (double)histogram_bucket_middle(histogram->precision,
-                                                       histogram_bucket_at(histogram, walk->next));
-    walk->count = histogram->counts[walk->next++];
-    walk->seen += walk->count;
-    walk->value_us = fmin(fmax(middle_us, distribution->min_us), distribution->max_us);
-    if (walk->seen == histogram->total && !isnan(distribution->max_us))
-        walk->value_us = distribution->max_us;
-    return true;
-}
-
 static bool check_distribution(const struct runs *runs, enum measure measure, struct error *error)
 {
     static const char *const needs[MEASURE_COUNT] = {
@@ -175,7 +147,7 @@ bool export_cdf(const struct runs *runs, const struct export_options *options, F
         struct bucket_walk walk = {.distribution = &runs->items[i].measures[options->measure]};
         double total = (double)walk.distribution->histogram.total;
         char *name = csv_field(run_name(&runs->items[i]));
-        while (walk_on(&walk) && !ferror(out)) {
+        while (bucket_walk_on(&walk) && !ferror(out)) {
             print_ms(walk.value_us, out);
             print_number(100 * (double)walk.seen / total, 9, out);
             fprintf(out, "%" PRIu64 ",%s\n", walk.count, name);
@@ -193,7 +165,7 @@ static void print_hgrm_lines(const struct distribution *distribution, FILE *out)
         double beyond = halving * (1 - 0.5 * (line % LINES_PER_HALVING) / LINES_PER_HALVING);
         uint64_t rank = histogram_rank(total, 100 * (1 - beyond));
         while (walk.seen < rank)
-            walk_on(&walk);
+            bucket_walk_on(&walk);
         fprintf(out, "%12.3f %2.12f %10" PRIu64 " %14.2f\n", walk.value_us / US_PER_MS, 1 - beyond,
                 walk.seen, 1 / beyond);
     }
@@ -452,5 +424,71 @@ bool export_tracks(const struct runs *runs, const struct export_options *options
     for (size_t i = 0; i < runs->count; i++)
         if (runs->items[i].tracks.count > 0)
             print_tracks(&runs->items[i], &columns, options->interval_s, out);
+    return true;
+}
+
+/* No bucket stands for a value outside `limits`. */
+static void print_interval(const struct histogram *histogram, struct span span,
+                           const struct distribution *limits, FILE *out)
+{
+    struct hdr_buckets buckets = {0};
+    int64_t value_ns = 0;
+    struct distribution part = {
+        .min_us = limits->min_us, .max_us = limits->max_us, .histogram = *histogram};
+    for (struct bucket_walk walk = {.distribution = &part}; bucket_walk_on(&walk);) {
+        value_ns = llround(fmin(walk.middle_us * NS_PER_US, 0x1p62));
+        *APPEND(buckets.items, buckets.count) = (struct hdr_bucket){value_ns, value_ns, walk.count};
+    }
+    struct text encoded = {0};
+    hdr_encode(&buckets, &encoded);
+    fprintf(out, "%.3f,%.3f,%.3f,%s\n", span.start_s, span.end_s - span.start_s,
+            (double)value_ns / 1e6, encoded.data);
+    text_free(&encoded);
+    xfree(buckets.items);
+}
+
+bool export_hlog(const struct runs *runs, const struct export_options *options, FILE *out,
+                 struct error *error)
+{
+    (void)options;
+    if (runs->count > 1)
+        return FAIL(error,
+                    "an interval log holds one run, but the input has %zu; name one of them, or "
+                    "--merge them",
+                    runs->count);
+    const struct run *run = &runs->items[0];
+    const struct distribution *latency = &run->measures[MEASURE_LATENCY];
+    if (latency->histogram.total == 0)
+        return FAIL(error,
+                    "%s holds no distribution of latency; that needs a run directory or a log of "
+                    "single transactions",
+                    run->source);
+    fputs(
+        "#[Histogram log format version 1.3]\n#[Logged with pgtally; values are in nanoseconds]\n",
+        out);
+    if (run->sampling.distributions_sampled)
+        fprintf(out, "#[The counts are those of a sample, at a rate of %g]\n", run->sampling.rate);
+    if (run->coverage.start_unix_us != UNKNOWN) {
+        double start_s = (double)run->coverage.start_unix_us / US_PER_S;
+        fprintf(
+            out,
+            "#[StartTime: %.3f (seconds since epoch)]\n#[BaseTime: %.3f (seconds since epoch)]\n",
+            start_s, start_s);
+    }
+    fputs("\"StartTimestamp\",\"Interval_Length\",\"Interval_Max\",\"Interval_Compressed_"
+          "Histogram\"\n",
+          out);
+    if (run->slices.count == 0) {
+        double from_s = run->coverage.from_s;
+        print_interval(&latency->histogram,
+                       (struct span){from_s, from_s + fmax(run->coverage.duration_s, 0)}, latency,
+                       out);
+    }
+    for (size_t i = 0; i < run->slices.count && !ferror(out); i++) {
+        struct point slice = series_at(&run->slices, i);
+        struct histogram histogram = series_histogram(&run->slices, i);
+        print_interval(&histogram, (struct span){slice.start_s, point_end_s(slice)}, latency, out);
+        histogram_free(&histogram);
+    }
     return true;
 }

@@ -6,8 +6,7 @@
 
 #include "analyze/stats/metric.h"
 
-/* ---- csv.c ----
- * Runs as data for other programs. docs/json.md lists the columns; an unknown figure is an empty
+/* Runs as data for other programs. docs/json.md lists the columns; an unknown figure is an empty
  * field. A function that returns false has printed nothing. */
 
 struct export_options {
@@ -33,11 +32,8 @@ bool export_tracks(const struct runs *runs, const struct export_options *options
 bool export_hgrm(const struct runs *runs, const struct export_options *options, FILE *out,
                  struct error *error);
 
-/* ---- hlog.c ----
- * A run's latencies as HdrHistogram's interval log, in nanoseconds. */
-
-/* Has an interval for each slice, or one in all if the run has no slices. If it fails, it has
- * printed nothing. */
+/* HdrHistogram's interval log of one run's latencies, in nanoseconds. It has an interval for each
+ * slice, or one in all if the run has no slices. */
 bool export_hlog(const struct runs *runs, const struct export_options *options, FILE *out,
                  struct error *error);
 

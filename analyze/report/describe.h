@@ -46,6 +46,9 @@ struct short_text format_bare_ratio(double ratio);
 /* "4.92x [4.50, 5.39]", or the ratio alone. */
 void text_add_ratio(struct text *text, struct estimate ratio);
 
+/* Both texts with the separator between them, or just one if the other is NULL or empty. */
+char *joined(const char *first, const char *separator, const char *second) NEVER_NULL;
+
 /* Whether two sides' names are short enough to head the columns of a table of figures. */
 bool names_fit_headings(const char *baseline, const char *candidate);
 

@@ -99,6 +99,13 @@ void text_add_ratio(struct text *text, struct estimate ratio)
         text_printf(text, " %s", words.interval.text);
 }
 
+char *joined(const char *first, const char *separator, const char *second)
+{
+    first = first != NULL ? first : "";
+    second = second != NULL ? second : "";
+    return xformat("%s%s%s", first, *first != '\0' && *second != '\0' ? separator : "", second);
+}
+
 bool names_fit_headings(const char *baseline, const char *candidate)
 {
     return strlen(baseline) + strlen(candidate) <= 2 * LONGEST_HEADING;

@@ -4,8 +4,6 @@
 #include <string.h>
 
 #include "analyze/report/charts/scene.h"
-#include "analyze/report/describe.h"
-#include "analyze/stats/episodes.h"
 
 #define MAX_NUMBERED 5 /* episodes */
 #define MAX_TRACKS 4
@@ -30,42 +28,35 @@ struct causes {
 };
 
 /* Each facet's panels follow one another. */
-static struct chart_panel **panels_of(const struct causes *causes, size_t facet, size_t *count)
+static size_t panels_in_facet(const struct causes *causes)
 {
-    *count = causes->chart->panel_count / causes->scene->facet_count;
-    return &causes->chart->panels[facet * *count];
-}
-
-static void add_behind_all(const struct causes *causes, size_t facet, struct chart_layer layer)
-{
-    size_t count;
-    struct chart_panel **panels = panels_of(causes, facet, &count);
-    for (size_t i = 0; i < count && layer.table->row_count > 0; i++) {
-        chart_add_layer(panels[i], layer);
-        memmove(&panels[i]->layers[1], panels[i]->layers,
-                (panels[i]->layer_count - 1) * sizeof layer);
-        panels[i]->layers[0] = layer;
-    }
+    return causes->chart->panel_count / causes->scene->facet_count;
 }
 
 static struct chart_panel *top_panel(const struct causes *causes, size_t facet)
 {
-    size_t count;
-    return panels_of(causes, facet, &count)[0];
+    return causes->chart->panels[facet * panels_in_facet(causes)];
+}
+
+static void add_behind_all(const struct causes *causes, size_t facet, struct chart_layer layer)
+{
+    for (size_t i = 0; i < panels_in_facet(causes) && layer.table->row_count > 0; i++) {
+        struct chart_panel *panel = causes->chart->panels[facet * panels_in_facet(causes) + i];
+        chart_add_layer(panel, layer);
+        memmove(&panel->layers[1], panel->layers, (panel->layer_count - 1) * sizeof layer);
+        panel->layers[0] = layer;
+    }
 }
 
 static void draw_waits(const struct causes *causes)
 {
     const struct scene *scene = causes->scene;
-    struct chart_axis *y = chart_add_axis(causes->chart, SCALE_LINEAR, NULL);
-    for (size_t i = 0; scene->trace_count <= MAX_WAIT_PANELS && i < scene->trace_count; i++) {
-        const struct trace *trace = &scene->traces[i];
-        if (!trace_any_run(trace, waits_chart.has_data))
-            continue;
-        char *heading =
-            xformat("Active backends by wait event%s%s", scene->trace_count > 1 ? ": " : "",
-                    scene->trace_count > 1 ? trace->name : "");
-        waits_add_panel(scene, trace, heading, causes->chart, causes->time, y);
+    struct chart_axis *y = chart_axis_new(SCALE_LINEAR, NULL);
+    FOR_EACH_TRACE (trace, scene) {
+        char *heading = joined("Active backends by wait event", ": ",
+                               scene->trace_count > 1 ? trace->name : NULL);
+        if (scene->trace_count <= MAX_WAIT_PANELS && trace_any_run(trace, waits_chart.has_data))
+            waits_add_panel(scene, trace, heading, causes->chart, causes->time, y);
     }
 }
 
@@ -126,10 +117,9 @@ static void draw_track(const struct causes *causes, const struct track *track, s
 {
     bool in_bytes = track->unit != NULL && strncmp(track->unit, "bytes", strlen("bytes")) == 0;
     char *heading = word_track(track, in_bytes);
-    struct chart_panel *panel = chart_add_panel(causes->chart, heading, causes->time,
-                                                chart_add_axis(causes->chart, SCALE_LINEAR, NULL));
-    for (size_t i = 0; i < causes->scene->trace_count; i++) {
-        const struct trace *trace = &causes->scene->traces[i];
+    struct chart_panel *panel =
+        chart_add_panel(causes->chart, heading, causes->time, chart_axis_new(SCALE_LINEAR, NULL));
+    FOR_EACH_TRACE (trace, causes->scene) {
         struct chart_table *table =
             scene_add_table(causes->chart, trace->full_name, heading, "time_s mean", 2);
         add_track_rows(table, trace, track->name, in_bytes ? 1e6 : 1, bin_limit);
@@ -172,15 +162,14 @@ static void draw_lone_events(const struct causes *causes, const struct trace *tr
     };
     int lane = 0;
     for (size_t i = 0; i < COUNT_OF(lanes); i++) {
-        size_t count;
-        events_spans(&trace->runs[0]->events, lanes[i].kind, &count);
-        if (count == 0)
+        struct chart_table *table =
+            events_add_table(causes->chart, trace, trace->runs[0], lanes[i].kind);
+        if (table->row_count == 0)
             continue;
-        struct chart_table *table = events_add_table(causes->chart, trace, lanes[i].kind);
         chart_add_layer(top_panel(causes, trace->facet),
                         (struct chart_layer){LAYER_STRIP, table, lanes[i].colour, lane++});
         chart_add_legend(causes->chart, LAYER_STRIP, lanes[i].colour, lanes[i].words);
-        if (lanes[i].kind == EVENT_CHECKPOINT && count <= MAX_SHADED_CHECKPOINTS)
+        if (lanes[i].kind == EVENT_CHECKPOINT && table->row_count <= MAX_SHADED_CHECKPOINTS)
             add_behind_all(causes, trace->facet,
                            (struct chart_layer){LAYER_SHADE, table, CHART_GREY, 0});
     }
@@ -192,11 +181,10 @@ static void draw_checkpoint_lanes(const struct causes *causes, size_t facet)
 {
     const struct scene *scene = causes->scene;
     size_t runs = 0;
-    for (size_t i = 0; i < scene->trace_count; i++)
-        runs += scene->traces[i].facet == facet ? scene->traces[i].run_count : 0;
+    FOR_EACH_TRACE (trace, scene)
+        runs += trace->facet == facet ? trace->run_count : 0;
     int lane = 0;
-    for (const struct trace *trace = scene->traces; trace < scene->traces + scene->trace_count;
-         trace++) {
+    FOR_EACH_TRACE (trace, scene) {
         for (size_t i = 0; trace->facet == facet && i < trace->run_count; i++) {
             size_t count;
             events_spans(&trace->runs[i]->events, EVENT_CHECKPOINT, &count);
@@ -205,9 +193,8 @@ static void draw_checkpoint_lanes(const struct causes *causes, size_t facet)
                                MAX_LANES);
             if (count == 0 || runs > MAX_LANES)
                 continue;
-            struct trace one = {.runs = &trace->runs[i], .run_count = 1};
-            one.full_name = trace->full_name;
-            struct chart_table *table = events_add_table(causes->chart, &one, EVENT_CHECKPOINT);
+            struct chart_table *table =
+                events_add_table(causes->chart, trace, trace->runs[i], EVENT_CHECKPOINT);
             chart_add_layer(top_panel(causes, facet),
                             (struct chart_layer){LAYER_STRIP, table, trace->colour, lane++});
             chart_add_legend(causes->chart, LAYER_STRIP, trace->colour,
@@ -216,17 +203,6 @@ static void draw_checkpoint_lanes(const struct causes *causes, size_t facet)
                 chart_add_note(causes->chart, "Each run's checkpoints have a lane of their own.");
         }
     }
-}
-
-static void draw_events(const struct causes *causes)
-{
-    const struct scene *scene = causes->scene;
-    bool all_alone = causes->run_count == scene->facet_count;
-    for (size_t facet = 0; facet < scene->facet_count; facet++)
-        if (all_alone)
-            draw_lone_events(causes, &scene->traces[facet]);
-        else
-            draw_checkpoint_lanes(causes, facet);
 }
 
 /* Draws a ring on the run's tps at that moment, or else just before it. */
@@ -246,20 +222,14 @@ static void add_mark(const struct causes *causes, const struct examined_run *exa
 static void mark_abort(const struct causes *causes, const struct examined_run *examined)
 {
     const struct run *run = examined->run;
-    int64_t clients = 0;
-    double at_s = point_end_s(series_at(&run->points, run->points.count - 1));
-    for (size_t i = 0; i < run->events.count; i++) {
-        if (run->events.items[i].kind != EVENT_ABORT)
-            continue;
-        clients += run->events.items[i].count;
-        at_s = fmin(at_s, run->events.items[i].span.start_s);
-    }
-    if (clients == 0 && run_is_complete(run))
-        return;
-    char *text = clients > 0 ? xformat("%s client%s aborted", format_count(clients).text,
-                                       plural((size_t)clients))
-                             : xstrdup("incomplete");
-    add_mark(causes, examined, at_s, text);
+    struct entry aborts = events_total(run, EVENT_ABORT, NULL);
+    double end_s = stretch_span(series_all(&run->points)).end_s;
+    if (aborts.count > 0)
+        add_mark(causes, examined, fmin(aborts.span.start_s, end_s),
+                 xformat("%s client%s aborted", format_count(aborts.count).text,
+                         plural((size_t)aborts.count)));
+    else if (!run_is_complete(run))
+        add_mark(causes, examined, end_s, "incomplete");
 }
 
 static double next_loss_s(const struct examined_run *examined)
@@ -281,14 +251,12 @@ static int by_falling_loss(const void *a, const void *b)
 static void number_episode(const struct causes *causes, struct examined_run *examined, int number)
 {
     const struct episode *episode = &examined->episodes.items[examined->numbered++];
-    char digit[] = {(char)('0' + number), '\0'};
     chart_add_tag(top_panel(causes, examined->trace->facet),
                   fmin((episode->span.start_s + episode->span.end_s) / 2, causes->time->high),
-                  digit);
-    char *name = run_name(examined->run);
+                  xformat("%d", number));
+    char *name = causes->run_count > 1 ? run_name(examined->run) : NULL;
     char *words = episode_words(examined->run, &examined->episodes, episode);
-    chart_add_note(causes->chart, "%d: %s%s%s.", number, causes->run_count > 1 ? name : "",
-                   causes->run_count > 1 ? ", " : "", words);
+    chart_add_note(causes->chart, "%d: %s.", number, joined(name, ", ", words));
 }
 
 /* The worst episodes among all runs get a number and a note. If there is only one run, all its
@@ -319,8 +287,7 @@ static void draw_episodes(struct causes *causes)
 void causes_draw(const struct scene *scene, struct chart *chart, size_t bin_limit)
 {
     struct causes causes = {scene, chart, chart->panels[0]->x, NULL, 0};
-    for (const struct trace *trace = scene->traces; trace < scene->traces + scene->trace_count;
-         trace++)
+    FOR_EACH_TRACE (trace, scene)
         for (size_t i = 0; i < trace->run_count; i++)
             *APPEND(causes.runs, causes.run_count) =
                 (struct examined_run){trace, trace->runs[i], episodes_find(trace->runs[i]), 0};
@@ -331,9 +298,12 @@ void causes_draw(const struct scene *scene, struct chart *chart, size_t bin_limi
         draw_waits(&causes);
         draw_tracks(&causes, bin_limit);
     }
-    draw_events(&causes);
+    for (size_t facet = 0; facet < scene->facet_count; facet++)
+        if (scene->run_count == scene->facet_count)
+            draw_lone_events(&causes, &scene->traces[facet]);
+        else
+            draw_checkpoint_lanes(&causes, facet);
     draw_episodes(&causes);
-    for (size_t i = 0; i < causes.run_count; i++) {
+    for (size_t i = 0; i < causes.run_count; i++)
         mark_abort(&causes, &causes.runs[i]);
-    }
 }

@@ -1,8 +1,4 @@
-#include "analyze/report/charts/charts.h"
-
 #include "analyze/report/charts/scene.h"
-#include "analyze/report/describe.h"
-#include "text.h"
 
 #define MAX_NAMED 3
 #define MAX_SECOND_OVERVIEW_PANELS 4 /* a larger one is folded */
@@ -76,19 +72,11 @@ static void note_gaps(const struct chart_kind *kind, const struct scene *scene, 
 static void start_chart(struct chart *chart, const char *name, const struct chart_kind *kind,
                         const struct scene *scene)
 {
-    size_t count;
-    const struct run **runs = scene_runs(scene, &count);
-    struct setup_words words = setup_words_of(runs, count);
+    struct setup_words words = setup_words_of(scene->runs, scene->run_count);
     const char *given = scene->request->title;
-    char *setup = given != NULL ? setup_words_joined(&words) : words.workload;
-    char *ours = xformat("%s%s%s", kind->title, setup[0] != '\0' ? ": " : "", setup);
+    char *setup = given != NULL ? joined(words.workload, ", ", words.details) : words.workload;
+    char *ours = joined(kind->title, ": ", setup);
     chart_init(chart, name, given != NULL ? given : ours, given != NULL ? ours : words.details);
-}
-
-static const char *source_for(const struct chart_kind *kind, const struct sides *sides)
-{
-    const char *source = sides->items[0].runs[0]->kind->sources[kind->need];
-    return source != NULL ? source : kind->source;
 }
 
 bool charts_add(struct chart_set *set, int row, const struct chart_request *request)
@@ -100,18 +88,16 @@ bool charts_add(struct chart_set *set, int row, const struct chart_request *requ
         start_chart(chart, table[row].name, kind, &scene);
         kind->build(&scene, chart);
     }
-    bool built = chart->panel_count > 0;
-    if (built) {
-        note_gaps(kind, &scene, chart, &set->warnings);
-        note_several_sweeps(request, chart);
-        set->leads[set->count] =
-            (kind->rank == RANK_OVERVIEW &&
-             (set->count == 0 || chart->panel_count <= MAX_SECOND_OVERVIEW_PANELS)) ||
-            (kind->rank == RANK_MAIN && request->sides->cell_count == 1);
-        set->count++;
-    } else {
+    if (chart->panel_count == 0) {
+        const char *source = request->sides->items[0].runs[0]->kind->sources[kind->need];
         words_add(&set->missing, "no %s chart: it needs %s, from %s", table[row].name, kind->data,
-                  source_for(kind, request->sides));
+                  source != NULL ? source : kind->source);
+        return false;
     }
-    return built;
+    note_gaps(kind, &scene, chart, &set->warnings);
+    note_several_sweeps(request, chart);
+    bool is_folded = set->count > 0 && chart->panel_count > MAX_SECOND_OVERVIEW_PANELS;
+    set->leads[set->count++] = (kind->rank == RANK_OVERVIEW && !is_folded) ||
+                               (kind->rank == RANK_MAIN && request->sides->cell_count == 1);
+    return true;
 }

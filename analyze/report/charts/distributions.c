@@ -1,9 +1,6 @@
 /* The charts of how a figure is distributed: cdf, lag, service, tail and tps-cdf. A bold
  * curve is all of a side's runs together, and a faint one is one run. */
 #include "analyze/report/charts/scene.h"
-#include "analyze/report/describe.h"
-#include "analyze/stats/episodes.h"
-#include "text.h"
 
 /* A few extreme values would squeeze the curves into a corner; the tail chart is for those. */
 #define HIDDEN_PERCENT 0.05
@@ -18,26 +15,13 @@
 struct curve_kind {
     const char *what; /* tells a side's tables apart; may be NULL */
     const char *heading;
-    /* Adds the run's values to a distribution, with curve_pool or curve_pool_value. */
-    void (*gather)(const struct run *run, struct distribution *into);
+    /* If set, the values are this figure of each whole point, in thousandths. */
+    double (*of_point)(struct point point);
+    enum measure measure; /* or else they are these durations */
     void (*add_rows)(struct chart_table *table, const struct distribution *distribution);
     /* If not 0, the x axis leaves out the lowest and the highest so many percent. */
     double hidden_percent;
 };
-
-static void curve_pool(struct distribution *into, const struct distribution *from)
-{
-    histogram_merge(&into->histogram, &from->histogram);
-    into->min_us = fmin(into->min_us, from->min_us);
-    into->max_us = fmax(into->max_us, from->max_us);
-}
-
-static void curve_pool_value(struct distribution *into, int64_t value)
-{
-    histogram_add(&into->histogram, value, 1);
-    into->min_us = fmin(into->min_us, (double)value);
-    into->max_us = fmax(into->max_us, (double)value);
-}
 
 struct cdf_step {
     double value;
@@ -62,19 +46,10 @@ static void curve_add_cdf(struct chart_table *table, const struct distribution *
     double far_ratio = pow(range, 1.0 / MAX_STEPS_ACROSS);
     struct cdf_step written = {NAN, 0};
     struct cdf_step before = {NAN, 0};
-    uint64_t seen = 0;
-    for (uint32_t i = 0; i < histogram->length; i++) {
-        if (histogram->counts[i] == 0)
-            continue;
-        bool is_first = seen == 0;
-        seen += histogram->counts[i];
-        bool is_last = seen == histogram->total;
-        double middle = (double)histogram_bucket_middle(histogram->precision,
-                                                        histogram_bucket_at(histogram, i));
-        struct cdf_step step = {fmin(fmax(middle, distribution->min_us), distribution->max_us),
-                                100 * (double)seen / (double)histogram->total};
-        if (is_last && !isnan(distribution->max_us))
-            step.value = distribution->max_us;
+    for (struct bucket_walk walk = {.distribution = distribution}; bucket_walk_on(&walk);) {
+        bool is_first = walk.seen == walk.count;
+        bool is_last = walk.seen == histogram->total;
+        struct cdf_step step = {walk.value_us, 100 * (double)walk.seen / (double)histogram->total};
         bool is_jump = step.percent - before.percent > STEP_PERCENT;
         if (is_jump && !is_first)
             add_step(table, before, &written);
@@ -109,20 +84,34 @@ static void curve_add_tail(struct chart_table *table, const struct distribution 
     }
 }
 
-static struct distribution gather(const struct curve_kind *kind, const struct run **runs,
-                                  size_t count)
+static void pool_run(const struct curve_kind *kind, const struct run *run,
+                     struct distribution *into)
 {
-    struct distribution pooled = distribution_unknown();
-    pooled.histogram.precision = PRECISION_ROWS;
-    for (size_t i = 0; i < count; i++)
-        kind->gather(runs[i], &pooled);
-    return pooled;
+    if (kind->of_point == NULL) {
+        const struct distribution *from = &run->measures[kind->measure];
+        histogram_merge(&into->histogram, &from->histogram);
+        into->min_us = fmin(into->min_us, from->min_us);
+        into->max_us = fmax(into->max_us, from->max_us);
+        return;
+    }
+    struct stretch series = series_whole(&run->points);
+    for (size_t i = 0; i < series.count; i++) {
+        double value = kind->of_point(stretch_at(series, i));
+        if (!(value >= 0 && value < 1e18))
+            continue;
+        histogram_add(&into->histogram, llround(value), 1);
+        into->min_us = fmin(into->min_us, round(value));
+        into->max_us = fmax(into->max_us, round(value));
+    }
 }
 
 static void add_curve(const struct curve_kind *kind, const struct run **runs, size_t count,
                       struct chart_table *table, struct chart_axis *x)
 {
-    struct distribution pooled = gather(kind, runs, count);
+    struct distribution pooled = distribution_unknown();
+    pooled.histogram.precision = PRECISION_ROWS;
+    for (size_t i = 0; i < count; i++)
+        pool_run(kind, runs[i], &pooled);
     if (pooled.histogram.total > 0) {
         chart_table_add_gap(table);
         kind->add_rows(table, &pooled);
@@ -140,8 +129,7 @@ static void add_curve(const struct curve_kind *kind, const struct run **runs, si
 static void draw_each_run(const struct trace *trace, size_t most, const struct curve_kind *kind,
                           struct chart *chart, struct chart_panel *panel)
 {
-    char *what =
-        xformat("%s%sruns", kind->what != NULL ? kind->what : "", kind->what != NULL ? ", " : "");
+    char *what = joined(kind->what, ", ", "runs");
     struct chart_table *table = scene_add_table(chart, trace->full_name, what, kind->heading, 2);
     size_t count = trace->run_count < most ? trace->run_count : most;
     for (size_t i = 0; i < count; i++)
@@ -158,13 +146,11 @@ static void curves_draw(const struct scene *scene, size_t facet, const struct cu
                         struct chart *chart, struct chart_panel *panel)
 {
     panel->x->ignores_data = kind->hidden_percent > 0;
-    for (size_t i = 0; i < scene->trace_count && !scene->request->in_terminal; i++)
-        if (scene->traces[i].facet == facet && scene->traces[i].run_count > 1)
-            draw_each_run(&scene->traces[i],
-                          scene->request->in_focus != NULL ? MAX_THIN_LINES : SIZE_MAX, kind, chart,
-                          panel);
-    for (size_t i = 0; i < scene->trace_count; i++) {
-        const struct trace *trace = &scene->traces[i];
+    size_t most = scene->request->in_focus != NULL ? MAX_THIN_LINES : SIZE_MAX;
+    FOR_EACH_TRACE (trace, scene)
+        if (trace->facet == facet && trace->run_count > 1 && !scene->request->in_terminal)
+            draw_each_run(trace, most, kind, chart, panel);
+    FOR_EACH_TRACE (trace, scene) {
         if (trace->facet != facet)
             continue;
         struct chart_table *table =
@@ -172,21 +158,6 @@ static void curves_draw(const struct scene *scene, size_t facet, const struct cu
         add_curve(kind, trace->runs, trace->run_count, table, panel->x);
         chart_add_layer(panel, (struct chart_layer){LAYER_LINE, table, trace->colour, 0});
     }
-}
-
-static void gather_latency(const struct run *run, struct distribution *into)
-{
-    curve_pool(into, &run->measures[MEASURE_LATENCY]);
-}
-
-static void gather_lag(const struct run *run, struct distribution *into)
-{
-    curve_pool(into, &run->measures[MEASURE_LAG]);
-}
-
-static void gather_service(const struct run *run, struct distribution *into)
-{
-    curve_pool(into, &run->measures[MEASURE_SERVICE]);
 }
 
 /* A side can look faster by dropping its slow transactions. */
@@ -219,13 +190,15 @@ static void draw_facets(const struct scene *scene, const struct curve_kind *kind
 }
 
 static void draw_cdf(const struct scene *scene, struct chart *chart, const char *x_label,
-                     struct curve_kind kind)
+                     enum measure measure)
 {
-    kind.add_rows = curve_add_cdf;
-    kind.hidden_percent = HIDDEN_PERCENT;
+    const struct curve_kind kind = {.heading = xformat("%s_ms percent", measure_name(measure)),
+                                    .measure = measure,
+                                    .add_rows = curve_add_cdf,
+                                    .hidden_percent = HIDDEN_PERCENT};
     const char *y_label = scene->facet_count > 1 ? "transactions" : "transactions at or below";
-    draw_facets(scene, &kind, chart, chart_add_axis(chart, SCALE_LOG, x_label),
-                chart_add_axis(chart, SCALE_PERCENT, y_label));
+    draw_facets(scene, &kind, chart, chart_axis_new(SCALE_LOG, x_label),
+                chart_axis_new(SCALE_PERCENT, y_label));
 }
 
 static const struct trace *trace_of(const struct scene *scene, const struct side *side)
@@ -253,10 +226,8 @@ static void mark_comparison(const struct scene *scene, const struct comparison *
         chart_add_mark(panel, is_tail ? crossover->percent : crossover->latency_ms,
                        is_tail ? crossover->latency_ms : crossover->percent,
                        crossover_place(crossover).text);
-        if (chart->note_count >= MAX_CROSSOVER_NOTES)
-            continue;
-        chart_add_note(chart, "%s%s%s", facet != NULL ? facet : "", facet != NULL ? ": " : "",
-                       crossover_sentence(comparison, i));
+        if (chart->note_count < MAX_CROSSOVER_NOTES)
+            chart_add_note(chart, "%s", joined(facet, ": ", crossover_sentence(comparison, i)));
     }
 }
 
@@ -269,54 +240,40 @@ static void mark_crossovers(const struct scene *scene, struct chart *chart)
 
 static void build_cdf(const struct scene *scene, struct chart *chart)
 {
-    draw_cdf(scene, chart, "latency (ms)",
-             (struct curve_kind){.heading = "latency_ms percent", .gather = gather_latency});
+    draw_cdf(scene, chart, "latency (ms)", MEASURE_LATENCY);
     mark_crossovers(scene, chart);
 }
 
 static void build_lag(const struct scene *scene, struct chart *chart)
 {
     chart_add_note(chart, "Lag is the wait from a transaction's scheduled start to its real one.");
-    draw_cdf(scene, chart, "schedule lag (ms)",
-             (struct curve_kind){.heading = "lag_ms percent", .gather = gather_lag});
+    draw_cdf(scene, chart, "schedule lag (ms)", MEASURE_LAG);
 }
 
 static void build_service(const struct scene *scene, struct chart *chart)
 {
     chart_add_note(chart, "Service time is latency without the schedule lag.");
-    draw_cdf(scene, chart, "service time (ms)",
-             (struct curve_kind){.heading = "service_ms percent", .gather = gather_service});
+    draw_cdf(scene, chart, "service time (ms)", MEASURE_SERVICE);
 }
 
 static void build_tail(const struct scene *scene, struct chart *chart)
 {
     static const struct curve_kind kind = {
-        .heading = "percentile latency_ms", .gather = gather_latency, .add_rows = curve_add_tail};
+        .heading = "percentile latency_ms", .measure = MEASURE_LATENCY, .add_rows = curve_add_tail};
     chart_add_note(chart, "A curve ends where fewer than ten transactions lie beyond it.");
-    draw_facets(scene, &kind, chart, chart_add_axis(chart, SCALE_NINES, "percentile"),
-                chart_add_axis(chart, SCALE_LOG, "latency (ms)"));
+    draw_facets(scene, &kind, chart, chart_axis_new(SCALE_NINES, "percentile"),
+                chart_axis_new(SCALE_LOG, "latency (ms)"));
     mark_crossovers(scene, chart);
 }
 
-/* In thousandths, as curves divide by 1000. */
-static void gather_tps(const struct run *run, struct distribution *into)
+static double point_millitps(struct point point)
 {
-    struct stretch series = series_whole(&run->points);
-    for (size_t i = 0; i < series.count; i++) {
-        double tps = point_tps(stretch_at(series, i));
-        if (tps >= 0 && tps < 1e15)
-            curve_pool_value(into, llround(tps * 1000));
-    }
+    return point_tps(point) * 1000;
 }
 
-static void gather_slowest(const struct run *run, struct distribution *into)
+static double point_slowest_us(struct point point)
 {
-    struct stretch series = series_whole(&run->points);
-    for (size_t i = 0; i < series.count; i++) {
-        double slowest_us = stretch_at(series, i).latency.max_us;
-        if (slowest_us >= 0 && slowest_us < 1e18)
-            curve_pool_value(into, llround(slowest_us));
-    }
+    return point.latency.max_us;
 }
 
 static bool knows_slowest(const struct run *run)
@@ -341,12 +298,12 @@ static bool has_other_interval(const struct run *run)
 
 static void note_intervals(const struct scene *scene, struct chart *chart)
 {
-    for (size_t i = 0; i < scene->trace_count; i++)
-        for (size_t run = 0; run < scene->traces[i].run_count; run++)
-            if (has_other_interval(scene->traces[i].runs[run]))
+    FOR_EACH_TRACE (trace, scene)
+        for (size_t run = 0; run < trace->run_count; run++)
+            if (has_other_interval(trace->runs[run]))
                 chart_add_note(chart, "%s has intervals of %s, which hide shorter dips.",
-                               scene->traces[i].name,
-                               format_duration(round(interval_s(scene->traces[i].runs[run]))).text);
+                               trace->name,
+                               format_duration(round(interval_s(trace->runs[run]))).text);
     if (scene_any_run(scene, run_is_sampled))
         chart_add_note(chart, "A sampled log widens the spread of tps by chance, and misses most "
                               "of the slowest transactions.");
@@ -354,15 +311,16 @@ static void note_intervals(const struct scene *scene, struct chart *chart)
 
 static void build_tps_cdf(const struct scene *scene, struct chart *chart)
 {
-    static const struct curve_kind tps = {"tps", "tps percent", gather_tps, curve_add_cdf, 0};
-    static const struct curve_kind slowest = {"slowest", "max_latency_ms percent", gather_slowest,
-                                              curve_add_cdf, 0};
+    static const struct curve_kind tps = {"tps", "tps percent", point_millitps,
+                                          .add_rows = curve_add_cdf};
+    static const struct curve_kind slowest = {"slowest", "max_latency_ms percent", point_slowest_us,
+                                              .add_rows = curve_add_cdf};
     bool in_seconds = !scene_any_run(scene, has_other_interval);
     bool with_slowest = scene_any_run(scene, knows_slowest);
-    struct chart_axis *tps_axis = chart_add_axis(chart, SCALE_LINEAR, "transactions a second");
-    struct chart_axis *latency_axis = chart_add_axis(chart, SCALE_LOG, "maximum latency (ms)");
-    struct chart_axis *y = chart_add_axis(
-        chart, SCALE_PERCENT, in_seconds ? "seconds at or below" : "intervals at or below");
+    struct chart_axis *tps_axis = chart_axis_new(SCALE_LINEAR, "transactions a second");
+    struct chart_axis *latency_axis = chart_axis_new(SCALE_LOG, "maximum latency (ms)");
+    struct chart_axis *y =
+        chart_axis_new(SCALE_PERCENT, in_seconds ? "seconds at or below" : "intervals at or below");
     tps_axis->may_skip_zero = true;
     scene_add_legend(scene, chart, LAYER_LINE);
     chart->columns = with_slowest || scene->facet_count > 1 ? 2 : 1;

@@ -31,7 +31,7 @@ static void cover_run(const struct run *run, struct chart_axis *x, struct chart_
         chart_axis_cover(x, slice.start_s);
         bool is_sliver = i > 0 && slice.length_s < series_at(&run->slices, i - 1).length_s / 2;
         if (!is_sliver)
-            chart_axis_cover(x, slice.start_s + slice.length_s);
+            chart_axis_cover(x, point_end_s(slice));
     }
     struct histogram all = {.precision = PRECISION_SLICE};
     stretch_add_latencies(series_all(&run->slices), &all);
@@ -75,7 +75,7 @@ static void add_slice(struct heat_grid *grid, const struct series *slices, size_
     struct histogram latencies = series_histogram(slices, index);
     spread_over_rows(grid, &latencies, rows);
     histogram_free(&latencies);
-    double to = (slice.start_s + slice.length_s - grid->start_s) / grid->column_s;
+    double to = (point_end_s(slice) - grid->start_s) / grid->column_s;
     double from = to - fmax(slice.length_s, least_s) / grid->column_s;
     for (size_t column = (size_t)fmax(from, 0); column < grid->columns && (double)column < to;
          column++) {
@@ -137,7 +137,7 @@ static void draw_trace(const struct trace *trace, size_t columns, struct chart *
     char *heading = xformat("transactions a second; columns divide %.9g to %.9g s evenly, rows "
                             "divide %.9g to %.9g ms into equal ratios, lowest first",
                             panel->x->low, panel->x->high, panel->y->low, panel->y->high);
-    struct chart_table *table = scene_add_table(chart, trace->full_name, NULL, heading, columns);
+    struct chart_table *table = chart_add_table(chart, trace->full_name, heading, columns);
     double densest = 0;
     for (size_t row = 0; row < ROWS; row++) {
         double *cells = &grid.counts[row * columns];
@@ -156,15 +156,14 @@ static void draw_trace(const struct trace *trace, size_t columns, struct chart *
 static void build_heatmap(const struct scene *scene, struct chart *chart)
 {
     struct chart_axis *x = time_axis_add(scene, chart);
-    struct chart_axis *y = chart_add_axis(chart, SCALE_LOG, "latency (ms)");
-    chart->heat = chart_add_axis(chart, SCALE_LOG, "transactions a second");
-    for (size_t i = 0; i < scene->trace_count; i++)
-        for (size_t run = 0; run < scene->traces[i].run_count; run++)
-            cover_run(scene->traces[i].runs[run], x, y);
+    struct chart_axis *y = chart_axis_new(SCALE_LOG, "latency (ms)");
+    chart->heat = chart_axis_new(SCALE_LOG, "transactions a second");
+    for (size_t i = 0; i < scene->run_count; i++)
+        cover_run(scene->runs[i], x, y);
     scene_stack(scene, chart);
-    for (size_t i = 0; i < scene->trace_count; i++)
-        draw_trace(&scene->traces[i], COLUMNS / chart->columns, chart,
-                   scene_add_trace_panel(chart, &scene->traces[i], x, y));
+    FOR_EACH_TRACE (trace, scene)
+        draw_trace(trace, COLUMNS / chart->columns, chart,
+                   scene_add_trace_panel(chart, trace, x, y));
     if (scene_any_run(scene, run_is_sampled))
         chart_add_note(chart, "Scaled up from the logged sample of the transactions.");
 }

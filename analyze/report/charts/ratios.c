@@ -1,11 +1,8 @@
 /* Every comparison's ratio with its interval. A few get a row each. Many are drawn along one factor
  * or along the sides, in small panels; and if even those would be too many, in order of size. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "analyze/report/charts/scene.h"
-#include "analyze/report/describe.h"
-#include "collections.h"
 
 #define MAX_ROWS 40
 #define ROW_HEIGHT 22
@@ -49,39 +46,33 @@ static bool add_ratio(struct drawn_ratios *ratios, const struct comparison *comp
     return true;
 }
 
-static struct chart_axis *add_ratio_axis(struct chart *chart, const char *label)
+static struct chart_axis *ratio_axis(const char *label)
 {
-    struct chart_axis *axis = chart_add_axis(chart, SCALE_RATIO, label);
+    struct chart_axis *axis = chart_axis_new(SCALE_RATIO, label);
     axis->ignores_data = true;
     chart_axis_cover(axis, 1);
     return axis;
 }
 
-/* Two runs can give an interval a hundred times the ratio, which would squeeze all others. */
+/* Widens the axis to the ratio, and notes if its interval is missing or cut off. */
 static void cover_ratio(struct chart *chart, struct chart_axis *axis, struct estimate ratio)
 {
-    chart_axis_cover(axis, ratio.value);
-    if (isnan(ratio.high)) {
+    if (isnan(ratio.high))
         chart_add_note(chart, "A ratio of single runs has no interval.");
-        return;
-    }
-    chart_axis_cover(axis, fmax(ratio.low, ratio.value / REACH));
-    chart_axis_cover(axis, fmin(ratio.high, ratio.value * REACH));
-    if (ratio.high > ratio.value * REACH)
+    if (chart_axis_cover_interval(axis, ratio.value, ratio.low, ratio.high, REACH))
         chart_add_note(chart, "Very long intervals may be cut off at the edge.");
 }
 
 /* The line of no change, between two corners. */
 static void add_rule(struct chart *chart, struct chart_panel *panel, const double ends[4])
 {
-    struct chart_table *table = scene_add_table(chart, "no change", NULL, "x y", 2);
+    struct chart_table *table = chart_add_table(chart, "no change", "x y", 2);
     chart_table_add_row(table, ends);
     chart_table_add_row(table, ends + 2);
     chart_add_layer(panel, (struct chart_layer){LAYER_RULE, table, CHART_GREY, 0});
 }
 
-/* Draws the ratios in order, in their verdicts' colours: as rows, or else as columns.
- */
+/* Draws the ratios in order, in their verdicts' colours: as rows, or else as columns. */
 static void draw_by_verdict(struct chart *chart, struct chart_panel *panel, const char *what,
                             const struct drawn_ratios *ratios)
 {
@@ -111,31 +102,33 @@ static void draw_by_verdict(struct chart *chart, struct chart_panel *panel, cons
 }
 
 /* "tps (higher is better)", or no more than "ratio" if the metrics differ. */
-static char *word_metric(const struct drawn_ratios *ratios)
+static const char *word_metric(const struct drawn_ratios *ratios)
 {
     struct metric metric = ratios->items[0].metric;
     for (size_t i = 1; i < ratios->count; i++)
         if (!metric_equals(ratios->items[i].metric, metric))
-            return xstrdup("tps, or mean latency at a set rate");
+            return "tps, or mean latency at a set rate";
     return xformat("%s (%s is better)", metric_phrase(metric).text,
                    metric_kind(metric)->higher_is_better ? "higher" : "lower");
 }
 
-static char *word_comparison(const struct comparisons *all, const struct comparison *comparison)
+static const char *word_comparison(const struct comparisons *all,
+                                   const struct comparison *comparison)
 {
     const struct side *side = comparison->candidate;
     if (all->sides->cell_count == 1)
-        return xstrdup(comparison->candidate_name);
+        return comparison->candidate_name;
     return all->sides->label_count > 2 ? xformat("%s, %s", side->cell_text, side->label)
-                                       : xstrdup(side->cell_text);
+                                       : side->cell_text;
 }
 
 static void draw_row_panel(const struct scene *scene, struct chart *chart, const char *heading,
                            struct chart_axis *rows, const struct drawn_ratios *ratios)
 {
     char *label = xformat("against %s", ratios->items[0].comparison->baseline_name);
-    struct chart_axis *x = add_ratio_axis(chart, label);
+    struct chart_axis *x = ratio_axis(label);
     struct chart_panel *panel = chart_add_panel(chart, heading, x, rows);
+    chart->panel_height = ROW_HEIGHT * (int)(ratios->count + 1);
     add_rule(chart, panel, (double[]){1, -1, 1, (double)ratios->count});
     draw_by_verdict(chart, panel,
                     heading != NULL ? metric_name(ratios->items[0].metric).text : "metrics",
@@ -153,15 +146,6 @@ static void draw_row_panel(const struct scene *scene, struct chart *chart, const
     chart_axis_cover(x, high * pow(fmax(high / x->low, 1.002), 0.3));
 }
 
-static struct chart_axis *add_row_axis(const struct scene *scene, struct chart *chart, size_t count)
-{
-    struct chart_axis *rows = chart_add_axis(chart, SCALE_ROWS, NULL);
-    rows->ignores_data = true;
-    rows->tick_letters = scene_tick_letters(scene);
-    chart->panel_height = ROW_HEIGHT * (int)(count + 1);
-    return rows;
-}
-
 /* One comparison alone has room for all its main metrics. */
 static void draw_metrics(const struct scene *scene, struct chart *chart)
 {
@@ -175,7 +159,7 @@ static void draw_metrics(const struct scene *scene, struct chart *chart)
     }
     if (ratios.items == NULL)
         return;
-    struct chart_axis *rows = add_row_axis(scene, chart, ratios.count);
+    struct chart_axis *rows = scene_row_axis(scene);
     for (size_t i = 0; i < ratios.count; i++)
         chart_axis_add_tick(rows, (double)i, metric_phrase(ratios.items[i].metric).text);
     draw_row_panel(scene, chart, NULL, rows, &ratios);
@@ -188,7 +172,7 @@ static void draw_metrics(const struct scene *scene, struct chart *chart)
 static void draw_rows(const struct scene *scene, struct chart *chart,
                       const struct drawn_ratios *ratios)
 {
-    struct chart_axis *rows = add_row_axis(scene, chart, ratios->count);
+    struct chart_axis *rows = scene_row_axis(scene);
     struct drawn_ratios tails = {0};
     for (size_t i = 0; i < ratios->count; i++) {
         const struct comparison *comparison = ratios->items[i].comparison;
@@ -230,14 +214,14 @@ static void place_ratio(struct ratio_grid *grid, const struct drawn_ratio *ratio
 
 /* A few sides are drawn as lines along a factor. With many sides, such as releases, the sides
  * themselves go along the axis. */
-static void arrange_grid(struct ratio_grid *grid, const struct scene *scene, struct chart *chart,
+static void arrange_grid(struct ratio_grid *grid, const struct scene *scene,
                          const struct drawn_ratios *ratios)
 {
     const struct sides *sides = scene->request->sides;
     struct varied varied = varied_of(scene);
     if (sides->label_count <= MAX_LINES + 1 && varied.factor != NULL &&
         (varied.is_numeric || varied.value_count <= MAX_CATEGORIES)) {
-        grid->x = varied_add_axis(&varied, chart);
+        grid->x = varied_axis(&varied);
         for (const struct varied_point *point = varied.points;
              point < varied.points + varied.point_count; point++)
             for (size_t i = 0; i < ratios->count; i++)
@@ -245,7 +229,7 @@ static void arrange_grid(struct ratio_grid *grid, const struct scene *scene, str
                     place_ratio(grid, &ratios->items[i], point->rest, point->side->label,
                                 point->position);
     } else if (sides->label_count > 2) {
-        grid->x = chart_add_axis(chart, SCALE_LINEAR, NULL);
+        grid->x = chart_axis_new(SCALE_LINEAR, NULL);
         for (size_t label = 0; label < sides->label_count; label++) {
             size_t first = 0;
             while (sides->items[first].label_number != label)
@@ -265,7 +249,7 @@ static void draw_grid_line(const struct ratio_grid *grid, size_t panel_number, s
 {
     const char *name = grid->lines.names[line];
     char *about = xformat("%s %s", name, grid->panels.names[panel_number]);
-    struct chart_table *table = scene_add_table(chart, about, NULL, "x ratio low high", 4);
+    struct chart_table *table = chart_add_table(chart, about, "x ratio low high", 4);
     struct chart_table *rings = scene_add_table(chart, about, "differs", "x ratio low high", 4);
     int colour = 0;
     for (const struct grid_place *place = grid->places; place < grid->places + grid->place_count;
@@ -303,8 +287,8 @@ static void draw_grid(const struct ratio_grid *grid, struct chart *chart)
     }
     for (size_t i = 0; i < grid->panels.count; i++) {
         const char *heading = grid->panels.names[i];
-        struct chart_panel *panel = chart_add_panel(chart, heading[0] != '\0' ? heading : NULL,
-                                                    grid->x, add_ratio_axis(chart, NULL));
+        struct chart_panel *panel =
+            chart_add_panel(chart, heading[0] != '\0' ? heading : NULL, grid->x, ratio_axis(NULL));
         chart_axis_cover(panel->y, least_reach);
         chart_axis_cover(panel->y, 1 / least_reach);
         add_rule(chart, panel, (double[]){grid->x->low, 1, grid->x->high, 1});
@@ -328,12 +312,13 @@ static int by_ratio(const void *a, const void *b)
 static void draw_ranked(const struct scene *scene, struct chart *chart, struct drawn_ratios *ratios)
 {
     qsort(ratios->items, ratios->count, sizeof *ratios->items, by_ratio);
-    struct chart_axis *x = chart_add_axis(chart, SCALE_LINEAR, "comparisons, by rising ratio");
-    struct chart_panel *panel = chart_add_panel(chart, NULL, x, add_ratio_axis(chart, NULL));
+    struct chart_axis *x = chart_axis_new(SCALE_LINEAR, "comparisons, by rising ratio");
+    struct chart_panel *panel = chart_add_panel(chart, NULL, x, ratio_axis(NULL));
     add_rule(chart, panel, (double[]){0, 1, (double)ratios->count, 1});
     draw_by_verdict(chart, panel, "all", ratios);
     for (size_t i = 0; i < ratios->count; i += ratios->count - 1) {
-        char *name = word_comparison(scene->request->comparisons, ratios->items[i].comparison);
+        const char *name =
+            word_comparison(scene->request->comparisons, ratios->items[i].comparison);
         chart_add_note(chart, "%s: %s, %s.", i == 0 ? "Lowest" : "Highest", name,
                        format_ratio(ratios->items[i].estimate).value.text);
     }
@@ -344,7 +329,7 @@ static void draw_many(const struct scene *scene, struct chart *chart, struct dra
     chart_add_note(chart, "Against %s: %s.", ratios->items[0].comparison->baseline_name,
                    word_metric(ratios));
     struct ratio_grid grid = {0};
-    arrange_grid(&grid, scene, chart, ratios);
+    arrange_grid(&grid, scene, ratios);
     if (grid.place_count == ratios->count && grid.panels.count <= MAX_PANELS)
         draw_grid(&grid, chart);
     else

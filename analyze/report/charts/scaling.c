@@ -3,10 +3,7 @@
  * Runs whose rate changed as they ran get the same curve from their steps. */
 #include <string.h>
 
-#include "analyze/model/factor.h"
 #include "analyze/report/charts/scene.h"
-#include "analyze/report/describe.h"
-#include "analyze/stats/metric.h"
 
 #define BAR_REACH 1.6 /* how far an error bar may stretch its axis beyond the value */
 #define MAX_LINES_APART 6
@@ -71,8 +68,8 @@ static void draw_trace(const struct trace *trace, double percent, bool with_knee
 
 static void load_curve_draw(const struct scene *scene, struct chart *chart)
 {
-    struct chart_axis *x = chart_add_axis(chart, SCALE_LINEAR, "throughput achieved (tps)");
-    struct chart_axis *y = chart_add_axis(chart, SCALE_LOG, NULL);
+    struct chart_axis *x = chart_axis_new(SCALE_LINEAR, "throughput achieved (tps)");
+    struct chart_axis *y = chart_axis_new(SCALE_LOG, NULL);
     chart->columns = 2;
     chart->panel_height = scene->facet_count > 1 ? 200 : 320;
     scene_add_legend(scene, chart, LAYER_DOTTED_LINE);
@@ -82,9 +79,9 @@ static void load_curve_draw(const struct scene *scene, struct chart *chart)
             struct chart_panel *panel =
                 scene_add_panel(chart, scene->facets[facet],
                                 percent > 0 ? "p99 latency (ms)" : "Mean latency (ms)", x, y);
-            for (size_t i = 0; i < scene->trace_count; i++)
-                if (scene->traces[i].facet == facet)
-                    draw_trace(&scene->traces[i], percent, with_knees, chart, panel);
+            FOR_EACH_TRACE (trace, scene)
+                if (trace->facet == facet)
+                    draw_trace(trace, percent, with_knees, chart, panel);
         }
     }
     chart_add_note(chart, "Each point is one step of the rate, or a tenth of a ramp. An overloaded "
@@ -167,28 +164,6 @@ static void find_lines(struct scaling *scaling, size_t label_count)
     }
 }
 
-/* Two runs can give an interval a hundred times the value, which would flatten every line. */
-static void cover_estimate(struct scaling *scaling, struct chart_axis *y, struct estimate estimate)
-{
-    chart_axis_cover(y, estimate.value);
-    if (isnan(estimate.high))
-        return;
-    chart_axis_cover(y, fmax(estimate.low, estimate.value / BAR_REACH));
-    chart_axis_cover(y, fmin(estimate.high, estimate.value * BAR_REACH));
-    if (estimate.high > estimate.value * BAR_REACH)
-        chart_add_note(scaling->chart,
-                       "Very long bars are cut off at the edge; more rounds shorten them.");
-}
-
-static void ring_point(struct scaling *scaling, const struct side *side, struct chart_table *rings,
-                       const double *row)
-{
-    if (!side_is_client_bound(side))
-        return;
-    chart_table_add_row(rings, row);
-    chart_add_legend(scaling->chart, LAYER_RINGS, CHART_GREY, "client-bound");
-}
-
 static void explain_bar(struct chart *chart, const struct side *side)
 {
     if (side->run_count > 1)
@@ -203,14 +178,14 @@ static void explain_bar(struct chart *chart, const struct side *side)
 static void draw_line(struct scaling *scaling, const struct scaling_line *line,
                       struct metric metric, int steps_aside, struct chart_panel *panel)
 {
+    struct chart *chart = scaling->chart;
     struct short_text figure = metric_name(metric);
-    char *name = xformat("%s%s%s", line->name, line->facet != NULL ? ", " : "",
-                         line->facet != NULL ? line->facet : "");
+    char *name = joined(line->name, ", ", line->facet);
     char *heading = xformat("%s %s%s low high", scaling->is_knee ? "tps" : scaling->varied.factor,
                             figure.text, metric.statistic == STATISTIC_TPS ? "" : "_ms");
     char *ringed = xformat("%s, client-bound", figure.text);
-    struct chart_table *table = scene_add_table(scaling->chart, name, figure.text, heading, 4);
-    struct chart_table *rings = scene_add_table(scaling->chart, name, ringed, heading, 4);
+    struct chart_table *table = scene_add_table(chart, name, figure.text, heading, 4);
+    struct chart_table *rings = scene_add_table(chart, name, ringed, heading, 4);
     bool has_bars = false;
     for (size_t i = 0; i < scaling->varied.point_count; i++) {
         const struct varied_point *point = &scaling->varied.points[i];
@@ -225,12 +200,17 @@ static void draw_line(struct scaling *scaling, const struct scaling_line *line,
         chart_table_add_row(table, row);
         if (!scaling->with_bars)
             y = estimate_without_interval(y.value);
-        cover_estimate(scaling, panel->y, y);
-        ring_point(scaling, point->side, rings, row);
+        if (chart_axis_cover_interval(panel->y, y.value, y.low, y.high, BAR_REACH))
+            chart_add_note(chart,
+                           "Very long bars are cut off at the edge; more rounds shorten them.");
+        if (side_is_client_bound(point->side)) {
+            chart_table_add_row(rings, row);
+            chart_add_legend(chart, LAYER_RINGS, CHART_GREY, "client-bound");
+        }
         if (isnan(y.high))
             continue;
         has_bars = true;
-        explain_bar(scaling->chart, point->side);
+        explain_bar(chart, point->side);
     }
     if (has_bars)
         chart_add_layer(panel,
@@ -242,8 +222,7 @@ static void draw_line(struct scaling *scaling, const struct scaling_line *line,
 
 static bool same_facet(const struct scaling_line *a, const struct scaling_line *b)
 {
-    return a->facet != NULL && b->facet != NULL ? strcmp(a->facet, b->facet) == 0
-                                                : a->facet == b->facet;
+    return same_text(a->facet, b->facet);
 }
 
 struct scaling_column {
@@ -252,12 +231,11 @@ struct scaling_column {
     struct chart_axis *y;
 };
 
-static struct scaling_column add_column(struct chart *chart, struct metric metric,
-                                        const char *heading)
+static struct scaling_column new_column(struct metric metric, const char *heading)
 {
     bool is_tps = metric.statistic == STATISTIC_TPS;
     struct scaling_column column = {metric, heading,
-                                    chart_add_axis(chart, is_tps ? SCALE_LINEAR : SCALE_LOG, NULL)};
+                                    chart_axis_new(is_tps ? SCALE_LINEAR : SCALE_LOG, NULL)};
     column.y->ignores_data = true;
     return column;
 }
@@ -276,19 +254,17 @@ static bool knows_mean(const struct run *run)
 static size_t choose_columns(struct scaling *scaling, const struct scene *scene,
                              struct scaling_column columns[2])
 {
-    struct chart *chart = scaling->chart;
     bool has_percentiles = !scene_any_run(scene, lacks_percentiles);
     size_t count = 0;
     if (!scaling->is_knee)
-        columns[count++] = add_column(chart, METRIC_TPS, "Throughput (tps)");
+        columns[count++] = new_column(METRIC_TPS, "Throughput (tps)");
     else if (has_percentiles)
         columns[count++] =
-            add_column(chart, METRIC_PERCENTILE(MEASURE_LATENCY, 50), "Median latency (ms)");
+            new_column(METRIC_PERCENTILE(MEASURE_LATENCY, 50), "Median latency (ms)");
     if (has_percentiles)
-        columns[count++] =
-            add_column(chart, METRIC_PERCENTILE(MEASURE_LATENCY, 99), "p99 latency (ms)");
+        columns[count++] = new_column(METRIC_PERCENTILE(MEASURE_LATENCY, 99), "p99 latency (ms)");
     else if (scene_any_run(scene, knows_mean))
-        columns[count++] = add_column(chart, METRIC_MEAN(MEASURE_LATENCY), "Mean latency (ms)");
+        columns[count++] = new_column(METRIC_MEAN(MEASURE_LATENCY), "Mean latency (ms)");
     return count;
 }
 
@@ -317,8 +293,8 @@ static void draw_facets(struct scaling *scaling, const struct scene *scene)
     size_t column_count = choose_columns(scaling, scene, columns);
     chart->columns = column_count;
     struct chart_axis *x = scaling->is_knee
-                               ? chart_add_axis(chart, SCALE_LINEAR, "throughput achieved (tps)")
-                               : varied_add_axis(&scaling->varied, chart);
+                               ? chart_axis_new(SCALE_LINEAR, "throughput achieved (tps)")
+                               : varied_axis(&scaling->varied);
     for (size_t i = 0; i < scaling->line_count; i++) {
         size_t first = 0;
         while (!same_facet(&scaling->lines[first], &scaling->lines[i]))

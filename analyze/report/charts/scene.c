@@ -1,12 +1,11 @@
 #include "analyze/report/charts/scene.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static size_t facet_of(struct scene *scene, const char *heading)
 {
     for (size_t i = 0; i < scene->facet_count; i++)
-        if (heading == NULL || (scene->facets[i] != NULL && strcmp(scene->facets[i], heading) == 0))
+        if (heading == NULL || same_text(scene->facets[i], heading))
             return i;
     *APPEND(scene->facets, scene->facet_count) = heading;
     return scene->facet_count - 1;
@@ -21,8 +20,10 @@ static void place_trace(struct scene *scene, struct trace *trace)
     bool has_cell = side->cell_text[0] != '\0';
     bool by_cell = sides->label_count == 1 && sides->cell_count > 1 && has_cell &&
                    sides->cell_count <= CHART_COLOURS;
+    for (size_t i = 0; i < trace->run_count; i++)
+        *APPEND(scene->runs, scene->run_count) = trace->runs[i];
     trace->name = by_cell ? side->cell_text : side->label;
-    trace->full_name = xformat("%s%s%s", side->label, has_cell ? ", " : "", side->cell_text);
+    trace->full_name = joined(side->label, ", ", side->cell_text);
     trace->colour = (int)(by_cell ? side->cell_number : side->label_number);
     trace->facet = facet_of(scene, sides->cell_count > 1 && !by_cell ? side->cell_text : NULL);
 }
@@ -49,16 +50,6 @@ struct scene scene_of(const struct chart_request *request, const struct chart_ki
     return scene;
 }
 
-const struct run **scene_runs(const struct scene *scene, size_t *count)
-{
-    const struct run **runs = NULL;
-    *count = 0;
-    for (size_t i = 0; i < scene->trace_count; i++)
-        for (size_t j = 0; j < scene->traces[i].run_count; j++)
-            *APPEND(runs, *count) = scene->traces[i].runs[j];
-    return runs;
-}
-
 bool trace_any_run(const struct trace *trace, run_test *test)
 {
     for (size_t i = 0; i < trace->run_count; i++)
@@ -69,31 +60,18 @@ bool trace_any_run(const struct trace *trace, run_test *test)
 
 bool scene_any_run(const struct scene *scene, run_test *test)
 {
-    for (size_t i = 0; i < scene->trace_count; i++)
-        if (trace_any_run(&scene->traces[i], test))
-            return true;
-    return false;
-}
-
-bool scene_has_repeats(const struct scene *scene)
-{
-    for (size_t i = 0; i < scene->trace_count; i++)
-        if (scene->traces[i].run_count > 1)
-            return true;
-    return false;
+    return trace_any_run(&(struct trace){.runs = scene->runs, .run_count = scene->run_count}, test);
 }
 
 void scene_add_legend(const struct scene *scene, struct chart *chart, enum layer_kind kind)
 {
-    for (size_t i = 0; i < scene->trace_count; i++) {
-        const struct trace *trace = &scene->traces[i];
+    FOR_EACH_TRACE (trace, scene) {
         bool counted = trace->run_count > 1;
-        for (size_t other = 0; other < scene->trace_count; other++)
-            if (scene->traces[other].colour == trace->colour)
-                counted = counted && scene->traces[other].run_count == trace->run_count;
-        char *text = counted ? xformat("%s (%zu runs)", trace->name, trace->run_count)
-                             : xstrdup(trace->name);
-        chart_add_legend(chart, kind, trace->colour, text);
+        FOR_EACH_TRACE (other, scene)
+            counted &= other->colour != trace->colour || other->run_count == trace->run_count;
+        chart_add_legend(chart, kind, trace->colour,
+                         counted ? xformat("%s (%zu runs)", trace->name, trace->run_count)
+                                 : trace->name);
     }
 }
 
@@ -129,16 +107,18 @@ struct chart_panel *scene_add_trace_panel(struct chart *chart, const struct trac
         trace->run_count > 1 ? xformat("mean of %zu runs", trace->run_count) : NULL, x, y);
 }
 
-int scene_tick_letters(const struct scene *scene)
+struct chart_axis *scene_row_axis(const struct scene *scene)
 {
-    return scene->request->width / (scene->request->in_terminal ? 2 : 21);
+    struct chart_axis *rows = chart_axis_new(SCALE_ROWS, NULL);
+    rows->ignores_data = true;
+    rows->tick_letters = scene->request->width / (scene->request->in_terminal ? 2 : 21);
+    return rows;
 }
 
 struct chart_table *scene_add_table(struct chart *chart, const char *name, const char *what,
                                     const char *heading, size_t width)
 {
-    char *about = xformat("%s%s%s", name, what != NULL ? ": " : "", what != NULL ? what : "");
-    return chart_add_table(chart, about, heading, width);
+    return chart_add_table(chart, joined(name, ": ", what), heading, width);
 }
 
 bool run_is_sampled(const struct run *run)
@@ -166,38 +146,27 @@ void bins_divide(struct grid *bins, size_t limit)
 /* Runs are drawn from their starts, so they have a time of day only if they started together. */
 struct chart_axis *time_axis_add(const struct scene *scene, struct chart *chart)
 {
-    const struct coverage *first = &scene->traces[0].runs[0]->coverage;
+    const struct coverage *first = &scene->runs[0]->coverage;
     bool has_clock = first->show_clock && first->start_unix_us != UNKNOWN;
-    for (const struct trace *trace = scene->traces; trace < scene->traces + scene->trace_count;
-         trace++)
-        for (size_t i = 0; has_clock && i < trace->run_count; i++)
-            has_clock =
-                llabs(trace->runs[i]->coverage.start_unix_us - first->start_unix_us) < US_PER_S;
+    for (size_t i = 0; has_clock && i < scene->run_count; i++)
+        has_clock = llabs(scene->runs[i]->coverage.start_unix_us - first->start_unix_us) < US_PER_S;
     if (first->show_clock && !has_clock)
         chart_add_note(chart, "No times of day: the runs have no one known start.");
     struct chart_axis *axis =
-        chart_add_axis(chart, SCALE_TIME, has_clock ? "time of day" : "time since the start");
+        chart_axis_new(SCALE_TIME, has_clock ? "time of day" : "time since the start");
     axis->ignores_data = true;
     axis->origin_unix_us = has_clock ? first->start_unix_us : 0;
     return axis;
 }
 
-static void add_spans(struct chart_table *table, const struct run *run, enum event_kind kind)
-{
-    for (size_t i = 0; i < run->events.count; i++) {
-        const struct event *event = &run->events.items[i];
-        if (event->kind == kind)
-            chart_table_add_row(table, (double[]){event->span.start_s, event->span.end_s});
-    }
-}
-
 struct chart_table *events_add_table(struct chart *chart, const struct trace *trace,
-                                     enum event_kind kind)
+                                     const struct run *run, enum event_kind kind)
 {
     char *what = xformat("%ss", event_kind_name(kind));
     struct chart_table *table = scene_add_table(chart, trace->full_name, what, "start_s end_s", 2);
-    xfree(what);
-    for (size_t i = 0; i < trace->run_count; i++)
-        add_spans(table, trace->runs[i], kind);
+    size_t count;
+    struct span *spans = events_spans(&run->events, kind, &count);
+    for (size_t i = 0; i < count; i++)
+        chart_table_add_row(table, (double[]){spans[i].start_s, spans[i].end_s});
     return table;
 }

@@ -4,6 +4,7 @@
 
 #include "analyze/model/grid.h"
 #include "analyze/report/charts/charts.h"
+#include "analyze/report/describe.h"
 
 /* ---- scene.c ----
  * What every kind of chart starts from: the sides that have its data, each with a name, a colour
@@ -24,9 +25,15 @@ struct scene {
     const struct chart_request *request;
     struct trace *traces;
     size_t trace_count;
+    const struct run **runs; /* those of all traces, in their order */
+    size_t run_count;
     const char **facets; /* their headings; NULL if the chart has no need of one */
     size_t facet_count;
 };
+
+#define FOR_EACH_TRACE(each, scene)                                                                \
+    for (const struct trace *(each) = (scene)->traces;                                             \
+         (each) < (scene)->traces + (scene)->trace_count; (each)++)
 
 typedef bool run_test(const struct run *run);
 
@@ -57,12 +64,8 @@ EACH_CHART(CHART_DECLARATION)
 /* The scene may have no trace. */
 struct scene scene_of(const struct chart_request *request, const struct chart_kind *kind);
 
-/* The runs of all traces, in their order. */
-const struct run **scene_runs(const struct scene *scene, size_t *count);
-
 bool trace_any_run(const struct trace *trace, run_test *test);
 bool scene_any_run(const struct scene *scene, run_test *test);
-bool scene_has_repeats(const struct scene *scene);
 
 /* Adds each trace to the legend, with its number of runs if all its facets agree on one. */
 void scene_add_legend(const struct scene *scene, struct chart *chart, enum layer_kind kind);
@@ -81,10 +84,10 @@ void scene_stack(const struct scene *scene, struct chart *chart);
 struct chart_panel *scene_add_trace_panel(struct chart *chart, const struct trace *trace,
                                           struct chart_axis *x, struct chart_axis *y);
 
-/* How long the names of rows may be. */
-int scene_tick_letters(const struct scene *scene);
+/* An axis of named rows, whose names get the room that the chart has for them. */
+struct chart_axis *scene_row_axis(const struct scene *scene);
 
-/* Adds a table about "NAME: WHAT". */
+/* Adds a table about "NAME: WHAT". `what` may be NULL. */
 struct chart_table *scene_add_table(struct chart *chart, const char *name, const char *what,
                                     const char *heading, size_t width);
 
@@ -100,9 +103,9 @@ void bins_divide(struct grid *bins, size_t limit);
 /* An axis that shows only what chart_axis_cover gives it; times of day if they were asked for. */
 struct chart_axis *time_axis_add(const struct scene *scene, struct chart *chart);
 
-/* A table of when the trace's runs had such an event; it may be empty. */
+/* A table of when this run of the trace had such an event; it may be empty. */
 struct chart_table *events_add_table(struct chart *chart, const struct trace *trace,
-                                     enum event_kind kind);
+                                     const struct run *run, enum event_kind kind);
 
 /* waits.c: a panel of the trace's active backends, stacked by the scene's commonest wait events.
  * NULL if no backend of the scene was ever seen active. */
@@ -127,7 +130,7 @@ struct varied_point {
 
 /* Points into the scene's sides, which must outlive it. */
 struct varied {
-    char *factor; /* NULL if nothing varies */
+    const char *factor; /* NULL if nothing varies */
     bool is_numeric;
     size_t value_count;
     struct varied_point *points; /* by rising position; none for a side that lacks the factor */
@@ -139,6 +142,6 @@ struct varied {
 struct varied varied_of(const struct scene *scene);
 
 /* An axis with a tick for each value. */
-struct chart_axis *varied_add_axis(const struct varied *varied, struct chart *chart);
+struct chart_axis *varied_axis(const struct varied *varied);
 
 #endif

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "analyze/report/charts/scene.h"
-#include "analyze/report/document.h"
 
 #define MAX_ROWS 20
 #define LANE_HEIGHT 10
@@ -37,11 +36,9 @@ static bool earns_a_row(const struct matches *all, size_t index, size_t most)
 static struct matches choose_rows(const struct scene *scene, struct chart_axis *axis,
                                   size_t *sql_left_out)
 {
-    size_t run_count;
-    const struct run **runs = scene_runs(scene, &run_count);
-    enum breakdown_by by = kind_of(runs[0]);
-    struct matches all = breakdown_match(by, runs, run_count, SCRIPTS_BY_NAME);
-    all.count = runs[0]->breakdowns[by].count;
+    enum breakdown_by by = kind_of(scene->runs[0]);
+    struct matches all = breakdown_match(by, scene->runs, scene->run_count, SCRIPTS_BY_NAME);
+    all.count = scene->runs[0]->breakdowns[by].count;
     struct matches rows = {0};
     for (size_t i = 0; i < all.count; i++) {
         const struct entry *statement = all.items[i].first;
@@ -113,9 +110,7 @@ static void draw_trace(const struct scene *scene, size_t index, const struct mat
 
 static void build_statements(const struct scene *scene, struct chart *chart)
 {
-    struct chart_axis *rows = chart_add_axis(chart, SCALE_ROWS, NULL);
-    rows->ignores_data = true;
-    rows->tick_letters = scene_tick_letters(scene);
+    struct chart_axis *rows = scene_row_axis(scene);
     rows->cuts_ends = true;
     size_t left_out = 0;
     struct matches chosen = choose_rows(scene, rows, &left_out);
@@ -124,12 +119,12 @@ static void build_statements(const struct scene *scene, struct chart *chart)
     chart->columns = 2;
     chart->panel_height =
         (int)(rows->tick_count + 1) * (14 + LANE_HEIGHT * (int)fmin((double)scene->trace_count, 6));
-    chart_add_panel(chart, "Time", chart_add_axis(chart, SCALE_LOG, "ms"), rows);
-    bool is_log = kind_of(scene->traces[0].runs[0]) == BY_LOGGED_STATEMENT;
+    chart_add_panel(chart, "Time", chart_axis_new(SCALE_LOG, "ms"), rows);
+    bool is_log = kind_of(scene->runs[0]) == BY_LOGGED_STATEMENT;
     bool has_shares = is_log || scene_any_run(scene, knows_tail_shares);
     if (has_shares)
         chart_add_panel(chart, is_log ? "Share of the time" : "Share of the tail",
-                        chart_add_axis(chart, SCALE_PERCENT,
+                        chart_axis_new(SCALE_PERCENT,
                                        is_log ? "of all logged statements" : "of the slowest 1%"),
                         rows);
     for (size_t i = 0; i < scene->trace_count; i++)

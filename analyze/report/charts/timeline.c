@@ -1,7 +1,6 @@
 /* Throughput, latency, lag and failures on one time axis. A long run is drawn from bins of many
  * seconds, and each bin keeps its extremes, so that a short stall is not averaged away. */
 #include "analyze/report/charts/scene.h"
-#include "analyze/stats/episodes.h"
 
 #define MIN_VALUES_IN_BIN 100 /* for percentiles, on average */
 #define MAX_DOTTED_ROWS 30
@@ -99,6 +98,14 @@ static struct point host_point(const struct series *series, size_t index)
     return point.length_s < LEAST_LAST_SHARE * before.length_s ? before : point;
 }
 
+static void bins_include(struct grid *bins, const struct series *series)
+{
+    for (size_t i = 0; i < series->count; i++) {
+        struct point host = host_point(series, i);
+        grid_include(bins, point_span(host), host.length_s);
+    }
+}
+
 static void tally_points(struct spread *tallies, const struct grid *bins, const struct run *run,
                          enum timeline_figure figure)
 {
@@ -120,12 +127,8 @@ static void add_point_rows(struct chart_table *table, const struct trace *trace,
                            enum timeline_figure figure, size_t bin_limit)
 {
     struct grid bins = {0};
-    for (size_t run = 0; run < trace->run_count; run++) {
-        for (size_t i = 0; i < trace->runs[run]->points.count; i++) {
-            struct point host = host_point(&trace->runs[run]->points, i);
-            grid_include(&bins, point_span(host), host.length_s);
-        }
-    }
+    for (size_t run = 0; run < trace->run_count; run++)
+        bins_include(&bins, &trace->runs[run]->points);
     bins_divide(&bins, bin_limit);
     struct spread *tallies = xcalloc((size_t)bins.end, sizeof *tallies);
     for (size_t run = 0; run < trace->run_count; run++)
@@ -142,7 +145,6 @@ static void add_point_rows(struct chart_table *table, const struct trace *trace,
             tally.lowest = tally.highest = value;
         add_row(table, point_span(grid_point(&bins, i)), value, tally);
     }
-    xfree(tallies);
 }
 
 /* Merges the run's slices of one bin into `into`, from `*next` on. */
@@ -169,10 +171,7 @@ static void add_percentile_rows(struct chart_table *table, const struct trace *t
     struct grid bins = {0};
     double values = 0;
     for (size_t run = 0; run < trace->run_count; run++) {
-        for (size_t i = 0; i < trace->runs[run]->slices.count; i++) {
-            struct point host = host_point(&trace->runs[run]->slices, i);
-            grid_include(&bins, point_span(host), host.length_s);
-        }
+        bins_include(&bins, &trace->runs[run]->slices);
         struct histogram all = {.precision = PRECISION_SLICE};
         stretch_add_latencies(series_all(&trace->runs[run]->slices), &all);
         values += (double)all.total / (double)trace->run_count;
@@ -215,8 +214,6 @@ static void break_at_stalls(struct chart_table *table, const struct run *run)
             chart_table_add_gap(table);
         chart_table_add_row(table, row);
     }
-    xfree(rows);
-    xfree(stalls.items);
 }
 
 static struct chart_table *figure_table(struct timeline_drawing *timeline,
@@ -259,7 +256,6 @@ static void flag_stalls(struct timeline_drawing *timeline, const struct trace *t
             chart_table_add_row(table, (double[]){middle_s, 0, stall.end_s - stall.start_s});
             last_s = middle_s;
         }
-        xfree(stalls.items);
     }
     chart_add_layer(panel, (struct chart_layer){LAYER_FLAGS, table, trace->colour, 0});
     if (table->row_count > 0)
@@ -276,15 +272,14 @@ static void draw_figure(struct timeline_drawing *timeline, size_t facet,
         name != NULL ? figures[figure].short_heading : figures[figure].heading, timeline->time, y);
     struct chart_layer *lines = NULL;
     size_t line_count = 0;
-    for (size_t i = 0; i < scene->trace_count; i++) {
-        const struct trace *trace = &scene->traces[i];
+    FOR_EACH_TRACE (trace, scene) {
         if (trace->facet != facet)
             continue;
         struct chart_table *table = figure_table(timeline, trace, figure);
         if (has_spread(table) && !scene->request->in_terminal) {
             chart_add_layer(panel, (struct chart_layer){LAYER_BAND, table, trace->colour, 0});
             chart_add_note(timeline->chart,
-                           scene_has_repeats(scene)
+                           scene->run_count > scene->trace_count
                                ? "A line is all of a side's runs together; its band reaches from "
                                  "the lowest to the highest value in any of them."
                                : "A point covers several intervals; its band reaches from the "
@@ -304,7 +299,7 @@ static void draw_figure(struct timeline_drawing *timeline, size_t facet,
 static bool run_knows(const struct run *run, enum timeline_figure figure)
 {
     if (figure == FIGURE_P50 || figure == FIGURE_P99)
-        return run->slices.count > 0 && run->measures[MEASURE_LATENCY].histogram.total > 0;
+        return run->slices.count > 0 && run_has_latencies(run);
     for (size_t i = 0; i < run->points.count; i++)
         if (point_figure(series_at(&run->points, i), figure) > (figure == FIGURE_LOST ? 0 : -1))
             return true;
@@ -315,8 +310,7 @@ static bool run_knows(const struct run *run, enum timeline_figure figure)
 static bool all_facets_know(const struct scene *scene, enum timeline_figure figure)
 {
     size_t facets = 0;
-    for (const struct trace *trace = scene->traces; trace < scene->traces + scene->trace_count;
-         trace++)
+    FOR_EACH_TRACE (trace, scene)
         for (size_t i = 0; i < trace->run_count; i++)
             facets += trace->facet == facets && run_knows(trace->runs[i], figure);
     return facets == scene->facet_count;
@@ -340,15 +334,6 @@ static void choose_figures(const struct scene *scene, bool shown[FIGURE_COUNT])
     }
 }
 
-static void cover_trace(struct chart_axis *time, const struct trace *trace)
-{
-    for (size_t i = 0; i < trace->run_count; i++) {
-        const struct series *points = &trace->runs[i]->points;
-        chart_axis_cover(time, series_at(points, 0).start_s);
-        chart_axis_cover(time, point_end_s(series_at(points, points->count - 1)));
-    }
-}
-
 static void build_timeline(const struct scene *scene, struct chart *chart)
 {
     bool shown[FIGURE_COUNT];
@@ -356,7 +341,7 @@ static void build_timeline(const struct scene *scene, struct chart *chart)
     struct chart_axis *axes[FIGURE_COUNT];
     size_t shown_count = 0;
     for (int figure = 0; figure < FIGURE_COUNT; figure++) {
-        axes[figure] = chart_add_axis(chart, is_rate(figure) ? SCALE_LINEAR : SCALE_LOG, NULL);
+        axes[figure] = chart_axis_new(is_rate(figure) ? SCALE_LINEAR : SCALE_LOG, NULL);
         shown_count += shown[figure];
     }
     if (shown_count == 0)
@@ -369,8 +354,11 @@ static void build_timeline(const struct scene *scene, struct chart *chart)
         .time = time_axis_add(scene, chart),
     };
     scene_add_legend(scene, chart, LAYER_LINE);
-    for (size_t i = 0; i < scene->trace_count; i++)
-        cover_trace(timeline.time, &scene->traces[i]);
+    for (size_t i = 0; i < scene->run_count; i++) {
+        struct span span = stretch_span(series_all(&scene->runs[i]->points));
+        chart_axis_cover(timeline.time, span.start_s);
+        chart_axis_cover(timeline.time, span.end_s);
+    }
     for (size_t facet = 0; facet < scene->facet_count; facet++)
         for (int figure = 0; figure < FIGURE_COUNT; figure++)
             if (shown[figure])

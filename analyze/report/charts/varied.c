@@ -3,9 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/model/factor.h"
-#include "collections.h"
-
 #define LOG_FROM_RATIO 8 /* of the largest value to the smallest */
 
 static bool is_number(const char *text)
@@ -59,7 +56,7 @@ static void choose_factor(struct varied *varied, const struct name_index *factor
                 : (double)values.count + (numeric && values.count > 2 ? 1e9 : 0.5 * numeric);
         if (values.count > 1 && merit > best && (numeric || has_cells)) {
             best = merit;
-            varied->factor = xstrdup(factors->names[i]);
+            varied->factor = factors->names[i];
         }
     }
 }
@@ -150,7 +147,7 @@ struct varied varied_of(const struct scene *scene)
     return varied;
 }
 
-struct chart_axis *varied_add_axis(const struct varied *varied, struct chart *chart)
+struct chart_axis *varied_axis(const struct varied *varied)
 {
     const struct factor_kind *kind = factor_kind_named(varied->factor);
     double low = varied->points[0].position;
@@ -158,8 +155,7 @@ struct chart_axis *varied_add_axis(const struct varied *varied, struct chart *ch
     enum chart_scale scale = !varied->is_numeric                       ? SCALE_CATEGORY
                              : low > 0 && high / low >= LOG_FROM_RATIO ? SCALE_LOG
                                                                        : SCALE_LINEAR;
-    struct chart_axis *axis =
-        chart_add_axis(chart, scale, kind != NULL ? kind->noun : varied->factor);
+    struct chart_axis *axis = chart_axis_new(scale, kind != NULL ? kind->noun : varied->factor);
     for (size_t i = 0; i < varied->point_count; i++)
         if (i == 0 || varied->points[i].position != varied->points[i - 1].position)
             chart_axis_add_tick(axis, varied->points[i].position, varied->points[i].value);

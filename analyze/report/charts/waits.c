@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "analyze/report/charts/scene.h"
-#include "text.h"
 
 #define MAX_BINS 144
 #define MAX_NAMED_WAITS 6
@@ -37,15 +36,13 @@ static int by_falling_share(const void *a, const void *b)
 static struct chosen_waits choose_events(const struct scene *scene)
 {
     memory_context_open(); /* this is called for each panel */
-    size_t run_count;
-    const struct run **runs = scene_runs(scene, &run_count);
-    struct matches matches = breakdown_match(BY_WAIT_EVENT, runs, run_count, SCRIPTS_BY_NAME);
+    struct matches matches =
+        breakdown_match(BY_WAIT_EVENT, scene->runs, scene->run_count, SCRIPTS_BY_NAME);
     struct entry *sums = xcalloc(matches.count, sizeof *sums);
     for (size_t i = 0; i < matches.count; i++) {
         const struct entry **wait = matches.items[i].entries;
         sums[i].name = matches.items[i].first->name;
-        for (const struct trace *trace = scene->traces; trace < scene->traces + scene->trace_count;
-             trace++)
+        FOR_EACH_TRACE (trace, scene)
             for (size_t run = 0; run < trace->run_count; run++, wait++)
                 sums[i].share += *wait != NULL ? (*wait)->share / (double)trace->run_count : 0;
     }
@@ -110,10 +107,9 @@ static struct chart_table *add_table(struct chart *chart, const struct trace *tr
     for (size_t i = 0; i < events->count; i++)
         text_printf(&heading, " %s", events->names[i]);
     text_add(&heading, events->has_rest ? " other" : "");
-    struct chart_table *table =
-        scene_add_table(chart, trace->full_name, strcmp(chart->name, "waits") != 0 ? "waits" : NULL,
-                        heading.data, 1 + events->count + events->has_rest);
-    return table;
+    return scene_add_table(chart, trace->full_name,
+                           strcmp(chart->name, "waits") != 0 ? "waits" : NULL, heading.data,
+                           1 + events->count + events->has_rest);
 }
 
 /* Backend-seconds in each event, and the seconds that were sampled. */
@@ -174,7 +170,6 @@ static void add_rows(struct chart_table *table, const struct trace *trace,
             chart_table_add_row(table, row);
         }
     }
-    xfree(sums);
 }
 
 struct chart_panel *waits_add_panel(const struct scene *scene, const struct trace *trace,
@@ -202,16 +197,16 @@ struct chart_panel *waits_add_panel(const struct scene *scene, const struct trac
 static void build_waits(const struct scene *scene, struct chart *chart)
 {
     struct chart_axis *x = time_axis_add(scene, chart);
-    struct chart_axis *y = chart_add_axis(chart, SCALE_LINEAR, "active backends");
+    struct chart_axis *y = chart_axis_new(SCALE_LINEAR, "active backends");
     scene_stack(scene, chart);
-    for (const struct trace *trace = scene->traces; trace < scene->traces + scene->trace_count;
-         trace++) {
+    FOR_EACH_TRACE (trace, scene) {
         struct chart_panel *panel = waits_add_panel(scene, trace, NULL, chart, x, y);
         if (panel == NULL)
             return;
         if (trace->run_count > 1)
             continue;
-        struct chart_table *table = events_add_table(chart, trace, EVENT_CHECKPOINT);
+        struct chart_table *table =
+            events_add_table(chart, trace, trace->runs[0], EVENT_CHECKPOINT);
         chart_add_layer(panel, (struct chart_layer){LAYER_STRIP, table, CHART_GREY, 0});
         if (table->row_count > 0)
             chart_add_legend(chart, LAYER_STRIP, CHART_GREY, "checkpoint");

@@ -35,9 +35,7 @@ static void long_text_wraps_and_then_loses_its_middle(void **state)
 static void quoting_leaves_nothing_for_gnuplot_to_run(void **state)
 {
     (void)state;
-    struct text script = {0};
-    typeset_quote(&script, "`a`@b\"1\\\n");
-    assert_owned_equal(text_take(&script), "\"\\140a\\140\\100b\\\"1\\134\\n\"");
+    assert_owned_equal(typeset_quoted("`a`@b\"1\\\n"), "\"\\140a\\140\\100b\\\"1\\134\\n\"");
 }
 
 int main(void)
