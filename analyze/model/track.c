@@ -1,7 +1,5 @@
 #include "analyze/model/track.h"
 
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -54,7 +52,7 @@ void track_add(struct track *track, struct reading reading)
 {
     size_t end = track->count++;
     column_set(&track->starts_s, end, end, reading.span.start_s);
-    column_set(&track->lengths_s, end, end, reading.span.end_s - reading.span.start_s);
+    column_set(&track->lengths_s, end, end, span_length_s(reading.span));
     column_set(&track->values, end, end, reading.value);
 }
 
@@ -90,8 +88,7 @@ double track_mean(const struct track *track, struct span span)
     double known_s = 0;
     for (size_t i = first; i < track->count && track_at(track, i).span.start_s < span.end_s; i++) {
         struct reading reading = track_at(track, i);
-        double overlap_s =
-            fmin(reading.span.end_s, span.end_s) - fmax(reading.span.start_s, span.start_s);
+        double overlap_s = spans_overlap_s(reading.span, span);
         sum += reading.value * overlap_s;
         known_s += overlap_s;
     }

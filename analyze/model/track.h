@@ -3,10 +3,7 @@
 #ifndef PGTALLY_ANALYZE_MODEL_TRACK_H
 #define PGTALLY_ANALYZE_MODEL_TRACK_H
 
-#include <math.h>
-
 #include "analyze/model/series.h"
-#include "event.h"
 #include "run_directory.h"
 
 static inline double span_length_s(struct span span)

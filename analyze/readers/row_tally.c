@@ -1,10 +1,8 @@
 #include "analyze/readers/rows.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 
 #include "analyze/readers/parsing.h"
-#include "analyze/readers/reader.h"
 
 /* An exact histogram can take a megabyte, so later scripts get coarser ones. */
 #define EXACT_SCRIPTS 16
@@ -113,9 +111,7 @@ static void lane_free(struct lane **place)
 struct row_tally *row_tally_new(const struct input_options *options, struct row_traits traits)
 {
     struct row_tally *tally = xcalloc(1, sizeof *tally);
-    tally->options = options;
-    tally->traits = traits;
-    tally->guessed_start_us = NO_GUESS;
+    *tally = (struct row_tally){options, traits, .guessed_start_us = NO_GUESS};
     return tally;
 }
 
@@ -131,15 +127,7 @@ static void add_slowest(struct lane *lane, const struct row *rows, size_t count)
     for (const struct row *row = rows; row < rows + count; row++) {
         if (row->latency_us < lane->slowest.slow_enough_us || row->outcome != OUTCOME_SUCCESS)
             continue;
-        struct record record = {
-            .end_unix_us = row->end_us,
-            .latency_us = row->latency_us,
-            .lag_us = row->lag_us,
-            .number = row->number,
-            .client = row->client,
-            .retries = row->retries,
-            .script = row->script,
-        };
+        struct record record = record_of_row(row);
         slowest_add(&lane->slowest, &record);
     }
 }

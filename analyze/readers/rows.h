@@ -4,7 +4,6 @@
 
 #include "analyze/model/grid.h"
 #include "analyze/readers/reader.h"
-#include "units.h"
 
 /* ---- pipeline.c ----
  * Reads files in blocks with several threads.
@@ -33,11 +32,11 @@ struct text_block {
 /* `lane` is the thread's number, below MAX_LANES: it keeps a block's rows from `parse` to `tally`.
  * One thread may read a file while another has a block of it accepted. */
 struct pipeline_steps {
-    /* Fills in the length, is_last, done_share and was_quick. One thread at a time for each file.
-     */
+    /* Fills in length, is_last, done_share and was_quick. One thread at a time for each file. */
     void (*read)(void *context, struct text_block *block);
     void (*parse)(void *context, int lane, const struct text_block *block);
-    /* The same, and in order. After a failure, this and later files may be left unfinished. */
+    /* One thread at a time for each file, in the order of its blocks. After a failure, this and
+     * later files may be left unfinished. */
     bool (*accept)(void *context, int lane, const struct text_block *block);
     void (*tally)(void *context, int lane, const struct text_block *block);
 };
@@ -92,6 +91,18 @@ struct row {
     uint16_t script;
     uint8_t outcome; /* enum outcome */
 };
+
+static inline struct record record_of_row(const struct row *row)
+{
+    return (struct record){.end_unix_us = row->end_us,
+                           .latency_us = row->latency_us,
+                           .lag_us = row->lag_us,
+                           .number = row->number,
+                           .client = row->client,
+                           .retries = row->retries,
+                           .script = row->script,
+                           .outcome = row->outcome};
+}
 
 /* Which fields of the rows mean something. */
 struct row_traits {

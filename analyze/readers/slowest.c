@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "alloc.h"
-
 static int slowest_first(const void *left, const void *right)
 {
     const struct record *a = left;

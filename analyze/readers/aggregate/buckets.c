@@ -1,11 +1,9 @@
 #include "analyze/readers/aggregate/aggregate.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "analyze/model/factor.h"
 #include "analyze/model/grid.h"
-#include "units.h"
 
 static void set_fact(struct buckets *buckets, size_t index, enum bucket_fact fact, int64_t value)
 {

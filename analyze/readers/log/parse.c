@@ -1,6 +1,5 @@
 #include "analyze/readers/log/log.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 

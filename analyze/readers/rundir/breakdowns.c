@@ -1,11 +1,5 @@
 #include "analyze/readers/rundir/rundir.h"
 
-#include <stdlib.h>
-
-#include "analyze/model/run.h"
-#include "run_directory.h"
-#include "units.h"
-
 /* Which blocks count: those that lie wholly in the extent, each stretch of time once. */
 struct block_choice {
     const struct extent *extent;
@@ -63,36 +57,32 @@ static void report_steps(struct step_reading *reading, struct run *run)
     double first_us = (double)(reading->choice.first_second * US_PER_S);
     double last_us = first_us + (double)reading->choice.covered_us;
     for (size_t i = 0; i < count; i++) {
-        struct tally *tally = &reading->steps[i];
         double start_us = fmax((double)rate_plan_step_start_us(plan, i), first_us);
         double planned_end_us = fmin((double)rate_plan_step_start_us(plan, i + 1), last_us);
         if (start_us >= planned_end_us)
             continue;
-        struct entry step = {
-            .span = {start_us / US_PER_S, (i + 1 < count ? planned_end_us : last_us) / US_PER_S},
-            .rate = plan->ramp ? rate_plan_between(plan, start_us, planned_end_us) : plan->rates[i],
-            .count = tally_successes(tally),
-            .skipped = tally->counters[COUNTER_SKIPPED],
-            .failed = tally_failures(tally),
-            .inherited = tally->counters[COUNTER_INHERITED],
-            .latency = distribution_of(&tally->moments[MEASURE_LATENCY],
-                                       &tally->histograms[MEASURE_LATENCY]),
-        };
+        struct entry step = entry_of_tally(&reading->steps[i]);
+        step.span = (struct span){start_us / US_PER_S,
+                                  (i + 1 < count ? planned_end_us : last_us) / US_PER_S};
+        step.rate = plan->ramp ? rate_plan_between(plan, start_us, planned_end_us) : plan->rates[i];
         run_add_entry(run, BY_STEP, step);
     }
 }
 
-static void read_steps(const struct source *folder, const struct description *description,
-                       const struct extent *extent, struct run *run)
+static void read_steps(const struct directory *directory)
 {
+    const struct extent *extent = &directory->extent;
+    struct run *run = directory->run;
     struct step_reading *reading = xcalloc(1, sizeof *reading);
     reading->choice = (struct block_choice){extent, .next_second = extent->first_second};
     for (size_t i = 0; i < MAX_RATE_STEPS; i++)
         tally_init(&reading->steps[i], PRECISION_SLICE);
-    struct tally_file_state state = tally_file_read(folder, RUN_STEPS_FILE, add_steps, reading);
+    struct tally_file_state state =
+        tally_file_read(directory->folder, RUN_STEPS_FILE, add_steps, reading);
     /* A run that is going on, or was killed, may not have written its last second here. */
     int64_t lost_us = length_us(extent) - reading->choice.covered_us;
-    if (state.missing || state.damaged || lost_us > (description->finished ? 0 : US_PER_S))
+    if (state.missing || state.damaged ||
+        lost_us > (directory->description.finished ? 0 : US_PER_S))
         warnings_add(
             &run->warnings, WARNING_DAMAGED,
             RUN_STEPS_FILE
@@ -144,19 +134,21 @@ static void report_statements(struct statement_blocks *reading, bool any, struct
     }
 }
 
-static void read_statements(const struct source *folder, const struct description *description,
-                            const struct extent *extent, struct run *run)
+static void read_statements(const struct directory *directory)
 {
-    size_t count = run->breakdowns[BY_STATEMENT].count + description->script_count;
+    const struct extent *extent = &directory->extent;
+    struct run *run = directory->run;
+    size_t count = run->breakdowns[BY_STATEMENT].count + directory->description.script_names.count;
     struct statement_blocks reading = {.choice = {extent, .next_second = extent->first_second},
                                        .tallies = statement_tallies_create(count),
                                        .count = count};
     const struct block_choice *choice = &reading.choice;
     struct tally_file_state state =
-        block_file_read(folder, RUN_STATEMENTS_FILE, add_statements, &reading);
+        block_file_read(directory->folder, RUN_STATEMENTS_FILE, add_statements, &reading);
     state.damaged |=
-        block_file_read(folder, RUN_RECENT_STATEMENTS_FILE, add_statements, &reading).damaged;
-    bool cut = description->finished && choice->seen_until_us < extent->run_end_us;
+        block_file_read(directory->folder, RUN_RECENT_STATEMENTS_FILE, add_statements, &reading)
+            .damaged;
+    bool cut = directory->description.finished && choice->seen_until_us < extent->run_end_us;
     bool any = choice->covered_us > 0 && !reading.spoilt;
     struct short_text covered = format_duration(any ? (double)choice->covered_us / US_PER_S : 0);
     if (state.missing || state.damaged || cut)
@@ -172,12 +164,11 @@ static void read_statements(const struct source *folder, const struct descriptio
     statement_tallies_free(reading.tallies, count);
 }
 
-void breakdowns_read(const struct source *folder, const struct description *description,
-                     const struct extent *extent, struct run *run)
+void breakdowns_read(const struct directory *directory)
 {
-    run_derive_offered_rate(run);
-    if (run->load.plan != NULL && extent->scope.script == UNKNOWN)
-        read_steps(folder, description, extent, run);
-    if (run->breakdowns[BY_STATEMENT].count > 0)
-        read_statements(folder, description, extent, run);
+    run_derive_offered_rate(directory->run);
+    if (directory->run->load.plan != NULL && directory->extent.scope.script == UNKNOWN)
+        read_steps(directory);
+    if (directory->run->breakdowns[BY_STATEMENT].count > 0)
+        read_statements(directory);
 }

@@ -2,18 +2,12 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <inttypes.h>
 #include <jansson.h>
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "analyze/model/factor.h"
 #include "redact.h"
-#include "run_directory.h"
-#include "tally.h"
-#include "units.h"
 
 #define MAX_JSON_BYTES ((size_t)64 << 20)
 
@@ -88,7 +82,7 @@ static void read_options(const json_t *options, struct description *description,
     factor_set_count(run, FACTOR_SCALE, get_integer(options, "scale"));
     factor_set_number(run, FACTOR_RATE, get_number(options, "rate"));
     factor_set_number(run, FACTOR_LATENCY_LIMIT,
-                      (get_number(options, "latency_limit_us")) / US_PER_MS);
+                      get_number(options, "latency_limit_us") / US_PER_MS);
     if (get_number(options, "duration_us") > 0)
         factor_set_number(run, FACTOR_TIME, get_number(options, "duration_us") / US_PER_S);
     factor_set_count(run, FACTOR_CONNECT, json_is_true(json_object_get(options, "connect")));
@@ -96,7 +90,6 @@ static void read_options(const json_t *options, struct description *description,
     run->load.knows_errors = json_object_get(options, "reconnect") != NULL;
     read_definitions(json_object_get(options, "define"), run);
     description->server_stats = json_is_true(json_object_get(options, "server_stats"));
-    description->has_retries_column = get_integer(options, "max_tries") != 1;
     description->slow_threshold_us = get_integer(options, "log_slower_than_us");
 }
 
@@ -108,8 +101,7 @@ static void read_scripts(const json_t *scripts, struct description *description,
     struct text all = {0};
     for (size_t i = 0; i < count; i++) {
         const json_t *script = json_array_get(scripts, i);
-        *APPEND(description->script_names, description->script_count) =
-            xstrdup(get_text(script, "name", "?"));
+        words_add(&description->script_names, "%s", get_text(script, "name", "?"));
         if (count > 1)
             text_printf(&all, "%s-- script %zu, weight %" PRId64 "\n", i > 0 ? "\n" : "", i,
                         get_integer(script, "weight"));
@@ -120,7 +112,7 @@ static void read_scripts(const json_t *scripts, struct description *description,
         read_commands(json_object_get(script, "commands"), (int)i, run);
     }
     factor_set_text(run, FACTOR_WORKLOAD,
-                    count == 1 ? description->script_names[0] : "multiple scripts");
+                    count == 1 ? description->script_names.items[0] : "multiple scripts");
     run->provenance.scripts = text_take(&all);
 }
 
@@ -307,10 +299,9 @@ static bool has_runner(const struct source *folder)
     return locked;
 }
 
-bool description_read(const struct source *folder, struct description *description, struct run *run,
-                      struct error *error)
+bool description_read(struct directory *directory, struct error *error)
 {
-    *description = (struct description){
+    directory->description = (struct description){
         .initial_connection_us = UNKNOWN,
         .slow_threshold_us = UNKNOWN,
         .duration_us = UNKNOWN,
@@ -321,19 +312,19 @@ bool description_read(const struct source *folder, struct description *descripti
         .rows = UNKNOWN,
         .sample_bytes = UNKNOWN,
     };
-    /* First, as a runner that ends meanwhile leaves its totals. */
-    run->is_live = has_runner(folder);
+    /* This is asked first, since a runner that ends meanwhile leaves its totals in run.json. */
+    struct run *run = directory->run;
+    run->is_live = has_runner(directory->folder);
     struct error problem;
-    json_t *json = load_json(source_find(folder, RUN_JSON_FILE), &problem);
+    json_t *json = load_json(source_find(directory->folder, RUN_JSON_FILE), &problem);
     double format = get_number(json, "format");
-    if (format == RUN_FORMAT) {
-        read_run(json, description, run);
-    } else {
+    if (format == RUN_FORMAT)
+        read_run(json, &directory->description, run);
+    else
         warnings_add(&run->warnings, WARNING_DAMAGED_TOTALS,
                      "cannot read " RUN_JSON_FILE
                      " (%s), so the run's options are unknown, and whether it ended",
                      problem.message);
-    }
     json_decref(json);
     if (format > RUN_FORMAT)
         return FAIL(error,

@@ -27,6 +27,7 @@ struct gather {
     struct run *run;
     struct minute *minutes; /* from the one that holds the extent's first second */
     struct gathered_slice *slices;
+    bool packs_slices; /* there can be a million of an asked length */
 
     int64_t covered_us;
     int64_t user_us;
@@ -104,13 +105,13 @@ static void mark_checkpoints(struct gather *gather)
     }
 }
 
-struct gather *gather_new(const struct extent *extent, const struct description *description,
-                          struct run *run)
+struct gather *gather_new(const struct directory *directory)
 {
     struct gather *gather = xcalloc(1, sizeof *gather);
-    gather->extent = extent;
-    gather->description = description;
-    gather->run = run;
+    const struct extent *extent = gather->extent = &directory->extent;
+    gather->description = &directory->description;
+    gather->run = directory->run;
+    gather->packs_slices = directory->options->slice_us > 0;
     gather->minutes =
         xcalloc(minute_index(extent, extent->end_second - 1) + 1, sizeof *gather->minutes);
     gather->slices = xcalloc((size_t)extent->slices.end, sizeof *gather->slices);
@@ -208,7 +209,7 @@ bool gather_block(void *context, const struct tally_block *block)
         struct gathered_slice *slice = &gather->slices[number];
         slice->seconds += end - first;
         add_latencies(gather, block, latencies_open(&slice->latencies));
-        if (extent->packs_slices)
+        if (gather->packs_slices)
             latencies_pack(&slice->latencies);
     }
     if (gather->run->server.sampled)
@@ -222,25 +223,28 @@ static struct distribution take_distribution(struct tally *tally, enum measure m
     return distribution_of(&tally->moments[measure], &tally->histograms[measure]);
 }
 
+struct entry entry_of_tally(struct tally *tally)
+{
+    return (struct entry){.count = tally_successes(tally),
+                          .skipped = tally->counters[COUNTER_SKIPPED],
+                          .failed = tally_failures(tally),
+                          .inherited = tally->counters[COUNTER_INHERITED],
+                          .latency = take_distribution(tally, MEASURE_LATENCY)};
+}
+
 static void finish_scripts(struct gather *gather)
 {
-    const struct description *description = gather->description;
-    struct run *run = gather->run;
+    const struct words *names = &gather->description->script_names;
     for (int number = 0; number < BLOCK_MAX_SCRIPTS; number++) {
         struct tally *tally = &gather->scripts[number];
-        bool named = (size_t)number < description->script_count;
+        bool named = (size_t)number < names->count;
         if (!scope_has_script(&gather->extent->scope, number) || (!named && tally_is_empty(tally)))
             continue;
         tally_merge(&gather->chosen, tally);
-        struct entry script = {
-            .script = number,
-            .name = named ? xstrdup(description->script_names[number]) : NULL,
-            .count = tally_successes(tally),
-            .skipped = tally->counters[COUNTER_SKIPPED],
-            .failed = tally_failures(tally),
-            .latency = take_distribution(tally, MEASURE_LATENCY),
-        };
-        run_add_entry(run, BY_SCRIPT, script);
+        struct entry script = entry_of_tally(tally);
+        script.script = number;
+        script.name = named ? names->items[number] : NULL;
+        run_add_entry(gather->run, BY_SCRIPT, script);
     }
 }
 
@@ -310,8 +314,7 @@ static void append_point(struct series *points, struct point point, double *end_
     *end_s = point_end_s(point);
 }
 
-/* There is a point for each second, or one for the whole minute if any of its seconds is unknown.
- */
+/* Each second has a point, but a minute with an unknown second has only one. */
 static void finish_points(const struct gather *gather)
 {
     const struct extent *extent = gather->extent;
@@ -330,8 +333,7 @@ static void finish_points(const struct gather *gather)
     }
 }
 
-/* A slice that lacks part of its time is left out, since it would show a dip that never happened.
- */
+/* A slice that lacks part of its time is left out, since it would show a false dip. */
 static void finish_slices(const struct gather *gather)
 {
     const struct grid *grid = &gather->extent->slices;

@@ -15,15 +15,6 @@ enum tally_kind {
 static const char *const tally_names[TALLY_KINDS] = {RUN_MINUTES_FILE, RUN_RECENT_FILE,
                                                      RUN_SECONDS_FILE};
 
-struct directory {
-    const struct source *folder;
-    const struct input_options *options;
-    struct description description;
-    struct tally_file_state tallies[TALLY_KINDS];
-    struct extent extent;
-    struct run *run;
-};
-
 /* Other programs, too, may leave a run.json beside their pgbench logs. */
 static bool has_format_key(const struct source *file)
 {
@@ -49,36 +40,18 @@ static enum likeness sniff_run_directory(struct sniffing *sniffing)
     return is_ours ? LIKENESS_SURE : LIKENESS_NONE;
 }
 
-static void read_tallies(struct directory *directory, block_visitor *visit, void *context)
+/* How far the tally files reach, or 0 if none has a block. This is fixed before anything is added
+ * up, since the run may still be in progress. The minutes of a finished run usually settle it. */
+static int64_t find_end_us(const struct directory *directory)
 {
-    for (int kind = 0; kind < TALLY_KINDS; kind++)
-        directory->tallies[kind] =
-            tally_file_read(directory->folder, tally_names[kind], visit, context);
-}
-
-/* 0 if no tally file has a block. */
-static int64_t tallied_end_us(const struct directory *directory)
-{
+    const struct description *description = &directory->description;
     int64_t end_us = 0;
-    for (int kind = 0; kind < TALLY_KINDS; kind++)
-        if (directory->tallies[kind].end_us > end_us)
-            end_us = directory->tallies[kind].end_us;
-    return end_us;
-}
-
-/* A run's end is fixed before anything is added up, as it may still be in progress. */
-static int64_t find_end_us(struct directory *directory)
-{
-    if (directory->description.finished) {
-        directory->tallies[MINUTES] =
-            tally_file_read(directory->folder, tally_names[MINUTES], NULL, NULL);
-        if (directory->tallies[MINUTES].end_us >= directory->description.duration_us)
-            return directory->description.duration_us;
+    for (int kind = 0; kind < TALLY_KINDS; kind++) {
+        int64_t own_us = tally_file_read(directory->folder, tally_names[kind], NULL, NULL).end_us;
+        if (description->finished && own_us >= description->duration_us)
+            return description->duration_us;
+        end_us = own_us > end_us ? own_us : end_us;
     }
-    read_tallies(directory, NULL, NULL);
-    int64_t end_us = tallied_end_us(directory);
-    if (directory->description.finished && end_us > directory->description.duration_us)
-        return directory->description.duration_us;
     return end_us;
 }
 
@@ -106,7 +79,6 @@ static bool choose_extent(struct directory *directory, int64_t run_end_us, struc
         .first_second = asked.from_us / US_PER_S,
         .end_second = divide_up(asked.to_us, US_PER_S),
         .run_end_us = run_end_us,
-        .packs_slices = options->slice_us > 0,
     };
     extent->end_us = extent->end_second * US_PER_S;
     if (extent->end_us > run_end_us)
@@ -126,7 +98,8 @@ static bool choose_extent(struct directory *directory, int64_t run_end_us, struc
     return extent->slices.end <= MAX_ASKED_SLICES || FAIL(error, TOO_MANY_SLICES);
 }
 
-static void warn_about_tally_file(const struct directory *directory, enum tally_kind kind)
+static void warn_about_tally_file(const struct directory *directory, enum tally_kind kind,
+                                  const struct tally_file_state *state)
 {
     static const char *const effects[TALLY_KINDS] = {
         [MINUTES] = "percentiles are within 1% rather than 0.1%",
@@ -134,7 +107,6 @@ static void warn_about_tally_file(const struct directory *directory, enum tally_
         [SECONDS] = "some of the run is known only minute by minute",
     };
     const struct description *description = &directory->description;
-    const struct tally_file_state *state = &directory->tallies[kind];
     bool cut = description->finished && (state->cut || state->end_us < description->duration_us);
     if (kind == RECENT && (description->finished || !description->readable))
         return;
@@ -199,22 +171,21 @@ static void check_against_totals(const struct directory *directory)
                  format_count(run->counts.transactions).text, format_count(expected).text);
 }
 
-static bool add_up(struct directory *directory, bool from_sample, struct error *error)
+static bool add_up(const struct directory *directory, bool from_sample, struct error *error)
 {
-    struct run *run = directory->run;
-    struct gather *gather = gather_new(&directory->extent, &directory->description, run);
+    struct gather *gather = gather_new(directory);
     if (from_sample)
-        salvage_gather(directory->folder, &directory->extent, run, gather);
-    else
-        read_tallies(directory, gather_block, gather);
+        salvage_gather(directory, gather);
+    for (int kind = 0; kind < TALLY_KINDS && !from_sample; kind++) {
+        struct tally_file_state state =
+            tally_file_read(directory->folder, tally_names[kind], gather_block, gather);
+        warn_about_tally_file(directory, kind, &state);
+    }
     int64_t covered_us = gather_finish(gather);
     if (covered_us == 0)
         return FAIL(error, "the tallies of this window are damaged or missing; try a wider one");
-
-    for (int kind = 0; kind < TALLY_KINDS && !from_sample; kind++)
-        warn_about_tally_file(directory, kind);
     if (from_sample)
-        salvage_scale(&directory->description, &directory->extent, run);
+        salvage_scale(directory);
     warn_about_lost_time(directory, covered_us);
     check_against_totals(directory);
     set_never_started(directory);
@@ -223,8 +194,9 @@ static bool add_up(struct directory *directory, bool from_sample, struct error *
 
 static bool refuse_empty(const struct directory *directory, struct error *error)
 {
-    const struct tally_file_state *seconds = &directory->tallies[SECONDS];
-    if (!directory->description.finished && !seconds->missing && !seconds->damaged)
+    struct tally_file_state seconds =
+        tally_file_read(directory->folder, RUN_SECONDS_FILE, NULL, NULL);
+    if (!directory->description.finished && !seconds.missing && !seconds.damaged)
         return FAIL(error, "the run has recorded nothing: it is still setting up, warming up or in "
                            "its first second, or it was killed by then");
     return FAIL(error, "neither the tally files nor " RUN_SAMPLE_FILE " can be read%s",
@@ -233,16 +205,17 @@ static bool refuse_empty(const struct directory *directory, struct error *error)
 
 static bool read_directory(struct directory *directory, struct error *error)
 {
-    const struct description *description = &directory->description;
-    const struct input_options *options = directory->options;
-    struct run *run = directory->run;
-    if (description->script_count > 0 && options->scope.script >= (int)description->script_count)
-        return FAIL(error, "the run has no script %d; its last is number %zu",
-                    options->scope.script, description->script_count - 1);
+    if (!description_read(directory, error))
+        return false;
+    size_t script_count = directory->description.script_names.count;
+    int script = directory->options->scope.script;
+    if (script_count > 0 && script >= (int)script_count)
+        return FAIL(error, "the run has no script %d; its last is number %zu", script,
+                    script_count - 1);
     int64_t end_us = find_end_us(directory);
     bool from_sample = end_us == 0;
     if (from_sample)
-        end_us = salvage_end_us(directory->folder, description, run);
+        end_us = salvage_end_us(directory);
     if (end_us == 0)
         return refuse_empty(directory, error);
     if (!choose_extent(directory, end_us, error))
@@ -250,8 +223,8 @@ static bool read_directory(struct directory *directory, struct error *error)
     read_server_stats(directory);
     if (!add_up(directory, from_sample, error))
         return false;
-    breakdowns_read(directory->folder, description, &directory->extent, run);
-    sample_review(directory->folder, description, &directory->extent, options, run);
+    breakdowns_read(directory);
+    sample_review(directory);
     return true;
 }
 
@@ -262,9 +235,7 @@ static bool read_run_directory(const struct read_request *request, struct runs *
     struct run *run = runs_add(runs, &run_directory_reader.kind);
     struct directory directory = {.folder = folder, .options = request->options, .run = run};
     run->source = xstrdup(folder->path);
-    return (description_read(folder, &directory.description, run, error) &&
-            read_directory(&directory, error)) ||
-           FAIL_IN(error, "%s", folder->path);
+    return read_directory(&directory, error) || FAIL_IN(error, "%s", folder->path);
 }
 
 const struct reader run_directory_reader = {

@@ -21,7 +21,6 @@ struct extent {
     int64_t end_us;     /* where the window or the run ends, whichever is first */
     int64_t run_end_us;
     struct grid slices;
-    bool packs_slices;
 };
 
 static inline bool extent_has_all_time(const struct extent *extent)
@@ -35,19 +34,14 @@ static inline bool extent_is_whole_run(const struct extent *extent)
     return extent_has_all_time(extent) && extent->scope.script == UNKNOWN;
 }
 
-/* ---- description.c ----
- * Reads run.json. */
-
-/* What the readers of the other files need. A number that run.json does not give is UNKNOWN. */
+/* What run.json tells the readers of the other files. A number that it does not give is UNKNOWN. */
 struct description {
     bool readable;
     bool finished; /* the runner lived to write its totals */
     bool server_stats;
-    bool has_retries_column;
     int64_t initial_connection_us;
     int64_t slow_threshold_us;
-    char **script_names;
-    size_t script_count;
+    struct words script_names;
 
     int64_t duration_us;
     int64_t warmup_overlap_us; /* of that, what clients still spent on the warm-up; 0 if unknown */
@@ -59,10 +53,21 @@ struct description {
     int64_t sample_bytes;
 };
 
-/* Also gives `run` all that describes the run, and its stored warnings. A missing or damaged
+/* A run directory while it is being read into `run`. */
+struct directory {
+    const struct source *folder;
+    const struct input_options *options;
+    struct description description;
+    struct extent extent;
+    struct run *run;
+};
+
+/* ---- description.c ----
+ * Reads run.json. */
+
+/* Fills the description, and gives the run its set-up and stored warnings. A missing or damaged
  * file is a warning; only a newer format is an error. */
-bool description_read(const struct source *folder, struct description *description, struct run *run,
-                      struct error *error);
+bool description_read(struct directory *directory, struct error *error);
 
 /* ---- tally_file.c ----
  * Reads the blocks of a tally file, passing over those that are damaged. */
@@ -98,9 +103,8 @@ struct tally_file_state block_file_read(const struct source *folder, const char 
 
 struct gather;
 
-/* `run` has its checkpoints already. All three must outlive the gather. */
-struct gather *gather_new(const struct extent *extent, const struct description *description,
-                          struct run *run);
+/* The run must have its checkpoints already. */
+struct gather *gather_new(const struct directory *directory);
 
 /* A block_visitor, whose context is the gather. */
 bool gather_block(void *context, const struct tally_block *block);
@@ -109,13 +113,14 @@ bool gather_block(void *context, const struct tally_block *block);
  * fills the run's counts, rates, distributions, scripts, points and slices. */
 int64_t gather_finish(struct gather *gather);
 
+/* The counts and latencies of a script or step. It takes over the histogram. */
+struct entry entry_of_tally(struct tally *tally);
+
 /* ---- breakdowns.c ----
  * Reads a run directory's tallies by step of a changing rate, and by statement. */
 
-/* Completes the plan and the statements that the description gave the run. Needs the run's points.
- */
-void breakdowns_read(const struct source *folder, const struct description *description,
-                     const struct extent *extent, struct run *run);
+/* Adds figures to the steps and statements that run.json named. Needs the run's points. */
+void breakdowns_read(const struct directory *directory);
 
 /* ---- sample.c ----
  * What a run directory's rows add to its tallies. No figure depends on them while the tallies last,
@@ -123,24 +128,19 @@ void breakdowns_read(const struct source *folder, const struct description *desc
  * and their columns are known, and damage to them is no reason to stop. */
 
 /* Warns about a sample or slow file that is missing or damaged, lowers the run's row count to
- * match, and finds the slowest transactions and each client's figures. `run` has its figures. */
-void sample_review(const struct source *folder, const struct description *description,
-                   const struct extent *extent, const struct input_options *options,
-                   struct run *run);
+ * match, and finds the slowest transactions and each client's figures. Needs the run's counts. */
+void sample_review(const struct directory *directory);
 
 /* The last resort when all tally files are lost is to make tallies again from the sample. */
 
 /* How much of the run the sample covers; 0 if it is of no use. */
-int64_t salvage_end_us(const struct source *folder, const struct description *description,
-                       const struct run *run);
+int64_t salvage_end_us(const struct directory *directory);
 
 /* Gives the gather a block for each second of the extent. */
-void salvage_gather(const struct source *folder, const struct extent *extent, const struct run *run,
-                    struct gather *gather);
+void salvage_gather(const struct directory *directory, struct gather *gather);
 
 /* Scales the counts that gather_finish found in the sample up to the whole, and says so. */
-void salvage_scale(const struct description *description, const struct extent *extent,
-                   struct run *run);
+void salvage_scale(const struct directory *directory);
 
 /* ---- server_samples.c ----
  * Reads the tracks and events of a run directory: SERVER_STATS_FILE, TRACKS_FILE and

@@ -1,19 +1,12 @@
 #include "analyze/readers/rundir/rundir.h"
 
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "analyze/io/io.h"
 #include "analyze/model/factor.h"
 #include "analyze/readers/log/log.h"
-#include "analyze/readers/reader.h"
-#include "analyze/readers/rows.h"
 #include "clock.h"
 #include "console.h"
-#include "run_directory.h"
-#include "units.h"
 
 /* `second` is the one of the run in which the transaction ended. */
 typedef void row_visitor(void *context, const struct record *record, int64_t second);
@@ -26,7 +19,8 @@ struct rows_state {
 };
 
 struct row_reading {
-    const struct run *run;
+    int64_t start_us; /* of the run, or UNKNOWN */
+    bool has_lag;
     row_visitor *visit;
     void *context;
     struct rows_state state;
@@ -39,18 +33,13 @@ struct row_reading {
 
 static void visit_row(struct row_reading *reading, const struct row *row)
 {
-    bool has_lag = factor_number(reading->run, FACTOR_RATE) > 0;
-    int64_t start_us = reading->run->coverage.start_unix_us;
-    struct record record = {
-        .end_unix_us = row->end_us,
-        .latency_us = row->latency_us,
-        .lag_us = has_lag ? row->lag_us : 0,
-        .number = row->number,
-        .client = row->client,
-        .retries = has_lag && reading->head.format.width == 7 ? 0 : row->retries,
-        .script = row->script,
-        .outcome = row->outcome,
-    };
+    int64_t start_us = reading->start_us;
+    struct record record = record_of_row(row);
+    /* A seventh column holds the lag under a rate, and otherwise the retries. */
+    if (!reading->has_lag)
+        record.lag_us = 0;
+    else if (reading->head.format.width == 7)
+        record.retries = 0;
     if (record.lag_us > record.latency_us || row->end_us < start_us) {
         reading->met_bad_row = true;
         return;
@@ -105,15 +94,16 @@ static const struct source *find_log(const struct source *folder, const char *na
     return file != NULL && !file->is_folder ? file : NULL;
 }
 
-/* Takes the run's start and rate from `run`. Without a start, every row is in second 0. */
-static struct rows_state rows_read(const struct source *folder, const char *name,
-                                   const struct run *run, row_visitor *visit, void *context)
+/* If the run's start is not known, every row is in second 0. */
+static struct rows_state rows_read(const struct directory *directory, const char *name,
+                                   row_visitor *visit, void *context)
 {
-    const struct source *file = find_log(folder, name);
+    const struct source *file = find_log(directory->folder, name);
     if (file == NULL)
         return (struct rows_state){STREAM_DAMAGED, 0, {"it is missing"}};
     struct row_reading *reading = xcalloc(1, sizeof *reading);
-    reading->run = run;
+    reading->start_us = directory->run->coverage.start_unix_us;
+    reading->has_lag = factor_number(directory->run, FACTOR_RATE) > 0;
     reading->visit = visit;
     reading->context = context;
     reading->blocks.stream = source_open(file);
@@ -148,13 +138,13 @@ static void note_last_second(void *context, const struct record *record, int64_t
         *last = second;
 }
 
-int64_t salvage_end_us(const struct source *folder, const struct description *description,
-                       const struct run *run)
+int64_t salvage_end_us(const struct directory *directory)
 {
-    if (run->coverage.start_unix_us == UNKNOWN || !(run->sampling.rate > 0))
+    const struct description *description = &directory->description;
+    if (directory->run->coverage.start_unix_us == UNKNOWN || !(directory->run->sampling.rate > 0))
         return 0;
     int64_t last = 0;
-    struct rows_state state = rows_read(folder, RUN_SAMPLE_FILE, run, note_last_second, &last);
+    struct rows_state state = rows_read(directory, RUN_SAMPLE_FILE, note_last_second, &last);
     if (description->finished && state.count >= description->rows && state.count > 0 &&
         description->duration_us <= MAX_SALVAGED_S * US_PER_S)
         return description->duration_us;
@@ -190,16 +180,15 @@ static void tally_row(void *context, const struct record *record, int64_t second
     salvage->scripts[record->script].counters[COUNTER_ROWS]++;
 }
 
-void salvage_gather(const struct source *folder, const struct extent *extent, const struct run *run,
-                    struct gather *gather)
+void salvage_gather(const struct directory *directory, struct gather *gather)
 {
     struct salvage *salvage = xcalloc(1, sizeof *salvage);
-    salvage->extent = extent;
+    salvage->extent = &directory->extent;
     salvage->gather = gather;
-    salvage->throttled = factor_number(run, FACTOR_RATE) > 0;
-    salvage->second = extent->first_second;
-    rows_read(folder, RUN_SAMPLE_FILE, run, tally_row, salvage);
-    close_seconds_before(salvage, extent->end_second);
+    salvage->throttled = factor_number(directory->run, FACTOR_RATE) > 0;
+    salvage->second = directory->extent.first_second;
+    rows_read(directory, RUN_SAMPLE_FILE, tally_row, salvage);
+    close_seconds_before(salvage, directory->extent.end_second);
     for (size_t i = 0; i < salvage->script_count; i++)
         tally_free(&salvage->scripts[i]);
     text_free(&salvage->bytes);
@@ -229,9 +218,11 @@ static void scale_counts(struct run *run, double scale)
         factor_count(run, FACTOR_CONNECT) == 0 ? run->throughput.tps : NAN;
 }
 
-void salvage_scale(const struct description *description, const struct extent *extent,
-                   struct run *run)
+void salvage_scale(const struct directory *directory)
 {
+    const struct description *description = &directory->description;
+    const struct extent *extent = &directory->extent;
+    struct run *run = directory->run;
     bool has_totals = extent_is_whole_run(extent) && extent->end_us == description->duration_us &&
                       run->counts.transactions > 0;
     scale_counts(run, has_totals
@@ -281,9 +272,11 @@ static void review_row(void *context, const struct record *record, int64_t secon
 
 /* The end of a file that is still being written is expected to be torn. */
 static bool warn_if_faulty(const struct rows_state *state, const char *name,
-                           const struct description *description, struct run *run)
+                           const struct directory *directory)
 {
-    if (state->stream == STREAM_WHOLE || (state->stream == STREAM_CUT && !description->finished))
+    struct run *run = directory->run;
+    if (state->stream == STREAM_WHOLE ||
+        (state->stream == STREAM_CUT && !directory->description.finished))
         return false;
     warnings_add(&run->warnings, state->stream == STREAM_CUT ? WARNING_TRUNCATED : WARNING_DAMAGED,
                  "cannot read all of %s: %s%s", name, state->problem.message,
@@ -301,12 +294,13 @@ static bool has_wrong_size(const struct source *file, int64_t recorded_bytes)
            status.st_size != recorded_bytes;
 }
 
-static bool needs_check(const struct source *folder, const struct description *description,
-                        const struct extent *extent, const struct run *run)
+static bool needs_check(const struct directory *directory)
 {
-    const struct source *file = source_find(folder, RUN_SAMPLE_FILE);
+    const struct description *description = &directory->description;
+    const struct run *run = directory->run;
+    const struct source *file = source_find(directory->folder, RUN_SAMPLE_FILE);
     int64_t rows = description->finished ? description->rows : run->sampling.rows;
-    bool rows_are_known = description->finished || extent_is_whole_run(extent);
+    bool rows_are_known = description->finished || extent_is_whole_run(&directory->extent);
     return file == NULL || has_wrong_size(file, description->sample_bytes) ||
            (rows_are_known && rows <= CHECKED_ROWS) || run->sampling.distributions_sampled;
 }
@@ -331,18 +325,19 @@ static void list_clients(struct client_tallies *clients, struct run *run)
     client_list_review(&run->clients, &run->warnings);
 }
 
-static void read_sample(const struct source *folder, const struct description *description,
-                        bool can_place_rows, struct review *review, struct run *run)
+static void read_sample(const struct directory *directory, bool can_place_rows,
+                        struct review *review)
 {
+    struct run *run = directory->run;
     review->rows = 0;
     review->clients.count = 0; /* forgets the slow file's rows */
-    struct rows_state state = rows_read(folder, RUN_SAMPLE_FILE, run, review_row, review);
-    if (state.stream == STREAM_WHOLE && state.count < description->rows) {
+    struct rows_state state = rows_read(directory, RUN_SAMPLE_FILE, review_row, review);
+    if (state.stream == STREAM_WHOLE && state.count < directory->description.rows) {
         state.stream = STREAM_CUT;
         error_set(&state.problem, "it has %s of its %s rows", format_count(state.count).text,
-                  format_count(description->rows).text);
+                  format_count(directory->description.rows).text);
     }
-    if (warn_if_faulty(&state, RUN_SAMPLE_FILE, description, run))
+    if (warn_if_faulty(&state, RUN_SAMPLE_FILE, directory))
         run->sampling.rows = run->coverage.start_unix_us != UNKNOWN ? review->rows : UNKNOWN;
     else if (can_place_rows)
         list_clients(&review->clients, run);
@@ -364,29 +359,30 @@ static void warn_if_slowest_are_sampled(const struct review *review, size_t cert
                      "keeps every slow one");
 }
 
-void sample_review(const struct source *folder, const struct description *description,
-                   const struct extent *extent, const struct input_options *options,
-                   struct run *run)
+void sample_review(const struct directory *directory)
 {
-    size_t slowest_count = options->slowest_count;
+    const struct extent *extent = &directory->extent;
+    struct run *run = directory->run;
+    size_t slowest_count = directory->options->slowest_count;
     bool can_place_rows = run->coverage.start_unix_us != UNKNOWN || extent_has_all_time(extent);
     struct review review = {.extent = extent,
                             .run = run,
                             .below_us = INT64_MAX,
                             .slowest.wanted = can_place_rows ? slowest_count : 0};
-    bool checking = needs_check(folder, description, extent, run);
-    if (description->slow_threshold_us != UNKNOWN && (checking || slowest_count > 0)) {
-        struct rows_state state = rows_read(folder, RUN_SLOW_FILE, run, review_row, &review);
-        if (warn_if_faulty(&state, RUN_SLOW_FILE, description, run)) {
+    bool checking = needs_check(directory);
+    if (directory->description.slow_threshold_us != UNKNOWN && (checking || slowest_count > 0)) {
+        struct rows_state state = rows_read(directory, RUN_SLOW_FILE, review_row, &review);
+        if (warn_if_faulty(&state, RUN_SLOW_FILE, directory)) {
             review.slowest.count = 0;
             review.slowest.slow_enough_us = review.rows = 0;
         } else {
-            review.below_us = description->slow_threshold_us; /* or they would be listed twice */
+            review.below_us =
+                directory->description.slow_threshold_us; /* or they would be listed twice */
         }
     }
     size_t certain_count = (size_t)review.rows;
-    if (checking || options->wants_clients || certain_count < review.slowest.wanted)
-        read_sample(folder, description, can_place_rows, &review, run);
+    if (checking || directory->options->wants_clients || certain_count < review.slowest.wanted)
+        read_sample(directory, can_place_rows, &review);
     warn_if_slowest_are_sampled(&review, certain_count, run);
     slowest_finish(&review.slowest, run);
     xfree(review.clients.items);

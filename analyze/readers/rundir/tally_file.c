@@ -1,9 +1,6 @@
 #include "analyze/readers/rundir/rundir.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-#include "units.h"
 
 #define CHUNK_BYTES ((size_t)256 << 10)
 
