@@ -57,8 +57,7 @@ static void number_planned_sides(struct placing *placing)
         struct run *run = &placing->runs->items[i];
         for (size_t j = 0; j < placing->runs->pooled.count; j++)
             pairs_set(&run->design.cell, placing->runs->pooled.items[j], NULL);
-        placing->side[i] =
-            number_key(&sides, composite_key("%s %s", run->label, pairs_text(&run->design.cell)));
+        placing->side[i] = number_key(&sides, composite_key("%s %s", run->label, cell_key(run)));
     }
     placing->side_count = sides.count;
     memory_context_close();

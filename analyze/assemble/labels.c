@@ -119,13 +119,19 @@ void factor_from_subfolders(struct runs *runs, const struct inputs *inputs)
                             subfolders.names.names[subfolders.of_run[i]]);
 }
 
-/* Runs without a label are dropped. */
-static void sort_by_label(struct runs *runs)
+static struct name_index labels_of(const struct runs *runs)
 {
     struct name_index labels = {0};
     for (size_t i = 0; i < runs->count; i++)
         if (runs->items[i].label != NULL)
             name_index_add(&labels, runs->items[i].label);
+    return labels;
+}
+
+/* Runs without a label are dropped. */
+static void sort_by_label(struct runs *runs)
+{
+    struct name_index labels = labels_of(runs);
     struct name_index order = name_index_sorted(&labels);
     size_t *ranks = xcalloc(runs->count, sizeof *ranks);
     for (size_t i = 0; i < runs->count; i++)
@@ -185,18 +191,21 @@ static void put_first(struct runs *runs, const char *label)
 }
 
 /* In natural order, "after" and "new" would come before "before" and "old". */
-static const char *likely_baseline(const struct name_index *names)
+static void put_likely_baseline_first(struct runs *runs, const struct name_index *names)
 {
     static const char *const usual[] = {
         "baseline",      "base",          "before",        "old",
         "unpatched",     "vanilla",       "stock",         "control",
         "master",        "main",          "head",          "nopatch",
         "without-patch", "without_patch", "without patch", "without the patch"};
-    for (size_t i = 0; i < COUNT_OF(usual); i++)
-        for (size_t j = 0; j < names->count; j++)
-            if (strcasecmp(names->names[j], usual[i]) == 0)
-                return names->names[j];
-    return NULL;
+    for (size_t i = 0; i < COUNT_OF(usual); i++) {
+        for (size_t j = 0; j < names->count; j++) {
+            if (strcasecmp(names->names[j], usual[i]) == 0) {
+                put_first(runs, names->names[j]);
+                return;
+            }
+        }
+    }
 }
 
 static bool sides_from_subfolders(struct runs *runs, const struct inputs *inputs,
@@ -206,17 +215,17 @@ static bool sides_from_subfolders(struct runs *runs, const struct inputs *inputs
     bool are_sides = need == SIDES_NEEDED
                          ? subfolders.names.count > 1
                          : need == SIDES_WELCOME && repeat_a_setup(runs, &subfolders);
-    for (size_t i = 0; are_sides && i < runs->count; i++) {
+    if (!are_sides)
+        return false;
+    for (size_t i = 0; i < runs->count; i++) {
         struct run *run = &runs->items[i];
         choose_side(run, xstrdup(subfolders.names.names[subfolders.of_run[i]]));
         if (same_text(factor_text(run, FACTOR_FOLDER), run->label))
             factor_set_text(run, FACTOR_FOLDER, NULL);
     }
-    if (are_sides)
-        sort_by_label(runs);
-    if (are_sides && likely_baseline(&subfolders.names) != NULL)
-        put_first(runs, likely_baseline(&subfolders.names));
-    return are_sides;
+    sort_by_label(runs);
+    put_likely_baseline_first(runs, &subfolders.names);
+    return true;
 }
 
 void sides_within_input(struct runs *runs, const struct inputs *inputs, enum side_need need)
@@ -234,8 +243,8 @@ void sides_within_input(struct runs *runs, const struct inputs *inputs, enum sid
         }
         factor_set_text(run, FACTOR_HEADING, NULL);
     }
-    if (need != SIDES_UNUSED && likely_baseline(&headings) != NULL)
-        put_first(runs, likely_baseline(&headings));
+    if (need != SIDES_UNUSED)
+        put_likely_baseline_first(runs, &headings);
 }
 
 /* A side that is named after the end of a path. */
@@ -331,9 +340,7 @@ size_t *number_sides(const struct runs *runs)
 
 bool sides_put_first(struct runs *runs, const char *label, struct error *error)
 {
-    struct name_index labels = {0};
-    for (size_t i = 0; i < runs->count; i++)
-        name_index_add(&labels, runs->items[i].label);
+    struct name_index labels = labels_of(runs);
     if (name_index_find(&labels, label) == SIZE_MAX)
         return FAIL(error, "no side is called \"%s\"; there %s %s", label,
                     labels.count > 1 ? "are" : "is only", list_of_names(&labels));

@@ -111,11 +111,10 @@ static void begin_reading(struct catalog *catalog, struct sniffed *sniffed, stru
     struct thread_name name = thread_name_parse(file->name);
     struct sniffed *first = sniffed;
     if (name.length > 0 && sniffed->reader->role == ROLE_LOGS) {
-        char *key =
-            xformat("%p %p %.*s", (void *)file->parent, (const void *)sniffed->reader,
-                    (int)(name.likely_thread ? name.short_length : name.length), file->name);
+        char *prefix = xstrndup(file->name, name.likely_thread ? name.short_length : name.length);
+        char *key = composite_key("%zu %s %s", (size_t)file->parent, sniffed->reader->name, prefix);
         size_t known = catalog->begun_runs.count;
-        size_t run = name_index_add(&catalog->begun_runs, key);
+        size_t run = number_key(&catalog->begun_runs, key);
         if (run == known)
             *APPEND(catalog->first_files, known) = catalog->count - 1;
         first = &catalog->files[catalog->first_files[run]];
@@ -386,13 +385,13 @@ struct parts parts_of_folder(const struct inputs *inputs, const struct part *fol
  * group of its own; `given` counts the files so far. */
 static char *group_of(const struct input *input, bool arguments_are_sides, struct name_index *given)
 {
-    const char *label = input->label != NULL ? input->label : "";
     char *path = absolute_path(input->path);
     if (arguments_are_sides)
         path[uncompressed_name_length(path)] = '\0';
-    char *key = xformat("%zu %s%s %s", strlen(label), label, input->window, path);
-    size_t number = name_index_add(given, key);
-    return xformat("%zu %.*s", given->uses[number], (int)(strrchr(key, '/') + 1 - key), key);
+    size_t number = number_key(given, composite_key("%s %s %s", input->label, input->window, path));
+    strrchr(path, '/')[1] = '\0';
+    char *side = composite_key("%zu %s %s", given->uses[number], input->label, input->window);
+    return xformat("%s%s", side, path);
 }
 
 struct parts parts_of_inputs(const struct inputs *inputs)

@@ -8,9 +8,6 @@
 #include "analyze/model/factor.h"
 #include "analyze/readers/saved/saved.h"
 
-/* A thin sample can miss a client by chance; one with this many rows for each does not. */
-#define ROWS_TO_SEE_A_CLIENT 20
-
 /* What one argument has given so far. */
 struct argument_result {
     bool has_runs; /* even if they were left out */
@@ -174,11 +171,9 @@ static void describe_logs(const struct part *part, struct run *run, bool is_only
     if ((size_t)part->threads > part->file_count)
         run->thread_gap = (struct thread_gap){xstrdup(part->files[part->file_count - 1]->path),
                                               part->threads, part->file_count};
-    bool is_thin = run->sampling.distributions_sampled &&
-                   !(count_to_double(run->sampling.rows) >
-                     ROWS_TO_SEE_A_CLIENT * factor_number(run, FACTOR_CLIENT));
     words_add(&run->guessed, FACTOR_JOBS);
-    if (is_thin || run->thread_gap.last_file != NULL)
+    if (!logs_show_all_clients(run, factor_number(run, FACTOR_CLIENT)) ||
+        run->thread_gap.last_file != NULL)
         words_add(&run->guessed, FACTOR_CLIENT);
     if (part->repeated_file != NULL)
         warnings_add(&run->warnings, WARNING_ASSUMED,

@@ -139,8 +139,12 @@ char *cell_key(const struct run *run)
         sorted[i] = cell->items[i];
     qsort(sorted, cell->count, sizeof *sorted, by_name);
     char *key = xstrdup("");
-    for (size_t i = 0; i < cell->count; i++)
-        key = composite_key("%s %s %s", key, sorted[i].name, sorted[i].value);
+    for (size_t i = 0; i < cell->count; i++) {
+        char *shorter = key;
+        key = composite_key("%s %s %s", shorter, sorted[i].name, sorted[i].value);
+        xfree(shorter);
+    }
+    xfree(sorted);
     return key;
 }
 
