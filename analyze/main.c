@@ -1,7 +1,6 @@
 /* pgtally: picks the command, and turns its outcome into messages and an exit status. */
 #include <errno.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>

@@ -2,7 +2,6 @@
 #include "cli.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "redact.h"
@@ -10,28 +9,23 @@
 
 #define LONGEST_WORD 40
 
-static size_t smaller(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 /* Insertions, deletions, replacements and swaps of neighbours, ignoring case. */
-static size_t edit_distance(const char *a, const char *b)
+static int64_t edit_distance(const char *a, const char *b)
 {
     size_t a_length = strnlen(a, LONGEST_WORD);
     size_t b_length = strnlen(b, LONGEST_WORD);
-    size_t cost[LONGEST_WORD + 1][LONGEST_WORD + 1] = {{0}};
+    int64_t cost[LONGEST_WORD + 1][LONGEST_WORD + 1] = {{0}};
     for (size_t i = 0; i <= a_length; i++) {
         for (size_t j = 0; j <= b_length; j++) {
             if (i == 0 || j == 0) {
-                cost[i][j] = i + j;
+                cost[i][j] = (int64_t)(i + j);
                 continue;
             }
             bool differ = tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]);
-            size_t best = smaller(cost[i - 1][j], cost[i][j - 1]) + 1;
-            best = smaller(best, cost[i - 1][j - 1] + differ);
+            int64_t best = min_int64(cost[i - 1][j], cost[i][j - 1]) + 1;
+            best = min_int64(best, cost[i - 1][j - 1] + differ);
             if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                best = smaller(best, cost[i - 2][j - 2] + 1);
+                best = min_int64(best, cost[i - 2][j - 2] + 1);
             cost[i][j] = best;
         }
     }
@@ -42,12 +36,12 @@ const char *cli_nearest(const char *word, const char *const *candidates, size_t 
 {
     const char *nearest = NULL;
     size_t length = strlen(word);
-    size_t limit = length < 5 ? 1 : length < 10 ? 2 : 3;
-    size_t least = limit + 1;
+    int64_t limit = length < 5 ? 1 : length < 10 ? 2 : 3;
+    int64_t least = limit + 1;
     for (size_t i = 0; i < count; i++) {
-        size_t distance = edit_distance(word, candidates[i]);
+        int64_t distance = edit_distance(word, candidates[i]);
         if (length >= 3 && strstr(candidates[i], word) != NULL)
-            distance = smaller(distance, limit);
+            distance = min_int64(distance, limit);
         if (distance < least) {
             least = distance;
             nearest = candidates[i];
@@ -151,8 +145,9 @@ static const char *guess_long(const struct cli_command *command, const char *nam
     return nearest != NULL ? nearest : cli_nearest_option(command, name);
 }
 
-/* Scripts may abbreviate an option as far as its release allowed, so a prefix that fits several
- * means that of the earliest release. A release that adds options adds a line here. */
+/* An abbreviation that once worked must keep its meaning: --b is --before, though --build came
+ * later. So of several options with a prefix, that of the earliest release wins. A release that
+ * adds options adds a line here. */
 static size_t release_of(const struct cli_option *option)
 {
     static const char *const releases[] = {

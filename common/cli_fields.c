@@ -161,11 +161,11 @@ void cli_record(const struct cli_command *command, const void *target, json_t *o
             last_place = record->place > last_place ? record->place : last_place;
             if (record->key == NULL || record->place != place)
                 continue;
-            json_t *value = record->write == NULL ? json_of_field(option, field, verbatim) : NULL;
-            if (value != NULL)
-                json_object_set_new(object, record->key, value);
+            json_t *value;
             if (record->write != NULL)
                 record->write(field, record->key, object);
+            else if ((value = json_of_field(option, field, verbatim)) != NULL)
+                json_object_set_new(object, record->key, value);
         }
     }
 }

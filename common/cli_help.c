@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "cli.h"
-#include "text.h"
 
 #define WIDTH 79
 #define HELP_COLUMN 30
@@ -124,20 +123,17 @@ static void print_man_option(FILE *out, const struct cli_option *option)
 
 static void print_man_heading(const struct cli_command *command, FILE *out)
 {
-    struct text page = {0};
-    struct text title = {0};
-    for (const char *c = command->name; *c != '\0'; c++) {
-        text_printf(&page, "%c", *c == ' ' ? '-' : *c);
-        text_printf(&title, "%c", *c == ' ' ? '-' : toupper((unsigned char)*c));
+    char page[64] = "", title[sizeof page] = "";
+    for (size_t i = 0; i + 1 < sizeof page && command->name[i] != '\0'; i++) {
+        page[i] = (char)(command->name[i] == ' ' ? '-' : command->name[i]);
+        title[i] = (char)toupper((unsigned char)page[i]);
     }
-    fprintf(out, ".TH %s 1 \"\" \"pgtally %s\"\n.nh\n.ad l\n.SH NAME\n%s \\- ", title.data,
-            PGTALLY_VERSION, page.data);
+    fprintf(out, ".TH %s 1 \"\" \"pgtally %s\"\n.nh\n.ad l\n.SH NAME\n%s \\- ", title,
+            PGTALLY_VERSION, page);
     print_troff(out, command->purpose);
     fprintf(out, "\n.SH SYNOPSIS\n.B %s\n", command->name);
     print_troff(out, command->usage);
     fputc('\n', out);
-    text_free(&page);
-    text_free(&title);
 }
 
 static void print_man_references(const struct cli_command *command, FILE *out)

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -38,21 +37,15 @@ void console_set_program(const char *name)
     program = name;
 }
 
-static bool variable_is(const char *name, const char *value)
-{
-    const char *found = getenv(name);
-    return found != NULL && strcmp(found, value) == 0;
-}
-
 static bool is_capable_terminal(FILE *stream)
 {
-    return isatty(fileno(stream)) && !variable_is("TERM", "dumb");
+    return isatty(fileno(stream)) && !same_text(getenv("TERM"), "dumb");
 }
 
 bool console_has_colour(FILE *stream)
 {
-    bool refused = getenv("NO_COLOR") != NULL && !variable_is("NO_COLOR", "");
-    return !refused && !variable_is("PG_COLOR", "never") && is_capable_terminal(stream);
+    bool refused = getenv("NO_COLOR") != NULL && !same_text(getenv("NO_COLOR"), "");
+    return !refused && !same_text(getenv("PG_COLOR"), "never") && is_capable_terminal(stream);
 }
 
 static void erase_progress(void)
@@ -103,45 +96,41 @@ static void keep_first_error(const char *message)
 
 void console_error(const char *format, ...)
 {
-    struct text message = {0};
     va_list arguments;
     va_start(arguments, format);
-    text_vprintf(&message, format, arguments);
+    char *message = xvformat(format, arguments);
     va_end(arguments);
     /* A connection string typed in the wrong place comes back in the complaint about it. */
-    char *redacted = redact_message(message.data);
+    char *redacted = redact_message(message);
     print_message("1;31", "error", redacted);
     keep_first_error(redacted);
     xfree(redacted);
-    text_free(&message);
+    xfree(message);
+}
+
+static void print_formatted(const char *colour, const char *tag, const char *format,
+                            va_list arguments)
+{
+    char *message = xvformat(format, arguments);
+    print_message(colour, tag, message);
+    xfree(message);
 }
 
 void console_warning(enum warning_code code, const char *format, ...)
 {
     char tag[64];
     snprintf(tag, sizeof tag, "warning [%s]", warning_name(code));
-    struct text message = {0};
     va_list arguments;
     va_start(arguments, format);
-    text_vprintf(&message, format, arguments);
+    print_formatted("1;35", tag, format, arguments);
     va_end(arguments);
-    print_message("1;35", tag, message.data);
-    text_free(&message);
-}
-
-static void print_note(const char *format, va_list arguments)
-{
-    struct text message = {0};
-    text_vprintf(&message, format, arguments);
-    print_message(NULL, NULL, message.data);
-    text_free(&message);
 }
 
 void console_note(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    print_note(format, arguments);
+    print_formatted(NULL, NULL, format, arguments);
     va_end(arguments);
 }
 
@@ -150,7 +139,7 @@ void console_routine(const char *format, ...)
     va_list arguments;
     va_start(arguments, format);
     if (getenv(CONSOLE_ERROR_FILE) == NULL)
-        print_note(format, arguments);
+        print_formatted(NULL, NULL, format, arguments);
     va_end(arguments);
 }
 

@@ -2,10 +2,8 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "text.h"
+#include "alloc.h"
 
 void error_set(struct error *error, const char *format, ...)
 {
@@ -19,11 +17,10 @@ void error_set(struct error *error, const char *format, ...)
 
 void error_add_context(struct error *error, const char *format, ...)
 {
-    struct text context = {0};
     va_list arguments;
     va_start(arguments, format);
-    text_vprintf(&context, format, arguments);
+    char *context = xvformat(format, arguments);
     va_end(arguments);
-    error_set(error, "%s: %s", context.data, error->message);
-    text_free(&context);
+    error_set(error, "%s: %s", context, error->message);
+    xfree(context);
 }

@@ -11,8 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "alloc.h"
-
 static bool make_directory(const char *path, struct words *made, struct error *error)
 {
     if (mkdir(path, 0777) != 0) {
@@ -36,6 +34,12 @@ bool directory_make_path(const char *path, struct words *made, struct error *err
     return ok && make_directory(path, made, error);
 }
 
+void directory_unmake(const struct words *made)
+{
+    for (size_t i = made->count; i-- > 0;)
+        rmdir(made->items[i]);
+}
+
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
 {
     (void)status, (void)type, (void)place;
@@ -48,7 +52,8 @@ bool directory_remove_tree(const char *path, struct error *error)
            FAIL(error, "cannot remove %s: %s", path, strerror(errno));
 }
 
-bool directory_sync(const char *path, struct error *error)
+/* Waits until the directory's entries are on the disk. */
+static bool directory_sync(const char *path, struct error *error)
 {
     int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     /* Some file systems cannot sync a directory, and have no need to. */

@@ -1,7 +1,6 @@
 #include "histogram.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "alloc.h"

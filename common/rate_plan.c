@@ -1,7 +1,6 @@
 #include "rate_plan.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "text.h"

@@ -1,9 +1,6 @@
 #include "tally.h"
 
 #include <math.h>
-#include <stdlib.h>
-
-#include "alloc.h"
 #include <string.h>
 
 #include "units.h"

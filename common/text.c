@@ -1,7 +1,6 @@
 #include "text.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 static void reserve(struct text *text, size_t more)

@@ -1,9 +1,6 @@
 #include "warning.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-#include "text.h"
 
 const struct flaw_kind flaw_kinds[FLAW_COUNT] = {
     /* Two sides may differ on purpose. */
@@ -47,12 +44,11 @@ static void append(struct warnings *list, struct warning warning)
 
 void warnings_add(struct warnings *list, enum warning_code code, const char *format, ...)
 {
-    struct text message = {0};
     va_list arguments;
     va_start(arguments, format);
-    text_vprintf(&message, format, arguments);
+    char *message = xvformat(format, arguments);
     va_end(arguments);
-    append(list, (struct warning){code, text_take(&message), 0});
+    append(list, (struct warning){code, message, 0});
 }
 
 void warnings_add_about(struct warnings *list, const char *subject, const struct warning *warning)

@@ -1,7 +1,6 @@
 /* The course of a sweep: making or resuming its design, and doing its runs in order. */
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>

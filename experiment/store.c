@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -120,8 +119,7 @@ void sweep_store_withdraw(const struct sweep_store *store)
 {
     unlink(xformat("%s/%s", store->path, SWEEP_MANIFEST_NAME));
     unlink(xformat("%s/%s", store->path, LOCK_NAME));
-    for (size_t i = store->made.count; i-- > 0;)
-        rmdir(store->made.items[i]);
+    directory_unmake(&store->made);
 }
 
 char *sweep_run_path(const char *path, const struct sweep_run *run)

@@ -196,8 +196,7 @@ void workspace_close(struct workspace *workspace)
         if (workspace->locks[i] > 0)
             close(workspace->locks[i]);
     }
-    for (size_t i = workspace->made_parents.count; i-- > 0;)
-        rmdir(workspace->made_parents.items[i]);
+    directory_unmake(&workspace->made_parents);
     if (workspace->handle > 0)
         close(workspace->handle);
 }

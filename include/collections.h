@@ -7,10 +7,10 @@
 #include "alloc.h"
 #include "error.h"
 
-/* ---- words.c ----
- * A list of strings that can serve as an argument vector. */
+/* ---- collections.c ----
+ * Each of the three owns its strings, and is empty when it is zero. */
 
-/* Zero is the empty list. It owns its strings. After any addition, a NULL follows the last. */
+/* After any addition a NULL follows the last word, so the items can be an argument vector. */
 struct words {
     char **items;
     size_t count;
@@ -21,15 +21,12 @@ bool words_have(const struct words *words, const char *word);
 void words_remove(struct words *words, const char *word);
 void words_free(struct words *words);
 
-/* ---- pairs.c ----
- * A list of names with a text value each: factors, settings, connection keywords. */
-
 struct pair {
     char *name;
     char *value;
 };
 
-/* Zero is the empty list. It owns its strings, and has each name once, in the order first set. */
+/* Factors, settings or connection keywords. Each name occurs once, in the order first set. */
 struct pairs {
     struct pair *items;
     size_t count;
@@ -51,10 +48,7 @@ char *pairs_text(const struct pairs *pairs) NEVER_NULL;
 /* Leaves the list empty. */
 void pairs_free(struct pairs *pairs);
 
-/* ---- name_index.c ----
- * Numbers distinct texts in order of first appearance, without a walk through those seen. */
-
-/* Zero is the empty index. It owns its strings. One thread at a time. */
+/* A hash table that numbers distinct texts in order of first appearance. One thread at a time. */
 struct name_index {
     const char **names; /* by number */
     size_t *uses;       /* by number: how often each was added */

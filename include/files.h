@@ -9,11 +9,11 @@
  * gains the paths that it created, outermost first, also if it then fails. */
 bool directory_make_path(const char *path, struct words *made, struct error *error);
 
+/* Removes the directories that it made, as far as they are empty. */
+void directory_unmake(const struct words *made);
+
 /* Deletes a directory and all in it, following no link. It is fine if there is none. */
 bool directory_remove_tree(const char *path, struct error *error);
-
-/* Waits until the directory's entries are on the disk. */
-bool directory_sync(const char *path, struct error *error);
 
 /* Appends a file's content, which is refused if it has more than `limit` bytes. */
 bool file_read(const char *path, size_t limit, struct text *text, struct error *error);

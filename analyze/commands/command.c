@@ -1,11 +1,11 @@
 #include "analyze/commands/command.h"
 
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyze/assemble/assemble.h"
 #include "analyze/readers/reader.h"
 #include "analyze/stats/review.h"
 #include "console.h"
@@ -196,8 +196,8 @@ static bool lay_tracks_over(const struct words *paths, struct runs *runs, struct
     return ok;
 }
 
-static bool load(const struct cli_args *args, size_t first_input, struct input_options options,
-                 enum side_need side_need, struct runs *runs, struct error *error)
+bool command_load(const struct cli_args *args, size_t first_input, struct input_options options,
+                  enum side_need side_need, struct runs *runs, struct error *error)
 {
     struct input_request request = {.options = options, .selection.side_need = side_need};
     if (!cli_apply(args, &input_option_group, &request, error))
@@ -216,18 +216,6 @@ static bool load(const struct cli_args *args, size_t first_input, struct input_o
     warn_if_repeated(args, "from", &runs->warnings);
     warn_if_repeated(args, "to", &runs->warnings);
     return loaded;
-}
-
-bool command_load(const struct cli_args *args, size_t first_input, struct input_options options,
-                  struct runs *runs, struct error *error)
-{
-    return load(args, first_input, options, SIDES_UNUSED, runs, error);
-}
-
-bool command_load_sides(const struct cli_args *args, size_t first_input, enum side_need need,
-                        struct runs *runs, struct error *error)
-{
-    return load(args, first_input, INPUT_OPTIONS_DEFAULT, need, runs, error);
 }
 
 int command_gate_status(enum gate_outcome outcome)
@@ -253,10 +241,9 @@ void command_print_run_warnings(const struct runs *runs)
     command_print_warnings(&warnings);
 }
 
-static char *runner_in(const char *directory, size_t length)
+static char *runner_in(const char *directory)
 {
-    char *path =
-        length > 0 ? xformat("%.*s/" RUNNER, (int)length, directory) : xstrdup("./" RUNNER);
+    char *path = xformat("%s/" RUNNER, directory[0] != '\0' ? directory : ".");
     struct stat status;
     bool runs = stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
     return runs ? path : NULL;
@@ -265,12 +252,10 @@ static char *runner_in(const char *directory, size_t length)
 char *command_find_runner(struct error *error)
 {
     char *self = xadopt(realpath("/proc/self/exe", NULL));
-    char *path = self != NULL ? runner_in(self, (size_t)(strrchr(self, '/') - self)) : NULL;
-    for (const char *rest = getenv("PATH"); path == NULL && rest != NULL;) {
-        size_t length = strcspn(rest, ":");
-        path = runner_in(rest, length);
-        rest = rest[length] == ':' ? rest + length + 1 : NULL;
-    }
+    char *path = self != NULL ? runner_in(dirname(self)) : NULL;
+    char *rest = getenv("PATH") != NULL ? xstrdup(getenv("PATH")) : NULL;
+    while (path == NULL && rest != NULL)
+        path = runner_in(strsep(&rest, ":"));
     if (path == NULL)
         error_set(error, "cannot find " RUNNER " beside pgtally or on PATH; install the two "
                          "programs in one directory");

@@ -41,11 +41,7 @@ extern const struct cli_group compare_option_group;
 /* Applies the input options among `args` to `options`, which starts as INPUT_OPTIONS_DEFAULT with
  * the command's own changes, and loads the operands from `first_input` on. */
 bool command_load(const struct cli_args *args, size_t first_input, struct input_options options,
-                  struct runs *runs, struct error *error);
-
-/* The same for a command that sets sides against one another. */
-bool command_load_sides(const struct cli_args *args, size_t first_input, enum side_need need,
-                        struct runs *runs, struct error *error);
+                  enum side_need side_need, struct runs *runs, struct error *error);
 
 /* The parsers of --percentiles, for a struct compare_options, and of --gate, for a struct gates. */
 bool command_read_percentiles(const char *text, void *field, struct error *error);

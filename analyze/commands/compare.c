@@ -6,7 +6,7 @@
 #include "analyze/report/json.h"
 #include "analyze/stats/review.h"
 
-/* Markdown, which is for people, has the figures of so many cells. */
+/* Markdown is read by people, so it shows the full figures of this many cells at most. */
 #define MOST_CELLS_IN_MARKDOWN 4
 
 struct compare_request {
@@ -122,7 +122,7 @@ static int run_compare(const struct cli_args *args, struct error *error)
     struct compare_request request = {.options = COMPARE_OPTIONS_DEFAULT};
     struct runs runs = {0};
     if (!read_request(args, &request, error) ||
-        !command_load_sides(args, 0, SIDES_NEEDED, &runs, error))
+        !command_load(args, 0, INPUT_OPTIONS_DEFAULT, SIDES_NEEDED, &runs, error))
         return EXIT_BAD_INPUT;
     runs_review(&runs, NULL);
     struct sides sides = sides_group(&runs);

@@ -110,12 +110,12 @@ static int run_export(const struct cli_args *args, struct error *error)
         export_hlog, export_slowest, export_tracks, export_clients};
     struct export_request request;
     struct runs runs = {0};
-    bool loaded =
-        read_request(args, &request, error) && command_load(args, 1, request.input, &runs, error);
-    bool done = loaded && exporters[request.kind](&runs, &request.output, stdout, error);
+    if (!read_request(args, &request, error) ||
+        !command_load(args, 1, request.input, SIDES_UNUSED, &runs, error))
+        return EXIT_BAD_INPUT;
+    bool done = exporters[request.kind](&runs, &request.output, stdout, error);
     /* A warning may tell why there is nothing to export. */
-    if (loaded)
-        command_print_run_warnings(&runs);
+    command_print_run_warnings(&runs);
     return done ? EXIT_DONE : EXIT_BAD_INPUT;
 }
 

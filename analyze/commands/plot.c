@@ -1,6 +1,5 @@
 /* pgtally plot */
 #include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -109,17 +108,22 @@ static int write_charts(const struct chart_set *charts, const struct plot_option
     return EXIT_DONE;
 }
 
+static char *what_charts_need(const struct runs *runs)
+{
+    const char *source = runs->items[0].kind->sources[NEED_MORE_THAN_TOTALS];
+    return xformat("these inputs hold only totals; charts need %s or runs that differ in an option",
+                   source != NULL
+                       ? source
+                       : "a run directory, a log (pgbench -l), progress lines (pgbench -P)");
+}
+
 static int plot(const struct runs *runs, const struct plot_options *options, struct error *error)
 {
     struct sides sides = sides_group(runs);
     struct comparisons comparisons = comparisons_of(&sides, &COMPARE_OPTIONS_DEFAULT);
-    struct chart_request request = {&sides,
-                                    &comparisons,
-                                    options->title,
-                                    options->directory != NULL ? CHART_WIDTH
-                                                               : screen_of_stdout().columns,
-                                    options->directory == NULL,
-                                    NULL};
+    bool in_terminal = options->directory == NULL;
+    int width = in_terminal ? screen_of_stdout().columns : CHART_WIDTH;
+    struct chart_request request = {&sides, &comparisons, options->title, width, in_terminal, NULL};
     struct chart_set charts = {0};
     bool all = options->kind == ALL_KINDS;
     for (int kind = 0; kind < CHART_KIND_COUNT; kind++)
@@ -131,22 +135,13 @@ static int plot(const struct runs *runs, const struct plot_options *options, str
     warnings_add_all(&warnings, &charts.warnings);
     command_print_warnings(&warnings);
 
-    int status = EXIT_BAD_INPUT;
-    if (charts.count == 0 && all) {
-        const char *source = runs->items[0].kind->sources[NEED_MORE_THAN_TOTALS];
-        error_set(
-            error, "these inputs hold only totals; charts need %s or runs that differ in an option",
-            source != NULL ? source
-                           : "a run directory, a log (pgbench -l), progress lines (pgbench -P)");
-    } else if (charts.count == 0) {
-        error_set(error, "%s", charts.missing.items[0]);
-    } else {
-        for (size_t i = 0; i < charts.missing.count; i++)
-            console_note("%s", charts.missing.items[i]);
-        status = options->directory != NULL ? write_charts(&charts, options, error)
-                                            : print_charts(&charts, error);
+    if (charts.count == 0) {
+        error_set(error, "%s", all ? what_charts_need(runs) : charts.missing.items[0]);
+        return EXIT_BAD_INPUT;
     }
-    return status;
+    for (size_t i = 0; i < charts.missing.count; i++)
+        console_note("%s", charts.missing.items[i]);
+    return in_terminal ? print_charts(&charts, error) : write_charts(&charts, options, error);
 }
 
 static int run_plot(const struct cli_args *args, struct error *error)
@@ -154,7 +149,7 @@ static int run_plot(const struct cli_args *args, struct error *error)
     struct plot_options options = {.format = CHART_SVG};
     struct runs runs = {0};
     if (!read_options(args, &options, error) ||
-        !command_load_sides(args, 1, SIDES_WELCOME, &runs, error))
+        !command_load(args, 1, INPUT_OPTIONS_DEFAULT, SIDES_WELCOME, &runs, error))
         return EXIT_BAD_INPUT;
     return plot(&runs, &options, error);
 }
@@ -165,13 +160,10 @@ const struct subcommand plot_command = {
             .purpose = "draw charts with gnuplot, as files or in the terminal",
             .details =
                 "KIND is ratios (each side and cell against the baseline), scaling (a factor that "
-                "varies, or a "
-                "changing rate), cdf (latency), tail (high percentiles), statements (needs -r or a "
-                "server log), "
-                "timeline, lag, service, "
-                "tps-cdf (tps and maximum latency of each second), heatmap, waits (needs "
-                "--server-stats), or all "
-                "that the inputs support.\n"
+                "varies, or a changing rate), cdf (latency), tail (high percentiles), statements "
+                "(needs -r or a server log), timeline, lag, service, tps-cdf (tps and maximum "
+                "latency of each second), heatmap, waits (needs --server-stats), or all that the "
+                "inputs support.\n"
                 "With -o it writes KIND.gp, its data files and the picture. Edit the script if you "
                 "like; `gnuplot KIND.gp` in that directory draws it again.\n" INPUT_HELP,
             .examples = "# Two latency distributions, in the terminal\n"

@@ -51,7 +51,7 @@ static bool read_request(const struct cli_args *args, struct summary_request *re
     return true;
 }
 
-/* Scripts read each run's block from a pipe. A sweep's were never there unless asked for. */
+/* A pipe gets each run's block, since scripts read those. A sweep's runs need --each-run. */
 static bool shows_run(const struct summary_request *request, const struct runs *runs,
                       const struct run *run)
 {
@@ -114,7 +114,7 @@ static int run_summary(const struct cli_args *args, struct error *error)
     struct summary_request request = {.lists = COMPARE_OPTIONS_DEFAULT};
     struct runs runs = {0};
     if (!read_request(args, &request, error) ||
-        !command_load(args, 0, INPUT_OPTIONS_DEFAULT, &runs, error))
+        !command_load(args, 0, INPUT_OPTIONS_DEFAULT, SIDES_UNUSED, &runs, error))
         return EXIT_BAD_INPUT;
     return summarise(&request, &runs);
 }

@@ -248,8 +248,7 @@ void run_files_remove(struct run_files *files)
     /* Backwards, so that the claim goes last. */
     for (size_t i = files->count; i-- > 0;)
         sink_remove(&files->sinks[i]);
-    for (size_t i = files->made_directories.count; i-- > 0;)
-        rmdir(files->made_directories.items[i]);
+    directory_unmake(&files->made_directories);
     run_files_close(files);
 }
 
