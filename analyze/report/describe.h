@@ -9,8 +9,6 @@
 #include "analyze/stats/estimate.h"
 #include "analyze/stats/gate.h"
 #include "analyze/stats/metric.h"
-#include "collections.h"
-#include "text.h"
 
 /* ---- figures.c ----
  * Figures as people read them. An unknown one is "-". */
@@ -26,6 +24,7 @@ struct estimate_text {
     struct short_text interval; /* "[4.50, 5.39]" */
 };
 
+struct short_text format_short(const char *format, ...) PRINTF_LIKE(1);
 struct short_text format_fixed(double value, int decimals);
 
 /* Microseconds as milliseconds with three decimals, so that a column of them lines up. */
@@ -37,6 +36,9 @@ struct short_text format_tps(double tps);
 /* The decimals, at most three, that give a value four digits. */
 int decimals_for(double value);
 
+/* A value with those decimals. */
+struct short_text format_figure(double value);
+
 struct estimate_text format_estimate(struct estimate estimate, int decimals);
 
 /* "4.92x" and "[4.50, 5.39]", with a third decimal where two would hide the change. */
@@ -44,10 +46,13 @@ struct estimate_text format_ratio(struct estimate ratio);
 struct short_text format_bare_ratio(double ratio);
 
 /* "4.92x [4.50, 5.39]", or the ratio alone. */
-void text_add_ratio(struct text *text, struct estimate ratio);
+char *ratio_text(struct estimate ratio) NEVER_NULL;
 
 /* Both texts with the separator between them, or just one if the other is NULL or empty. */
 char *joined(const char *first, const char *separator, const char *second) NEVER_NULL;
+
+/* "a; b; c; and 4 more": the first `most` of `count` texts. */
+char *first_few(const char *const *texts, size_t count, size_t most) NEVER_NULL;
 
 /* Whether two sides' names are short enough to head the columns of a table of figures. */
 bool names_fit_headings(const char *baseline, const char *candidate);
@@ -92,9 +97,6 @@ struct setup_words {
 };
 
 struct setup_words setup_words_of(const struct run **runs, size_t count);
-
-/* "WORKLOAD, DETAILS", without what is empty. */
-char *setup_words_joined(const struct setup_words *words);
 
 /* Adds to a list that commas separate. */
 void list_add(struct text *list, const char *format, ...) PRINTF_LIKE(2);

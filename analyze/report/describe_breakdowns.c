@@ -121,7 +121,7 @@ static struct table *add_table(struct document *document, const struct run *run,
         table_add_row(table);
         for (const struct entry_column *column = columns; column->title != NULL; column++)
             if (is_shown[column->shown])
-                table_add_cell(table, "%s", cell_text(run, &entries.items[i], column))->tone =
+                table_add_cell(table, cell_text(run, &entries.items[i], column))->tone =
                     column->form == AS_MARKS && entries.items[i].overloaded ? TONE_BAD : TONE_PLAIN;
     }
     return table;
@@ -151,7 +151,7 @@ static void explain_steps(struct document *document, struct breakdown steps)
                     "transactions at %.4gs; its wait is in that step's latencies.",
                     format_count(first_with_backlog->inherited).text,
                     first_with_backlog->span.start_s);
-    document_add(document, BLOCK_PARAGRAPH, "%s", text.data + 1);
+    document_add_sentences(document, BLOCK_PARAGRAPH, &text);
 }
 
 /* A statement is always shown if it takes time. One that does not is left out if it is a
@@ -224,9 +224,9 @@ static void add_ratio_row(struct table *table, const char *name, const struct ra
     struct estimate_text text = format_ratio(ratio->estimate);
     TABLE_ADD_ROW(table, name, format_fixed(ratio->baseline, 3).text,
                   format_fixed(ratio->candidate, 3).text);
-    table_add_cell(table, "%s", text.value.text)->tone = verdict_tone(ratio->verdict);
+    table_add_cell(table, text.value.text)->tone = verdict_tone(ratio->verdict);
     if (judged)
-        table_add_cell(table, "%s", text.interval.text);
+        table_add_cell(table, text.interval.text);
 }
 
 static double larger_ms(const struct ratio *ratio)
@@ -290,10 +290,10 @@ void describe_wait_changes(struct document *document, const struct comparison *c
         TABLE_ADD_ROW(table, wait->entry->name, format_share(wait->baseline).text,
                       format_share(wait->candidate).text);
         double points = 100 * (wait->candidate - wait->baseline);
-        table_add_cell(table, "%+.1f", fabs(points) < 0.05 ? 0 : points);
+        table_add_cell(table, xformat("%+.1f", fabs(points) < 0.05 ? 0 : points));
         if (with_interval)
-            table_add_cell(table, "[%+.1f, %+.1f]", 100 * wait->difference.low,
-                           100 * wait->difference.high);
+            table_add_cell(table, xformat("[%+.1f, %+.1f]", 100 * wait->difference.low,
+                                          100 * wait->difference.high));
     }
     /* An event's share can rise while fewer backends are in it, if fewer are active at all. */
     TABLE_ADD_ROW(table, "(mean number active)",

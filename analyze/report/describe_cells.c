@@ -1,7 +1,5 @@
 /* Words the table of cells. */
 #include "analyze/report/describe.h"
-#include "analyze/stats/metric.h"
-#include "text.h"
 
 /* Beyond this many, the best cells are only marked in the table, and not named in a sentence. */
 #define MOST_BEST_CELLS 4
@@ -36,11 +34,11 @@ static struct cell_key contents_of(const struct cell_table *cells)
 static void add_estimate_cells(struct table *table, struct estimate estimate, bool with_interval)
 {
     int decimals = decimals_for(estimate.value);
-    table_add_cell(table, "%s", format_fixed(estimate.value, decimals).text);
+    table_add_cell(table, format_figure(estimate.value).text);
     /* The interval gets one decimal less than the value, so that the table fits a page. */
     int fewer = decimals > 0 && estimate.value >= 1 ? decimals - 1 : decimals;
     if (with_interval)
-        table_add_cell(table, "%s", format_estimate(estimate, fewer).interval.text);
+        table_add_cell(table, format_estimate(estimate, fewer).interval.text);
 }
 
 static void add_marks_cell(struct table *table, const struct cell_row *row, size_t most_runs)
@@ -50,7 +48,7 @@ static void add_marks_cell(struct table *table, const struct cell_row *row, size
                 row->overloaded ? " over" : "");
     if (row->side->run_count < most_runs)
         text_printf(&marks, " n=%zu", row->side->run_count);
-    struct table_cell *cell = table_add_cell(table, "%s", marks.data + (marks.length > 0));
+    struct table_cell *cell = table_add_cell(table, marks.data + (marks.length > 0));
     text_free(&marks);
     cell->tone = row->client_bound || row->overloaded ? TONE_BAD
                  : row->best                          ? TONE_GOOD
@@ -105,7 +103,7 @@ static void add_cell_rows(struct document *document, const struct sides *sides,
     for (const struct cell_row *row = cells->rows; row < cells->rows + cells->count; row++) {
         table_add_cell_row(table, &factors, row->side->cell);
         if (with_label)
-            table_add_cell(table, "%s", row->side->label);
+            table_add_cell(table, row->side->label);
         add_estimate_cells(table, row->tps, with_intervals);
         for (size_t i = 0; i < latency_count; i++)
             add_estimate_cells(table, side_estimate(row->side, latencies[i]),
@@ -124,10 +122,9 @@ static void add_best_cells(struct document *document, const struct sides *sides,
         if (!row->best)
             continue;
         count++;
-        text_printf(&text, " The best cell%s%s is %s, at %s tps",
-                    sides->label_count > 1 ? " of " : "",
-                    sides->label_count > 1 ? row->side->label : "", row->side->cell_text,
-                    format_fixed(row->tps.value, decimals_for(row->tps.value)).text);
+        text_printf(&text, " %s is %s, at %s tps",
+                    joined("The best cell", " of ", sides->label_count > 1 ? row->side->label : ""),
+                    row->side->cell_text, format_figure(row->tps.value).text);
         if (row->close_rivals > 0)
             text_printf(&text, ", but its interval overlaps with %zu other cell%s",
                         row->close_rivals, plural(row->close_rivals));
@@ -136,8 +133,8 @@ static void add_best_cells(struct document *document, const struct sides *sides,
     if (count > MOST_BEST_CELLS || (count > 0 && by_load))
         document_add(document, BLOCK_PARAGRAPH, "\"best\" marks a side's highest tps%s.",
                      by_load ? " among cells that differ only in load" : "");
-    else if (count > 0)
-        document_add(document, BLOCK_PARAGRAPH, "%s", text.data + 1);
+    else
+        document_add_sentences(document, BLOCK_PARAGRAPH, &text);
 }
 
 static void add_key(struct document *document, const struct cell_key *contents)

@@ -1,5 +1,4 @@
 /* Words the evidence of comparisons: figures, crossovers, wait events, settings and the method. */
-#include <string.h>
 
 #include "analyze/report/describe.h"
 
@@ -49,7 +48,7 @@ static void add_setup(struct document *document, const char *opening,
         for (size_t run = 0; run < sides[i]->run_count; run++)
             *APPEND(runs, count) = sides[i]->runs[run];
     struct setup_words words = setup_words_of(runs, count);
-    char *setup = setup_words_joined(&words);
+    char *setup = joined(words.workload, ", ", words.details);
     if (setup[0] != '\0')
         document_add(document, BLOCK_PARAGRAPH, "%s%s", opening, setup);
 }
@@ -84,25 +83,21 @@ static void add_metric_row(struct table *table, const struct comparison *compari
 {
     const struct ratio *ratio = &compared->ratio;
     struct estimate_text text = format_ratio(ratio->estimate);
-    table_add_row(table);
     const char *unit =
         metric_has_measure(compared->metric) ? "" : metric_kind(compared->metric)->unit;
-    table_add_cell(table, "%s%s%s%s%s", metric_statistic_name(compared->metric).text,
-                   unit[0] != '\0' ? ", " : "", unit, compared->small_sample ? "*" : "",
-                   has_fewer_runs(comparison, compared) ? "+" : "");
-    table_add_cell(table, "%s", format_fixed(ratio->baseline, decimals_for(ratio->baseline)).text);
-    table_add_cell(table, "%s",
-                   format_fixed(ratio->candidate, decimals_for(ratio->candidate)).text);
-    table_add_cell(table, "%s", text.value.text);
+    char *name =
+        xformat("%s%s%s", joined(metric_statistic_name(compared->metric).text, ", ", unit),
+                compared->small_sample ? "*" : "", has_fewer_runs(comparison, compared) ? "+" : "");
+    TABLE_ADD_ROW(table, name, format_figure(ratio->baseline).text,
+                  format_figure(ratio->candidate).text, text.value.text);
     if (!judged)
         return;
-    table_add_cell(table, "%s", text.interval.text);
-    table_add_cell(table, "%s", format_bare_ratio(ratio->worst_case).text);
+    table_add_cell(table, text.interval.text);
+    table_add_cell(table, format_bare_ratio(ratio->worst_case).text);
     if (is_slight(ratio))
-        table_add_cell(table, "slightly %s", verdict_name(ratio->direction));
+        table_add_cell(table, xformat("slightly %s", verdict_name(ratio->direction)));
     else
-        table_add_cell(table, "%s", verdict_name(ratio->verdict))->tone =
-            verdict_tone(ratio->verdict);
+        table_add_cell(table, verdict_name(ratio->verdict))->tone = verdict_tone(ratio->verdict);
 }
 
 static void add_metrics(struct document *document, const struct comparison *comparison)
@@ -112,11 +107,9 @@ static void add_metrics(struct document *document, const struct comparison *comp
     struct side_headings headings = headings_of(comparison);
     bool judged = has_any_interval(comparison);
     struct table *table = document_add_table(document, judged ? "lrrrrrl" : "lrrr", true);
-    if (judged)
-        TABLE_ADD_ROW(table, "", headings.baseline, headings.candidate, "ratio", "95% interval",
-                      "worst", "verdict");
-    else
-        TABLE_ADD_ROW(table, "", headings.baseline, headings.candidate, "ratio");
+    /* A NULL ends the row. */
+    TABLE_ADD_ROW(table, "", headings.baseline, headings.candidate, "ratio",
+                  judged ? "95% interval" : NULL, "worst", "verdict");
     int titled = UNKNOWN;
     for (size_t i = 0; i < comparison->metric_count; i++) {
         struct metric metric = comparison->metrics[i].metric;
@@ -130,9 +123,8 @@ static void add_metrics(struct document *document, const struct comparison *comp
         &comparison->changes[run_script_kind(comparison->baseline->runs[0])];
     for (size_t i = 0; i < scripts->count; i++) {
         const struct entry *script = scripts->items[i].entry;
-        table_add_row(table);
-        table_add_cell(table, "Script %d%s%s: tps, and latency in ms", script->script,
-                       script->name != NULL ? ", " : "", script->name != NULL ? script->name : "");
+        char *name = joined(xformat("Script %d", script->script), ", ", script->name);
+        TABLE_ADD_ROW(table, xformat("%s: tps, and latency in ms", name));
         for (size_t j = 0; j < scripts->items[i].metric_count; j++)
             add_metric_row(table, comparison, &scripts->items[i].metrics[j], judged);
     }
@@ -148,11 +140,11 @@ static void add_runs_row(struct table *table, const char *name, const struct sid
         lowest = fmin(lowest, value);
         highest = fmax(highest, value);
         if (side->run_count <= MOST_LISTED_RUNS)
-            list_add(&list, "%s", format_fixed(value, decimals_for(value)).text);
+            list_add(&list, "%s", format_figure(value).text);
     }
     if (list.length == 0)
-        text_printf(&list, "from %s to %s", format_fixed(lowest, decimals_for(lowest)).text,
-                    format_fixed(highest, decimals_for(highest)).text);
+        text_printf(&list, "from %s to %s", format_figure(lowest).text,
+                    format_figure(highest).text);
     TABLE_ADD_ROW(table, name, list.data);
 }
 
@@ -162,15 +154,12 @@ static void add_each_run(struct document *document, const struct comparison *com
     if (comparison->baseline->run_count + comparison->candidate->run_count == 2)
         return;
     struct side_headings headings = headings_of(comparison);
-    struct metric metrics[] = {METRIC_TPS, comparison_headline(comparison) != NULL
-                                               ? comparison_headline(comparison)->metric
-                                               : METRIC_TPS};
+    const struct metric_comparison *headline = comparison_headline(comparison);
+    struct metric metrics[] = {METRIC_TPS, headline != NULL ? headline->metric : METRIC_TPS};
     for (size_t i = 0; i < (metric_equals(metrics[0], metrics[1]) ? 1 : 2); i++) {
         const char *unit = metric_kind(metrics[i])->unit;
         struct table *table = document_add_table(document, "ll", true);
-        TABLE_ADD_ROW(table, "Each run");
-        table_add_cell(table, "%s%s%s", metric_phrase(metrics[i]).text, *unit != '\0' ? ", " : "",
-                       unit);
+        TABLE_ADD_ROW(table, "Each run", joined(metric_phrase(metrics[i]).text, ", ", unit));
         add_runs_row(table, headings.baseline, comparison->baseline, metrics[i]);
         add_runs_row(table, headings.candidate, comparison->candidate, metrics[i]);
     }
@@ -182,10 +171,7 @@ struct short_text crossover_place(const struct crossover *crossover)
     double percent = crossover->percent;
     int ms_decimals = (ms < 10) + (ms < 1) + (ms < 0.1);
     int percent_decimals = (percent >= 95) + (percent >= 99.5);
-    struct short_text place;
-    snprintf(place.text, sizeof place.text, "%.*f ms (%.*f%%)", ms_decimals, ms, percent_decimals,
-             percent);
-    return place;
+    return format_short("%.*f ms (%.*f%%)", ms_decimals, ms, percent_decimals, percent);
 }
 
 char *crossover_sentence(const struct comparison *comparison, size_t index)
@@ -200,12 +186,6 @@ char *crossover_sentence(const struct comparison *comparison, size_t index)
                    index == 0 ? scope : "Further up", crossover_place(crossover).text,
                    names[!crossover->candidate_faster_above],
                    names[crossover->candidate_faster_above]);
-}
-
-static void add_crossovers(struct document *document, const struct comparison *comparison)
-{
-    for (size_t i = 0; i < comparison->crossovers.count; i++)
-        document_add(document, BLOCK_PARAGRAPH, "%s", crossover_sentence(comparison, i));
 }
 
 static const char *or_default(const char *setting)
@@ -295,8 +275,7 @@ static void add_key(struct document *document, const struct comparisons *all)
         text_add(&key, " Marked *: some run has fewer than 10 values beyond it.");
     if (contents.fewer_runs)
         text_add(&key, " Marked +: only some of the runs have this figure.");
-    if (key.length > 0)
-        document_add(document, BLOCK_PARAGRAPH, "%s", key.data + 1);
+    document_add_sentences(document, BLOCK_PARAGRAPH, &key);
 }
 
 /* The cells of a sweep use the same servers, so the same differences are listed only once. */
@@ -329,7 +308,9 @@ void describe_comparisons(struct document *document, const struct comparisons *c
                   (const struct side *[]){comparison->baseline, comparison->candidate}, 2);
         add_metrics(document, comparison);
         add_each_run(document, comparison);
-        add_crossovers(document, comparison);
+        for (size_t crossover = 0; crossover < comparison->crossovers.count; crossover++)
+            document_add(document, BLOCK_PARAGRAPH, "%s",
+                         crossover_sentence(comparison, crossover));
         struct side_headings headings = headings_of(comparison);
         describe_statement_changes(document, comparison, headings.baseline, headings.candidate);
         describe_wait_changes(document, comparison, headings.baseline, headings.candidate);
@@ -339,13 +320,11 @@ void describe_comparisons(struct document *document, const struct comparisons *c
     add_key(document, comparisons);
 }
 
-static void add_distinct(struct text *text, const char *title, struct name_index *names)
+static void add_distinct(struct text *text, const char *title, const struct name_index *names)
 {
-    for (size_t i = 0; i < names->count && i < MOST_LISTED_MACHINES; i++)
-        text_printf(text, "%s %s", i > 0 ? ";" : title, names->names[i]);
-    if (names->count > MOST_LISTED_MACHINES)
-        text_printf(text, "; and %zu more", names->count - MOST_LISTED_MACHINES);
-    text_add(text, names->count > 0 ? "." : "");
+    if (names->count > 0)
+        text_printf(text, "%s %s.", title,
+                    first_few(names->names, names->count, MOST_LISTED_MACHINES));
 }
 
 static void add_machines(struct document *document, const struct runs *runs)
@@ -353,11 +332,10 @@ static void add_machines(struct document *document, const struct runs *runs)
     struct name_index machines = {0}, programs = {0}, servers = {0};
     for (size_t i = 0; i < runs->count; i++) {
         const struct provenance *from = &runs->items[i].provenance;
-        if (from->host != NULL) {
-            char *machine = from->machine != NULL ? xformat("%s (%s)", from->host, from->machine)
-                                                  : xstrdup(from->host);
-            name_index_add(&machines, machine);
-        }
+        if (from->host != NULL)
+            name_index_add(&machines, from->machine != NULL
+                                          ? xformat("%s (%s)", from->host, from->machine)
+                                          : from->host);
         if (from->program != NULL)
             name_index_add(&programs, from->program);
         if (from->server_version != NULL)
@@ -367,12 +345,10 @@ static void add_machines(struct document *document, const struct runs *runs)
     add_distinct(&text, " Run by", &programs);
     add_distinct(&text, " Client machine:", &machines);
     add_distinct(&text, " Server:", &servers);
-    if (text.length > 0)
-        document_add(document, BLOCK_PARAGRAPH, "%s", text.data + 1);
+    document_add_sentences(document, BLOCK_PARAGRAPH, &text);
 }
 
-/* A label's first command stands for its others, which differ in little but their cell and output.
- */
+/* Only a label's first command is shown, as its others differ only in their cell and output. */
 void describe_provenance(struct document *document, const struct sides *sides)
 {
     add_machines(document, sides->runs);
@@ -386,11 +362,10 @@ void describe_provenance(struct document *document, const struct sides *sides)
         name_index_add(&labels, side->label);
         if (name_index_add(&commands, run->provenance.command) < said)
             continue;
-        char *name = run_title(run);
         if (run->design.sweep != NULL)
             document_add(document, BLOCK_PARAGRAPH, "To repeat:");
         else
-            document_add(document, BLOCK_PARAGRAPH, "The command of %s:", name);
+            document_add(document, BLOCK_PARAGRAPH, "The command of %s:", run_title(run));
         document_add_command(document, run->provenance.command);
     }
 }

@@ -1,8 +1,5 @@
 /* Words a run's bad moments: its worst seconds, and the episodes that they belong to. */
-#include "analyze/model/run.h"
 #include "analyze/report/describe.h"
-#include "analyze/stats/episodes.h"
-#include "text.h"
 
 #define SHOWN_EPISODES 5
 #define SHOWN_EVIDENCE 3
@@ -40,30 +37,27 @@ static void add_worst_points(struct document *document, const struct run *run,
                   run->sampling.distributions_sampled ? "est. tps" : "tps", "mean ms", "max ms");
     for (size_t i = 0; i < worst.count; i++) {
         struct point point = worst.slowest[i];
-        if (adds_nothing(&worst, i, episodes))
-            continue;
-        table_add_row(table);
-        table_add_cell(table, "at %s", format_moment(run, point.start_s).text);
-        table_add_cell(table, "%s", format_fixed(point.partial ? NAN : point_tps(point), 0).text);
-        table_add_cell(table, "%s", format_ms(point_latency_mean_us(point)).text);
-        table_add_cell(table, "%s", format_ms(point.latency.max_us).text);
+        if (!adds_nothing(&worst, i, episodes))
+            TABLE_ADD_ROW(table, xformat("at %s", format_moment(run, point.start_s).text),
+                          format_fixed(point.partial ? NAN : point_tps(point), 0).text,
+                          format_ms(point_latency_mean_us(point)).text,
+                          format_ms(point.latency.max_us).text);
     }
 }
 
-static void word_when(struct text *text, const struct run *run, struct span span)
+static char *when_text(const struct run *run, struct span span)
 {
-    text_printf(text, "at %s", format_moment(run, span.start_s).text);
     double length_s = round(span_length_s(span) * 10) / 10;
-    if (length_s > 0)
-        text_printf(text, ", for %s", format_duration(length_s).text);
+    return joined(xformat("at %s", format_moment(run, span.start_s).text), ", for ",
+                  length_s > 0 ? format_duration(length_s).text : "");
 }
 
-static void word_evidence(struct text *text, const struct episode *episode, size_t most)
+static const char *evidence_text(const struct episode *episode, size_t most)
 {
+    const char *text = "";
     for (size_t i = 0; i < episode->evidence_count && i < most; i++)
-        text_printf(text, "%s%s", i > 0 ? "; " : "", episode->evidence[i].text);
-    if (episode->evidence_count == 0)
-        text_add(text, "nothing stands out");
+        text = joined(text, "; ", episode->evidence[i].text);
+    return episode->evidence_count > 0 ? text : "nothing stands out";
 }
 
 static bool has_records(const struct run *run, const struct episodes *episodes)
@@ -80,13 +74,8 @@ static bool has_records(const struct run *run, const struct episodes *episodes)
 char *episode_words(const struct run *run, const struct episodes *episodes,
                     const struct episode *episode)
 {
-    struct text text = {0};
-    word_when(&text, run, episode->span);
-    if (has_records(run, episodes)) {
-        text_add(&text, ": ");
-        word_evidence(&text, episode, 1);
-    }
-    return text_take(&text);
+    return joined(when_text(run, episode->span), ": ",
+                  has_records(run, episodes) ? evidence_text(episode, 1) : "");
 }
 
 static bool holds_stall(const struct run *run, struct span span)
@@ -95,39 +84,31 @@ static bool holds_stall(const struct run *run, struct span span)
     bool any = false;
     for (size_t i = 0; i < stalls.count; i++)
         any |= stalls.items[i].start_s < span.end_s && stalls.items[i].end_s > span.start_s;
-    xfree(stalls.items);
     return any;
 }
 
 char *worst_episode_sentence(const struct run *run)
 {
     struct episodes episodes = episodes_find(run);
-    struct text text = {0};
-    if (episodes.count > 0) {
-        char *words = episode_words(run, &episodes, episodes.items);
-        if (episodes.found > 1)
-            text_printf(&text, "Worst of %zu slow episodes", episodes.found);
-        else
-            text_add(&text, "Slow episode");
-        text_printf(&text, "%s %s.",
-                    holds_stall(run, episodes.items[0].span) ? ", with a stall," : "", words);
-    }
-    return text.data;
+    if (episodes.count == 0)
+        return NULL;
+    return xformat("%s%s %s.",
+                   episodes.found > 1 ? xformat("Worst of %zu slow episodes", episodes.found)
+                                      : "Slow episode",
+                   holds_stall(run, episodes.items[0].span) ? ", with a stall," : "",
+                   episode_words(run, &episodes, episodes.items));
 }
 
 static void add_unexplained(struct document *document, const struct run *run,
                             const struct episodes *episodes)
 {
-    struct text text = {0};
-    for (size_t i = 0; i < episodes->count && i < SHOWN_EPISODES; i++) {
-        text_add(&text, i > 0 ? "; " : "");
-        word_when(&text, run, episodes->items[i].span);
-    }
-    if (episodes->found > SHOWN_EPISODES)
-        text_printf(&text, "; and %zu more", episodes->found - SHOWN_EPISODES);
+    const char *times[SHOWN_EPISODES] = {0};
+    for (size_t i = 0; i < episodes->count && i < SHOWN_EPISODES; i++)
+        times[i] = when_text(run, episodes->items[i].span);
     document_add(document, BLOCK_PARAGRAPH,
                  "Slow episode%s: %s. To see why, run with --server-stats or give --server-log.",
-                 episodes->count > 1 ? "s, worst first" : "", text.data);
+                 episodes->count > 1 ? "s, worst first" : "",
+                 first_few(times, episodes->found, SHOWN_EPISODES));
 }
 
 static void add_explained(struct document *document, const struct run *run,
@@ -135,19 +116,12 @@ static void add_explained(struct document *document, const struct run *run,
 {
     struct table *table = document_add_table(document, "ll", true);
     TABLE_ADD_ROW(table, "Slow episodes", "what was unusual (evidence, not proof)");
-    for (size_t i = 0; i < episodes->count && i < SHOWN_EPISODES; i++) {
-        struct text when = {0};
-        struct text why = {0};
-        word_when(&when, run, episodes->items[i].span);
-        text_add(&when, ":");
-        word_evidence(&why, &episodes->items[i], SHOWN_EVIDENCE);
-        TABLE_ADD_ROW(table, when.data, why.data);
-    }
-    if (episodes->found > SHOWN_EPISODES) {
-        table_add_row(table);
-        table_add_cell(table, "and %zu milder", episodes->found - SHOWN_EPISODES);
-        table_add_cell(table, "see --json");
-    }
+    for (size_t i = 0; i < episodes->count && i < SHOWN_EPISODES; i++)
+        TABLE_ADD_ROW(table, xformat("%s:", when_text(run, episodes->items[i].span)),
+                      evidence_text(&episodes->items[i], SHOWN_EVIDENCE));
+    if (episodes->found > SHOWN_EPISODES)
+        TABLE_ADD_ROW(table, xformat("and %zu milder", episodes->found - SHOWN_EPISODES),
+                      "see --json");
 }
 
 void describe_episodes(struct document *document, const struct run *run)

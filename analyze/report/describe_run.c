@@ -1,11 +1,7 @@
 /* Words one run: a list of facts, then its failures and its tables. */
-#include <string.h>
 
 #include "analyze/report/describe.h"
-#include "analyze/stats/episodes.h"
-#include "analyze/stats/metric.h"
 #include "analyze/stats/review.h"
-#include "text.h"
 
 /* JSON has them all. */
 #define MOST_OUTAGES 5
@@ -15,63 +11,67 @@
 
 #define SHOWN_CHECKPOINTS 5
 
-static void word_input(struct text *text, const struct run *run)
+/* A fact without text is left out. One without a name continues the one above. */
+static void add_fact(struct table *facts, const char *name, const char *text)
 {
-    text_add(text, run->kind->title);
-    if (run->provenance.program != NULL)
-        text_printf(text, " from %s", run->provenance.program);
+    if (text != NULL && text[0] != '\0')
+        TABLE_ADD_ROW(facts, name, text);
+}
+
+static char *input_text(const struct run *run)
+{
+    struct text text = {0};
+    text_add(&text, joined(run->kind->title, " from ", run->provenance.program));
     if (run->provenance.form != NULL)
-        text_printf(text, " (%s)", run->provenance.form);
+        text_printf(&text, " (%s)", run->provenance.form);
     if (run->sampling.rows > 0)
-        list_add(text, "%s row%s", format_count(run->sampling.rows).text,
+        list_add(&text, "%s row%s", format_count(run->sampling.rows).text,
                  plural((size_t)run->sampling.rows));
     if (run->sampling.rate > 0 && run->sampling.rate < 1)
-        list_add(text, "%.3g%% sample", 100 * run->sampling.rate);
+        list_add(&text, "%.3g%% sample", 100 * run->sampling.rate);
     if (!run_is_complete(run))
-        list_add(text, run->is_live ? "INCOMPLETE: still running" : "INCOMPLETE");
+        list_add(&text, run->is_live ? "INCOMPLETE: still running" : "INCOMPLETE");
+    return text.data;
 }
 
 /* Shows a rate or a limit as the user gave it, without rounding. */
-static void add_factors(struct text *text, const struct run *run, bool of_load)
+static char *factors_text(const struct run *run, bool of_load)
 {
+    struct text text = {0};
     for (const struct factor_kind *kind = factor_kinds; kind->name != NULL; kind++) {
         const char *value = factor_text(run, kind->name);
         if (kind->is_load != of_load || same_text(value, "off"))
             continue;
         if (value == NULL || kind->type == FACTOR_IS_COUNT || kind->before == NULL)
-            list_add_factor(text, kind, &run, 1);
+            list_add_factor(&text, kind, &run, 1);
         else if (kind->type == FACTOR_IS_SWITCH)
-            list_add(text, "%s each time", kind->before);
+            list_add(&text, "%s each time", kind->before);
         else
-            list_add(text, "%s%s%s", kind->before, value,
+            list_add(&text, "%s%s%s", kind->before, value,
                      kind->type == FACTOR_IS_TEXT ? "" : kind->after);
     }
+    if (!of_load && run->coverage.only_script != UNKNOWN)
+        list_add(&text, "script %d only", run->coverage.only_script);
+    return text.data;
 }
 
-static void word_workload(struct text *text, const struct run *run)
+static char *duration_text(const struct coverage *coverage)
 {
-    add_factors(text, run, false);
-    if (run->coverage.only_script != UNKNOWN)
-        list_add(text, "script %d only", run->coverage.only_script);
+    return joined(isnan(coverage->duration_s) ? "" : format_duration(coverage->duration_s).text,
+                  ", ", coverage->from_s > 0 ? xformat("from %.10gs on", coverage->from_s) : "");
 }
 
-static void word_load(struct text *text, const struct run *run)
+static char *turns_text(const struct turn_taking *turns)
 {
-    add_factors(text, run, true);
-}
-
-static void word_server(struct text *text, const struct run *run)
-{
-    if (run->provenance.server_version != NULL)
-        text_add(text, run->provenance.server_version);
-}
-
-static void word_duration(struct text *text, const struct run *run)
-{
-    if (!isnan(run->coverage.duration_s))
-        list_add(text, "%s", format_duration(run->coverage.duration_s).text);
-    if (run->coverage.from_s > 0)
-        list_add(text, "from %.10gs on", run->coverage.from_s);
+    if (turns->arms == UNKNOWN)
+        return NULL;
+    struct text text = {0};
+    if (turns->count > 0 && turns->duration_s > 0)
+        list_add(&text, "%s of %.3g ms", format_count(turns->count).text,
+                 1000 * turns->duration_s / (double)turns->count);
+    list_add(&text, "among %s arms, %s; times are this arm's own", format_count(turns->arms).text,
+             turns->pinned ? "pinned" : "not pinned");
+    return text.data;
 }
 
 static void add_count(struct text *text, int64_t count, const char *what)
@@ -80,30 +80,20 @@ static void add_count(struct text *text, int64_t count, const char *what)
         list_add(text, "%s %s", format_count(count).text, what);
 }
 
-static void word_transactions(struct text *text, const struct run *run)
+static char *transactions_text(const struct run *run)
 {
+    struct text text = {0};
     if (run->counts.transactions != UNKNOWN)
-        list_add(text, "%s succeeded", format_count(run->counts.transactions).text);
-    add_count(text, run->counts.failed, "failed");
-    add_count(text, run->counts.skipped, "skipped");
-    add_count(text, run->counts.late, "above the latency limit");
-    add_count(text, run->counts.never_started, "never started");
-    add_count(text, run->counts.retried, "retried");
-    add_count(text, run->counts.retries, "retries");
-    if (text->length > 0 && run->sampling.counts_estimated)
-        text_add(text, " (estimated)");
-}
-
-static void word_throughput(struct text *text, const struct run *run)
-{
-    if (isnan(run->throughput.tps))
-        return;
-    struct estimate tps = within_estimate(run, METRIC_TPS);
-    text_printf(text, "%s tps%s", format_tps(run->throughput.tps).text,
-                run->sampling.counts_estimated ? " (estimated)" : "");
-    if (!isnan(tps.low) && !estimate_says_nothing(tps))
-        list_add(text, "95%% interval %s",
-                 format_estimate(tps, tps.value < 1000 ? 1 : 0).interval.text);
+        list_add(&text, "%s succeeded", format_count(run->counts.transactions).text);
+    add_count(&text, run->counts.failed, "failed");
+    add_count(&text, run->counts.skipped, "skipped");
+    add_count(&text, run->counts.late, "above the latency limit");
+    add_count(&text, run->counts.never_started, "never started");
+    add_count(&text, run->counts.retried, "retried");
+    add_count(&text, run->counts.retries, "retries");
+    if (text.length > 0 && run->sampling.counts_estimated)
+        text_add(&text, " (estimated)");
+    return text.data;
 }
 
 static bool differs_visibly(double value, double from)
@@ -111,154 +101,117 @@ static bool differs_visibly(double value, double from)
     return fabs(value - from) > 0.001 * from;
 }
 
-static void word_with_connecting(struct text *text, const struct run *run)
+static void add_throughput(struct table *facts, const struct run *run)
 {
-    if (differs_visibly(run->throughput.including_connections, run->throughput.tps))
-        text_printf(text, "%s tps including the initial connecting",
-                    format_tps(run->throughput.including_connections).text);
+    const struct throughput *rates = &run->throughput;
+    if (isnan(rates->tps))
+        return;
+    struct estimate tps = within_estimate(run, METRIC_TPS);
+    char *text = xformat("%s tps%s", format_tps(rates->tps).text,
+                         run->sampling.counts_estimated ? " (estimated)" : "");
+    if (!isnan(tps.low) && !estimate_says_nothing(tps))
+        text = xformat("%s, 95%% interval %s", text,
+                       format_estimate(tps, tps.value < 1000 ? 1 : 0).interval.text);
+    add_fact(facts, "Throughput", text);
+    if (differs_visibly(rates->including_connections, rates->tps))
+        add_fact(facts, "",
+                 xformat("%s tps including the initial connecting",
+                         format_tps(rates->including_connections).text));
+    if (differs_visibly(rates->excluding_connections, rates->tps))
+        add_fact(facts, "",
+                 xformat("%s%s tps excluding all connecting",
+                         rates->excluding_is_upper_bound ? "at most " : "",
+                         format_tps(rates->excluding_connections).text));
 }
 
-static void word_without_connecting(struct text *text, const struct run *run)
-{
-    if (differs_visibly(run->throughput.excluding_connections, run->throughput.tps))
-        text_printf(text, "%s%s tps excluding all connecting",
-                    run->throughput.excluding_is_upper_bound ? "at most " : "",
-                    format_tps(run->throughput.excluding_connections).text);
-}
-
-static void word_extremes(struct text *text, const struct run *run)
+static char *extremes_text(const struct run *run)
 {
     struct worst_points worst = worst_points_of(run);
-    if (!(point_tps(worst.lowest_tps) < point_tps(worst.highest_tps)))
-        return;
     double rows_in_point = run->throughput.tps * run->sampling.rate * worst.lowest_tps.length_s;
-    if (run->sampling.distributions_sampled && rows_in_point < FEWEST_ROWS_FOR_RANGE)
-        return;
-    text_printf(text, "%s%.0f tps in the slowest %s (at %s), %.0f in the fastest",
-                run->sampling.distributions_sampled ? "about " : "", point_tps(worst.lowest_tps),
-                worst.lowest_tps.length_s < 1.5 ? "second" : "interval",
-                format_moment(run, worst.lowest_tps.start_s).text, point_tps(worst.highest_tps));
+    if (!(point_tps(worst.lowest_tps) < point_tps(worst.highest_tps)) ||
+        (run->sampling.distributions_sampled && rows_in_point < FEWEST_ROWS_FOR_RANGE))
+        return NULL;
+    return xformat("%s%.0f tps in the slowest %s (at %s), %.0f in the fastest",
+                   run->sampling.distributions_sampled ? "about " : "", point_tps(worst.lowest_tps),
+                   worst.lowest_tps.length_s < 1.5 ? "second" : "interval",
+                   format_moment(run, worst.lowest_tps.start_s).text, point_tps(worst.highest_tps));
 }
 
-static void word_stalls(struct text *text, const struct run *run)
+static char *stalls_text(const struct run *run)
 {
     struct stalls stalls = stalls_find(run);
+    struct text text = {0};
     if (stalls.count > 1)
-        text_printf(text, "%zu, %s in all; the longest ", stalls.count,
+        text_printf(&text, "%zu, %s in all; the longest ", stalls.count,
                     format_duration(stalls.total_s).text);
     if (stalls.count > 0)
-        text_printf(text, "at least %s with no completion, at %s",
-                    format_duration(stalls.longest.end_s - stalls.longest.start_s).text,
+        text_printf(&text, "at least %s with no completion, at %s",
+                    format_duration(span_length_s(stalls.longest)).text,
                     format_moment(run, stalls.longest.start_s).text);
-    xfree(stalls.items);
+    return text.data;
 }
 
-static void word_warm_up(struct text *text, const struct run *run)
+static char *warm_up_text(const struct run *run)
 {
     struct steadiness steadiness = steadiness_of(run);
     if (isnan(steadiness.warm_up_end_s))
-        return;
-    text_printf(text, "%s was %.0f%% %s at first; consider --from %s",
-                metric_phrase(steadiness.metric).text, 100 * fabs(steadiness.warm_up_ratio - 1),
-                steadiness.warm_up_ratio > 1 ? "higher" : "lower",
-                format_offset(steadiness.warm_up_end_s).text);
+        return NULL;
+    return xformat("%s was %.0f%% %s at first; consider --from %s",
+                   metric_phrase(steadiness.metric).text, 100 * fabs(steadiness.warm_up_ratio - 1),
+                   steadiness.warm_up_ratio > 1 ? "higher" : "lower",
+                   format_offset(steadiness.warm_up_end_s).text);
 }
 
-static void word_cpu(struct text *text, double us_per_transaction, struct cpu_time time)
+static char *cpu_text(double us_per_transaction, struct cpu_time time)
 {
-    if (!isnan(us_per_transaction))
-        text_printf(text, "%.1f us a transaction (%.2f s user, %.2f s system)", us_per_transaction,
-                    time.user_s, time.system_s);
+    if (isnan(us_per_transaction))
+        return NULL;
+    return xformat("%.1f us a transaction (%.2f s user, %.2f s system)", us_per_transaction,
+                   time.user_s, time.system_s);
 }
 
-static void word_client_cpu(struct text *text, const struct run *run)
-{
-    word_cpu(text, run_client_cpu_us(run), run->client_cpu);
-}
-
-static void word_server_cpu(struct text *text, const struct run *run)
-{
-    word_cpu(text, run_server_cpu_us(run), run_server_cpu(run));
-}
-
-static void word_wal(struct text *text, const struct run *run)
-{
-    if (run_wal_bytes(run) > 0)
-        text_printf(text, "%s bytes a transaction", format_count(llround(run_wal_bytes(run))).text);
-}
-
-static void word_checkpoints(struct text *text, const struct run *run)
+static void add_checkpoints(struct table *facts, const struct run *run)
 {
     size_t count;
     struct span *spans = events_spans(&run->events, EVENT_CHECKPOINT, &count);
+    if (count == 0) {
+        add_fact(facts, "Checkpoints", run->server.sampled ? "none seen" : NULL);
+        return;
+    }
     double total_s = 0;
-    for (size_t i = 0; i < count; i++)
-        total_s += spans[i].end_s - spans[i].start_s;
-    if (count > 0)
-        text_printf(text, "%zu, lasting %s in all", count, format_duration(total_s).text);
-    else if (run->server.sampled)
-        text_add(text, "none seen");
-}
-
-static void word_checkpoint_times(struct text *text, const struct run *run)
-{
-    size_t count;
-    struct span *spans = events_spans(&run->events, EVENT_CHECKPOINT, &count);
-    for (size_t i = 0; i < count && i < SHOWN_CHECKPOINTS; i++)
-        text_printf(text, "%s%s", i == 0 ? "starting at " : ", ",
-                    format_moment(run, spans[i].start_s).text);
+    struct text starts = {0};
+    for (size_t i = 0; i < count; i++) {
+        total_s += span_length_s(spans[i]);
+        if (i < SHOWN_CHECKPOINTS)
+            list_add(&starts, "%s", format_moment(run, spans[i].start_s).text);
+    }
     if (count > SHOWN_CHECKPOINTS)
-        text_printf(text, " ... %s", format_moment(run, spans[count - 1].start_s).text);
+        text_printf(&starts, " ... %s", format_moment(run, spans[count - 1].start_s).text);
+    add_fact(facts, "Checkpoints",
+             xformat("%zu, lasting %s in all", count, format_duration(total_s).text));
+    add_fact(facts, "", xformat("starting at %s", starts.data));
 }
-
-static void word_turns(struct text *text, const struct run *run)
-{
-    const struct turn_taking *turns = &run->turns;
-    if (turns->arms == UNKNOWN)
-        return;
-    if (turns->count > 0 && turns->duration_s > 0)
-        text_printf(text, "%s of %.3g ms, ", format_count(turns->count).text,
-                    1000 * turns->duration_s / (double)turns->count);
-    text_printf(text, "among %s arms, %s; times are this arm's own", format_count(turns->arms).text,
-                turns->pinned ? "pinned" : "not pinned");
-}
-
-/* A fact is left out if its function adds no text. A fact without a name continues the one
- * above. */
-static const struct {
-    const char *name;
-    void (*word)(struct text *text, const struct run *run);
-} facts[] = {
-    {"Input", word_input},
-    {"Workload", word_workload},
-    {"Load", word_load},
-    {"Server", word_server},
-    {"Duration", word_duration},
-    {"Turns", word_turns},
-    {"Transactions", word_transactions},
-    {"Throughput", word_throughput},
-    {"", word_with_connecting},
-    {"", word_without_connecting},
-    {"", word_extremes},
-    {"Stalls", word_stalls},
-    {"Warm-up", word_warm_up},
-    {"Client CPU", word_client_cpu},
-    {"Server CPU", word_server_cpu},
-    {"WAL", word_wal},
-    {"Checkpoints", word_checkpoints},
-    {"", word_checkpoint_times},
-};
 
 static void describe_facts(struct document *document, const struct run *run)
 {
-    struct table *table = document_add_table(document, "ll", false);
-    struct text text = {0};
-    for (size_t i = 0; i < COUNT_OF(facts); i++) {
-        text_clear(&text);
-        facts[i].word(&text, run);
-        if (text.length > 0)
-            TABLE_ADD_ROW(table, facts[i].name, text.data);
-    }
+    struct table *facts = document_add_table(document, "ll", false);
+    add_fact(facts, "Input", input_text(run));
+    add_fact(facts, "Workload", factors_text(run, false));
+    add_fact(facts, "Load", factors_text(run, true));
+    add_fact(facts, "Server", run->provenance.server_version);
+    add_fact(facts, "Duration", duration_text(&run->coverage));
+    add_fact(facts, "Turns", turns_text(&run->turns));
+    add_fact(facts, "Transactions", transactions_text(run));
+    add_throughput(facts, run);
+    add_fact(facts, "", extremes_text(run));
+    add_fact(facts, "Stalls", stalls_text(run));
+    add_fact(facts, "Warm-up", warm_up_text(run));
+    add_fact(facts, "Client CPU", cpu_text(run_client_cpu_us(run), run->client_cpu));
+    add_fact(facts, "Server CPU", cpu_text(run_server_cpu_us(run), run_server_cpu(run)));
+    if (run_wal_bytes(run) > 0)
+        add_fact(facts, "WAL",
+                 xformat("%s bytes a transaction", format_count(llround(run_wal_bytes(run))).text));
+    add_checkpoints(facts, run);
 }
 
 /* One row of the table of distributions. */
@@ -270,10 +223,10 @@ struct figure_row {
 
 #define FIXED_ROWS 4
 
-static bool any_known(const double *values, size_t count)
+static bool is_known(const struct figure_row *row)
 {
-    for (size_t i = 0; i < count; i++)
-        if (!isnan(values[i]))
+    for (int measure = 0; measure < MEASURE_COUNT; measure++)
+        if (!isnan(row->values_us[measure]))
             return true;
     return false;
 }
@@ -313,12 +266,12 @@ static void add_figure_row(struct table *table, const struct figure_row *row, co
     TABLE_ADD_ROW(table, row->name.text);
     for (int measure = 0; measure < MEASURE_COUNT; measure++) {
         if (shown[measure])
-            table_add_cell(table, "%s", format_ms(row->values_us[measure]).text);
+            table_add_cell(table, format_ms(row->values_us[measure]).text);
         if (measure != MEASURE_LATENCY || !with_interval)
             continue;
         struct estimate latency = row->latency_ms;
         struct estimate_text text = format_estimate(latency, decimals_for(latency.value));
-        table_add_cell(table, "%s", isnan(latency.low) ? "" : text.interval.text);
+        table_add_cell(table, isnan(latency.low) ? "" : text.interval.text);
     }
 }
 
@@ -334,8 +287,7 @@ static void add_distribution_notes(struct document *document, const struct run *
         text_add(&notes, " Intervals are for this run alone; a rerun can differ by more.");
     if (with_interval && within_is_too_short(run))
         text_add(&notes, " " SHORT_RUN_CAVEAT);
-    if (notes.length > 0)
-        document_add(document, BLOCK_CAVEAT, "%s", notes.data + 1);
+    document_add_sentences(document, BLOCK_CAVEAT, &notes);
 }
 
 static void describe_distributions(struct document *document, const struct run *run,
@@ -344,28 +296,24 @@ static void describe_distributions(struct document *document, const struct run *
     struct figure_row rows[FIXED_ROWS + MAX_PERCENTILES];
     size_t count = FIXED_ROWS + percentiles->count;
     fill_figure_rows(rows, run, percentiles);
-    if (!any_known(rows[0].values_us, MEASURE_COUNT))
+    if (!is_known(&rows[0]))
         return;
     bool with_interval = false;
     for (size_t i = 0; i < count; i++)
         with_interval = with_interval || !isnan(rows[i].latency_ms.low);
 
     bool shown[MEASURE_COUNT];
-    const char *header[MEASURE_COUNT + 3] = {"ms"};
-    char alignment[MEASURE_COUNT + 3] = "l";
-    size_t columns = 1;
+    struct table *table = document_add_table(document, "", true);
+    table_add_column(table, 'l', "ms");
     for (int measure = 0; measure < MEASURE_COUNT; measure++) {
         shown[measure] = measure == MEASURE_LATENCY || !isnan(rows[0].values_us[measure]);
         if (shown[measure])
-            header[columns++] = measure_name(measure);
+            table_add_column(table, 'r', measure_name(measure));
         if (measure == MEASURE_LATENCY && with_interval)
-            header[columns++] = "95% interval";
+            table_add_column(table, 'r', "95% interval");
     }
-    memset(alignment + 1, 'r', columns - 1);
-    struct table *table = document_add_table(document, alignment, true);
-    table_add_texts(table, header);
     for (size_t i = 0; i < count; i++)
-        if (any_known(rows[i].values_us, MEASURE_COUNT))
+        if (is_known(&rows[i]))
             add_figure_row(table, &rows[i], shown, with_interval);
     add_distribution_notes(document, run, with_interval);
 }
@@ -401,19 +349,13 @@ static void describe_corrections(struct document *document, const struct run *ru
     }
 }
 
-static void add_percentile_cell(struct table *table, const struct distribution *latency,
-                                double percent)
-{
-    table_add_cell(table, "%s", format_ms(distribution_percentile_us(latency, percent)).text);
-}
-
 static void add_latency_row(struct table *table, const char *name,
                             const struct distribution *latency)
 {
-    TABLE_ADD_ROW(table, name, format_ms(latency->mean_us).text);
-    add_percentile_cell(table, latency, 50);
-    add_percentile_cell(table, latency, 99);
-    table_add_cell(table, "%s", format_ms(latency->max_us).text);
+    TABLE_ADD_ROW(table, name, format_ms(latency->mean_us).text,
+                  format_ms(distribution_percentile_us(latency, 50)).text,
+                  format_ms(distribution_percentile_us(latency, 99)).text,
+                  format_ms(latency->max_us).text);
 }
 
 static void describe_checkpoint_latency(struct document *document, const struct run *run)

@@ -3,9 +3,7 @@
 #include <string.h>
 
 #include "analyze/report/describe.h"
-#include "analyze/stats/comparisons.h"
 #include "analyze/stats/review.h"
-#include "text.h"
 
 /* With this many verdicts, one of them may well be false by chance. */
 #define MANY_VERDICTS 4
@@ -18,12 +16,10 @@
 static void add_extreme(struct text *text, const char *title, const struct comparison *comparison)
 {
     const struct metric_comparison *headline = comparison_headline(comparison);
-    text_printf(text, " %s: %s ", title, metric_phrase(headline->metric).text);
-    text_add_ratio(text, headline->ratio.estimate);
-    text_printf(text, " at %s%s.", comparison->candidate->cell_text,
-                verdict_tone(headline->ratio.corrected_verdict) == TONE_PLAIN
-                    ? ", which may be chance"
-                    : "");
+    bool is_proven = verdict_tone(headline->ratio.corrected_verdict) != TONE_PLAIN;
+    text_printf(text, " %s: %s %s at %s%s.", title, metric_phrase(headline->metric).text,
+                ratio_text(headline->ratio.estimate), comparison->candidate->cell_text,
+                is_proven ? "" : ", which may be chance");
 }
 
 static void add_extremes(struct text *text, const char *title, const struct comparison *largest,
@@ -68,14 +64,13 @@ static void describe_overall(struct document *document, const struct comparisons
 {
     for (size_t i = 0; i < comparisons->overall_count; i++)
         add_overall(document, comparisons, &comparisons->overall[i]);
-    struct text text = {0};
+    const char *names[MOST_UNMATCHED] = {0};
     for (size_t i = 0; i < comparisons->unmatched_count && i < MOST_UNMATCHED; i++)
-        text_printf(&text, "%s %s",
-                    i > 0 ? ";" : "Without a partner:", comparisons->unmatched[i]->title);
-    if (comparisons->unmatched_count > MOST_UNMATCHED)
-        text_printf(&text, "; and %zu more", comparisons->unmatched_count - MOST_UNMATCHED);
-    if (text.length > 0)
-        document_add(document, BLOCK_PARAGRAPH, "%s.", text.data);
+        names[i] =
+            joined(comparisons->unmatched[i]->label, " at ", comparisons->unmatched[i]->cell_text);
+    if (comparisons->unmatched_count > 0)
+        document_add(document, BLOCK_PARAGRAPH, "Without a partner: %s.",
+                     first_few(names, comparisons->unmatched_count, MOST_UNMATCHED));
 }
 
 /* What the table of ratios holds, which decides its columns and its key. */
@@ -96,9 +91,7 @@ static void note_headline(struct ratio_columns *columns, const struct comparison
     if (headline == NULL)
         return;
     const char *unit = metric_kind(headline->metric)->unit;
-    char *phrase =
-        xformat("%s%s%s", metric_phrase(headline->metric).text, *unit != '\0' ? " in " : "", unit);
-    name_index_add(&columns->metrics, phrase);
+    name_index_add(&columns->metrics, joined(metric_phrase(headline->metric).text, " in ", unit));
     const size_t runs[] = {headline->baseline_runs, headline->candidate_runs};
     for (size_t i = 0; i < COUNT_OF(runs); i++) {
         columns->fewest_runs = runs[i] < columns->fewest_runs ? runs[i] : columns->fewest_runs;
@@ -133,10 +126,9 @@ static void add_verdict_cell(struct table *table, struct ratio_columns *columns,
     bool doubtful = !slight && ratio->corrected_verdict != ratio->verdict;
     columns->slight |= slight;
     columns->doubtful |= doubtful;
-    table_add_cell(table, "%s%s%s", slight ? "slightly " : "",
-                   verdict_name(slight ? ratio->corrected_direction : ratio->verdict),
-                   doubtful ? "?" : "")
-        ->tone = verdict_tone(ratio->corrected_verdict);
+    char *words = slight ? xformat("slightly %s", verdict_name(ratio->corrected_direction))
+                         : xformat("%s%s", verdict_name(ratio->verdict), doubtful ? "?" : "");
+    table_add_cell(table, words)->tone = verdict_tone(ratio->corrected_verdict);
 }
 
 static void add_ratio_row(struct table *table, struct ratio_columns *columns,
@@ -150,20 +142,18 @@ static void add_ratio_row(struct table *table, struct ratio_columns *columns,
         headline != NULL && columns->metrics.count > 1 ? metric_kind(headline->metric)->unit : "";
     table_add_cell_row(table, &columns->factors, comparison->candidate->cell);
     if (columns->with_side)
-        table_add_cell(table, "%s", comparison->candidate->label);
-    table_add_cell(table, "%s%s", format_fixed(ratio->baseline, decimals_for(ratio->baseline)).text,
-                   unit);
-    table_add_cell(table, "%s%s",
-                   format_fixed(ratio->candidate, decimals_for(ratio->candidate)).text, unit);
+        table_add_cell(table, comparison->candidate->label);
+    table_add_cell(table, xformat("%s%s", format_figure(ratio->baseline).text, unit));
+    table_add_cell(table, xformat("%s%s", format_figure(ratio->candidate).text, unit));
     struct estimate_text text = format_ratio(ratio->estimate);
-    table_add_cell(table, "%s", text.value.text);
+    table_add_cell(table, text.value.text);
     if (columns->judged)
-        table_add_cell(table, "%s", text.interval.text);
+        table_add_cell(table, text.interval.text);
     for (size_t i = 0; i < columns->percentiles.count; i++) {
         const struct metric_comparison *tail = comparison_metric(
             comparison, METRIC_PERCENTILE(MEASURE_LATENCY, columns->percentiles.percents[i]));
         const struct ratio *tail_ratio = tail != NULL ? &tail->ratio : &unknown;
-        table_add_cell(table, "%s", format_bare_ratio(tail_ratio->estimate.value).text)->tone =
+        table_add_cell(table, format_bare_ratio(tail_ratio->estimate.value).text)->tone =
             verdict_tone(tail_ratio->corrected_verdict);
     }
     if (columns->judged)
@@ -217,8 +207,7 @@ static void add_ratio_key(struct document *document, const struct comparisons *a
     if (columns->slight)
         text_printf(&key, " \"Slightly\" is a real change within the margin of %g%%.",
                     100 * all->options.margin);
-    if (key.length > 0)
-        document_add(document, BLOCK_PARAGRAPH, "%s", key.data + 1);
+    document_add_sentences(document, BLOCK_PARAGRAPH, &key);
 }
 
 void describe_ratios(struct document *document, const struct comparisons *comparisons, size_t most)
@@ -250,11 +239,10 @@ static void add_headline(struct text *text, const struct comparison *comparison,
         text_printf(text, ", but measurably %s, by %.2g%%", verdict_name(ratio->direction),
                     100 * fabs(ratio->estimate.value - 1));
     bool of_capacity = headline->metric.statistic == STATISTIC_CAPACITY;
-    if (of_capacity)
-        text_printf(text, ": %s sustains ", candidate);
-    else
-        text_printf(text, ": %s ", metric_phrase(headline->metric).text);
-    text_add_ratio(text, ratio->estimate);
+    text_printf(text, ": %s %s",
+                of_capacity ? xformat("%s sustains", candidate)
+                            : metric_phrase(headline->metric).text,
+                ratio_text(ratio->estimate));
     if (of_capacity && comparison->candidate->runs[0]->capacity.limits != NULL)
         text_printf(text, " the load within %s", comparison->candidate->runs[0]->capacity.limits);
 
@@ -274,9 +262,8 @@ static void add_headline(struct text *text, const struct comparison *comparison,
 static void add_remark(struct text *text, const char *opening,
                        const struct metric_comparison *compared)
 {
-    text_printf(text, " %s is %s: ", opening, verdict_name(compared->ratio.verdict));
-    text_add_ratio(text, compared->ratio.estimate);
-    text_add(text, ".");
+    text_printf(text, " %s is %s: %s.", opening, verdict_name(compared->ratio.verdict),
+                ratio_text(compared->ratio.estimate));
 }
 
 static void add_remarks(struct text *text, const struct comparison *comparison,
@@ -378,9 +365,8 @@ static void add_gate_row(struct table *table, const struct gate_result *result)
     for (size_t i = 0; i < side->cell->count && result->side_name != side->cell_text; i++)
         text_printf(&name, ", %s",
                     side->cell->count > 1 ? side->cell->items[i].value : side->cell_text);
-    TABLE_ADD_ROW(table, result->gate->expression, name.data);
-    table_add_cell(table, "%s", result->reason);
-    table_add_cell(table, "%s", gate_outcome_name(result->outcome))->tone = tones[result->outcome];
+    TABLE_ADD_ROW(table, result->gate->expression, name.data, result->reason);
+    table_add_cell(table, gate_outcome_name(result->outcome))->tone = tones[result->outcome];
 }
 
 static int by_worst_first(const void *left, const void *right)
@@ -422,9 +408,8 @@ static void add_gate_rows(struct table *table, const struct gate_results *result
     }
     for (size_t i = 0; i < shown; i++) {
         add_gate_row(table, order[i]);
-        if (order[i]->detail == NULL)
-            continue;
-        name_index_add(notes, xformat("No gate can pass: %s.", order[i]->detail));
+        if (order[i]->detail != NULL)
+            name_index_add(notes, xformat("No gate can pass: %s.", order[i]->detail));
     }
 }
 

@@ -1,8 +1,5 @@
 #include "analyze/report/document.h"
 
-#include "collections.h"
-#include "text.h"
-
 struct block *document_add(struct document *document, enum block_kind kind, const char *format, ...)
 {
     struct text text = {0};
@@ -13,6 +10,13 @@ struct block *document_add(struct document *document, enum block_kind kind, cons
     struct block *block = APPEND(document->blocks, document->count);
     *block = (struct block){.kind = kind, .text = text_take(&text)};
     return block;
+}
+
+void document_add_sentences(struct document *document, enum block_kind kind,
+                            const struct text *sentences)
+{
+    if (sentences->length > 0)
+        document_add(document, kind, "%s", sentences->data + 1);
 }
 
 void document_add_command(struct document *document, const char *line)
@@ -52,7 +56,7 @@ void table_add_column(struct table *table, char alignment, const char *heading)
     table->alignment = xformat("%s%c", table->alignment, alignment);
     if (table->row_count == 0)
         table_add_row(table);
-    table_add_cell(table, "%s", heading);
+    table_add_cell(table, heading);
 }
 
 void table_add_row(struct table *table)
@@ -60,16 +64,11 @@ void table_add_row(struct table *table)
     *APPEND(table->rows, table->row_count) = (struct table_row){0};
 }
 
-struct table_cell *table_add_cell(struct table *table, const char *format, ...)
+struct table_cell *table_add_cell(struct table *table, const char *text)
 {
-    struct text text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_vprintf(&text, format, arguments);
-    va_end(arguments);
     struct table_row *row = &table->rows[table->row_count - 1];
     struct table_cell *cell = APPEND(row->cells, row->count);
-    cell->text = text_take(&text);
+    cell->text = xstrdup(text);
     return cell;
 }
 
@@ -77,5 +76,5 @@ void table_add_texts(struct table *table, const char *const *texts)
 {
     table_add_row(table);
     for (; *texts != NULL; texts++)
-        table_add_cell(table, "%s", *texts);
+        table_add_cell(table, *texts);
 }

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "collections.h"
+#include "text.h"
 
 enum tone {
     TONE_PLAIN,
@@ -60,6 +60,10 @@ struct block *document_add(struct document *document, enum block_kind kind, cons
     PRINTF_LIKE(3);
 struct table *document_add_table(struct document *document, const char *alignment, bool has_header);
 
+/* Adds sentences that were collected with a space before each, unless there are none. */
+void document_add_sentences(struct document *document, enum block_kind kind,
+                            const struct text *sentences);
+
 /* Adds a command line as it was recorded. The document keeps its words, and every format prints
  * them so that a shell gets the same words back. */
 void document_add_command(struct document *document, const char *line);
@@ -72,8 +76,8 @@ void table_add_column(struct table *table, char alignment, const char *heading);
 
 void table_add_row(struct table *table);
 
-/* Appends a cell to the last row. */
-struct table_cell *table_add_cell(struct table *table, const char *format, ...) PRINTF_LIKE(2);
+/* Appends a cell with a copy of the text to the last row. */
+struct table_cell *table_add_cell(struct table *table, const char *text);
 
 /* Adds a whole row, from texts that end at a NULL: TABLE_ADD_ROW(table, "tps", figure.text). */
 void table_add_texts(struct table *table, const char *const *texts);

@@ -1,19 +1,25 @@
 #include "analyze/report/describe.h"
 
-#include <stdio.h>
 #include <string.h>
 
 /* Longer names would push a table of figures off an email's page. */
 #define LONGEST_HEADING 9
 
+struct short_text format_short(const char *format, ...)
+{
+    struct short_text out;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(out.text, sizeof out.text, format, arguments);
+    va_end(arguments);
+    return out;
+}
+
 struct short_text format_fixed(double value, int decimals)
 {
-    struct short_text out = {"-"};
-    if (fabs(value) >= 1e9)
-        snprintf(out.text, sizeof out.text, "%.2g", value);
-    else if (!isnan(value))
-        snprintf(out.text, sizeof out.text, "%.*f", decimals, value);
-    return out;
+    if (isnan(value))
+        return format_short("-");
+    return fabs(value) >= 1e9 ? format_short("%.2g", value) : format_short("%.*f", decimals, value);
 }
 
 struct short_text format_ms(double duration_us)
@@ -31,34 +37,27 @@ int decimals_for(double value)
     return value >= 1000 ? 0 : value >= 100 ? 1 : value >= 10 ? 2 : 3;
 }
 
-static struct short_text format_interval(struct short_text low, struct short_text high)
+struct short_text format_figure(double value)
 {
-    struct short_text out;
-    snprintf(out.text, sizeof out.text, "[%.20s, %.20s]", low.text, high.text);
-    return out;
+    return format_fixed(value, decimals_for(value));
 }
 
 struct estimate_text format_estimate(struct estimate estimate, int decimals)
 {
     struct estimate_text out = {format_fixed(estimate.value, decimals), {"-"}};
     if (!isnan(estimate.low) && !estimate_says_nothing(estimate))
-        out.interval = format_interval(format_fixed(estimate.low, decimals),
-                                       format_fixed(estimate.high, decimals));
+        out.interval = format_short("[%s, %s]", format_fixed(estimate.low, decimals).text,
+                                    format_fixed(estimate.high, decimals).text);
     return out;
 }
 
 static struct short_text format_factor(double factor, int decimals, const char *unit)
 {
-    struct short_text out = {"-"};
+    if (isnan(factor))
+        return format_short("-");
     if (factor >= 1e5)
-        snprintf(out.text, sizeof out.text, "%.0e%s", factor, isinf(factor) ? "" : unit);
-    else if (!isnan(factor))
-        snprintf(out.text, sizeof out.text, "%.*f%s",
-                 factor >= 100  ? 0
-                 : factor >= 10 ? 1
-                                : decimals,
-                 factor, unit);
-    return out;
+        return format_short("%.0e%s", factor, isinf(factor) ? "" : unit);
+    return format_short("%.*f%s", factor >= 100 ? 0 : factor >= 10 ? 1 : decimals, factor, unit);
 }
 
 static bool looks_like_one(double factor)
@@ -81,8 +80,8 @@ struct estimate_text format_ratio(struct estimate ratio)
     int decimals = needs_third_decimal(ratio) ? 3 : 2;
     struct estimate_text out = {format_factor(ratio.value, decimals, "x"), {"-"}};
     if (ratio.low > 1 || ratio.high < 1 || (!isnan(ratio.low) && !estimate_says_nothing(ratio)))
-        out.interval = format_interval(format_factor(ratio.low, decimals, ""),
-                                       format_factor(ratio.high, decimals, ""));
+        out.interval = format_short("[%s, %s]", format_factor(ratio.low, decimals, "").text,
+                                    format_factor(ratio.high, decimals, "").text);
     return out;
 }
 
@@ -91,12 +90,10 @@ struct short_text format_bare_ratio(double ratio)
     return format_ratio(estimate_without_interval(ratio)).value;
 }
 
-void text_add_ratio(struct text *text, struct estimate ratio)
+char *ratio_text(struct estimate ratio)
 {
     struct estimate_text words = format_ratio(ratio);
-    text_add(text, words.value.text);
-    if (words.interval.text[0] == '[')
-        text_printf(text, " %s", words.interval.text);
+    return joined(words.value.text, " ", words.interval.text[0] == '[' ? words.interval.text : "");
 }
 
 char *joined(const char *first, const char *separator, const char *second)
@@ -104,6 +101,14 @@ char *joined(const char *first, const char *separator, const char *second)
     first = first != NULL ? first : "";
     second = second != NULL ? second : "";
     return xformat("%s%s%s", first, *first != '\0' && *second != '\0' ? separator : "", second);
+}
+
+char *first_few(const char *const *texts, size_t count, size_t most)
+{
+    char *list = "";
+    for (size_t i = 0; i < count && i < most; i++)
+        list = joined(list, "; ", texts[i]);
+    return count > most ? xformat("%s; and %zu more", list, count - most) : list;
 }
 
 bool names_fit_headings(const char *baseline, const char *candidate)
@@ -126,25 +131,19 @@ void table_add_cell_row(struct table *table, const struct name_index *factors,
     table_add_row(table);
     for (size_t i = 0; i < factors->count; i++) {
         const char *value = pairs_get(cell, factors->names[i]);
-        table_add_cell(table, "%s", value != NULL ? value : "-");
+        table_add_cell(table, value != NULL ? value : "-");
     }
 }
 
 struct short_text format_share(double share)
 {
-    struct short_text out = {"-"};
-    if (share > 0 && share < 0.001)
-        snprintf(out.text, sizeof out.text, "%.*f%%", (int)ceil(-log10(100 * share)), 100 * share);
-    else if (!isnan(share))
-        snprintf(out.text, sizeof out.text, "%.1f%%", 100 * share);
-    return out;
+    int decimals = share > 0 && share < 0.001 ? (int)ceil(-log10(100 * share)) : 1;
+    return isnan(share) ? format_short("-") : format_short("%.*f%%", decimals, 100 * share);
 }
 
 struct short_text format_offset(double seconds)
 {
-    struct short_text out;
-    snprintf(out.text, sizeof out.text, "%.10gs", round(seconds) + 0.0);
-    return out;
+    return format_short("%.10gs", round(seconds) + 0.0);
 }
 
 struct short_text format_moment(const struct run *run, double seconds)
@@ -156,20 +155,14 @@ struct short_text format_moment(const struct run *run, double seconds)
 
 struct short_text format_fine_moment(const struct run *run, double time_s, int decimals)
 {
-    struct short_text moment;
-    snprintf(moment.text, sizeof moment.text, "%.*fs", decimals, time_s);
-    return run->coverage.show_clock ? format_moment(run, time_s) : moment;
+    return run->coverage.show_clock ? format_moment(run, time_s)
+                                    : format_short("%.*fs", decimals, time_s);
 }
 
 struct short_text format_when(const struct run *run, struct span span)
 {
-    struct short_text when;
+    struct short_text start = format_fine_moment(run, span.start_s, 1);
     if (span_length_s(span) < 0.1)
-        snprintf(when.text, sizeof when.text, "at %.20s",
-                 format_fine_moment(run, span.start_s, 1).text);
-    else
-        snprintf(when.text, sizeof when.text, "%.20s to %.20s",
-                 format_fine_moment(run, span.start_s, 1).text,
-                 format_fine_moment(run, span.end_s, 1).text);
-    return when;
+        return format_short("at %s", start.text);
+    return format_short("%s to %s", start.text, format_fine_moment(run, span.end_s, 1).text);
 }

@@ -3,7 +3,6 @@
 
 #include "analyze/report/json.h"
 #include "analyze/stats/episodes.h"
-#include "analyze/stats/metric.h"
 #include "analyze/stats/review.h"
 #include "text.h"
 

@@ -1,7 +1,6 @@
 #include "analyze/report/json.h"
 
 #include "text.h"
-#include "units.h"
 
 #define OUTPUT_FORMAT 1
 

@@ -1,12 +1,9 @@
 /* Renders a document as plain text or as Markdown. */
 #include <ctype.h>
-#include <stdint.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "analyze/report/document.h"
 #include "console.h"
-#include "text.h"
 
 char *text_printable(const char *raw)
 {

@@ -1,11 +1,7 @@
 #include "analyze/report/describe.h"
 
-#include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "units.h"
 
 #define BUILTIN_PREFIX "<builtin: "
 
@@ -42,11 +38,8 @@ static struct shared_text shared_value(const struct run **runs, size_t count, co
 
 static struct short_text format_amount(double amount)
 {
-    if (amount >= 100 && amount < 1e15)
-        return format_count(llround(amount));
-    struct short_text text;
-    snprintf(text.text, sizeof text.text, "%g", amount);
-    return text;
+    return amount >= 100 && amount < 1e15 ? format_count(llround(amount))
+                                          : format_short("%g", amount);
 }
 
 /* Runs of one planned length differ by fractions of a second, which is not worth a range. */
@@ -152,10 +145,4 @@ struct setup_words setup_words_of(const struct run **runs, size_t count)
     add_coverage(&details, runs, count);
     return (struct setup_words){workload_name(shared_value(runs, count, FACTOR_WORKLOAD)),
                                 text_take(&details)};
-}
-
-char *setup_words_joined(const struct setup_words *words)
-{
-    bool has_both = words->workload[0] != '\0' && words->details[0] != '\0';
-    return xformat("%s%s%s", words->workload, has_both ? ", " : "", words->details);
 }

@@ -1,7 +1,5 @@
 #include "analyze/report/html/page.h"
 
-#include <string.h>
-
 #include "analyze/report/describe.h"
 #include "clock.h"
 #include "console.h"
@@ -42,14 +40,18 @@ static bool draw(const struct chart *chart, int width, struct text *html, struct
     return drawn;
 }
 
+static void open_fold(struct text *html, const char *summary, bool open)
+{
+    text_add(html, open ? "<details open>" : "<details>");
+    markup_element(html, "summary", summary);
+}
+
 static void add_figure(struct text *html, const struct chart *chart, bool leads,
                        const struct drawings *drawings)
 {
     bool has_narrow = drawings->narrow.length > 0;
-    if (!leads) {
-        text_add(html, "<details>");
-        markup_element(html, "summary", chart->title);
-    }
+    if (!leads)
+        open_fold(html, chart->title, false);
     text_printf(html, "<figure id=\"%s\" aria-label=\"", chart->name);
     markup_text(html, chart->title);
     text_printf(html, "\">\n<div class=\"%s\">%s</div>\n", has_narrow ? "wide" : "scrolls",
@@ -214,18 +216,11 @@ static void describe_lone_side(struct document *document, const struct side *sid
         double ms = side_estimate(side, metrics[i]).value;
         if (!isnan(ms))
             text_printf(&text, ", %s %s ms", metric_phrase(metrics[i]).text,
-                        format_fixed(ms, decimals_for(ms)).text);
+                        format_figure(ms).text);
     }
     if (side->run_count > 1)
         text_printf(&text, " (geometric means of %zu runs)", side->run_count);
-    document_add(document, BLOCK_VERDICT, "%s.%s%s", text.data, trouble != NULL ? " " : "",
-                 trouble != NULL ? trouble : "");
-}
-
-static void open_fold(struct text *html, const char *summary, bool open)
-{
-    text_add(html, open ? "<details open>" : "<details>");
-    markup_element(html, "summary", summary);
+    document_add(document, BLOCK_VERDICT, "%s", joined(xformat("%s.", text.data), " ", trouble));
 }
 
 /* Empties the document. */
@@ -298,9 +293,9 @@ static void add_verdict(struct text *html, const struct page_request *request, c
         describe_verdicts(&document, request->comparisons);
     else if (sides->cell_count > 1)
         describe_cells(&document, sides, &request->comparisons->options.in_overview);
-    for (size_t i = 0;
-         sides->cell_count == 1 && request->comparisons->count == 0 && i < sides->count; i++)
-        describe_lone_side(&document, &sides->items[i], trouble);
+    else
+        for (size_t i = 0; i < sides->count; i++)
+            describe_lone_side(&document, &sides->items[i], trouble);
     describe_assumptions(&document, warnings);
     size_t verdicts = 0;
     for (size_t i = 0; i < document.count; i++)
@@ -388,27 +383,27 @@ static void add_setting(struct table *table, const char *name, const char *value
         TABLE_ADD_ROW(table, name, value);
 }
 
+static void add_pairs(struct table *table, const struct pairs *pairs)
+{
+    for (size_t i = 0; i < pairs->count; i++)
+        add_setting(table, pairs->items[i].name, pairs->items[i].value);
+}
+
 /* A side's runs should all have the same settings, so those of the first are shown. */
 static void add_side_settings(struct text *html, const struct side *side)
 {
     const struct run *run = side->runs[0];
-    char *name =
-        xformat("%s%s%s", side->label, side->cell_text[0] != '\0' ? ", " : "", side->cell_text);
-    open_fold(html, name, false);
+    open_fold(html, joined(side->label, ", ", side->cell_text), false);
     struct document document = {0};
     struct table *table = document_add_table(&document, "ll", false);
     add_setting(table, "Input", run->source);
     add_setting(table, "Program", run->provenance.program);
     add_setting(table, "Client host", run->provenance.host);
     add_setting(table, "Server", run->provenance.server_version);
-    for (size_t i = 0; i < run->provenance.server_build.count; i++)
-        add_setting(table, run->provenance.server_build.items[i].name,
-                    run->provenance.server_build.items[i].value);
+    add_pairs(table, &run->provenance.server_build);
     if (run->provenance.server_settings.count > 0)
         TABLE_ADD_ROW(table, "Not at their defaults");
-    for (size_t i = 0; i < run->provenance.server_settings.count; i++)
-        add_setting(table, run->provenance.server_settings.items[i].name,
-                    run->provenance.server_settings.items[i].value);
+    add_pairs(table, &run->provenance.server_settings);
     if (run->provenance.server_version == NULL)
         document_add(&document, BLOCK_PARAGRAPH, "This input does not tell the server's settings.");
     flush(html, &document);
@@ -466,7 +461,7 @@ char *page_html(const struct page_request *request, struct warnings *warnings)
                                                     : "the first cells and sides");
 
     struct text html = {0};
-    char *title = request->title != NULL ? xstrdup(request->title) : default_title(request->sides);
+    const char *title = request->title != NULL ? request->title : default_title(request->sides);
     text_add(&html, head);
     markup_element(&html, "title", title);
     text_add(&html, "</head>\n<body>\n");

@@ -2,11 +2,8 @@
 #ifndef PGTALLY_ANALYZE_REPORT_HTML_PAGE_H
 #define PGTALLY_ANALYZE_REPORT_HTML_PAGE_H
 
-#include "alloc.h"
 #include "analyze/report/charts/charts.h"
 #include "analyze/report/document.h"
-#include "analyze/stats/comparisons.h"
-#include "text.h"
 
 /* ---- page.c ----
  * The report: one HTML page that loads nothing and runs nothing. */

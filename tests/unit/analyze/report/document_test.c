@@ -108,7 +108,7 @@ static void any_text_fits_the_page_and_none_is_lost(void **state)
                 text_add(&all, pieces[test_random(&random) % COUNT_OF(pieces)]);
             if (cell % 6 == 0)
                 table_add_row(table);
-            table_add_cell(table, "%s", all.data + start);
+            table_add_cell(table, all.data + start);
         }
         document_add(&document, BLOCK_PARAGRAPH, "%s", all.data);
         char *text = render(&document, document_print_text);
