@@ -155,12 +155,13 @@ struct parts parts_of_inputs(const struct inputs *inputs);
 struct parts parts_of_folder(const struct inputs *inputs, const struct part *folder);
 
 /* ---- lost_results.c ----
- * Finds the files that should hold a result, but are empty or hold only a shell's message. */
+ * Finds the files that should hold a result, but are empty or hold only messages. */
 
 /* How the files that gave runs are named. Zero is empty. */
 struct result_names {
-    struct name_index shapes;
-    struct name_index endings;
+    struct name_index paths; /* these two without their numbers */
+    struct name_index names;
+    struct name_index endings; /* with their folders; only of names that have no number */
 };
 
 void result_names_add(struct result_names *results, const struct source *file);
@@ -168,7 +169,7 @@ void result_names_add(struct result_names *results, const struct source *file);
 /* The text of a file with at most one short line, and "" if that is blank. Otherwise NULL. */
 char *only_line_of(const char *head, size_t length);
 
-/* For a file that has an only_line. */
+/* For a file that no reader takes. */
 void warn_if_result_is_lost(const struct result_names *results, const struct sniffed *sniffed,
                             struct warnings *warnings);
 

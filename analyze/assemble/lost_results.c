@@ -4,6 +4,8 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define LONGEST_MESSAGE 200
 
@@ -17,22 +19,29 @@ char *only_line_of(const char *head, size_t length)
     return xstrndup(length > 0 ? head : "", length);
 }
 
-/* "Segmentation fault (core dumped)", or "run.sh: line 3: 812 Killed    pgbench -T 60". */
-static const char *signal_named_in(const char *line)
+/* A shell prints "Killed", "Segmentation fault (core dumped)" or, in a script,
+ * "run.sh: line 3:   812 Killed    pgbench -T 60". */
+static const char *signal_reported_in(const char *line)
 {
     static const char *const names[] = {"Segmentation fault", "Killed",     "Aborted",
                                         "Bus error",          "Terminated", "Illegal instruction"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strstr(line, names[i]) != NULL)
+    for (size_t i = 0; line != NULL && i < COUNT_OF(names); i++) {
+        const char *at = strstr(line, names[i]);
+        if (at == NULL)
+            continue;
+        const char *rest = at + strlen(names[i]);
+        if (at == line ? *rest == '\0' || strcmp(rest, " (core dumped)") == 0
+                       : at > line + 1 && at[-1] == ' ' && isdigit((unsigned char)at[-2]))
             return names[i];
+    }
     return NULL;
 }
 
 /* "run#.txt" for run12.txt. */
-static char *name_without_numbers(const struct source *file)
+static char *without_numbers(const char *name)
 {
     struct text shape = {0};
-    for (const char *c = file->name; *c != '\0'; c++)
+    for (const char *c = name; *c != '\0'; c++)
         if (!isdigit((unsigned char)*c))
             text_add_char(&shape, *c);
         else if (!isdigit((unsigned char)c[1]))
@@ -50,32 +59,51 @@ static char *folder_and_ending(const struct source *file)
 
 void result_names_add(struct result_names *results, const struct source *file)
 {
-    number_key(&results->shapes, name_without_numbers(file));
-    char *ending = folder_and_ending(file);
+    number_key(&results->paths, without_numbers(file->path));
+    number_key(&results->names, without_numbers(file->name));
+    char *ending = strpbrk(file->name, "0123456789") == NULL ? folder_and_ending(file) : NULL;
     if (ending != NULL)
         number_key(&results->endings, ending);
 }
 
-/* An empty stderr.txt beside the results is good news. */
-static bool lies_among(const struct result_names *results, const struct source *file)
+/* `pgtally summary . >verdict.txt` finds its own output among the results, still empty. */
+static bool is_our_output(const struct source *file)
 {
+    struct stat its, ours;
+    return stat(file->path, &its) == 0 && fstat(STDOUT_FILENO, &ours) == 0 &&
+           its.st_dev == ours.st_dev && its.st_ino == ours.st_ino;
+}
+
+/* The less a file's name tells, the less it may hold:
+ *   results/4.txt beside results/3.txt     anything
+ *   new/out.txt beside old/out.txt         one line
+ *   friday.txt beside two such names       nothing, though an empty stderr.txt is good news */
+static bool is_named_like_a_result(const struct result_names *results,
+                                   const struct sniffed *sniffed)
+{
+    const struct source *file = sniffed->file;
+    if (name_index_uses(&results->paths, without_numbers(file->path)) > 0)
+        return true;
+    if (sniffed->only_line == NULL)
+        return false;
+    if (name_index_uses(&results->names, without_numbers(file->name)) > 0)
+        return true;
     char *ending = folder_and_ending(file);
-    return ending != NULL && name_index_uses(&results->endings, ending) >= 2 &&
-           strcasestr(file->name, "err") == NULL;
+    return sniffed->only_line[0] == '\0' && ending != NULL &&
+           name_index_uses(&results->endings, ending) >= 2 &&
+           strcasestr(file->name, "err") == NULL && strcmp(file->name, "nohup.out") != 0;
 }
 
 void warn_if_result_is_lost(const struct result_names *results, const struct sniffed *sniffed,
                             struct warnings *warnings)
 {
     const struct source *file = sniffed->file;
-    const char *signal = signal_named_in(sniffed->only_line);
-    bool is_blank = sniffed->only_line[0] == '\0';
+    const char *signal = signal_reported_in(sniffed->only_line);
     if (signal != NULL)
         warnings_add(warnings, WARNING_FAILED_RUN, "%s is of a run that failed: %s", file->path,
                      signal);
-    else if (name_index_uses(&results->shapes, name_without_numbers(file)) > 0 ||
-             (is_blank && lies_among(results, file)))
+    else if (is_named_like_a_result(results, sniffed) && !is_our_output(file))
         warnings_add(warnings, WARNING_FAILED_RUN,
                      "%s is named like the results, but %s; remove it unless a run failed",
-                     file->path, is_blank ? "is empty" : "holds none");
+                     file->path, same_text(sniffed->only_line, "") ? "is empty" : "holds none");
 }

@@ -26,7 +26,7 @@ struct search {
     struct parts incidental;   /* see ROLE_INCIDENTAL; they are read last, if at all */
     struct parts last_resorts; /* see struct sniffing; they come even after those */
     struct result_names result_names;
-    struct parts nearly_empty; /* they are judged once all results are known */
+    struct parts unknown; /* they are judged once all results are known */
 };
 
 static bool read_group(struct search *search, struct parts group, const struct run *outer_summary);
@@ -218,7 +218,8 @@ static bool call_reader(struct search *search, const struct part *part, const st
         while (runs->count > first)
             run_free(&runs->items[--runs->count]);
     }
-    result_names_add(&search->result_names, part->files[0]);
+    if (!has_role(part, ROLE_OUTPUT))
+        result_names_add(&search->result_names, part->files[0]);
     for (size_t i = first; i < runs->count; i++) {
         runs->items[i].input = (size_t)(part->input - search->inputs->items);
         if (has_role(part, ROLE_LOGS))
@@ -261,8 +262,7 @@ static bool read_unknown_file(struct search *search, const struct part *part)
     if (pattern_rules_out(search->inputs->pattern, file->path))
         return true;
     if (!has_failed && !sniffed->is_unreadable) {
-        if (sniffed->only_line != NULL)
-            *APPEND(search->nearly_empty.items, search->nearly_empty.count) = *part;
+        *APPEND(search->unknown.items, search->unknown.count) = *part;
         return true;
     }
     if (has_failed)
@@ -375,6 +375,8 @@ static bool read_group(struct search *search, struct parts group, const struct r
     put_off_last_resorts(search, group);
     struct pairing pairing = pair_parts(search, group);
     for (struct part *part = group.items; part < group.items + group.count; part++) {
+        if (part->has_summary)
+            result_names_add(&search->result_names, part->files[0]);
         if (!has_role(part, ROLE_LOGS) && !is_folder(part))
             continue;
         struct run *summary = read_summary(part->summary);
@@ -531,9 +533,9 @@ bool search_runs(const struct inputs *inputs, struct runs *runs, struct error *e
     if (!read_inputs(&search) || !read_incidental(&search) || !read_last_resorts(&search) ||
         !check_results(&search))
         return false;
-    for (size_t i = 0; i < search.nearly_empty.count; i++)
+    for (size_t i = 0; i < search.unknown.count; i++)
         warn_if_result_is_lost(&search.result_names,
-                               inputs_sniffed(inputs, search.nearly_empty.items[i].files[0]),
+                               inputs_sniffed(inputs, search.unknown.items[i].files[0]),
                                &runs->warnings);
     size_t *ranks = xcalloc(runs->count, sizeof *ranks);
     for (size_t i = 0; i < runs->count; i++) {

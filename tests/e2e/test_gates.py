@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import FIXTURES, ROOT, pgtally
+from harness import FIXTURES, PGTALLY, ROOT, pgtally, run
 from made_up import assert_fits_an_email, words, write_log, write_output
 
 BASE, FAILING, CRASHED = (FIXTURES / "gates" / name for name in ("base", "failing", "crashed"))
@@ -159,11 +159,13 @@ def test_the_manual_says_of_each_warning_what_the_table_says():
 
 
 @pytest.mark.parametrize("name, text, status", [
-    ("4.txt", "", 4), ("4.txt", "\r\n", 4), ("friday.txt", "", 4), ("again/1.txt", "", 4),
+    ("4.txt", "", 4), ("4.txt", "\r\n", 4), ("again/1.txt", "", 4),
     ("4.txt", "Segmentation fault\n", 4), ("4.txt", "bash: pgbench: command not found\n", 4),
     ("last.out", "run.sh: line 3:   812 Killed      pgbench -T 60\n", 4),
     ("3.err", "", 0), ("stderr.txt", "", 0), (".gitkeep", "", 0), ("done", "", 0),
-    ("notes.txt", "Built with -O2.\n", 0),
+    ("4.txt", "Tue Mar  3\npgbench: error while loading shared libraries\n", 4),
+    ("4.txt", "\0" * 400, 4), ("notes.txt", "Built with -O2.\n", 0), ("notes.txt", "", 0),
+    ("notes.txt", "Killed the autovacuum before run 2\n", 0), ("1-warnings.txt", "", 0),
 ])
 def test_a_result_that_was_never_written(name, text, status):
     shutil.copytree(BASE, "after")
@@ -173,3 +175,14 @@ def test_a_result_that_was_never_written(name, text, status):
                                   ("summary", ["after"], "tps>1000")):
         assert ("a run is left out" in gated(command, inputs, [gate], status)) == (status == 4)
     assert (f"after/{name}" in pgtally("summary", "after").stderr) == (status == 4)
+
+
+def test_results_without_numbers_in_their_names():
+    Path("week").mkdir()
+    write_output("week/mon.out", 1000)
+    write_output("week/tue.out", 1010)
+    Path("week/nohup.out").touch()
+    Path("week/stderr.out").touch()
+    run("sh", "-c", '"$0" summary week --gate "tps>900" >week/verdict.out', PGTALLY)
+    Path("week/wed.out").touch()
+    assert "week/wed.out" in pgtally("summary", "week", "--gate=tps>900", status=4).stderr
