@@ -490,7 +490,7 @@ static bool read_last_resorts(struct search *search)
                          "%s was taken for %s; name the file to have it read, or move it away",
                          part->files[0]->path,
                          is_export ? "an export of the runs beside it"
-                                   : "a note, since it has a rounded tps and no other line of "
+                                   : "a note, since it has a bare tps and no other line of "
                                      "pgbench's");
         }
     }

@@ -398,7 +398,7 @@ def test_a_typed_tps_is_a_run_only_if_named_or_alone(name, text):
     assert summary("results")["tps"] == 100
 
 
-def gate_with_a_slow_run(name, text, inputs=("a", "b")):
+def gate_beside(name, text, inputs=("a", "b")):
     """Compares equal sides, which pass the gate, after adding a file to the second."""
     for side in "ab":
         Path(side).mkdir()
@@ -412,7 +412,7 @@ def gate_with_a_slow_run(name, text, inputs=("a", "b")):
 @pytest.mark.parametrize("name, inputs", [("slow.txt", ("a", "b")), ("slow.gp", ("a", "b")),
                                           ("slow.patch", ("a=a/*", "b=b/*"))])
 def test_no_gate_passes_without_a_rounded_result(name, inputs):
-    printed = gate_with_a_slow_run(name, "Tuesday\ntps = 250.31\n", inputs)
+    printed = gate_beside(name, "Tuesday\ntps = 250.31\n", inputs)
     assert f"{name} was taken for a note" in printed.stderr
     assert summary(Path("b", name))["tps"] == 250.31
 
@@ -421,8 +421,23 @@ def test_no_gate_passes_without_a_rounded_result(name, inputs):
                                           ("slow.txt", "tps = 100\n" + "compiling\n" * 20000)],
                          ids=["named as a script", "beyond the head"])
 def test_a_printed_result_is_never_taken_for_a_note(name, before):
-    gate_with_a_slow_run(name, before + tps(250))
+    gate_beside(name, before + tps(250))
     assert 250 in [run["tps"] for run in summaries("b")]
+
+
+@pytest.mark.parametrize("name, codes", [("chart_gnu", []), ("chart_txt", ["left-out"])])
+def test_a_gnuplot_script_is_no_run_whatever_its_digits(name, codes):
+    results_folder(**{name: "set term png\ntps = 1234.567891\nplot x\n"})
+    document = report_of("results")
+    assert [run["tps"] for run in document["runs"]] == [500]
+    assert [warning["code"] for warning in document["warnings"]] == codes
+
+
+@pytest.mark.parametrize("text", [
+    "pgtally-run: error: could not connect: no such file\nChoose the server with -h.\n",
+    "pgtally-run: vacuuming\npgbench (pgtally-run 1.1.0, server 15.18)\n"])
+def test_no_gate_passes_beside_a_failed_run_of_our_own_runner(text):
+    assert "failed.out is of a run that failed" in gate_beside("failed.out", text).stderr
 
 
 def test_partial_quotes_in_a_results_folder_are_runs():

@@ -288,6 +288,14 @@ def test_damage(spell):
     assert (run["rows"], run["complete"]) == (1, False) and "truncated" in warning_codes(run)
 
 
+@pytest.mark.parametrize("cut_before, rows", [("LOG", 2), (": 3.000", 2), ("ect", 3)])
+def test_a_stderr_log_that_is_cut_within_a_line_says_so(cut_before, rows):
+    text = stderr_log((i, 7, f"duration: {i}.000 ms  statement: select") for i in (1, 2, 3))
+    assert "truncated" not in warning_codes(summary("-", input=text))
+    run = summary("-", input=text[:text.rindex(cut_before)])
+    assert run["rows"] == rows and "truncated" in warning_codes(run)
+
+
 def test_a_duration_that_cannot_be_read_is_no_silent_loss():
     text = stderr_log((i, 7, f"duration: {ms} ms  statement: q") for i, ms in enumerate("1x3"))
     assert "line 2: " in pgtally("summary", "-", input=text, status=1).stderr

@@ -77,6 +77,7 @@ static const struct line_form forms[] = {
     {"statement latencies in milliseconds", LINE_STATEMENTS, {0}, ALWAYS},
     {"pgbench: error:", LINE_ERROR, {0}, ALWAYS},
     {"pgbench: fatal:", LINE_ERROR, {0}, ALWAYS},
+    {"pgtally-run: error:", LINE_ERROR, {0}, ALWAYS},
     {"connection to database \"", LINE_ERROR, {0}, ALWAYS},
     {"ignoring this error", LINE_ERROR_IGNORED, {0}, ALWAYS},
     /* `time` in bash, POSIX, GNU, BSD, zsh and csh. */
@@ -363,7 +364,7 @@ static bool is_source_code_name(const char *name, size_t length)
 
 bool has_gnuplot_name(const struct source *file)
 {
-    return fnmatch("*.@(gp|gpi|gnuplot|plt)", file->name, FNM_EXTMATCH) == 0;
+    return fnmatch("*.@(gp|gpi|gnu|gnuplot|plt)", file->name, FNM_EXTMATCH) == 0;
 }
 
 bool is_source_code(const struct sniffing *sniffing)
@@ -484,17 +485,21 @@ void saved_scanner_add(struct saved_scanner *scanner, const struct line *line)
 /* What a quick look at a text shows. */
 struct glance {
     bool has_result;
-    bool has_printed_figure; /* any but a bare, rounded "tps = 100", which anybody may have typed */
+    bool has_printed_figure; /* any but a bare "tps = 100", which anybody may have typed */
+    bool has_exact_tps;      /* a bare one with pgbench's six decimals */
+    bool has_plot;           /* a line such as "plot 'a.dat' using 1:($2 / tps)" */
     char *error;             /* pgbench's first, without secrets */
 };
 
 static void glance_at_line(void *context, const struct saved_line *line)
 {
     struct glance *glance = context;
+    bool is_bare_tps = !isnan(line->figures.of[FIGURE_TPS]) && line->era.oldest == VERSION_OLDEST;
     glance->has_result |= line->kind != LINE_DAMAGED && figures_have_outcome(&line->figures);
-    glance->has_printed_figure |=
-        line->kind == LINE_PROGRESS || line->kind == LINE_TYPE ||
-        (line->kind == LINE_FIGURES && !(figures_have_tps(&line->figures) && line->maybe_cut));
+    glance->has_printed_figure |= line->kind == LINE_PROGRESS || line->kind == LINE_TYPE ||
+                                  (line->kind == LINE_FIGURES && !is_bare_tps);
+    glance->has_exact_tps |= is_bare_tps && !line->maybe_cut;
+    glance->has_plot |= line->kind == LINE_OTHER && strncmp(line->text, "plot ", 5) == 0;
     if (line->kind == LINE_ERROR && glance->error == NULL)
         glance->error = redact_message(line->text);
     if (line->kind == LINE_ERROR_IGNORED)
@@ -517,12 +522,21 @@ bool saved_output_recognise(const char *text, size_t length)
     return glance_at(text, length).has_result;
 }
 
-/* A run that was killed or hung leaves "pgbench (16.1)", and perhaps the line about the vacuum. */
+/* A run that was killed or hung leaves "pgbench (16.1)", and perhaps the line about the vacuum.
+ * The notes of pgtally-run, such as "pgtally-run: vacuuming", come before its banner. */
 static bool only_begins(const char *text, size_t length)
 {
-    static const char banner[] = "pgbench (";
-    return length >= sizeof banner && length < 200 && memcmp(text, banner, strlen(banner)) == 0 &&
-           isdigit((unsigned char)text[strlen(banner)]);
+    struct line_walk lines = lines_in(text, length);
+    char start[32] = "";
+    struct line line;
+    struct pattern_match match;
+    do {
+        if (!line_walk_next(&lines, &line))
+            return false;
+        line_clean(&line, ' ', start, sizeof start);
+    } while (pattern_match("pgtally-run:", start, &match));
+    return lines.end - line.text < 200 && (fnmatch("pgbench ([0-9]*", start, 0) == 0 ||
+                                           pattern_match("pgbench (pgtally-run", start, &match));
 }
 
 enum likeness saved_output_sniff(struct sniffing *sniffing)
@@ -531,9 +545,9 @@ enum likeness saved_output_sniff(struct sniffing *sniffing)
         return LIKENESS_NONE;
     struct glance glance = glance_at(sniffing->head, sniffing->length);
     /* pgbench's own lines may follow beyond the head of a long file. */
-    bool may_be_typed =
-        glance.has_result && !glance.has_printed_figure && sniffing->length < HEAD_BYTES;
-    if (may_be_typed && has_gnuplot_name(sniffing->source) && head_has(sniffing, "plot")) {
+    bool may_be_typed = glance.has_result && !glance.has_printed_figure &&
+                        (glance.has_plot || !glance.has_exact_tps) && sniffing->length < HEAD_BYTES;
+    if (may_be_typed && glance.has_plot && has_gnuplot_name(sniffing->source)) {
         sniffing->refusal = xstrdup("is a script for gnuplot, so its \"tps =\" is no result");
         return LIKENESS_NONE;
     }

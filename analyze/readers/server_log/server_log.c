@@ -77,6 +77,7 @@ struct log_findings {
     int64_t lines;
     struct bad_rows bad_rows;
     bool is_torn;
+    bool lacks_line_end;
     bool lacks_pids;
     int64_t bare_durations;
     int64_t shortest_us;
@@ -336,6 +337,9 @@ static bool accept_steps(void *context, int lane, const struct text_block *block
                  "it is not a whole entry like the log's first ones");
     found->lines += batch->lines;
     found->is_torn = batch->ends_badly;
+    /* A row of csvlog or jsonlog shows by itself whether it is whole. */
+    if (block->length > 0 && reading->file.head.destination == DESTINATION_STDERR)
+        found->lacks_line_end = block->text[block->length - 1] != '\n';
     for (size_t i = 0; i < batch->step_count; i++)
         follow_step(reading, batch, &batch->steps[i]);
     for (size_t slot = 0; block->is_last && slot < SESSION_SLOTS; slot++)
@@ -423,6 +427,9 @@ static void describe_run(const struct statement_reading *reading, struct run *ru
     if (found->is_torn)
         warnings_add(&run->warnings, WARNING_CUT_SHORT,
                      "%s: its last entry is cut short, and was left out", run->source);
+    else if (found->lacks_line_end)
+        warnings_add(&run->warnings, WARNING_TRUNCATED,
+                     "%s: its last line has no line end, so the log may be cut short", run->source);
 }
 
 static bool read_server_log(const struct read_request *request, struct runs *runs,
