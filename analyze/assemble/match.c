@@ -1,7 +1,6 @@
 #include "analyze/assemble/assemble.h"
 
 #include <regex.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "analyze/model/factor.h"

@@ -76,14 +76,15 @@ static double busy_share(const struct run *run, double rate)
  * last that needs more clients at work than there are. */
 static bool is_overloaded(const struct run *run, double rate)
 {
-    return run->overloaded || busy_share(run, rate) >= 1;
+    return run->warnings.flaws[FLAW_OVERLOADED] || busy_share(run, rate) >= 1;
 }
 
 /* If a run falls behind while most clients are idle, it is not the server that it waits for. */
 static bool is_client_bound(const struct run *run)
 {
-    return run->client_bound || (run->overloaded && run->counts.failed <= 0 &&
-                                 busy_share(run, run->throughput.tps) < 0.5);
+    return run->warnings.flaws[FLAW_CLIENT_BOUND] ||
+           (run->warnings.flaws[FLAW_OVERLOADED] && run->counts.failed <= 0 &&
+            busy_share(run, run->throughput.tps) < 0.5);
 }
 
 /* If a trial has too few transactions for a percentile, its slowest one is checked instead.

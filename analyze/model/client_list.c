@@ -1,7 +1,6 @@
 #include "analyze/model/run.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "units.h"
 

@@ -306,8 +306,6 @@ struct run {
     size_t input;         /* which of the paths given it came from, from 0 */
     const struct run_kind *kind;
     bool is_live;         /* its runner is still writing it */
-    bool client_bound;    /* the load generator limited it, not the server */
-    bool overloaded;      /* it fell behind its rate */
     struct pairs factors; /* see factor.h */
     struct words guessed; /* the factors that a log only suggests, which never part repeats */
     struct design design;

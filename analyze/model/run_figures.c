@@ -34,8 +34,6 @@ const struct run_figure run_figures[] = {
     {AT(source_line), MERGE_FIRST},
     {AT(summary_source), MERGE_FIRST},
     {AT(input), MERGE_FIRST},
-    {AT(client_bound), MERGE_ANY, .combine = COMBINE_AS_MERGED},
-    {AT(overloaded), MERGE_ANY, .combine = COMBINE_AS_MERGED},
     {AT(factors), MERGE_BY_CODE},
     {AT(guessed), MERGE_BY_CODE},
     {AT(design.cell), MERGE_FIRST, "cell"},

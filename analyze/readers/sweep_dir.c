@@ -50,7 +50,6 @@ static void add_capacity(const json_t *limits, const struct sweep_run *run, stru
             text_printf(&text, "%s%s", text.length > 0 ? " and " : "",
                         json_string_value(json_array_get(limits, i)));
     placed->capacity = (struct capacity){run->capacity_tps, text_take(&text), run->client_is_limit};
-    placed->client_bound |= run->client_is_limit;
     /* Its rate is the result, and no part of the set-up. */
     factor_set_text(placed, FACTOR_RATE, NULL);
 }

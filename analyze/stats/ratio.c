@@ -1,7 +1,5 @@
 #include "analyze/stats/estimate.h"
 
-#include <stdlib.h>
-
 #include "alloc.h"
 
 #define NORMAL_975 1.959963984540054

@@ -3,11 +3,8 @@
 #include <ctype.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "analyze/stats/episodes.h"
-#include "collections.h"
 #include "text.h"
 
 /* Up to this many warnings with one name are all shown. If there are more, similar ones share a
@@ -58,7 +55,7 @@ static void review_stalls(struct run *run)
         warnings_add(&run->warnings, WARNING_STALL,
                      "no transaction ended in %zu stretches, %s in all; the longest is %s, from %s",
                      stalls.count, format_duration(stalls.total_s).text,
-                     format_duration(longest.end_s - longest.start_s).text, start.text);
+                     format_duration(span_length_s(longest)).text, start.text);
 }
 
 static void review_setup(struct run *run)
@@ -116,8 +113,8 @@ struct warnings runs_warnings(const struct runs *runs)
     return all;
 }
 
-/* Warnings are similar if they differ only in their runs and figures. All routine ones of a name
- * are. */
+/* A key that similar warnings share: the name and the letters of the message, without its run and
+ * its numbers. Routine warnings with one name all count as similar. */
 static char *gist_of(const struct warning *warning)
 {
     struct text gist = {0};

@@ -240,9 +240,6 @@ static void read_end(const json_t *json, struct description *description, struct
     for (size_t i = 0; i < json_array_size(warnings) && i < 1000; i++) {
         const json_t *warning = json_array_get(warnings, i);
         enum warning_code code = warning_code_named(get_text(warning, "code", ""));
-        /* Format 1 has no other record of these two. */
-        run->client_bound |= code == WARNING_CLIENT_BOUND;
-        run->overloaded |= code == WARNING_OVERLOADED;
         const char *message = get_text(warning, "message", "");
         if (code == WARNING_OUTAGE && strstr(message, SERVER_GONE_WORDS) != NULL)
             code = WARNING_SERVER_GONE;

@@ -106,18 +106,12 @@ static void cover_faintest(const struct heat_grid *grid, const struct trace *tra
     chart_axis_cover(heat, scale / cell_s / (double)trace->run_count);
 }
 
-static double scale_up(const struct run *run)
-{
-    return run->sampling.distributions_sampled && run->sampling.rate > 0 ? 1 / run->sampling.rate
-                                                                         : 1;
-}
-
 static void add_run(struct heat_grid *grid, const struct run *run)
 {
     for (size_t i = 0; i < run->slices.count; i++) {
         bool ends_run = i > 0 && i + 1 == run->slices.count;
         add_slice(grid, &run->slices, i, ends_run ? series_at(&run->slices, i - 1).length_s : 0,
-                  scale_up(run));
+                  1 / run_seen_share(run));
     }
 }
 
@@ -148,7 +142,7 @@ static void draw_trace(const struct trace *trace, size_t columns, struct chart *
         chart_table_add_row(table, cells);
     }
     chart_axis_cover(chart->heat, densest);
-    cover_faintest(&grid, trace, scale_up(trace->runs[0]), chart->heat);
+    cover_faintest(&grid, trace, 1 / run_seen_share(trace->runs[0]), chart->heat);
     chart_add_layer(panel, (struct chart_layer){.kind = LAYER_HEAT, .table = table});
     xfree(grid.counts);
 }
