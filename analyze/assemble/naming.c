@@ -133,11 +133,13 @@ static bool splits_repeats(const struct suggestion *suggestion, const struct pie
 {
     struct name_index cells = {0};
     struct name_index with_values = {0};
+    memory_context_open();
     for (size_t i = 0; i < suggestion->count; i++) {
         const struct run *run = suggestion->runs[i];
         size_t cell = number_key(&cells, composite_key("%s %s", run->label, cell_key(run)));
         number_key(&with_values, composite_key("%zu %s", cell, piece->values.items[i]));
     }
+    memory_context_close();
     return with_values.count > cells.count;
 }
 

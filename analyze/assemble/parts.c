@@ -179,6 +179,8 @@ void inputs_close(struct inputs *inputs)
             catalog->files[i].reader->abandon(catalog->files[i].begun);
     for (size_t i = 0; i < inputs->count; i++)
         source_free(inputs->items[i].root);
+    if (catalog != NULL)
+        xfree(catalog->files);
 }
 
 struct sniffed *inputs_sniffed(const struct inputs *inputs, const struct source *file)
@@ -229,6 +231,7 @@ static char *path_in_group(const struct candidate *file, size_t name_length)
 static void number_threads_and_parts(struct candidate *files, size_t count)
 {
     struct name_index whole = {0}, shortened = {0}, parts = {0};
+    memory_context_open();
     for (struct candidate *file = files; file < files + count; file++) {
         if (file->name.length > 0)
             number_key(&whole, path_in_group(file, file->name.length));
@@ -246,6 +249,7 @@ static void number_threads_and_parts(struct candidate *files, size_t count)
         file->part = number_key(&parts, name.length > 0 ? path_in_group(file, file->name_length)
                                                         : xformat("%zu", file->order));
     }
+    memory_context_close();
 }
 
 static int by_part_and_thread(const void *left, const void *right)

@@ -78,8 +78,8 @@ struct source *source_new_folder(const char *path) NEVER_NULL;
 struct source *source_add_bytes(struct source *folder, const char *path, const void *bytes,
                                 size_t length) NEVER_NULL;
 
-/* Closes the pipes and archives of a tree, and frees the members that were kept in memory. Close
- * its streams first. Accepts NULL. */
+/* Closes the pipes and archives of a tree, and frees all of it but the paths, which runs may share.
+ * Close its streams first. Accepts NULL. */
 void source_free(struct source *root);
 
 /* The file or folder at a relative path such as "run.json" or "master/1", or NULL. */

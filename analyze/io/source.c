@@ -73,6 +73,9 @@ void source_free(struct source *root)
     if (origin->pipe != NULL)
         pipe_close(origin->pipe);
     xfree(origin->bytes);
+    name_index_free(&origin->names);
+    xfree(origin);
+    xfree(root);
 }
 
 static struct source *find_child(const struct source *folder, const char *name, size_t length)

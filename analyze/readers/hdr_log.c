@@ -1,17 +1,10 @@
 /* HdrHistogram's interval logs. Each tag is a script. */
-#include <stdlib.h>
 #include <string.h>
 
-#include "analyze/model/grid.h"
 #include "analyze/readers/parsing.h"
-#include "analyze/readers/reader.h"
-#include "collections.h"
-#include "histogram.h"
-#include "units.h"
+#include "analyze/readers/rows.h"
 
-#define MAX_TAGS 1000
 #define MAX_INTERVALS 3000000
-#define LONGEST_S (100 * 86400.0) /* for a run, and for a latency */
 #define MAX_VALUES 1e15
 #define YEAR_S (365 * 86400.0)
 #define NO_TAG "(no tag)"
@@ -64,8 +57,6 @@ static void hdr_run_free(struct hdr_run *run)
 {
     for (size_t i = 0; i < run->tally_count; i++)
         histogram_free(&run->tallies[i].histogram);
-    xfree(run->tallies);
-    name_index_free(&run->tags);
     histogram_free(&run->total.histogram);
     slices_free(&run->slices);
     *run = hdr_run_none();
@@ -155,8 +146,8 @@ static bool add_interval(struct hdr_run *run, const struct hdr_interval *interva
                          const struct input_options *options, struct error *error)
 {
     size_t tag = name_index_add(&run->tags, interval->tag);
-    if (tag >= MAX_TAGS || run->points.count >= MAX_INTERVALS)
-        return FAIL(error, "a log may have at most %d tags and %d intervals; split it", MAX_TAGS,
+    if (tag >= MAX_SCRIPTS || run->points.count >= MAX_INTERVALS)
+        return FAIL(error, "a log may have at most %d tags and %d intervals; split it", MAX_SCRIPTS,
                     MAX_INTERVALS);
     if (tag == run->tally_count)
         APPEND(run->tallies, run->tally_count)->histogram.precision = PRECISION_RUN;
@@ -199,8 +190,8 @@ static struct distribution distribution_of_tally(struct hdr_tally *tally)
     return distribution;
 }
 
-/* Times are from the epoch, or from BaseTime, or else from StartTime if they are far before that.
- */
+/* An interval's time counts from "#[BaseTime: ...]" if there is one. Otherwise it counts from the
+ * epoch, unless that puts it over a year before "#[StartTime: ...]", from which it then counts. */
 static int64_t start_unix_us_of(const struct hdr_run *run)
 {
     double base_s = run->base_time_s;
@@ -274,7 +265,7 @@ static bool finish_run(struct hdr_reader *reader, struct error *error)
                      "values are taken as nanoseconds, as is usual in an interval log; if they are "
                      "not, give --unit");
     warnings_add_all(&run->warnings, &reader->warnings);
-    warnings_free(&reader->warnings);
+    reader->warnings = (struct warnings){0};
     bad_rows_warn(&reader->bad_rows, &run->warnings);
     reader->bad_rows.count = 0;
     hdr_run_free(from);
@@ -319,11 +310,11 @@ static bool parse_interval(const struct hdr_reader *reader, char *text,
         !hdr_decode(fields[tagged + 3], &interval->buckets, error))
         return false;
     double since_s = isnan(reader->run.first_s) ? 0 : interval->start_s - reader->run.first_s;
-    if (interval->length_s < 0 || since_s + interval->length_s > LONGEST_S ||
+    if (interval->length_s < 0 || since_s + interval->length_s > MAX_SPAN_S ||
         since_s < -fmax(interval->length_s, 1))
         return FAIL(error, "the interval does not lie within 100 days after the first");
     struct point sums = sums_of(&interval->buckets, unit_us(&reader->run, reader->options));
-    if (sums.latency.max_us > LONGEST_S * US_PER_S)
+    if (sums.latency.max_us > MAX_SPAN_S * US_PER_S)
         return FAIL(error, "a value is over 100 days; check --unit");
     return sums.successes + reader->run.total.sums.successes <= MAX_VALUES ||
            FAIL(error, "the counts are beyond belief");
@@ -371,7 +362,6 @@ static bool read_hdr_log(const struct read_request *request, struct runs *runs, 
     if (ok)
         reader_note_cut(runs, runs->count - 1, cut);
     hdr_run_free(&reader.run);
-    warnings_free(&reader.warnings);
     return ok;
 }
 
@@ -392,10 +382,9 @@ static enum likeness sniff_hdr_log(struct sniffing *sniffing)
             return LIKENESS_SURE;
         }
     }
-    if (memmem(head, sniffing->length, "1/(1-Percentile)", 16) != NULL) {
+    if (memmem(head, sniffing->length, "1/(1-Percentile)", 16) != NULL)
         sniffing->refusal = xstrdup("is HdrHistogram's table of percentiles, from which the values "
                                     "cannot be recovered; use the interval log (.hlog) instead");
-    }
     return LIKENESS_NONE;
 }
 

@@ -1,7 +1,6 @@
 /* pgbench's aggregated logs (--aggregate-interval): the thread files of a run in any order, or
  * their concatenation. Checks each line, sums the rows by time, and splits them into runs. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "analyze/readers/aggregate/aggregate.h"
 #include "analyze/readers/log/log.h"
@@ -383,17 +382,16 @@ static bool read_aggregate_log(const struct read_request *request, struct runs *
     struct aggregate_reader reader = {.options = request->options, .files = request->files};
     size_t first = runs->count;
     const char *cut = NULL;
-    bool ok = true;
-    for (; ok && reader.file < request->count; reader.file++)
-        ok = read_file(&reader, &cut, error);
-    if (ok)
-        buckets_sort(&reader.buckets);
-    ok = ok && report_runs(&reader, runs, error);
-    if (ok)
-        add_file_warnings(&reader, runs->items + first, runs->count - first);
+    for (; reader.file < request->count; reader.file++)
+        if (!read_file(&reader, &cut, error))
+            return false;
+    buckets_sort(&reader.buckets);
+    if (!report_runs(&reader, runs, error))
+        return false;
+    add_file_warnings(&reader, runs->items + first, runs->count - first);
     reader_note_cut(runs, first, cut);
     buckets_free(&reader.buckets);
-    return ok;
+    return true;
 }
 
 static enum likeness sniff_aggregate_log(struct sniffing *sniffing)

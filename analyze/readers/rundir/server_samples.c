@@ -17,11 +17,9 @@ struct share {
     float backends;
 };
 
+/* The backends of one sample, by wait event. */
 struct server_point {
     struct span span;
-    double wal_bytes;
-    double buffers_written;
-    double autovacuum_workers;
     size_t first_share;
     size_t share_count;
 };
@@ -29,6 +27,7 @@ struct server_point {
 struct server_reader {
     const char *name; /* of the file */
     const struct scope *scope;
+    struct run *run;
     int64_t damaged_lines;
     int64_t first_damaged_line;
     double last_end_s; /* 0 before the first sample */
@@ -130,23 +129,40 @@ static bool accept_span(struct server_reader *reader, struct span span)
     return scope_has_time(reader->scope, (span.start_s + span.end_s) / 2);
 }
 
+static void add_known(struct tracks *tracks, const char *name, const char *unit, struct span span,
+                      double value)
+{
+    if (!isnan(value))
+        track_add(tracks_open(tracks, name, unit), (struct reading){span, value});
+}
+
 static bool read_sample(struct server_reader *reader, struct cursor *cursor)
 {
+    struct span span;
     int64_t polls = 0;
-    struct server_point point = {.first_share = reader->share_count};
+    double wal_bytes, buffers, workers;
     struct share shares[SERVER_STATS_MAX_EVENTS];
-    if (!take_span(cursor, &point.span) || point.span.start_s < reader->last_end_s ||
-        !take_count(cursor, " ", &polls) || !take_figure(cursor, &point.wal_bytes) ||
-        !take_figure(cursor, &point.buffers_written) ||
-        !take_figure(cursor, &point.autovacuum_workers) ||
-        !read_shares(cursor, polls, shares, &point.share_count))
+    size_t count;
+    if (!take_span(cursor, &span) || span.start_s < reader->last_end_s ||
+        !take_count(cursor, " ", &polls) || !take_figure(cursor, &wal_bytes) ||
+        !take_figure(cursor, &buffers) || !take_figure(cursor, &workers) ||
+        !read_shares(cursor, polls, shares, &count))
         return false;
-    if (!accept_span(reader, point.span))
+    /* Only the first file that has samples gives them. */
+    if (!accept_span(reader, span) || reader->run->server.sampled)
         return true;
-    point.autovacuum_workers = polls > 0 ? point.autovacuum_workers / (double)polls : NAN;
-    *APPEND(reader->points, reader->point_count) = point;
-    for (size_t i = 0; i < point.share_count; i++)
+    *APPEND(reader->points, reader->point_count) =
+        (struct server_point){span, reader->share_count, count};
+    double active = 0;
+    for (size_t i = 0; i < count; i++) {
         *APPEND(reader->shares, reader->share_count) = shares[i];
+        active += shares[i].backends;
+    }
+    struct tracks *tracks = &reader->run->tracks;
+    add_known(tracks, TRACK_ACTIVE, "backends", span, active);
+    add_known(tracks, TRACK_WAL, "bytes/s", span, wal_bytes / span_length_s(span));
+    add_known(tracks, TRACK_BUFFERS_WRITTEN, "buffers/s", span, buffers / span_length_s(span));
+    add_known(tracks, TRACK_AUTOVACUUM, "workers", span, polls > 0 ? workers / (double)polls : NAN);
     return true;
 }
 
@@ -233,13 +249,6 @@ static bool read_checkpoint(struct server_reader *reader, struct cursor *cursor)
     return true;
 }
 
-static bool read_warning(struct server_reader *reader, const struct cursor *cursor)
-{
-    if (reader->warnings.count < MAX_WARNINGS)
-        warnings_add(&reader->warnings, WARNING_SERVER_STATS, "%s", rest_of(cursor));
-    return true;
-}
-
 static bool read_record(struct server_reader *reader, struct cursor *cursor)
 {
     if (take(cursor, "sample"))
@@ -254,32 +263,11 @@ static bool read_record(struct server_reader *reader, struct cursor *cursor)
         return read_values(reader, cursor);
     if (cursor->next < cursor->end && *cursor->next == '{')
         return read_event_line(reader, cursor);
-    if (take(cursor, "warning "))
-        return read_warning(reader, cursor);
-    return cursor->next == cursor->end;
-}
-
-static void add_known(struct tracks *tracks, const char *name, const char *unit, struct span span,
-                      double value)
-{
-    if (!isnan(value))
-        track_add(tracks_open(tracks, name, unit), (struct reading){span, value});
-}
-
-static void report_points(const struct server_reader *reader, struct tracks *tracks)
-{
-    for (size_t i = 0; i < reader->point_count; i++) {
-        const struct server_point *point = &reader->points[i];
-        double length_s = point->span.end_s - point->span.start_s;
-        double active = 0;
-        for (size_t j = 0; j < point->share_count; j++)
-            active += reader->shares[point->first_share + j].backends;
-        add_known(tracks, TRACK_ACTIVE, "backends", point->span, active);
-        add_known(tracks, TRACK_WAL, "bytes/s", point->span, point->wal_bytes / length_s);
-        add_known(tracks, TRACK_BUFFERS_WRITTEN, "buffers/s", point->span,
-                  point->buffers_written / length_s);
-        add_known(tracks, TRACK_AUTOVACUUM, "workers", point->span, point->autovacuum_workers);
-    }
+    if (!take(cursor, "warning "))
+        return cursor->next == cursor->end;
+    if (reader->warnings.count < MAX_WARNINGS)
+        warnings_add(&reader->warnings, WARNING_SERVER_STATS, "%s", rest_of(cursor));
+    return true;
 }
 
 /* Wait events with the same name share a track. That includes all whose name was lost to damage. */
@@ -362,14 +350,14 @@ static void spread_count(struct track *own, struct track *all, size_t first, siz
                          struct span checkpoint)
 {
     struct reading lump = track_at(own, last);
-    double buffers = lump.value * (lump.span.end_s - lump.span.start_s);
+    double buffers = lump.value * span_length_s(lump.span);
     double total_s = 0;
     for (size_t i = first; i <= last; i++)
         total_s += spans_overlap_s(track_at(own, i).span, checkpoint);
     for (size_t i = first; total_s > 0 && i <= last; i++) {
         struct reading old = track_at(own, i);
-        double value = buffers * spans_overlap_s(old.span, checkpoint) / total_s /
-                       (old.span.end_s - old.span.start_s);
+        double value =
+            buffers * spans_overlap_s(old.span, checkpoint) / total_s / span_length_s(old.span);
         size_t same = track_index_after(all, (old.span.start_s + old.span.end_s) / 2);
         track_set_value(own, i, value);
         if (same < all->count)
@@ -405,9 +393,8 @@ static void report_tracks(struct server_reader *reader, struct run *run)
 {
     for (size_t i = 0; i < reader->tracks.count; i++) {
         struct track *track = &reader->tracks.items[i];
-        if (track->count == 0 || tracks_find(&run->tracks, track->name) != NULL)
-            continue;
-        *APPEND(run->tracks.items, run->tracks.count) = *track;
+        if (track->count > 0 && tracks_find(&run->tracks, track->name) == NULL)
+            *APPEND(run->tracks.items, run->tracks.count) = *track;
     }
     if (reader->tracks.count > 0)
         spread_late_counts(run);
@@ -429,7 +416,8 @@ static bool take_line(void *context, const struct line *line, struct error *erro
 void server_samples_read(const struct source *file, const struct scope *scope, bool expects_samples,
                          struct run *run)
 {
-    struct server_reader *reader = &(struct server_reader){.name = file->name, .scope = scope};
+    struct server_reader *reader =
+        &(struct server_reader){.name = file->name, .scope = scope, .run = run};
     const char *cut;
     struct error problem;
     if (!lines_feed(file, take_line, reader, &cut, &problem))
@@ -444,9 +432,8 @@ void server_samples_read(const struct source *file, const struct scope *scope, b
         reader->damaged_lines == 0)
         warnings_add(&run->warnings, WARNING_SERVER_STATS, "%s has no samples of the server",
                      file->name);
-    if (reader->point_count > 0 && !run->server.sampled) {
+    if (reader->point_count > 0) {
         run->server.sampled = true;
-        report_points(reader, &run->tracks);
         report_waits(reader, &run->tracks);
         report_checkpoints(reader, &run->events);
     }

@@ -16,9 +16,10 @@ static struct pairs factors_of(const struct side *side)
 {
     static const char *const telling[] = {FACTOR_CLIENT, FACTOR_RATE,     FACTOR_SCALE,
                                           FACTOR_JOBS,   FACTOR_WORKLOAD, FACTOR_PROTOCOL};
+    if (side->cell->count > 0)
+        return *side->cell;
     struct pairs factors = {0};
-    pairs_set_all(&factors, side->cell);
-    for (size_t i = 0; side->cell->count == 0 && i < COUNT_OF(telling); i++) {
+    for (size_t i = 0; i < COUNT_OF(telling); i++) {
         const char *value = factor_text(side->runs[0], telling[i]);
         pairs_set(&factors, telling[i], same_text(value, "off") ? NULL : value);
     }
@@ -40,6 +41,7 @@ static struct name_index values_of(const struct varied *varied, const char *fact
     for (size_t i = 0; i < sorted.count && *numeric; i++)
         *numeric = is_number(sorted.names[i]) &&
                    (i == 0 || strtod(sorted.names[i - 1], NULL) < strtod(sorted.names[i], NULL));
+    name_index_free(&sorted);
     return values;
 }
 
@@ -78,6 +80,7 @@ static bool parts_lines(const struct varied *varied, const char *factor)
                 !same_text(pairs_get(&last->factors, factor), value);
         last = point;
     }
+    name_index_free(&values);
     return parts;
 }
 
@@ -139,11 +142,13 @@ struct varied varied_of(const struct scene *scene)
         for (size_t j = 0; j < point->factors.count; j++)
             name_index_add(&factors, point->factors.items[j].name);
     }
+    memory_context_open(); /* these two index each factor's values several times */
     choose_factor(&varied, &factors, scene->request->sides->cell_count > 1);
-    if (varied.factor != NULL && varied.points != NULL) {
+    if (varied.factor != NULL && varied.points != NULL)
         place_points(&varied, scene->request->sides->planned);
+    memory_context_close();
+    if (varied.factor != NULL)
         word_the_rest(&varied, &factors);
-    }
     return varied;
 }
 
