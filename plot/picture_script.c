@@ -68,7 +68,7 @@ struct styles_used {
 static void use_style(struct styles_used *used, const struct chart_layer *layer)
 {
     size_t place = (size_t)(layer->colour - LOWEST_COLOUR);
-    while (used->colour_count <= place)
+    while (used->colours == NULL || used->colour_count <= place)
         *APPEND(used->colours, used->colour_count) = false;
     used->colours[place] |= layer->kind != LAYER_HEAT;
     used->kinds[layer->kind] = true;

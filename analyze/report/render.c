@@ -341,7 +341,7 @@ static void print_group_title(const struct text_page *page, const struct table *
         if (title.length == 0 || strcmp(table->rows[row].cells[i].text, "-") != 0)
             text_printf(&title, "%s%s=%s", i > 0 ? " " : "", table->rows[0].cells[i].text,
                         table->rows[row].cells[i].text);
-    print_paragraph(page, title.data, "1");
+    print_paragraph(page, text_take(&title), "1");
 }
 
 static void print_table(const struct text_page *page, const struct table *table)

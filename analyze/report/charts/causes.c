@@ -25,23 +25,18 @@ struct causes {
     struct chart_axis *time;
     struct examined_run *runs;
     size_t run_count;
+    size_t facet_panels; /* how many panels each facet has; they follow one another */
 };
-
-/* Each facet's panels follow one another. */
-static size_t panels_in_facet(const struct causes *causes)
-{
-    return causes->chart->panel_count / causes->scene->facet_count;
-}
 
 static struct chart_panel *top_panel(const struct causes *causes, size_t facet)
 {
-    return causes->chart->panels[facet * panels_in_facet(causes)];
+    return causes->chart->panels[facet * causes->facet_panels];
 }
 
 static void add_behind_all(const struct causes *causes, size_t facet, struct chart_layer layer)
 {
-    for (size_t i = 0; i < panels_in_facet(causes) && layer.table->row_count > 0; i++) {
-        struct chart_panel *panel = causes->chart->panels[facet * panels_in_facet(causes) + i];
+    for (size_t i = 0; i < causes->facet_panels && layer.table->row_count > 0; i++) {
+        struct chart_panel *panel = causes->chart->panels[facet * causes->facet_panels + i];
         chart_add_layer(panel, layer);
         memmove(&panel->layers[1], panel->layers, (panel->layer_count - 1) * sizeof layer);
         panel->layers[0] = layer;
@@ -286,7 +281,7 @@ static void draw_episodes(struct causes *causes)
 
 void causes_draw(const struct scene *scene, struct chart *chart, size_t bin_limit)
 {
-    struct causes causes = {scene, chart, chart->panels[0]->x, NULL, 0};
+    struct causes causes = {.scene = scene, .chart = chart, .time = chart->panels[0]->x};
     FOR_EACH_TRACE (trace, scene)
         for (size_t i = 0; i < trace->run_count; i++)
             *APPEND(causes.runs, causes.run_count) =
@@ -298,6 +293,7 @@ void causes_draw(const struct scene *scene, struct chart *chart, size_t bin_limi
         draw_waits(&causes);
         draw_tracks(&causes, bin_limit);
     }
+    causes.facet_panels = chart->panel_count / scene->facet_count;
     for (size_t facet = 0; facet < scene->facet_count; facet++)
         if (scene->run_count == scene->facet_count)
             draw_lone_events(&causes, &scene->traces[facet]);
