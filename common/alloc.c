@@ -119,9 +119,14 @@ char *xstrdup(const char *text)
     return xstrndup(text, strlen(text));
 }
 
+char *xstrdup_or_null(const char *text)
+{
+    return text != NULL ? xstrdup(text) : NULL;
+}
+
 char *xadopt(char *text)
 {
-    char *copy = text != NULL ? xstrdup(text) : NULL;
+    char *copy = xstrdup_or_null(text);
     free(text);
     return copy;
 }

@@ -56,8 +56,8 @@ bool event_parse(const char *line, size_t length, struct event *event)
         *event = (struct event){
             .span = {(double)start_us / US_PER_S, (double)end_us / US_PER_S},
             .count = count,
-            .subject = subject != NULL ? xstrdup(subject) : NULL,
-            .text = text != NULL ? xstrdup(text) : NULL,
+            .subject = xstrdup_or_null(subject),
+            .text = xstrdup_or_null(text),
         };
         while (event->kind < EVENT_KIND_COUNT && strcmp(kind_names[event->kind], kind) != 0)
             event->kind++;

@@ -123,7 +123,7 @@ static bool parse_run(json_t *object, const struct sweep_manifest *manifest, str
     run->directory = xstrdup(directory);
     run->round = (int)round;
     run->state = state_named(state);
-    run->reason = reason != NULL ? xstrdup(reason) : NULL;
+    run->reason = xstrdup_or_null(reason);
     return parse_search(object, run, error);
 }
 

@@ -21,6 +21,7 @@ void *xcalloc(size_t count, size_t size) NEVER_NULL;
 /* The memory stays in the context in which it was first allocated. */
 void *xrealloc(void *memory, size_t count, size_t size) NEVER_NULL;
 char *xstrdup(const char *text) NEVER_NULL;
+char *xstrdup_or_null(const char *text);
 char *xstrndup(const char *text, size_t length) NEVER_NULL;
 char *xformat(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
 char *xvformat(const char *format, va_list arguments) NEVER_NULL;

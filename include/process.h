@@ -42,4 +42,7 @@ int process_capture(struct process process, struct text *output, struct text *er
 bool thread_start_without_signals(pthread_t *thread, void *(*run)(void *), void *argument,
                                   struct error *error);
 
+/* How many processors the calling thread may run on. */
+int usable_processors(void);
+
 #endif

@@ -3,10 +3,10 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "clock.h"
 #include "console.h"
+#include "process.h"
 
 /* Each thread's tally takes a few megabytes. */
 #define DEFAULT_THREADS 8
@@ -62,13 +62,8 @@ static int thread_count(const struct input_options *options)
 {
     if (options->threads > 0)
         return options->threads < MAX_LANES ? options->threads : MAX_LANES;
-    long processors = sysconf(_SC_NPROCESSORS_ONLN);
-#ifdef CPU_COUNT
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        processors = CPU_COUNT(&allowed);
-#endif
-    return processors < 1 ? 1 : processors < DEFAULT_THREADS ? (int)processors : DEFAULT_THREADS;
+    int processors = usable_processors();
+    return processors < 1 ? 1 : processors < DEFAULT_THREADS ? processors : DEFAULT_THREADS;
 }
 
 /* Chooses the file that a thread reads next. It prefers the `last` one, whose decompressor is warm

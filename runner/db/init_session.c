@@ -199,13 +199,12 @@ bool init_execute(struct init_session *session, const char *format, ...)
 {
     if (!init_may_go_on(session))
         return false;
-    struct text sql = {0};
     va_list arguments;
     va_start(arguments, format);
-    text_vprintf(&sql, format, arguments);
+    char *sql = xvformat(format, arguments);
     va_end(arguments);
-    bool sent = PQsendQuery(session->connection, sql.data);
-    text_free(&sql);
+    bool sent = PQsendQuery(session->connection, sql);
+    xfree(sql);
     return sent ? init_await(session) : init_fail_on_connection(session);
 }
 

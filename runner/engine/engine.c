@@ -3,12 +3,11 @@
 #include <errno.h>
 #include <math.h>
 #include <pthread.h>
-#include <sched.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "console.h"
+#include "process.h"
 #include "runner/engine/client.h"
 #include "runner/output/run_files.h"
 
@@ -353,21 +352,13 @@ static bool is_notable(int64_t part_us, int64_t whole_us)
     return part_us >= NOTABLE_US && (double)part_us >= NOTABLE_SHARE * (double)whole_us;
 }
 
-static int count_cores(void)
-{
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        return CPU_COUNT(&allowed);
-    return (int)sysconf(_SC_NPROCESSORS_ONLN);
-}
-
 static void check_saturation(const struct settings *settings, const struct worker *workers,
                              struct warnings *warnings)
 {
     struct thread_usage *usages = xcalloc((size_t)settings->threads, sizeof *usages);
     for (int i = 0; i < settings->threads; i++)
         usages[i] = workers[i].usage;
-    saturation_check(usages, settings->threads, settings->clients, count_cores(), warnings);
+    saturation_check(usages, settings->threads, settings->clients, usable_processors(), warnings);
     xfree(usages);
 }
 

@@ -70,11 +70,6 @@ static double seconds(int64_t time_us)
     return (double)time_us / US_PER_S;
 }
 
-static char *copy_of(const char *text)
-{
-    return text != NULL ? xstrdup(text) : NULL;
-}
-
 /* A message quotes the server's data, whose bytes must not steer a terminal. */
 static char *sample_of(const char *message)
 {
@@ -101,7 +96,7 @@ static void count_in(struct event_list *list, bool by_second, enum event_kind ki
         }
     }
     *APPEND(list->items, list->count) =
-        (struct event){kind, {at_s, at_s}, 1, copy_of(subject), sample_of(message)};
+        (struct event){kind, {at_s, at_s}, 1, xstrdup_or_null(subject), sample_of(message)};
 }
 
 static void count(struct incidents *incidents, enum event_kind kind, int64_t at_us,
@@ -136,7 +131,7 @@ bool incidents_lost(struct incidents *incidents, int64_t at_us, const char *host
     if (news) {
         xfree(incidents->suspicion.host);
         xfree(incidents->suspicion.next_host);
-        incidents->suspicion = (struct suspicion){.start_us = at_us, .host = copy_of(host)};
+        incidents->suspicion = (struct suspicion){.start_us = at_us, .host = xstrdup_or_null(host)};
         incidents->suspicious = true;
     }
     incidents->suspicion.all_lost |= ++incidents->disconnected == incidents->clients;
@@ -170,7 +165,7 @@ void incidents_reconnected(struct incidents *incidents, int64_t at_us, const cha
     incidents->disconnected--;
     if (incidents->suspicion.next_host == NULL) {
         incidents->suspicion.back_us = at_us;
-        incidents->suspicion.next_host = copy_of(host);
+        incidents->suspicion.next_host = xstrdup_or_null(host);
     }
     pthread_mutex_unlock(&incidents->lock);
 }
@@ -194,8 +189,8 @@ static void publish_outage(struct incidents *incidents, int64_t end_us, const ch
     if (end_us <= 0 || end_us < outage->start_us)
         return;
     outage->published = true;
-    *APPEND(incidents->fresh.items, incidents->fresh.count) =
-        (struct event){EVENT_SERVER_DOWN, span, 1, copy_of(outage->host), copy_of(next_host)};
+    *APPEND(incidents->fresh.items, incidents->fresh.count) = (struct event){
+        EVENT_SERVER_DOWN, span, 1, xstrdup_or_null(outage->host), xstrdup_or_null(next_host)};
     incidents->outage_count += over;
     incidents->outage_s += over ? fmax(span.end_s, 0) - fmax(span.start_s, 0) : 0;
 }

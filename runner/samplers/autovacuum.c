@@ -47,9 +47,9 @@ static void poll_autovacuum(struct sampler_context *sampling, void *state)
         if (slot == NULL)
             continue;
         if (slot->event.subject == NULL)
-            slot->event = (struct event){
-                EVENT_AUTOVACUUM, .span.start_s = now_s - (age_s > 0 ? age_s : 0),
-                .subject = xstrdup(table), .text = note != NULL ? xstrdup(note) : NULL};
+            slot->event =
+                (struct event){EVENT_AUTOVACUUM, .span.start_s = now_s - (age_s > 0 ? age_s : 0),
+                               .subject = xstrdup(table), .text = xstrdup_or_null(note)};
         slot->event.span.end_s = now_s;
         recorder_event_goes_on(&sampling->recorder, slot);
     }

@@ -104,7 +104,7 @@ static void name_holder(struct sampler_context *sampling, const struct blocker *
     event->subject = blocker->pid == 0 ? xstrdup("a prepared transaction")
                      : name != NULL    ? xformat("pid %" PRId64 " (%s)", blocker->pid, name)
                                        : xformat("pid %" PRId64, blocker->pid);
-    event->text = locked != NULL ? xstrdup(locked) : NULL;
+    event->text = xstrdup_or_null(locked);
     PQclear(answer);
     xfree(sql);
 }

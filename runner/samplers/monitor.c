@@ -236,11 +236,6 @@ static void watch(struct monitor *monitor)
     recorder_close(&sampling->recorder);
 }
 
-static char *copy_of(const char *text)
-{
-    return text != NULL ? xstrdup(text) : NULL;
-}
-
 static void monitor_free(struct monitor *monitor)
 {
     if (monitor->stop_descriptor >= 0)
@@ -285,13 +280,13 @@ struct monitor *monitor_start(const struct db_target *target, const char *direct
     monitor->turn_ended_us = CLOCK_RUNS;
     monitor->directory = xstrdup(directory);
     monitor->settings = (struct connection_settings){
-        .host = monitor->host = copy_of(target->settings->host),
-        .port = monitor->port = copy_of(target->settings->port),
-        .user = monitor->user = copy_of(target->settings->user),
-        .dbname = monitor->dbname = copy_of(target->settings->dbname),
+        .host = monitor->host = xstrdup_or_null(target->settings->host),
+        .port = monitor->port = xstrdup_or_null(target->settings->port),
+        .user = monitor->user = xstrdup_or_null(target->settings->user),
+        .dbname = monitor->dbname = xstrdup_or_null(target->settings->dbname),
     };
-    monitor->target =
-        (struct db_target){.settings = &monitor->settings, .password = copy_of(target->password)};
+    monitor->target = (struct db_target){.settings = &monitor->settings,
+                                         .password = xstrdup_or_null(target->password)};
     struct error error;
     if (start_thread(monitor, &error))
         return monitor;
