@@ -259,6 +259,9 @@ static void warn_of_duplicate(struct run *run, struct original original)
         warnings_add(&run->warnings, WARNING_DUPLICATE,
                      "%s seems to be the same run as %s, which is on another side", place,
                      other_place);
+    else if (same_text(place, other_place))
+        warnings_add(&run->warnings, WARNING_DUPLICATE,
+                     "%s is given twice, which makes the intervals too narrow", place);
     else if (compare_forms(run, original.run) == 0)
         warnings_add(&run->warnings, WARNING_DUPLICATE,
                      "%s has the very same figures as %s; if one run is given twice, remove a "

@@ -15,8 +15,8 @@ static size_t *number_merged_runs(const struct runs *runs)
         bool in_sweep = run->design.sweep != NULL;
         const char *label = run->design.side_chosen || in_sweep ? run->label : NULL;
         const char *arm = in_sweep ? factor_text(run, FACTOR_INPUT) : NULL;
-        numbers[i] =
-            number_key(&keys, composite_key("%d %s %s %s", in_sweep, label, arm, cell_key(run)));
+        numbers[i] = number_key(
+            &keys, composite_key("%s %s %s %s", run->design.sweep, label, arm, cell_key(run)));
     }
     return numbers;
 }

@@ -8,6 +8,9 @@
 #include "analyze/model/factor.h"
 #include "analyze/readers/saved/saved.h"
 
+/* With this many rows for each thread, none has an empty log by chance. */
+#define ROWS_TO_SEE_A_THREAD 20
+
 /* What one argument has given so far. */
 struct argument_result {
     bool has_runs; /* even if they were left out */
@@ -185,6 +188,18 @@ static void describe_logs(const struct part *part, struct run *run, bool is_only
                      part->files[0]->path);
 }
 
+/* A thread that logged nothing while the others logged much has lost its file's contents. */
+static void warn_of_empty_logs(const struct search *search, const struct part *part,
+                               struct run *run)
+{
+    for (size_t i = 0; i < part->file_count; i++)
+        if (run->sampling.rows > ROWS_TO_SEE_A_THREAD * (int64_t)part->file_count &&
+            inputs_sniffed(search->inputs, part->files[i])->is_empty)
+            warnings_add(&run->warnings, WARNING_INCOMPLETE_LOGS,
+                         "%s is empty, so that thread's transactions are missing",
+                         part->files[i]->path);
+}
+
 /* Takes over what the part's reader has already read during the scan, if anything. */
 static void *take_begun(const struct search *search, const struct part *part)
 {
@@ -222,8 +237,10 @@ static bool call_reader(struct search *search, const struct part *part, const st
         result_names_add(&search->result_names, part->files[0]);
     for (size_t i = first; i < runs->count; i++) {
         runs->items[i].input = (size_t)(part->input - search->inputs->items);
-        if (has_role(part, ROLE_LOGS))
+        if (has_role(part, ROLE_LOGS)) {
             describe_logs(part, &runs->items[i], runs->count == first + 1);
+            warn_of_empty_logs(search, part, &runs->items[i]);
+        }
     }
     return true;
 }

@@ -409,7 +409,8 @@ static void add_gate_rows(struct table *table, const struct gate_results *result
     for (size_t i = 0; i < shown; i++) {
         add_gate_row(table, order[i]);
         if (order[i]->detail != NULL)
-            name_index_add(notes, xformat("No gate can pass: %s.", order[i]->detail));
+            name_index_add(notes, xformat("No gate can pass: %s%s", order[i]->detail,
+                                          strchr(order[i]->detail, '\0')[-1] == '?' ? "" : "."));
     }
 }
 

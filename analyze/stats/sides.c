@@ -311,9 +311,18 @@ static size_t count_rounds(const struct side *side)
     return count;
 }
 
+/* Also true after --merge, which leaves a sweep's runs without rounds. */
+static bool is_all_of_sweeps(const struct side *side)
+{
+    for (size_t i = 0; i < side->run_count; i++)
+        if (side->runs[i]->design.sweep == NULL)
+            return false;
+    return true;
+}
+
 const struct side *side_in_sweeps_of(const struct side *side, const struct side *other)
 {
-    if (count_rounds(side) < side->run_count || count_rounds(other) < other->run_count)
+    if (!is_all_of_sweeps(side) || !is_all_of_sweeps(other))
         return side;
     struct name_index sweeps = {0};
     for (size_t i = 0; i < other->run_count; i++)

@@ -186,3 +186,11 @@ def test_results_without_numbers_in_their_names():
     run("sh", "-c", '"$0" summary week --gate "tps>900" >week/verdict.out', PGTALLY)
     Path("week/wed.out").touch()
     assert "week/wed.out" in pgtally("summary", "week", "--gate=tps>900", status=4).stderr
+
+
+def test_an_empty_log_of_one_thread_is_missing_data():
+    Path("run").mkdir()
+    write_log("run/pgbench_log.77", [[2000] * 100] * 10)
+    gated("summary", ["run"], ["p99<20ms"], 0)
+    Path("run/pgbench_log.77.1").touch()
+    assert "pgbench_log.77.1 is empty" in words(gated("summary", ["run"], ["p99<20ms"], 4))

@@ -60,6 +60,12 @@ def test_each_arm_is_paired_with_the_baseline_of_its_own_sweep():
     assert "master ran in several sweeps" in Path("charts/cdf.gp").read_text()
 
 
+def test_merging_keeps_each_arm_with_the_baseline_of_its_own_sweep():
+    together, _ = compare("e1", "e2", "--merge")
+    for arm, own in ("a", "e1"), ("b", "e2"):
+        assert together[arm]["metrics"]["tps"] == compare(own, "--merge")[0][arm]["metrics"]["tps"]
+
+
 def test_sweeps_with_the_same_arms_pool_their_pairs():
     found, codes = compare("e1", "e2", "e3")
     assert_paired(found["a"], ["e1", "e3"])
