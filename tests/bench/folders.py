@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from analysis import prepared, wall_s
+from analysis import peak_mb, prepared, wall_s
 from measure import PGTALLY, BenchError, Case, Row, Usage, interleave, median, run
 from saved_output import saved_output
 
@@ -38,6 +38,8 @@ def many_outputs(runs: int) -> Iterator[Row]:
     yield Row("compare, 10,000 saved outputs a side", "s", many_s, at_most=3)
     yield Row("10,000 saved outputs a side against 1,000", "s", many_s,
               median(samples["few"], wall_s), at_most=15, goal=12)
+    yield Row("10,000 saved outputs a side: peak memory", "MB", median(samples["many"], peak_mb),
+              at_most=115)
 
 
 CASES = [Case("many-outputs", many_outputs)]
