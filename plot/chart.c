@@ -6,17 +6,12 @@
 
 #define MAX_TABLE_NAME 60
 
-static char *copy_or_null(const char *text)
-{
-    return text != NULL ? xstrdup(text) : NULL;
-}
-
 void chart_init(struct chart *chart, const char *name, const char *title, const char *subtitle)
 {
     *chart = (struct chart){
         .name = xstrdup(name),
         .title = xstrdup(title),
-        .subtitle = copy_or_null(subtitle),
+        .subtitle = xstrdup_or_null(subtitle),
         .columns = 1,
         .panel_height = 380,
     };
@@ -25,8 +20,8 @@ void chart_init(struct chart *chart, const char *name, const char *title, const 
 struct chart_axis *chart_axis_new(enum chart_scale scale, const char *label)
 {
     struct chart_axis *axis = xcalloc(1, sizeof *axis);
-    *axis =
-        (struct chart_axis){.scale = scale, .label = copy_or_null(label), .low = NAN, .high = NAN};
+    *axis = (struct chart_axis){
+        .scale = scale, .label = xstrdup_or_null(label), .low = NAN, .high = NAN};
     return axis;
 }
 
@@ -122,7 +117,7 @@ struct chart_panel *chart_add_panel(struct chart *chart, const char *heading, st
                                     struct chart_axis *y)
 {
     struct chart_panel *panel = xcalloc(1, sizeof *panel);
-    *panel = (struct chart_panel){.heading = copy_or_null(heading), .x = x, .y = y};
+    *panel = (struct chart_panel){.heading = xstrdup_or_null(heading), .x = x, .y = y};
     *APPEND(chart->panels, chart->panel_count) = panel;
     return panel;
 }

@@ -3,20 +3,40 @@
 #include "analyze/assemble/merge/merge.h"
 #include "analyze/model/factor.h"
 
+/* For each of the `sweeps`, a key that is the same for sweeps with the same arms. */
+static const char **arms_of_sweeps(const struct runs *runs, struct name_index *sweeps)
+{
+    struct name_index *arms = xcalloc(runs->count, sizeof *arms);
+    for (size_t i = 0; i < runs->count; i++)
+        if (runs->items[i].design.sweep != NULL)
+            name_index_add(&arms[name_index_add(sweeps, runs->items[i].design.sweep)],
+                           runs->items[i].label);
+    const char **keys = xcalloc(sweeps->count, sizeof *keys);
+    for (size_t i = 0; i < sweeps->count; i++) {
+        struct name_index sorted = name_index_sorted(&arms[i]);
+        for (size_t j = 0; j < sorted.count; j++)
+            keys[i] = composite_key("%s %s", keys[i], sorted.names[j]);
+    }
+    return keys;
+}
+
 /* For each run, the number of the merged run that it goes into: one for each side that the user
  * chose, and one for all the others. Of a sweep, only the rounds of each arm and cell are merged.
- */
+ * Sweeps with different arms stay apart, so that each arm keeps the baseline that it ran with. */
 static size_t *number_merged_runs(const struct runs *runs)
 {
     struct name_index keys = {0};
+    struct name_index sweeps = {0};
+    const char **arms = arms_of_sweeps(runs, &sweeps);
     size_t *numbers = xcalloc(runs->count, sizeof *numbers);
     for (size_t i = 0; i < runs->count; i++) {
         const struct run *run = &runs->items[i];
         bool in_sweep = run->design.sweep != NULL;
         const char *label = run->design.side_chosen || in_sweep ? run->label : NULL;
         const char *arm = in_sweep ? factor_text(run, FACTOR_INPUT) : NULL;
-        numbers[i] = number_key(
-            &keys, composite_key("%s %s %s %s", run->design.sweep, label, arm, cell_key(run)));
+        const char *rivals = in_sweep ? arms[name_index_find(&sweeps, run->design.sweep)] : NULL;
+        numbers[i] =
+            number_key(&keys, composite_key("%s %s %s %s", rivals, label, arm, cell_key(run)));
     }
     return numbers;
 }

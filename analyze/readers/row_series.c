@@ -15,16 +15,6 @@ struct point_sums {
     int64_t lag_max_us;
 };
 
-static int64_t larger(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
-static int64_t smaller(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 /* Inline, so that the sums of add_neighbours can stay in registers. */
 __attribute__((always_inline)) static inline void move_point(void *into_cell, void *from_cell)
 {
@@ -38,8 +28,8 @@ __attribute__((always_inline)) static inline void move_point(void *into_cell, vo
     into->failed += from->failed;
     into->latency_us += from->latency_us;
     into->lag_us += from->lag_us;
-    into->latency_max_us = larger(into->latency_max_us, from->latency_max_us);
-    into->lag_max_us = larger(into->lag_max_us, from->lag_max_us);
+    into->latency_max_us = max_int64(into->latency_max_us, from->latency_max_us);
+    into->lag_max_us = max_int64(into->lag_max_us, from->lag_max_us);
 }
 
 struct row_series row_series_new(int64_t slice_us, int64_t origin_us)
@@ -86,8 +76,8 @@ static void move_to(struct row_series *series, int64_t time_us, int64_t *point, 
     *point = reach_from(&series->points, *point + 1, time_us);
     *slice = reach_from(&series->slices, *slice, time_us);
     *place = (struct neighbourhood){
-        .from_us = larger(grid_start_us(points, *point), grid_start_us(slices, *slice)),
-        .to_us = smaller(grid_start_us(points, *point + 1), grid_start_us(slices, *slice + 1)),
+        .from_us = max_int64(grid_start_us(points, *point), grid_start_us(slices, *slice)),
+        .to_us = min_int64(grid_start_us(points, *point + 1), grid_start_us(slices, *slice + 1)),
         .point = cells_at(&series->points, *point),
         .slice = cells_at(&series->slices, *slice),
     };
@@ -110,9 +100,9 @@ static const struct row *add_neighbours(const struct neighbourhood *place, const
         sums.successes++;
         sums.latency_us += (double)row->latency_us;
         sums.lag_us += (double)row->lag_us;
-        sums.latency_min_us = smaller(sums.latency_min_us, row->latency_us);
-        sums.latency_max_us = larger(sums.latency_max_us, row->latency_us);
-        sums.lag_max_us = larger(sums.lag_max_us, row->lag_us);
+        sums.latency_min_us = min_int64(sums.latency_min_us, row->latency_us);
+        sums.latency_max_us = max_int64(sums.latency_max_us, row->latency_us);
+        sums.lag_max_us = max_int64(sums.lag_max_us, row->lag_us);
         uint32_t bucket = histogram_bucket(PRECISION_SLICE, row->latency_us);
         if (__builtin_expect(bucket - latencies->first >= latencies->length, 0))
             histogram_reach(latencies, bucket);
