@@ -7,10 +7,10 @@
 static const char **arms_of_sweeps(const struct runs *runs, struct name_index *sweeps)
 {
     struct name_index *arms = xcalloc(runs->count, sizeof *arms);
-    for (size_t i = 0; i < runs->count; i++)
-        if (runs->items[i].design.sweep != NULL)
-            name_index_add(&arms[name_index_add(sweeps, runs->items[i].design.sweep)],
-                           runs->items[i].label);
+    for (const struct run *run = runs->items; run < runs->items + runs->count; run++)
+        if (run->design.sweep != NULL)
+            name_index_add(&arms[name_index_add(sweeps, run->design.sweep)],
+                           run->label != NULL ? run->label : "");
     const char **keys = xcalloc(sweeps->count, sizeof *keys);
     for (size_t i = 0; i < sweeps->count; i++) {
         struct name_index sorted = name_index_sorted(&arms[i]);
