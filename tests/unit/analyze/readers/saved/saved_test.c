@@ -69,7 +69,7 @@ static void quoting_and_prefixes_change_nothing(void **state)
         for (struct line line; line_walk_next(&lines, &line);)
             text_printf(&text, "%s%.*s \n%s\n", prefixes[i], (int)line.length, line.text,
                         prefixes[i]);
-        const struct run *run = read_runs(text.data, 1);
+        const struct run *run = read_runs(text_take(&text), 1);
         assert_int_equal(run->counts.transactions, 600);
         assert_int_equal(run->points.count, 3);
         assert_int_equal(run->warnings.count, 0);
