@@ -1,6 +1,8 @@
 # Tests and checks. `make test` installs what is missing; the other targets install nothing.
 
-UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter %_test.c,$(call sources_in,tests/unit)))
+# UNIT names the folders of the unit tests to build and run.
+UNIT ?= tests/unit
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter %_test.c,$(call sources_in,$(UNIT))))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %_test.c,$(call sources_in,tests/unit)))
 C_FILES ?= $(sort $(shell find include common runner experiment analyze plot tests -name '*.[ch]' 2>/dev/null))
 SHELL_FILES = $(wildcard .ci/run) $(shell find scripts samples tests -name '*.sh' -o -name '*.bash')

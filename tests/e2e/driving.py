@@ -60,6 +60,24 @@ def described(directory):
     return json.loads(Path(directory, "run.json").read_text())
 
 
+def pauses(directory):
+    path = Path(directory, "events.jsonl")
+    events = map(json.loads, path.read_text().split("\n")[:-1] if path.exists() else [])
+    return [event for event in events if event["kind"] == "pause"]
+
+
+def unix_span(directory, pause):
+    return [(described(directory)["start_unix_us"] + pause[key]) / 1e6
+            for key in ("start_us", "end_us")]
+
+
+def assert_not_paused(directory, stalls):
+    assert ("paused_us" in described(directory)) == bool(pauses(directory))
+    for pause in pauses(directory):
+        with stalls.excuse(0.04, *unix_span(directory, pause)):
+            assert pause is None
+
+
 def await_backends(server, condition, count=1):
     wait_until(lambda: int(server.sql(
         "SELECT count(*) FROM pg_stat_activity "

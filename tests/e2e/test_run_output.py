@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from driving import running, script
+from driving import assert_not_paused, running, script
 from harness import (PGBENCH, RUNNER, Server, pgtally, run, start, summary, wait_until,
                      warning_codes)
 from run_directory import assert_distribution, description, rows
@@ -61,8 +61,7 @@ def test_a_sampled_run_counts_what_the_server_counts(server, stalls):
     assert result["rows"] == len(rows("run")) == pytest.approx(200, abs=60)
     printed_tps = float(done.stdout.split("\ntps = ")[1].split()[0])
     assert result["tps"] == pytest.approx(printed_tps, abs=1e-6)
-    with stalls.excuse(0.5):
-        assert "paused" not in warning_codes(result)
+    assert_not_paused("run", stalls)
     assert sorted(os.listdir("run")) == ["minutes.tally", "run.json", "seconds.tally",
                                          "transactions.log.gz"]
 

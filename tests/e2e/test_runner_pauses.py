@@ -1,6 +1,5 @@
 """A runner that was not running says so, instead of blaming the server."""
 import fcntl
-import json
 import os
 import signal
 import time
@@ -8,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from driving import await_backends, described, finished, running, script
+from driving import assert_not_paused, await_backends, described, finished, pauses, running, script
 from harness import summary, wait_until, warning_codes
 
 NAP = "SELECT pg_sleep(0.003)"
@@ -22,24 +21,6 @@ def stop_for(process, seconds):
     time.sleep(seconds)
     process.send_signal(signal.SIGCONT)
     return time.monotonic() - began
-
-
-def pauses(directory):
-    path = Path(directory, "events.jsonl")
-    events = map(json.loads, path.read_text().split("\n")[:-1] if path.exists() else [])
-    return [event for event in events if event["kind"] == "pause"]
-
-
-def unix_span(directory, pause):
-    return [(described(directory)["start_unix_us"] + pause[key]) / 1e6
-            for key in ("start_us", "end_us")]
-
-
-def assert_not_paused(directory, stalls):
-    assert ("paused_us" in described(directory)) == bool(pauses(directory))
-    for pause in pauses(directory):
-        with stalls.excuse(0.04, *unix_span(directory, pause)):
-            assert pause is None
 
 
 @pytest.mark.parametrize("turns", [False, True])
