@@ -32,6 +32,7 @@ struct output *output_open(const struct settings *settings, const struct workloa
         return NULL;
     }
     totals_init(&output->totals, workload, settings->clients);
+    output->writer = writer_create(settings, &output->files);
     if (run_files_open(&output->files, settings, error))
         return output;
     output_close(output);
@@ -50,8 +51,7 @@ struct channel *output_channel(struct output *output, int worker)
 
 static bool start_threads(struct output *output, const struct run_start *start, struct error *error)
 {
-    output->writer = writer_start(output->settings, &output->files, error);
-    if (output->writer == NULL)
+    if (!writer_start(output->writer, error))
         return false;
     if (collector_start(output->collector, output->writer, start, error))
         return true;
@@ -193,6 +193,7 @@ void output_close(struct output *output)
     else
         run_files_remove(&output->files);
     json_decref(output->description);
+    writer_free(output->writer);
     collector_free(output->collector);
     totals_free(&output->totals);
     xfree(output);

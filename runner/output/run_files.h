@@ -120,10 +120,13 @@ bool run_directory_sync(const char *directory, struct error *error);
 
 struct writer;
 
-/* Both arguments must outlive the writer, and the files are its alone until writer_finish. NULL
- * after filling the error. */
-struct writer *writer_start(const struct settings *settings, struct run_files *files,
-                            struct error *error);
+/* Both arguments must outlive the writer. Setting up its queue takes some milliseconds, so create
+ * it before the start of the run is fixed. */
+struct writer *writer_create(const struct settings *settings, struct run_files *files);
+void writer_free(struct writer *writer);
+
+/* Starts the thread. The files are its alone until writer_finish. */
+bool writer_start(struct writer *writer, struct error *error);
 
 /* The next three are for one thread at a time. They wait while the queue is full. */
 
@@ -141,8 +144,8 @@ void writer_flush(struct writer *writer);
 /* Waits until the thread has nothing to do. Rows that do not yet fill a batch stay behind. */
 void writer_await_idle(struct writer *writer);
 
-/* Writes what is queued, ends the thread and frees the writer. If any write has failed, returns
- * false with the first failure. */
+/* Writes what is queued and ends the thread. If any write has failed, returns false with the first
+ * failure. */
 bool writer_finish(struct writer *writer, struct error *error);
 
 #endif

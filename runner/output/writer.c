@@ -215,7 +215,7 @@ static void queue_batch(struct writer *writer)
     pthread_cond_signal(&writer->changed);
 }
 
-static void free_writer(struct writer *writer)
+void writer_free(struct writer *writer)
 {
     pthread_cond_destroy(&writer->changed);
     pthread_mutex_destroy(&writer->lock);
@@ -224,8 +224,7 @@ static void free_writer(struct writer *writer)
     xfree(writer);
 }
 
-struct writer *writer_start(const struct settings *settings, struct run_files *files,
-                            struct error *error)
+struct writer *writer_create(const struct settings *settings, struct run_files *files)
 {
     struct writer *writer = xcalloc(1, sizeof *writer);
     writer->settings = settings;
@@ -237,10 +236,12 @@ struct writer *writer_start(const struct settings *settings, struct run_files *f
         memset(writer->ring, 0, RING_ROWS * sizeof *writer->ring);
     pthread_mutex_init(&writer->lock, NULL);
     pthread_cond_init(&writer->changed, NULL);
-    if (thread_start_without_signals(&writer->thread, write_batches, writer, error))
-        return writer;
-    free_writer(writer);
-    return NULL;
+    return writer;
+}
+
+bool writer_start(struct writer *writer, struct error *error)
+{
+    return thread_start_without_signals(&writer->thread, write_batches, writer, error);
 }
 
 void writer_add_row(struct writer *writer, const struct record *record, int worker, bool sampled,
@@ -293,8 +294,6 @@ bool writer_finish(struct writer *writer, struct error *error)
     for (size_t file = 0; file < FILE_FIRST_PLAIN_LOG; file++)
         if (!is_stopped_log(writer, file))
             check(writer, &sinks[file], sink_sync(&sinks[file]));
-    bool succeeded = !writer->failed;
     *error = writer->failure;
-    free_writer(writer);
-    return succeeded;
+    return !writer->failed;
 }

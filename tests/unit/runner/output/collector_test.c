@@ -41,7 +41,8 @@ static int start_rig(void **state)
     assert_true(run_files_open(&rig->files, &rig->settings, &error));
     rig->collector = collector_create(&rig->settings, &(struct workload){.script_count = 1},
                                       &rig->totals, &error);
-    rig->writer = writer_start(&rig->settings, &rig->files, &error);
+    rig->writer = writer_create(&rig->settings, &rig->files);
+    assert_true(writer_start(rig->writer, &error));
     struct run_start start = {.monotonic_us = rig->start_us, .unix_us = START_UNIX_US};
     assert_true(collector_start(rig->collector, rig->writer, &start, &error));
     *state = rig;
@@ -58,6 +59,7 @@ static void finish(struct rig *rig, int64_t duration_us)
 static int remove_rig(void **state)
 {
     struct rig *rig = *state;
+    writer_free(rig->writer);
     collector_free(rig->collector);
     totals_free(&rig->totals);
     run_files_remove(&rig->files);
