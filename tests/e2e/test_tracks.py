@@ -56,12 +56,14 @@ def reaped_cpu_s(server):
     return (int(words[13]) + int(words[14])) / os.sysconf("SC_CLK_TCK")
 
 
-@pytest.mark.parametrize("options", [[], ["-C"]], ids=["lasting", "reconnecting"])
+@pytest.mark.parametrize("options", [["-R", "0.1,60,60"], ["-R", "0.1,25,25", "-C"]],
+                         ids=["lasting", "reconnecting"])
 def test_server_cpu_is_what_the_kernel_charged(server, options, stalls):
     before = reaped_cpu_s(server)
     # The warm-up lets the monitor connect in time. At the first rate, it does next to no work.
-    server.runner(*script(BURN), "-c", "4", "-R", "0.1,60,60", "-T", "3", "--warmup", "1",
-                  "--server-stats", "-o", "run", *options)
+    # The later ones take under half a core, because the cost is unknown beside a backlog.
+    server.runner(*script(BURN), "-c", "16", "-T", "3", "--warmup", "1", "--server-stats",
+                  "-o", "run", *options)
     charged = reaped_cpu_s(server) - before
     run = summary_with_cost("run", stalls)
     cpu = run["server_cpu"]
