@@ -1,4 +1,4 @@
-#include "analyze/readers/parsing.h"
+#include "analyze/readers/rows.h"
 
 static void add_to_squares(struct durations *durations, uint64_t high, uint64_t low)
 {
