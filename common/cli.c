@@ -179,7 +179,7 @@ static const struct cli_option *find_long(const struct parser *parser, const cha
     const struct cli_option *option;
     const struct cli_option *rival = NULL;
     for (size_t i = 0; (option = cli_option_at(parser->command, i)) != NULL; i++) {
-        if (strncmp(option->long_name, name, strlen(name)) != 0)
+        if (!starts_with(option->long_name, name))
             continue;
         if (found == NULL || release_of(option) < release_of(found)) {
             found = option;

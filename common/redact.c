@@ -112,10 +112,10 @@ static const char *skip_spaces_and_comments(const char *c)
 {
     for (;;) {
         c = skip_spaces(c);
-        const char *comment_end = strncmp(c, "/*", 2) == 0 ? strstr(c + 2, "*/") : NULL;
+        const char *comment_end = starts_with(c, "/*") ? strstr(c + 2, "*/") : NULL;
         if (comment_end != NULL)
             c = comment_end + 2;
-        else if (strncmp(c, "--", 2) == 0)
+        else if (starts_with(c, "--"))
             c = strchrnul(c, '\n');
         else
             return c;

@@ -87,11 +87,11 @@ static const char *read_piece(const char *c, struct text *word)
         text_add_bytes(word, c + 1, (size_t)(end - c - 1));
         return end + (*end != '\0');
     }
-    if (strncmp(c, ESCAPE_START, strlen(ESCAPE_START)) == 0) {
+    if (starts_with(c, ESCAPE_START)) {
         c += strlen(ESCAPE_START);
         for (; *c == '\\' && strspn(c + 1, "01234567") == 3; c += strlen("\\033"))
             text_add_char(word, (char)strtol(c + 1, NULL, 8));
-        return strncmp(c, ESCAPE_END, strlen(ESCAPE_END)) == 0 ? c + strlen(ESCAPE_END) : c;
+        return starts_with(c, ESCAPE_END) ? c + strlen(ESCAPE_END) : c;
     }
     c += c[0] == '\\' && c[1] != '\0';
     text_add_char(word, *c);

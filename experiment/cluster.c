@@ -73,9 +73,9 @@ void cluster_hide_variables(struct words *environment)
 {
     static const char *const kept[] = {"PG_", "PGBENCH_", "PGTALLY_", "PGOPTIONS="};
     for (char **variable = environ; *variable != NULL; variable++) {
-        bool hidden = strncmp(*variable, "PG", 2) == 0;
+        bool hidden = starts_with(*variable, "PG");
         for (size_t i = 0; i < COUNT_OF(kept); i++)
-            hidden = hidden && strncmp(*variable, kept[i], strlen(kept[i])) != 0;
+            hidden = hidden && !starts_with(*variable, kept[i]);
         if (hidden)
             words_add(environment, "%.*s", (int)strcspn(*variable, "="), *variable);
     }

@@ -8,8 +8,7 @@
 
 static bool is_uri(const char *text)
 {
-    return strncmp(text, "postgresql://", strlen("postgresql://")) == 0 ||
-           strncmp(text, "postgres://", strlen("postgres://")) == 0;
+    return starts_with(text, "postgresql://") || starts_with(text, "postgres://");
 }
 
 /* The tail of a password would be taken for a host or database, and shown as one. */

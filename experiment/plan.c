@@ -52,7 +52,7 @@ bool sweep_plan_add_build(const char *argument, void *target, struct error *erro
     const char *folder = arm->conninfo;
     arm->conninfo = "";
     /* Not every shell expands a ~ that follows an =. */
-    const char *home = strncmp(folder, "~/", 2) == 0 ? getenv("HOME") : NULL;
+    const char *home = starts_with(folder, "~/") ? getenv("HOME") : NULL;
     arm->build = home != NULL ? xformat("%s%s", home, folder + 1) : folder;
     if (arm->label[0] == '\0' || folder[0] == '\0')
         return FAIL(error, "give a label and an installation, as in master=/opt/master");
@@ -88,7 +88,7 @@ static bool name_axis(struct sweep_axis *axis, const char *argument, struct erro
 {
     argument += strspn(argument, "-");
     size_t length = strcspn(argument, "=");
-    if (strncmp(argument, SETTING_PREFIX, strlen(SETTING_PREFIX)) == 0) {
+    if (starts_with(argument, SETTING_PREFIX)) {
         axis->name = setting_name(argument, length);
         return check_setting_name(axis->name + strlen(SETTING_PREFIX), error);
     }

@@ -91,7 +91,7 @@ static bool restore_axes(const json_t *axes, struct sweep_plan *plan)
         struct sweep_axis *axis = APPEND(plan->axes, plan->axis_count);
         axis->name = xstrdup(name);
         axis->option = cli_find(&runner_command, name);
-        bool is_setting = strncmp(name, SETTING_PREFIX, strlen(SETTING_PREFIX)) == 0;
+        bool is_setting = starts_with(name, SETTING_PREFIX);
         if ((axis->option == NULL && !is_setting) || !restore_words(values, &axis->values) ||
             !axis->values.count)
             return false;

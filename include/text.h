@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "collections.h"
 
@@ -41,6 +42,11 @@ char *utf8_repaired(const char *string) NEVER_NULL;
 
 /* NULL equals only NULL. */
 bool same_text(const char *a, const char *b);
+
+static inline bool starts_with(const char *string, const char *start)
+{
+    return strncmp(string, start, strlen(start)) == 0;
+}
 
 /* ---- shell_words.c ----
  * The only quoting for a shell. What it writes is valid UTF-8 with no control character but the

@@ -153,7 +153,7 @@ char *typeset_quoted(const char *text)
             text_add_char(&quoted, *c);
         /* Even with noenhanced, the SVG terminal passes &#x through and version 6 expands \U+.
          * It also leaves ">" as it is, which XML forbids after "]]". */
-        if (strncmp(c, "&#x", 3) == 0 || strncmp(c, "\\U+", 3) == 0 || strncmp(c, "]]>", 3) == 0)
+        if (starts_with(c, "&#x") || starts_with(c, "\\U+") || starts_with(c, "]]>"))
             text_add(&quoted, WORD_JOINER);
     }
     return xformat("\"%s\"", text_take(&quoted));

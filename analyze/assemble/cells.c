@@ -145,10 +145,9 @@ static const char *cell_value(const struct placing *placing, size_t index, const
 /* Whether a run that lacks this factor is known to be without it, rather than silent on it. */
 static bool absence_tells(const struct run *run, const char *name)
 {
-    if (strncmp(name, FACTOR_DEFINE_PREFIX, strlen(FACTOR_DEFINE_PREFIX)) == 0)
+    if (starts_with(name, FACTOR_DEFINE_PREFIX))
         return run->provenance.command != NULL;
-    return factor_kind_named(name) == NULL &&
-           strncmp(name, FACTOR_SET_PREFIX, strlen(FACTOR_SET_PREFIX)) != 0;
+    return factor_kind_named(name) == NULL && !starts_with(name, FACTOR_SET_PREFIX);
 }
 
 /* A rate that is not stated may be any, except off. */

@@ -34,7 +34,7 @@ static bool add_field(struct path_pattern *pattern, const char *name, size_t len
  * completion leaves after a folder. */
 static bool translate(struct path_pattern *pattern, struct text *regex, struct error *error)
 {
-    const char *at = pattern->text + (strncmp(pattern->text, "./", 2) == 0 ? 2 : 0);
+    const char *at = pattern->text + (starts_with(pattern->text, "./") ? 2 : 0);
     text_add(regex, *at == '/' ? "(^)" : "(/)");
     for (; *at != '\0' && strcmp(at, "/") != 0; at++) {
         if (*at == '{') {

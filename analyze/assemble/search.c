@@ -427,7 +427,7 @@ static bool summary_reaches(const struct part *output, const struct part *logs)
     const struct input *b = logs->input;
     return a->argument == b->argument ||
            (a->label != NULL && same_text(a->label, b->label) && same_text(a->window, b->window)) ||
-           strncmp(logs->group, output->group, strlen(output->group)) == 0;
+           starts_with(logs->group, output->group);
 }
 
 static bool read_inputs(struct search *search)

@@ -300,7 +300,7 @@ static bool parse_interval(const struct hdr_reader *reader, char *text,
     for (char *field = strtok_r(text, ",; \t\"", &rest); field != NULL && count < COUNT_OF(fields);
          field = strtok_r(NULL, ",; \t\"", &rest))
         fields[count++] = field;
-    size_t tagged = count > 0 && strncmp(fields[0], "Tag=", 4) == 0;
+    size_t tagged = count > 0 && starts_with(fields[0], "Tag=");
     if (count != tagged + 4)
         return FAIL(error,
                     "expected an optional tag, a start, a length, a maximum and a histogram");

@@ -52,10 +52,10 @@ size_t text_advice_length(const char *text, const char *at)
         return 0;
     /* The value may have several pieces, as shell_word writes them: 'it'\''s'"$(printf '\011')" */
     for (const char *end = value;;) {
-        bool opens = *end == '\'' || strncmp(end, "\"$(printf ", strlen("\"$(printf ")) == 0;
+        bool opens = *end == '\'' || starts_with(end, "\"$(printf ");
         if (opens && strchr(end + 1, *end) != NULL)
             end = strchr(end + 1, *end) + 1;
-        else if (strncmp(end, "\\'", 2) == 0)
+        else if (starts_with(end, "\\'"))
             end += 2;
         else
             return end > value ? (size_t)(end - at) : 0;

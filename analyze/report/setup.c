@@ -129,7 +129,7 @@ static char *workload_name(struct shared_text workload)
         return xstrdup(workload.differs ? "different workloads" : "");
     const char *name = workload.text;
     size_t length = strlen(name);
-    if (strncmp(name, BUILTIN_PREFIX, strlen(BUILTIN_PREFIX)) == 0 && name[length - 1] == '>') {
+    if (starts_with(name, BUILTIN_PREFIX) && name[length - 1] == '>') {
         name += strlen(BUILTIN_PREFIX);
         length -= strlen(BUILTIN_PREFIX) + 1;
     }

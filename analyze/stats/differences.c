@@ -149,8 +149,7 @@ static struct text list_differences(const struct side *a, const struct side *b,
             compare_factor(&list, a, b, kind->name);
     for (size_t i = 0; i < a->runs[0]->factors.count; i++) {
         const char *name = a->runs[0]->factors.items[i].name;
-        if (strncmp(name, FACTOR_DEFINE_PREFIX, strlen(FACTOR_DEFINE_PREFIX)) == 0 &&
-            !words_have(pooled, name))
+        if (starts_with(name, FACTOR_DEFINE_PREFIX) && !words_have(pooled, name))
             compare_factor(&list, a, b, name);
     }
     return list;
@@ -214,8 +213,7 @@ static char *flags_not_in(const char *flags, const char *others)
     for (const char *flag = strchr(flags, '\''), *end; flag && (end = strchr(flag + 1, '\''));
          flag = strchr(end + 1, '\'')) {
         size_t length = (size_t)(end - flag) + 1;
-        if (memmem(others, strlen(others), flag, length) != NULL ||
-            strncmp(flag, "'--prefix=", strlen("'--prefix=")) == 0)
+        if (memmem(others, strlen(others), flag, length) != NULL || starts_with(flag, "'--prefix="))
             continue;
         if (list.length > 0 && list.length + length > MAX_FLAGS_LENGTH) {
             text_add(&list, " ...");

@@ -206,7 +206,7 @@ static double share_waiting_for_disks(const struct inquiry *inquiry, struct span
     double waiting = 0;
     for (size_t i = 0; i < tracks->count; i++) {
         const char *event = track_wait_event(&tracks->items[i]);
-        if (event != NULL && (strncmp(event, "IO:", 3) == 0 || strcasestr(event, ":WAL") != NULL))
+        if (event != NULL && (starts_with(event, "IO:") || strcasestr(event, ":WAL") != NULL))
             waiting += track_mean(&tracks->items[i], span);
     }
     double active = level_of(inquiry, TRACK_ACTIVE, span).now;
@@ -272,7 +272,7 @@ static void weigh_track(const struct inquiry *inquiry, struct episode *episode, 
         if (strcmp(wait, "CPU") == 0 || !has_risen(value, usual, fmax(0.3, active / 5)))
             return;
         char *after = xformat(" backends waited in %s", wait);
-        evidence = (struct evidence){strncmp(wait, "Lock:", 5) == 0 ? "lock" : "wait",
+        evidence = (struct evidence){starts_with(wait, "Lock:") ? "lock" : "wait",
                                      word_level("on average ", after, value, usual.median),
                                      WAITING + moved, NULL, track};
     } else if (meaning != NULL) {

@@ -66,7 +66,7 @@ static bool serves_port(pid_t pid, const struct sockaddr *ours, socklen_t length
         return false;
     bool read = fgets(title, sizeof title, file) != NULL;
     fclose(file);
-    return read && strncmp(title, "postgres: ", 10) == 0 && strstr(title, wanted) != NULL;
+    return read && starts_with(title, "postgres: ") && strstr(title, wanted) != NULL;
 }
 
 pid_t backend_find(struct pg_conn *connection, struct error *error)

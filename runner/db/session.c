@@ -70,7 +70,7 @@ static enum session_status lose_connection(struct session *session)
 static void receive_notice(void *owner, const PGresult *notice)
 {
     const char *state = PQresultErrorField(notice, PG_DIAG_SQLSTATE);
-    if (state != NULL && (is_fatal(notice) || strncmp(state, "57P", 3) == 0))
+    if (state != NULL && (is_fatal(notice) || starts_with(state, "57P")))
         note_loss(owner, state, PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY));
     relay_message(RELAY_SERVER, "%s", PQresultErrorMessage(notice));
 }

@@ -92,7 +92,7 @@ static void see_backend(struct sampler_context *sampling, const char *event, boo
 {
     sampling->sample
         .backends[recorder_wait_event(&sampling->recorder, event != NULL ? event : "CPU")]++;
-    if (event != NULL && strncmp(event, "Lock:", strlen("Lock:")) == 0) {
+    if (event != NULL && starts_with(event, "Lock:")) {
         sampling->lock_waiters++;
         sampling->lock_wait_is_long |= is_long;
     }

@@ -132,7 +132,7 @@ static bool is_lasting(const PGresult *failure)
     static const char *const passing[] = {"08", "40", "53", "55P03", "57", "XX"};
     const char *state = PQresultErrorField(failure, PG_DIAG_SQLSTATE);
     for (size_t i = 0; state != NULL && i < COUNT_OF(passing); i++)
-        if (strncmp(state, passing[i], strlen(passing[i])) == 0)
+        if (starts_with(state, passing[i]))
             return false;
     return true;
 }

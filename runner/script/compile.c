@@ -23,11 +23,6 @@ struct nesting {
     enum opening opening;
 };
 
-static bool starts_with(const char *at, const char pair[2])
-{
-    return at[0] == pair[0] && at[1] == pair[1];
-}
-
 static const char *skip_line_comment(const char *at)
 {
     return at + strcspn(at, "\r\n");

@@ -27,7 +27,7 @@ bool workload_add_text(struct workload *workload, const char *name, const char *
 {
     if (workload->script_count == MAX_SCRIPTS)
         return FAIL(error, "%s: a run can have at most %d scripts", name, MAX_SCRIPTS);
-    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+    if (starts_with(text, BYTE_ORDER_MARK))
         text += strlen(BYTE_ORDER_MARK);
     struct script script = {.name = xstrdup(name), .text = xstrdup(text), .weight = weight};
     if (!compile_script(&script, workload->script_count, workload->command_count,
@@ -168,7 +168,7 @@ static const struct builtin *find_builtin(const char *prefix, struct error *erro
     const struct builtin *found = NULL;
     size_t matches = 0;
     for (size_t i = 0; i < COUNT_OF(builtins); i++) {
-        if (strncmp(builtins[i].name, prefix, strlen(prefix)) == 0) {
+        if (starts_with(builtins[i].name, prefix)) {
             found = &builtins[i];
             matches++;
         }

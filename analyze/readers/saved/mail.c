@@ -98,7 +98,7 @@ static bool names_side(const char *text)
 static const char *skip_quoting(const char *text)
 {
     text += strspn(text, " >");
-    while (strncmp(text, "&gt;", 4) == 0)
+    while (starts_with(text, "&gt;"))
         text += 4 + strspn(text + 4, " ");
     return text;
 }
@@ -163,7 +163,7 @@ static size_t numbering_length(const char *text)
     if (!isdigit((unsigned char)*next))
         return 0;
     next += strspn(next, "0123456789/");
-    if (strncmp(next, " of ", 4) == 0)
+    if (starts_with(next, " of "))
         next += 4 + strspn(next + 4, "0123456789");
     return (size_t)(next - text);
 }
@@ -315,8 +315,8 @@ void mail_outline_add_line(struct mail_outline *outline, const char *text)
                         (text[0] == '#' && text[1] == ' ') ||
                         (strchr("[*_", text[0]) != NULL && strchr("]*_", text[length - 1]) != NULL);
     /* A diff has such lines as "--- a.txt", "*** 1,9 ****" and "[...]". */
-    bool is_of_diff = (strncmp(text, "--- ", 4) == 0 || strncmp(text, "*** ", 4) == 0) &&
-                      text[length - 1] != text[0];
+    bool is_of_diff =
+        (starts_with(text, "--- ") || starts_with(text, "*** ")) && text[length - 1] != text[0];
     if (strpbrk(text, "$;{") != NULL || is_of_diff || strstr(text, "..]") != NULL ||
         strcasecmp(text, "[snip]") == 0)
         return;
@@ -326,7 +326,7 @@ void mail_outline_add_line(struct mail_outline *outline, const char *text)
         return;
     }
     /* Prose below a plain heading, such as "Notes:", may be all that the heading is about. */
-    if (outline->fresh && !outline->stands_out && strncmp(text, "```", 3) != 0)
+    if (outline->fresh && !outline->stands_out && !starts_with(text, "```"))
         outline->headings.is_firm = false;
     if (is_short && strpbrk(text, ":=|") == NULL)
         outline->previous = trimmed(text);

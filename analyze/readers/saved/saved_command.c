@@ -60,7 +60,7 @@ static const char *arguments_after(const char *text, const char *start)
     if (start > text && strchr(" /\\`\"'$>#", start[-1]) == NULL)
         return NULL;
     const char *rest = start + strlen("pgbench");
-    if (strncmp(rest, ".exe", 4) == 0)
+    if (starts_with(rest, ".exe"))
         rest += 4 + (rest[4] == '"');
     if (*rest != ' ' && *rest != '\0')
         return NULL;
@@ -70,8 +70,8 @@ static const char *arguments_after(const char *text, const char *start)
     if (starts_with_option(rest) || strcmp(rest, "\\") == 0)
         return rest;
     /* A database's name may come first, or alone; but a container may be named pgbench too. */
-    bool after_prompt = start - text >= 2 && strncmp(start - 2, "$ ", 2) == 0;
-    if (strncmp(rest, "pgbench ", strlen("pgbench ")) == 0 && !after_prompt)
+    bool after_prompt = start - text >= 2 && starts_with(start - 2, "$ ");
+    if (starts_with(rest, "pgbench ") && !after_prompt)
         return NULL;
     return (starts_with_option(second) && is_in_command_position(text, start)) ||
                    (after_prompt && (*second == '\0' || *rest == '$'))
@@ -94,7 +94,7 @@ bool saved_command_find(const char *text, struct saved_command *command)
     for (const char *start = text; (start = strstr(start, "pgbench")) != NULL; start++) {
         /* Of several commands on a line, the last gives the result below. */
         bool is_next = found == NULL || strcspn(found, ";&") < (size_t)(start - found) ||
-                       (found - text >= 7 && strncmp(found - 7, "--name ", 7) == 0);
+                       (found - text >= 7 && starts_with(found - 7, "--name "));
         const char *rest = is_next ? arguments_after(text, start) : NULL;
         if (rest != NULL && (is_in_command_position(text, start) || has_two_options(rest))) {
             found = start;
@@ -120,7 +120,7 @@ bool saved_command_continue(struct saved_command *command, const char *line)
     bool escaped = length > 0 && command->typed[length - 1] == '\\';
     line += strspn(line, " >");
     /* Mail programs wrap without a backslash, also between an option and its value. */
-    bool awaits_value = length >= 3 && strncmp(command->typed + length - 3, " -", 2) == 0 &&
+    bool awaits_value = length >= 3 && starts_with(command->typed + length - 3, " -") &&
                         strchr("bcDfhjLMpPRstTU", command->typed[length - 1]) != NULL;
     if (length > MAX_COMMAND_BYTES || !(escaped || awaits_value || starts_with_option(line)))
         return false;
@@ -138,7 +138,7 @@ static char *next_word(const char **cursor)
     if (*c == '\0' || strchr(";|&<>#\\():", *c) != NULL || (*c & 0x80) != 0)
         return NULL;
     for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (strncmp(c, endings[i], strlen(endings[i])) == 0)
+        if (starts_with(c, endings[i]))
             return NULL;
     struct text word = {0};
     for (char quote = 0; *c != '\0' && (quote != 0 || strchr(" ;|<>", *c) == NULL); c++) {
@@ -357,7 +357,7 @@ void saved_command_parse(struct saved_command *command, const struct saved_comma
 
 static bool is_builtin(const char *workload)
 {
-    return workload != NULL && strncmp(workload, BUILTIN_PREFIX, strlen(BUILTIN_PREFIX)) == 0;
+    return workload != NULL && starts_with(workload, BUILTIN_PREFIX);
 }
 
 /* Whether the run's output shows other values than these, so that the command was not this run's.

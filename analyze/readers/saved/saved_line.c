@@ -190,8 +190,8 @@ static bool follows_word(const char *text, const char *mark)
  * the command: "pgbench -T 10  0.52s user 1.10s system". */
 static bool is_unmistakable(const struct line_form *form)
 {
-    return strncmp(form->pattern, "tps = # (", strlen("tps = # (")) == 0 ||
-           strcmp(form->pattern, "tps = ^") == 0 || strcmp(form->pattern, "#s user #s system") == 0;
+    return starts_with(form->pattern, "tps = # (") || strcmp(form->pattern, "tps = ^") == 0 ||
+           strcmp(form->pattern, "#s user #s system") == 0;
 }
 
 /* Whether a line that starts as a form, but does not match it, is a damaged line of pgbench's:
@@ -379,7 +379,7 @@ static bool is_in_patch(struct saved_scanner *scanner, const char *text)
 {
     if (text[0] == '>')
         text += strspn(text, ">") + (text[strspn(text, ">")] == ' ');
-    bool names_file = strncmp(text, "+++ ", 4) == 0 || strncmp(text, "--- ", 4) == 0;
+    bool names_file = starts_with(text, "+++ ") || starts_with(text, "--- ");
     if (names_file && isalpha((unsigned char)text[4]))
         scanner->in_patch = is_source_code_name(text + 4, strcspn(text + 4, " "));
     else if (text[0] != '\0' && strchr(" +-!*@\\", text[0]) == NULL)
@@ -499,7 +499,7 @@ static void glance_at_line(void *context, const struct saved_line *line)
     glance->has_printed_figure |= line->kind == LINE_PROGRESS || line->kind == LINE_TYPE ||
                                   (line->kind == LINE_FIGURES && !is_bare_tps);
     glance->has_exact_tps |= is_bare_tps && !line->maybe_cut;
-    glance->has_plot |= line->kind == LINE_OTHER && strncmp(line->text, "plot ", 5) == 0;
+    glance->has_plot |= line->kind == LINE_OTHER && starts_with(line->text, "plot ");
     if (line->kind == LINE_ERROR && glance->error == NULL)
         glance->error = redact_message(line->text);
     if (line->kind == LINE_ERROR_IGNORED)

@@ -115,7 +115,7 @@ static bool has(const struct printed_summary *summary, enum printed_figure figur
 
 static bool is_own(const struct printed_summary *summary)
 {
-    return summary->banner != NULL && strncmp(summary->banner, OWN_BANNER, strlen(OWN_BANNER)) == 0;
+    return summary->banner != NULL && starts_with(summary->banner, OWN_BANNER);
 }
 
 /* Whether no line can be missing, so that the lack of one means something. */

@@ -110,7 +110,7 @@ static char *word_track(const struct track *track, bool in_bytes)
 
 static void draw_track(const struct causes *causes, const struct track *track, size_t bin_limit)
 {
-    bool in_bytes = track->unit != NULL && strncmp(track->unit, "bytes", strlen("bytes")) == 0;
+    bool in_bytes = track->unit != NULL && starts_with(track->unit, "bytes");
     char *heading = word_track(track, in_bytes);
     struct chart_panel *panel =
         chart_add_panel(causes->chart, heading, causes->time, chart_axis_new(SCALE_LINEAR, NULL));

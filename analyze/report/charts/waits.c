@@ -78,7 +78,7 @@ static int colour_of_wait(const char *name)
          {"IPC:SyncRep", "IPC:ProcArrayGroupUpdate", "IPC:XactGroupUpdate", "IPC:BufferIo"}},
     };
     size_t row = 0;
-    while (strncmp(name, classes[row].prefix, strlen(classes[row].prefix)) != 0)
+    while (!starts_with(name, classes[row].prefix))
         row++;
     name += strlen(classes[row].prefix);
     for (int shade = 0; shade < CHART_SHADES && classes[row].common[shade] != NULL; shade++)

@@ -111,11 +111,6 @@ void markup_document(struct text *html, const struct document *document, size_t 
         markup_element(html, "p", "The rest is left out; pgtally compare and summary print all.");
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 /* Copies one tag without its line breaks and namespaces, and gives what follows it. */
 static const char *copy_tag(struct text *html, const char *c, const char *id_prefix)
 {
