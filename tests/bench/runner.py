@@ -78,7 +78,8 @@ def drive(program: Path, options: Sequence[object]) -> Outcome:
 
 def contest(runs: int, options: Sequence[object], figure: Callable[[Outcome], float],
             share: float | None = None, seconds: int = 5) -> tuple[float, float]:
-    """Our median and pgbench's. With a share, we write a run directory and it a plain log."""
+    """Our figure and pgbench's in the round with the median ratio, since the machine's speed drifts
+    between rounds. With a share, we write a run directory and it a plain log."""
     ours = theirs = [*options, "-T", seconds]
     if share is not None:
         sampling = ["--sampling-rate", share] if share < 1 else []
@@ -86,12 +87,13 @@ def contest(runs: int, options: Sequence[object], figure: Callable[[Outcome], fl
     rival = pgbench()
     outcomes = interleave(runs, {"ours": lambda: drive(RUNNER, ours),
                                  "pgbench": lambda: drive(rival, theirs)})
-    return median(outcomes["ours"], figure), median(outcomes["pgbench"], figure)
+    rounds = zip(map(figure, outcomes["ours"]), map(figure, outcomes["pgbench"]))
+    return sorted(rounds, key=lambda pair: pair[0] / pair[1])[runs // 2]
 
 
 def select_cpu(runs: int, share: float) -> Iterator[Row]:
     """Many short runs, since the figure drifts with where the kernel puts the processes."""
-    figures = contest(3 * runs, ["-S", "-M", "prepared", "-c", 16], lambda one: one.cpu_us, share,
+    figures = contest(9 * runs, ["-S", "-M", "prepared", "-c", 16], lambda one: one.cpu_us, share,
                       seconds=3)
     yield Row(f"CPU a transaction, -S -M prepared -c 16, {share:.0%} logged", "us", *figures,
               at_most=0.95)
