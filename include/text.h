@@ -31,6 +31,9 @@ void text_clear(struct text *text);
 char *text_take(struct text *text) NEVER_NULL;
 void text_free(struct text *text);
 
+/* Some editors put this at the start of a UTF-8 file. */
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 /* The length of the valid UTF-8 character that starts `string`; 0 at its end or at a bad byte. */
 size_t utf8_char_length(const char *string);
 
@@ -46,6 +49,14 @@ bool same_text(const char *a, const char *b);
 static inline bool starts_with(const char *string, const char *start)
 {
     return strncmp(string, start, strlen(start)) == 0;
+}
+
+/* Whether the first `length` bytes of the string have this ending. */
+static inline bool ends_with(const char *string, size_t length, const char *ending)
+{
+    size_t ending_length = strlen(ending);
+    return length >= ending_length &&
+           memcmp(string + length - ending_length, ending, ending_length) == 0;
 }
 
 /* ---- shell_words.c ----

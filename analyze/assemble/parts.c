@@ -32,13 +32,6 @@ struct catalog {
     size_t *first_files;          /* the index of the first file of each */
 };
 
-static bool ends_with(const char *name, size_t length, const char *ending)
-{
-    size_t ending_length = strlen(ending);
-    return length >= ending_length &&
-           memcmp(name + length - ending_length, ending, ending_length) == 0;
-}
-
 /* The length of a file's name without an ending such as ".gz". */
 static size_t uncompressed_name_length(const char *name)
 {

@@ -170,7 +170,7 @@ static char *common_source(const struct shard_set *set)
         length--;
     length = without_separators(path, length);
     const char *word = "shard";
-    if (length > strlen(word) + 1 && starts_with(path + length - strlen(word), word))
+    if (length > strlen(word) + 1 && ends_with(path, length, word))
         length = without_separators(path, length - strlen(word));
     while (length > 0 && path[length - 1] == '/')
         length--;

@@ -113,7 +113,6 @@ bool source_can_reopen(const struct source *file);
  */
 struct stream *stream_as_text(struct stream *stream) NEVER_NULL;
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define MAX_LINE_BYTES 65536
 #define LINE_TOO_LONG "the line is longer than the limit of 65,536 bytes"
 

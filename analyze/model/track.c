@@ -97,8 +97,9 @@ double track_mean(const struct track *track, struct span span)
 
 const char *track_wait_event(const struct track *track)
 {
-    size_t length = strlen(WAIT_TRACK_PREFIX);
-    return strncmp(track->name, WAIT_TRACK_PREFIX, length) == 0 ? track->name + length : NULL;
+    if (!starts_with(track->name, WAIT_TRACK_PREFIX))
+        return NULL;
+    return track->name + strlen(WAIT_TRACK_PREFIX);
 }
 
 double wait_track_backend_s(const struct track *track)

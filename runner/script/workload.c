@@ -6,7 +6,6 @@
 
 #define MAX_PARAMETERS 255
 #define MAX_SCRIPT_MB 256
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static struct symbols *symbols_of(struct workload *workload)
 {

@@ -270,8 +270,8 @@ static json_t *load_json(const struct source *file, struct error *problem)
     struct text text = {0};
     json_t *run = NULL;
     if (source_read_all(file, MAX_JSON_BYTES, &text, problem)) {
-        static const char mark[] = "\xef\xbb\xbf"; /* from an editor, after a change of label */
-        size_t skipped = starts_with(text.data, mark) ? strlen(mark) : 0;
+        /* An editor may have added the mark when someone changed the label. */
+        size_t skipped = starts_with(text.data, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
         json_error_t syntax;
         run = json_loadb(text.data + skipped, text.length - skipped, 0, &syntax);
         if (run == NULL)

@@ -354,11 +354,9 @@ static bool is_source_code_name(const char *name, size_t length)
     static const char *const endings[] = {".c",  ".h",  ".cpp",  ".go",   ".rs",   ".java", ".js",
                                           ".py", ".pl", ".pm",   ".rb",   ".sh",   ".bash", ".awk",
                                           ".R",  ".po", ".sgml", ".diff", ".patch"};
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        size_t size = strlen(endings[i]);
-        if (length > size && memcmp(name + length - size, endings[i], size) == 0)
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (length > strlen(endings[i]) && ends_with(name, length, endings[i]))
             return true;
-    }
     return false;
 }
 
