@@ -235,6 +235,19 @@ void fragment_finish(struct emitter *emitter, struct fragment whole);
 bool expression_compile(struct expression *expression, struct symbols *symbols, const char **at,
                         struct error *error);
 
+/* ---- sql_split.c ----
+ * Finds where an SQL command ends. */
+
+/* Passes white space and "--" comments. */
+const char *sql_skip_filler(const char *at);
+
+/* Passes white space and both kinds of comment. */
+const char *sql_skip_comments(const char *at);
+
+/* Appends the SQL command that starts at `at`, with "\;" and "\:" undone, and returns its end:
+ * after its semicolon, at a meta-command's backslash, or at the end of the text. */
+const char *sql_split_command(const char *at, struct text *sql);
+
 /* ---- compile.c ----
  * The insides of a command, and the compiler that fills them. */
 
@@ -256,8 +269,5 @@ struct operands {
 bool compile_script(struct script *script, size_t script_index, size_t first_number,
                     struct symbols *symbols, struct error *error);
 void compile_free_commands(struct script *script);
-
-/* Passes white space and both kinds of comment. */
-const char *sql_skip_comments(const char *at);
 
 #endif
