@@ -138,6 +138,11 @@ struct saved_scanner {
  * and a patch to source code give nothing. */
 void saved_scanner_add(struct saved_scanner *scanner, const struct line *line);
 
+bool is_source_code_name(const char *name, size_t length);
+
+/* ---- saved_sniff.c ----
+ * Tells whether a file is saved output. */
+
 bool has_gnuplot_name(const struct source *file);
 
 /* Whether the file is named as source code is, and was found in a folder. */
