@@ -1,5 +1,12 @@
 #include "analyze/report/document.h"
 
+static struct block *add_block(struct document *document, struct block block)
+{
+    block.part = document->part;
+    *APPEND(document->blocks, document->count) = block;
+    return &document->blocks[document->count - 1];
+}
+
 struct block *document_add(struct document *document, enum block_kind kind, const char *format, ...)
 {
     struct text text = {0};
@@ -7,9 +14,7 @@ struct block *document_add(struct document *document, enum block_kind kind, cons
     va_start(arguments, format);
     text_vprintf(&text, format, arguments);
     va_end(arguments);
-    struct block *block = APPEND(document->blocks, document->count);
-    *block = (struct block){.kind = kind, .text = text_take(&text)};
-    return block;
+    return add_block(document, (struct block){.kind = kind, .text = text_take(&text)});
 }
 
 void document_add_sentences(struct document *document, enum block_kind kind,
@@ -21,16 +26,13 @@ void document_add_sentences(struct document *document, enum block_kind kind,
 
 void document_add_command(struct document *document, const char *line)
 {
-    *APPEND(document->blocks, document->count) =
-        (struct block){.kind = BLOCK_COMMAND, .command = shell_split(line)};
+    add_block(document, (struct block){.kind = BLOCK_COMMAND, .command = shell_split(line)});
 }
 
 struct table *document_add_table(struct document *document, const char *alignment, bool has_header)
 {
-    struct block *block = APPEND(document->blocks, document->count);
-    *block = (struct block){.kind = BLOCK_TABLE,
-                            .table = {.alignment = xstrdup(alignment), .has_header = has_header}};
-    return &block->table;
+    struct table table = {.alignment = xstrdup(alignment), .has_header = has_header};
+    return &add_block(document, (struct block){.kind = BLOCK_TABLE, .table = table})->table;
 }
 
 void document_fold_caveats(struct document *document)
@@ -49,6 +51,34 @@ void document_fold_caveats(struct document *document)
         if (caveats.uses[i] > 1)
             document_add(document, BLOCK_PARAGRAPH, "For each of %zu runs: %s", caveats.uses[i],
                          caveats.names[i]);
+}
+
+void document_drop_detail(struct document *document)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < document->count; i++) {
+        if (document->blocks[i].part == PART_DETAIL)
+            continue;
+        document->blocks[kept] = document->blocks[i];
+        document->blocks[kept++].part = PART_MAIN;
+    }
+    document->count = kept;
+}
+
+/* The index may be beyond either end. */
+static bool is_detail(const struct document *document, size_t index)
+{
+    return index < document->count && document->blocks[index].part == PART_DETAIL;
+}
+
+bool document_opens_detail(const struct document *document, size_t index)
+{
+    return is_detail(document, index) && (index == 0 || !is_detail(document, index - 1));
+}
+
+bool document_closes_detail(const struct document *document, size_t index)
+{
+    return is_detail(document, index) && !is_detail(document, index + 1);
 }
 
 void table_add_column(struct table *table, char alignment, const char *heading)

@@ -42,8 +42,18 @@ enum block_kind {
     BLOCK_TABLE,
 };
 
+/* Who gets to see a block. A terminal leaves the detail out, so that the answer fits one screen.
+ * A pipe has the detail in place of the digest, because scripts read it. Markdown and HTML show the
+ * digest and fold the detail. */
+enum block_part {
+    PART_MAIN,
+    PART_DIGEST, /* says in short what some detail says in full */
+    PART_DETAIL,
+};
+
 struct block {
     enum block_kind kind;
+    enum block_part part;
     char *text; /* NULL for a table or a command */
     enum tone tone;
     struct table table;
@@ -54,6 +64,7 @@ struct block {
 struct document {
     struct block *blocks;
     size_t count;
+    enum block_part part; /* of the blocks that are added next */
 };
 
 /* Both give an address that the next addition to the document may move. */
@@ -71,6 +82,16 @@ void document_add_command(struct document *document, const char *line);
 
 /* Takes out the caveats that several runs have, and puts each once at the end, with its count. */
 void document_fold_caveats(struct document *document);
+
+/* Leaves only what a terminal would show, for every format. */
+void document_drop_detail(struct document *document);
+
+/* Whether the block is the first, or the last, of some neighbours that are all detail. */
+bool document_opens_detail(const struct document *document, size_t index);
+bool document_closes_detail(const struct document *document, size_t index);
+
+/* What Markdown and HTML show in place of folded detail. */
+#define DETAIL_SUMMARY "All figures"
 
 /* Appends to the header, which must be the only row. */
 void table_add_column(struct table *table, char alignment, const char *heading);

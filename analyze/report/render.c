@@ -1,6 +1,7 @@
 /* Renders a document as plain text or as Markdown. */
 #include <ctype.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "analyze/report/document.h"
 #include "console.h"
@@ -404,10 +405,18 @@ static void print_table(const struct text_page *page, const struct table *table)
 void document_print_text(const struct document *document, FILE *out)
 {
     const struct text_page page = {out, console_has_colour(out)};
+    enum block_part left_out = isatty(fileno(out)) ? PART_DETAIL : PART_DIGEST;
+    const struct block *before = NULL;
+    bool lacks_detail = false;
     for (size_t i = 0; i < document->count; i++) {
         const struct block *block = &document->blocks[i];
-        if (i > 0 && block[-1].kind != BLOCK_HEADING)
+        if (block->part == left_out) {
+            lacks_detail = left_out == PART_DETAIL;
+            continue;
+        }
+        if (before != NULL && before->kind != BLOCK_HEADING)
             fputc('\n', out);
+        before = block;
         memory_context_open(); /* laying a table out copies every cell twice */
         if (block->kind == BLOCK_HEADING)
             print_heading(&page, block->text);
@@ -419,6 +428,8 @@ void document_print_text(const struct document *document, FILE *out)
             print_paragraph(&page, block->text, colour_of(block->tone));
         memory_context_close();
     }
+    if (lacks_detail)
+        fputs("\nFor all figures, pipe the output, as into less.\n", out);
 }
 
 /* Markdown, with GitHub's tables. */
@@ -505,23 +516,29 @@ static void print_markdown_command(const char *command, FILE *out)
         fprintf(out, "    %s\n", command);
 }
 
-void document_print_markdown(const struct document *document, FILE *out)
+static void print_markdown_block(const struct block *block, FILE *out)
 {
-    for (size_t i = 0; i < document->count; i++) {
-        const struct block *block = &document->blocks[i];
-        if (i > 0)
-            fputc('\n', out);
-        if (block->kind == BLOCK_TABLE) {
-            print_markdown_table(&block->table, out);
-            continue;
-        }
-        if (block->kind == BLOCK_COMMAND) {
-            print_markdown_command(shell_line(&block->command), out);
-            continue;
-        }
+    if (block->kind == BLOCK_TABLE) {
+        print_markdown_table(&block->table, out);
+    } else if (block->kind == BLOCK_COMMAND) {
+        print_markdown_command(shell_line(&block->command), out);
+    } else {
         const char *strong = block->kind == BLOCK_VERDICT ? "**" : "";
         fputs(block->kind == BLOCK_HEADING ? "### " : strong, out);
         print_quoted(block->text, block->kind, out);
         fprintf(out, "%s\n", strong);
+    }
+}
+
+void document_print_markdown(const struct document *document, FILE *out)
+{
+    for (size_t i = 0; i < document->count; i++) {
+        if (i > 0)
+            fputc('\n', out);
+        if (document_opens_detail(document, i))
+            fputs("<details><summary>" DETAIL_SUMMARY "</summary>\n\n", out);
+        print_markdown_block(&document->blocks[i], out);
+        if (document_closes_detail(document, i))
+            fputs("\n</details>\n", out);
     }
 }

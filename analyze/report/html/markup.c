@@ -86,6 +86,8 @@ void markup_document(struct text *html, const struct document *document, size_t 
     size_t limit = html->length + MAX_DOCUMENT_BYTES;
     for (size_t i = first; i < document->count && html->length < limit; i++) {
         const struct block *block = &document->blocks[i];
+        if (document_opens_detail(document, i) || (i == first && block->part == PART_DETAIL))
+            text_add(html, "<details><summary>" DETAIL_SUMMARY "</summary>\n");
         if (block->kind == BLOCK_HEADING) {
             markup_element(html, "h3", block->text);
         } else if (block->kind == BLOCK_COMMAND) {
@@ -106,6 +108,9 @@ void markup_document(struct text *html, const struct document *document, size_t 
             add_prose(html, block->text);
             text_add(html, "</p>\n");
         }
+        if (block->part == PART_DETAIL &&
+            (document_closes_detail(document, i) || html->length >= limit))
+            text_add(html, "</details>\n");
     }
     if (html->length >= limit)
         markup_element(html, "p", "The rest is left out; pgtally compare and summary print all.");
