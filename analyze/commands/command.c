@@ -151,7 +151,7 @@ bool command_read_percentiles(const char *text, void *field, struct error *error
     struct compare_options *options = field;
     if (!percentiles_parse(text, &options->percentiles, error))
         return false;
-    options->in_overview = options->percentiles;
+    options->in_overview = options->asked = options->percentiles;
     return true;
 }
 

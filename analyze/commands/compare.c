@@ -43,13 +43,8 @@ static bool read_request(const struct cli_args *args, struct compare_request *re
     if (request->json && request->markdown)
         return FAIL(error, "give --json or --markdown, not both");
     /* A percentile that a gate names is compared, whether or not it was asked for. */
-    for (size_t i = 0; i < request->gates.count; i++) {
-        const struct gate *gate = &request->gates.items[i];
-        if (gate->metric.statistic == STATISTIC_PERCENTILE &&
-            !percentiles_add(&request->options.percentiles, gate->metric.percent, error))
-            return FAIL_IN(error, "--gate");
-    }
-    return true;
+    return gates_add_percentiles(&request->gates, &request->options.percentiles, error) &&
+           gates_add_percentiles(&request->gates, &request->options.asked, error);
 }
 
 /* Scripts read each cell's figures from a pipe; on a terminal they would push the table away. */

@@ -54,7 +54,7 @@ static int run_report(const struct cli_args *args, struct error *error)
     struct sides sides = sides_group(&runs);
     struct comparisons comparisons = comparisons_of(&sides, &request.options);
     /* A comparison has its own warning about small samples. */
-    runs_review(&runs, comparisons.count == 0 ? &request.options.percentiles : NULL);
+    runs_review(&runs, comparisons.count == 0 ? &request.options.asked : NULL);
     struct warnings warnings = runs_warnings(&runs);
     const struct history *history = history_if_evident(&sides);
     /* Setting each night against the oldest earns warnings that do not bear on a history. */

@@ -10,7 +10,7 @@
 #define MOST_RUNS_WITHOUT_TABLE 3
 
 struct summary_request {
-    struct compare_options lists; /* only its two lists of percentiles are used */
+    struct compare_options lists; /* only its lists of percentiles are used */
     struct gates gates;
     bool json;
     bool brief;
@@ -49,7 +49,7 @@ static bool read_request(const struct cli_args *args, struct summary_request *re
                         "--gate: \"%s\" is a change, which needs pgtally compare; here, give a "
                         "limit such as 'p99<20ms' or 'tps>5000'",
                         request->gates.items[i].expression);
-    return true;
+    return gates_add_percentiles(&request->gates, &request->lists.asked, error);
 }
 
 /* A pipe gets each run's block, since scripts read those. A sweep's runs need --each-run. */
@@ -98,8 +98,7 @@ static int summarise(const struct summary_request *request, struct runs *runs)
     size_t shown = 0;
     for (size_t i = 0; i < runs->count; i++)
         shown += shows_run(request, runs, &runs->items[i]);
-    runs_review(runs, request->json || shown > 0 ? &request->lists.percentiles
-                                                 : &request->lists.in_overview);
+    runs_review(runs, &request->lists.asked);
     struct sides sides = sides_group(runs);
     struct gate_results gates = gates_check_sides(&request->gates, &sides);
     bool is_watched = runs->count == 1 && runs->items[0].is_live;

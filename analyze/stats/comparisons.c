@@ -165,18 +165,27 @@ static void check_losses(struct comparisons *all, const struct comparison *compa
                  comparison->candidate_name);
 }
 
-static void check_samples(struct comparisons *all)
+static bool has_small_sample(const struct comparisons *all, double percent)
 {
-    double lowest_percent = INFINITY;
     for (size_t i = 0; i < all->count; i++)
         for (size_t j = 0; j < all->items[i].metric_count; j++)
-            if (all->items[i].metrics[j].small_sample)
-                lowest_percent = fmin(lowest_percent, all->items[i].metrics[j].metric.percent);
-    if (isfinite(lowest_percent))
+            if (all->items[i].metrics[j].small_sample &&
+                all->items[i].metrics[j].metric.percent == percent)
+                return true;
+    return false;
+}
+
+static void check_samples(struct comparisons *all)
+{
+    const struct percentiles *asked = &all->options.asked;
+    size_t i = 0;
+    while (i < asked->count && !has_small_sample(all, asked->percents[i]))
+        i++;
+    if (i < asked->count)
         warnings_add(
             &all->warnings, WARNING_SMALL_SAMPLE,
             "some run has fewer than 10 latencies beyond %s; run longer to trust that far out",
-            metric_name(METRIC_PERCENTILE(MEASURE_LATENCY, lowest_percent)).text);
+            metric_name(METRIC_PERCENTILE(MEASURE_LATENCY, asked->percents[i])).text);
 }
 
 static void check_pairing(struct comparisons *all, const struct comparison *comparison)
@@ -460,8 +469,7 @@ struct comparisons comparisons_of(const struct sides *sides, const struct compar
     check_sweeps_are_used(&all);
     sum_up(&all);
     rank_comparisons(&all);
-    if (!sides->of_queries)
-        check_samples(&all);
+    check_samples(&all);
     return all;
 }
 

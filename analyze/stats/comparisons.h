@@ -27,13 +27,14 @@ struct crossovers crossovers_find(const struct side *baseline, const struct side
 struct compare_options {
     struct percentiles percentiles;
     struct percentiles in_overview; /* those of them that the table of cells shows */
+    struct percentiles asked;       /* those that the user named, which may earn a warning */
     double noise;                   /* see struct ratio_input */
     double margin;                  /* likewise */
     bool steps;                     /* set each side against the one before it */
 };
 
 #define COMPARE_OPTIONS_DEFAULT                                                                    \
-    ((struct compare_options){PERCENTILES_DEFAULT, PERCENTILES_IN_OVERVIEW, 0, 0.02, false})
+    ((struct compare_options){PERCENTILES_DEFAULT, PERCENTILES_IN_OVERVIEW, .margin = 0.02})
 
 struct metric_comparison {
     struct metric metric;

@@ -36,6 +36,10 @@ enum gate_outcome {
 
 bool gate_parse(const char *expression, struct gate *gate, struct error *error);
 
+/* Adds the percentiles that the gates name. */
+bool gates_add_percentiles(const struct gates *gates, struct percentiles *percentiles,
+                           struct error *error);
+
 /* ---- gate.c ---- */
 
 /* What a gate that is not on a change looks at, in the unit of its limit; NAN if unknown. */

@@ -84,3 +84,13 @@ bool gate_parse(const char *expression, struct gate *gate, struct error *error)
                     name);
     return known;
 }
+
+bool gates_add_percentiles(const struct gates *gates, struct percentiles *percentiles,
+                           struct error *error)
+{
+    for (size_t i = 0; i < gates->count; i++)
+        if (gates->items[i].metric.statistic == STATISTIC_PERCENTILE &&
+            !percentiles_add(percentiles, gates->items[i].metric.percent, error))
+            return FAIL_IN(error, "--gate");
+    return true;
+}

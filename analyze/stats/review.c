@@ -99,14 +99,13 @@ static void review_symbols(struct run *run)
 void runs_review(struct runs *runs, const struct percentiles *percentiles)
 {
     for (size_t i = 0; i < runs->count; i++) {
-        /* A query is judged by its mean, and may be executed just once, for minutes. */
-        bool is_query = runs->items[i].provenance.query != NULL;
-        if (percentiles != NULL && !is_query)
+        if (percentiles != NULL)
             review_sample(&runs->items[i], percentiles);
         review_setup(&runs->items[i]);
         review_rate(&runs->items[i]);
         review_symbols(&runs->items[i]);
-        if (is_query)
+        /* A query may be executed just once, for minutes. */
+        if (runs->items[i].provenance.query != NULL)
             continue;
         review_drift(&runs->items[i]);
         review_stalls(&runs->items[i]);

@@ -298,9 +298,13 @@ def test_a_failing_gnuplot_is_noticed_when_the_parent_ignores_children():
     assert "unknown terminal type" in failed.stderr and not Path("out/cdf.svg").exists()
 
 
-def test_a_report_of_one_run_warns_of_a_small_sample():
+def test_a_small_sample_is_warned_of_only_for_a_percentile_that_was_asked_for():
     write_log("a", seconds=3)
-    assert "[small-sample]" in pgtally("report", "a", "-o", "page.html").stderr
+    write_log("b", seconds=3, seed=5)
+    for command in ("report", "a", "-o", "page.html"), ("compare", "a", "b"):
+        assert "[small-sample]" not in pgtally(*command).stderr
+        assert "[small-sample]" in pgtally(*command, "--percentiles", "99.99").stderr
+    assert "beyond p99.9;" in pgtally("compare", "a", "b", "--gate", "p99.9<+5%", status=4).stderr
 
 
 def saved_run(clients, tps):

@@ -201,7 +201,7 @@ def test_our_own_output_needs_no_correcting(server, options):
         assert saved[key] == approx(exact[key], rel=1e-4), key
     for measure in ("latency_ms", "lag_ms", "service_ms"):
         assert saved[measure] == approx(exact[measure], abs=0.001), measure
-    assert "small-sample" in warning_codes(saved)
+    assert "small-sample" in warning_codes(summary("out", "--percentiles", "99.9"))
     assert summary("out", "--percentiles", "75")["latency_ms"]["p75"] is None
 
 

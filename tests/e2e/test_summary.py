@@ -88,7 +88,9 @@ def test_a_thin_sample_is_marked_and_its_gaps_are_no_stalls():
     run = summary("sample")
     assert run["lowest_tps_second"]["tps"] == 0 and run["stalls"] == []
     assert run["counts_estimated"] and run["distributions_sampled"]
-    assert "small-sample" in warning_codes(run)
+    assert "small-sample" not in warning_codes(run)
+    for asking in ("--percentiles", "99"), ("--gate", "p99<1s"):
+        assert "small-sample" in warning_codes(summary("sample", *asking))
     assert "succeeded (estimated)" in pgtally("summary", "sample").stdout
 
 
@@ -110,7 +112,7 @@ def test_drift_is_a_warning():
 
 def test_many_warnings_of_one_kind_are_counted_but_all_in_the_json():
     logs = [write_log(f"log{i}", [[1000] * (100 + i)]) for i in range(9)]
-    done = pgtally("summary", "--json", *logs)
+    done = pgtally("summary", "--json", "--percentiles", "99", *logs)
     assert done.stderr.count("[small-sample]") == 1 and "and 8 more of these" in done.stderr
     assert all("small-sample" in warning_codes(run) for run in json.loads(done.stdout)["runs"])
 
