@@ -246,7 +246,7 @@ char *query_checks_difference(const struct comparison *comparison) NEVER_NULL;
 const char *agreement_name(enum agreement agreement);
 
 /* ---- turn_checks.c ----
- * What can mislead when two sides took short turns. docs/statistics.md has the rules. */
+ * What can mislead when two sides took short turns. */
 
 /* Warns "idle-arm-busy" if what the servers did outside their turns could make or hide the
  * headline's difference. */

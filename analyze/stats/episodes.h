@@ -30,7 +30,7 @@ struct worst_points {
 struct worst_points worst_points_of(const struct run *run);
 
 /* ---- episodes.c ----
- * A run's slow stretches. docs/episodes.md gives the rules. */
+ * A run's slow stretches. docs/statistics.md outlines the rules. */
 
 #define MAX_EPISODES 1000
 #define MAX_EVIDENCE 5

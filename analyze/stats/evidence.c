@@ -20,6 +20,7 @@
 #define LEAST_COVER 0.3
 #define MOST_CHANCE 0.3
 
+/* A track is unusual only if it is this many times its median outside the episodes. */
 #define LEAST_RATIO 1.5
 #define FEWEST_QUIET_POINTS 3
 #define MEGABYTE 1e6

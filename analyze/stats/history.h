@@ -6,7 +6,7 @@
 
 /* ---- levels.c ----
  * Divides a list of positive values into segments that are level or drift. Pure functions.
- * docs/statistics.md has the method and its error rates. */
+ * docs/statistics.md has the error rates. */
 
 /* A new level must hold for so many values. */
 #define SHORTEST_LEVEL 3

@@ -9,6 +9,9 @@
 #include "text.h"
 
 #define SUPPORTING_VALUES 10
+
+/* A run that does not say whether it kept up with its rate is overloaded if it did less than this
+ * share of what was due, and fell short by more than the random schedule explains. */
 #define KEPT_UP_SHARE 0.95
 
 static double run_tps(const struct run *run)

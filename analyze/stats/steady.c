@@ -2,6 +2,8 @@
 
 #include "analyze/stats/episodes.h"
 
+/* A warm-up is found by the MSER-5 rule, and a drift by regressing the means of a few batches on
+ * time. Either must reach its p-value, and change the figure by more than SMALLEST_CHANGE. */
 #define MSER_BATCH_POINTS 5
 #define MSER_FEWEST_BATCHES 4
 #define WARM_UP_P_VALUE 0.001

@@ -19,6 +19,8 @@
 #define SHORTEST_LATE_START_US (150 * US_PER_MS)
 #define LONG_LATE_START_US (US_PER_S / 2)
 
+/* A run is client-bound if a thread used the first share of a core, or if replies waited for their
+ * thread for the second share of the service time. */
 #define SATURATED_SHARE 0.9
 #define WAITING_SHARE 0.25
 /* In a shorter run, one hiccup of the machine could reach either share. */

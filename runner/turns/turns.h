@@ -136,8 +136,7 @@ struct background_counts {
 struct background_counts background_counts_read(const struct db_target *target);
 
 /* ---- turns.c ----
- * --turn: several arms share the worker threads, and run one at a time. docs/turns.md has the
- * method.
+ * --turn: several arms share the worker threads, and run one at a time.
  *
  * Between two turns all threads meet here. No arm's clock runs then, so that is when the last
  * turn's transactions are tallied and written. */

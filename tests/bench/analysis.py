@@ -3,6 +3,10 @@ server's csvlog of 1 GB; and a CSV of 5M latencies. A server's stderr log is rea
 
 Each side gives the count, and the mean and percentiles of latency and of lag, with two threads.
 No time counts unless the answers agree.
+
+For plain logs, tallying and parsing each take a third of our time; mapping the files, smaller
+blocks and prefetching gain nothing. For gzipped logs, inflating takes over half, and libdeflate is
+no faster than ISA-L.
 """
 import csv
 import json

@@ -1,4 +1,10 @@
-"""pgtally-run against pgbench 18, on one throwaway server."""
+"""pgtally-run against pgbench 18, on one throwaway server.
+
+At full speed, 80% of the client's time is the kernel's, 13% libpq's and libc's, and 6% ours, so the
+ratio of CPU time could not fall below 0.86. Half of the time goes to waking the backend and being
+switched out for it, at a cost that differs between hosts. A higher priority, SCHED_BATCH and
+pinning gain no more than the noise between runs.
+"""
 import atexit
 import functools
 import re

@@ -114,7 +114,7 @@ static void assert_episode(const struct run *run, double start_s, double toleran
 
 static const struct span never = {0, 0};
 
-/* The figures are in docs/episodes.md. */
+/* The figures are in docs/statistics.md. */
 static void healthy_runs_are_seldom_blamed(void **state)
 {
     (void)state;
