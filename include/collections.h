@@ -85,8 +85,7 @@ size_t balanced_order_at(size_t row, bool mirrored, size_t place, size_t count);
 /* ---- natural_order.c ----
  * The one order of files, sides and factor values. Names sort by the number that they start with,
  * and then as text in which digits count as numbers. A dot is a decimal point (1.25 before 1.5),
- * unless one of the names looks like a version (14.9 before 14.10). docs/folders.md has the rule.
- */
+ * unless one of the names looks like a version (14.9 before 14.10). */
 
 /* `name_of` is given the address of an item. */
 void sort_naturally(void *items, size_t count, size_t size, const char *(*name_of)(const void *));

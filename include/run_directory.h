@@ -40,7 +40,7 @@
 #define NEXT_EXECUTION "-- next execution"
 
 /* ---- Server stats ----
- * The two files that --server-stats appends to in a run directory. docs/server-stats.md describes
+ * The two files that --server-stats appends to in a run directory. docs/run-directory.md describes
  * them. They are text, one record a line, with times in milliseconds from the run's start:
  *
  *   event NUMBER NAME

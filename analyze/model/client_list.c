@@ -4,6 +4,7 @@
 
 #include "units.h"
 
+/* A client is treated unfairly if it gets less than this share of the average done. */
 #define UNFAIR_SHARE 0.5
 
 /* At most this share of runs with equal clients get the warning. */

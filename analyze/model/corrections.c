@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+/* Smaller corrections are listed only in JSON, and share one warning. */
 #define SLIGHT_SHARE 0.005
 
 static const struct {

@@ -30,6 +30,8 @@ enum aggregate_column {
     ROW_COLUMNS,
 };
 
+/* pgbench 9.3 to 14 write 6 columns, 10 under -R, and 11 under -R and -L, where the count includes
+ * the skips. Versions 15 to 18 write 15 columns and count only successes, and 19 adds a 16th. */
 static bool is_layout(size_t width)
 {
     return width == 6 || width == 10 || width == 11 || width == 15 || width == 16;

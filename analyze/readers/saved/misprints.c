@@ -1,4 +1,4 @@
-/* Undoes what each version of pgbench prints wrongly. docs/pgbench-output.md has the formulas. */
+/* Undoes what each version of pgbench prints wrongly. docs/inputs.md lists the errors. */
 #include <math.h>
 
 #include "analyze/model/factor.h"
@@ -96,7 +96,8 @@ static bool mean_is_derived(const struct audit *audit, double printed_tps)
 }
 
 /* The rate without connecting, for versions that divide the threads' connect time by the clients.
- * NAN if that leaves no time. */
+ * Connecting blocks all clients of a thread, so the time that they removed is too short by a factor
+ * of clients / threads. NAN if the whole of it leaves no time. */
 static double tps_by_threads(const struct audit *audit, double including, double excluding)
 {
     double connecting = (1 / including - 1 / excluding) * audit->clients / audit->threads;
