@@ -152,9 +152,10 @@ def test_the_manual_says_of_each_warning_what_the_table_says():
     for name, flaw in re.findall(r'ROW\(WARNING_\w+, "(.*)", (FLAW_\w+),',
                                  (ROOT / "include" / "warning.h").read_text()):
         effects.setdefault(name, set()).add(flaw in blocking)
-    manual = (ROOT / "docs" / "json.md").read_text().split("| Blocks gates |")[1]
-    documented = {name: {"Yes": {True}, "No": {False}, "If": {True, False}}[word]
-                  for name, word in re.findall(r"^\| `(.*?)` \|.*\| (\w+)[^|]*\|$", manual, re.M)}
+    lists = re.findall(r"^### Warnings that (.*) gates\n\n((?:- .*\n)+)",
+                       (ROOT / "docs" / "json.md").read_text(), re.M)
+    documented = {name: {"block": {True}, "do not block": {False}, "can block": {True, False}}[verb]
+                  for verb, items in lists for name in re.findall(r"^- `(.*?)`", items, re.M)}
     assert effects["bad-rows"] == {True} and documented == effects
 
 
