@@ -19,7 +19,6 @@ static bool any_small_sample(const struct run **runs, size_t count, struct metri
     return false;
 }
 
-/* A side that gives another answer did other work, so its speed proves nothing. */
 static void withhold_verdict(struct ratio *ratio)
 {
     ratio->verdict = ratio->direction = VERDICT_INCONCLUSIVE;
@@ -65,7 +64,7 @@ static void cross_bridge(const struct comparison *comparison, struct metric metr
     input->candidate_count = pairs[1].candidate_count;
 }
 
-bool compare_metric(const struct comparison *comparison, struct metric metric, size_t entries,
+bool compare_metric(const struct comparison *comparison, struct metric metric,
                     const struct compare_options *options, struct metric_comparison *compared)
 {
     struct compared_runs runs =
@@ -91,14 +90,15 @@ bool compare_metric(const struct comparison *comparison, struct metric metric, s
         .candidate_resolution = metric_resolution(runs.candidate, runs.candidate_count, metric),
         .noise = options->noise,
         .margin = options->margin,
-        .cells = comparison->cells * entries,
         .baseline_within = error_within(comparison, runs.baseline[0], metric),
         .candidate_within = error_within(comparison, runs.candidate[0], metric),
     };
     if (comparison->bridge != NULL)
         cross_bridge(comparison, metric, &input);
     compared->ratio = ratio_of(&input);
-    if (comparison_results_differ(comparison))
+    /* A side that gives another answer did other work, so its speed proves nothing. Nor does a
+     * "p99" that is merely the slowest of a few executions. */
+    if (comparison_results_differ(comparison) || compared->small_sample)
         withhold_verdict(&compared->ratio);
     return true;
 }
@@ -107,7 +107,7 @@ static void add_metric(struct comparison *comparison, struct metric metric,
                        const struct compare_options *options)
 {
     struct metric_comparison compared;
-    if (!compare_metric(comparison, metric, 1, options, &compared))
+    if (!compare_metric(comparison, metric, options, &compared))
         return;
     if (comparison->metric_count == 0) {
         comparison->baseline_runs = compared.baseline_runs;
@@ -200,20 +200,6 @@ static void check_pairing(struct comparisons *all, const struct comparison *comp
                      comparison->baseline_name, comparison->candidate_name, reason);
 }
 
-/* Whoever extends a sweep may do so because of its verdict. That verdict is marginal if it changes
- * once the interval is widened for the number of looks, as it is for the number of cells. */
-static void count_looks(struct comparison *comparison, const struct compare_options *options)
-{
-    comparison->looks =
-        (int)min_int64(side_looks(comparison->baseline), side_looks(comparison->candidate));
-    const struct metric_comparison *headline = comparison_headline(comparison);
-    struct metric_comparison stricter;
-    comparison->is_marginal = comparison->looks > 1 && headline != NULL &&
-                              compare_metric(comparison, headline->metric,
-                                             (size_t)comparison->looks, options, &stricter) &&
-                              stricter.ratio.corrected_verdict != headline->ratio.corrected_verdict;
-}
-
 static void add_comparison(struct comparisons *all, const struct side *whole_baseline,
                            const struct side *whole_candidate, size_t cells)
 {
@@ -232,6 +218,7 @@ static void add_comparison(struct comparisons *all, const struct side *whole_bas
         .baseline_runs = baseline->run_count,
         .candidate_runs = candidate->run_count,
         .cells = cells,
+        .looks = (int)min_int64(side_looks(baseline), side_looks(candidate)),
         .throttled = side_is_throttled(baseline) && side_is_throttled(candidate),
         .of_logs = run_script_kind(baseline->runs[0]) == BY_LOGGED_STATEMENT &&
                    run_script_kind(candidate->runs[0]) == BY_LOGGED_STATEMENT,
@@ -240,7 +227,6 @@ static void add_comparison(struct comparisons *all, const struct side *whole_bas
     };
     query_checks_compare(comparison, &all->warnings);
     add_metrics(comparison, &all->options);
-    count_looks(comparison, &all->options);
     for (int by = 0; by < BREAKDOWN_KINDS; by++)
         comparison->changes[by] = entry_changes_of(comparison, by, &all->options);
     comparison->settings = setting_changes(baseline, candidate, &comparison->setting_count);
@@ -345,6 +331,51 @@ static bool lacks_an_arm(const struct sides *sides)
     return false;
 }
 
+/* The ratios of one metric in the cells of one label. */
+struct cell_family {
+    struct ratio **ratios;
+    size_t count;
+};
+
+/* Each metric is a family over the label's cells. So are the headlines, whatever their metrics. */
+static void judge_cells(struct comparisons *all, size_t label)
+{
+    struct name_index names = {0};
+    struct cell_family *families = NULL;
+    struct comparison **judged = NULL;
+    size_t family_count = 0, judged_count = 0, cells = 0, looks = 1;
+    APPEND(families, family_count);
+    name_index_add(&names, "headline");
+    for (struct comparison *one = all->items; one < END_OF(all->items, all->count); one++) {
+        if (one->candidate->label_number != label)
+            continue;
+        const struct metric_comparison *headline = comparison_headline(one);
+        if (headline != NULL)
+            *APPEND(judged, judged_count) = one;
+        cells = one->cells;
+        looks = (size_t)max_int64((int64_t)looks, one->looks);
+        for (struct metric_comparison *row = one->metrics;
+             row < END_OF(one->metrics, one->metric_count); row++) {
+            size_t place =
+                row == headline ? 0 : name_index_add(&names, metric_name(row->metric).text);
+            if (place == family_count)
+                APPEND(families, family_count);
+            *APPEND(families[place].ratios, families[place].count) = &row->ratio;
+        }
+    }
+    /* Whoever extends a sweep may do so because of its verdict. That verdict is marginal if it is
+     * lost once every look counts as a further set of cells. */
+    struct ratio **headlines = families[0].ratios;
+    ratios_judge(headlines, judged_count, cells * looks, all->options.margin);
+    for (size_t i = 0; i < judged_count; i++)
+        judged[i]->is_marginal =
+            judged[i]->looks > 1 && headlines[i]->corrected_verdict == VERDICT_INCONCLUSIVE;
+    for (size_t i = 0; i < family_count; i++)
+        ratios_judge(families[i].ratios, families[i].count, cells, all->options.margin);
+    for (size_t i = 0; i < judged_count; i++)
+        judged[i]->is_marginal &= headlines[i]->corrected_verdict != VERDICT_INCONCLUSIVE;
+}
+
 /* The logarithm of the headline's ratio, with gains positive; 0 without one. */
 static double gain_of(const struct comparison *comparison)
 {
@@ -372,8 +403,7 @@ static void count_cell(struct overall *overall, const struct comparison *compari
     overall->baseline = comparison->baseline->label;
     overall->cells++;
     overall->verdicts[verdict]++;
-    overall->worse_tails +=
-        tail != NULL && !tail->small_sample && tail->ratio.corrected_verdict == VERDICT_WORSE;
+    overall->worse_tails += tail != NULL && tail->ratio.corrected_verdict == VERDICT_WORSE;
     if (headline == NULL || comparison_results_differ(comparison))
         return;
     if (overall->judged++ == 0 || headline->metric.statistic == STATISTIC_TPS)
@@ -467,6 +497,8 @@ struct comparisons comparisons_of(const struct sides *sides, const struct compar
     else
         compare_across_cells(&all);
     check_sweeps_are_used(&all);
+    for (size_t label = 0; label < sides->label_count; label++)
+        judge_cells(&all, label);
     sum_up(&all);
     rank_comparisons(&all);
     check_samples(&all);

@@ -41,7 +41,7 @@ struct metric_comparison {
     size_t baseline_runs; /* those that know this metric */
     size_t candidate_runs;
     bool paired;
-    bool small_sample; /* some run has too few values beyond this percentile */
+    bool small_sample; /* some run has too few values beyond this percentile for a verdict */
     struct ratio ratio;
 };
 
@@ -70,8 +70,8 @@ struct entry_change {
     double calls;      /* in a run of the candidate, on average; of the baseline if it vanished */
     double added_s;    /* the time that those took beyond the baseline's mean; may be NAN */
     /* Where differences are compared: the means over the runs, and their difference, which has an
-     * interval if both sides have repeats. Of samples, it allows for the number of entries and
-     * cells, and `mean` has the verdict. */
+     * interval if both sides have repeats. Of samples, it is the interval that the verdict in
+     * `mean` rests on. */
     double baseline;
     double candidate;
     struct estimate difference;
@@ -167,9 +167,8 @@ struct comparisons comparisons_of(const struct sides *sides, const struct compar
 /* Whether the flaw is among these warnings, the list's or those of a compared run. */
 bool comparisons_have_flaw(const struct comparisons *comparisons, enum flaw flaw);
 
-/* Compares a metric between the comparison's sides, as one of so many `entries` in each cell.
- * Returns false unless both know it. */
-bool compare_metric(const struct comparison *comparison, struct metric metric, size_t entries,
+/* Compares a metric between the comparison's sides. Returns false unless both know it. */
+bool compare_metric(const struct comparison *comparison, struct metric metric,
                     const struct compare_options *options, struct metric_comparison *compared);
 
 /* NULL unless both sides know the metric. */

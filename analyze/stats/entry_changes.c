@@ -61,23 +61,33 @@ static struct inventory inventory_of(const struct side *side, enum breakdown_by 
     return inventory;
 }
 
-static void compare_ratios(const struct comparison *comparison, struct entry_change *change,
-                           size_t entries, const struct compare_options *options)
+/* One metric of all the entries is a family, which has its cell's share of the false findings. */
+static void compare_ratios(const struct comparison *comparison, struct metric metric,
+                           struct entry_change *all, size_t count,
+                           const struct compare_options *options)
 {
-    struct metric metrics[] = {METRIC_TPS, METRIC_MEAN(MEASURE_LATENCY),
-                               METRIC_PERCENTILE(MEASURE_LATENCY, 99)};
-    for (size_t i = change->match->kind->is_script ? 0 : 1; i < COUNT_OF(metrics); i++) {
-        metrics[i].of = change->match;
+    struct ratio **ratios = NULL;
+    size_t ratio_count = 0;
+    for (struct entry_change *change = all; change < END_OF(all, count); change++) {
+        metric.of = change->match;
         struct metric_comparison compared;
-        if (!compare_metric(comparison, metrics[i], entries, options, &compared))
+        if (!compare_metric(comparison, metric, options, &compared))
             continue;
         *APPEND(change->metrics, change->metric_count) = compared;
-        if (metrics[i].statistic == STATISTIC_MEAN && change->presence == PRESENT_IN_BOTH) {
-            change->mean = compared.ratio;
+        struct ratio *ratio = &change->metrics[change->metric_count - 1].ratio;
+        *APPEND(ratios, ratio_count) = ratio;
+    }
+    ratios_judge(ratios, ratio_count, comparison->cells * ratio_count, options->margin);
+}
+
+static void take_mean(struct entry_change *change)
+{
+    for (size_t i = 0; i < change->metric_count && change->presence == PRESENT_IN_BOTH; i++)
+        if (change->metrics[i].metric.statistic == STATISTIC_MEAN) {
+            change->mean = change->metrics[i].ratio;
             change->added_s =
                 change->calls * (change->mean.candidate - change->mean.baseline) / 1000;
         }
-    }
 }
 
 /* All of a change but its ratios. */
@@ -86,14 +96,12 @@ static struct entry_change change_of(const struct comparison *comparison, const 
 {
     struct usage before = usage_of(match, comparison->baseline);
     struct usage after = usage_of(match, comparison->candidate);
-    struct estimate unknown = estimate_without_interval(NAN);
     struct entry_change change = {
         .entry = match->first,
         .match = match,
         .mean = {.baseline = before.mean_ms,
                  .candidate = after.mean_ms,
-                 .estimate = unknown,
-                 .corrected = unknown},
+                 .estimate = estimate_without_interval(NAN)},
         .calls = after.calls != 0 ? after.calls : before.calls,
         .added_s = ((after.calls != 0 ? after.calls * after.mean_ms : 0) -
                     (before.calls != 0 ? before.calls * before.mean_ms : 0)) /
@@ -127,13 +135,14 @@ static struct entry_changes ratio_changes(const struct comparison *comparison, e
     struct matches matches =
         match_runs(by, leading->runs, leading->run_count, other->runs, other->run_count);
     struct entry_change *all = xcalloc(matches.count, sizeof *all);
-    size_t shared = 0;
-    for (size_t i = 0; i < matches.count; i++) {
+    for (size_t i = 0; i < matches.count; i++)
         all[i] = change_of(comparison, &matches.items[i], baseline, candidate);
-        shared += all[i].presence == PRESENT_IN_BOTH;
-    }
+    struct metric metrics[] = {METRIC_TPS, METRIC_MEAN(MEASURE_LATENCY),
+                               METRIC_PERCENTILE(MEASURE_LATENCY, 99)};
+    for (size_t i = breakdown_kinds[by].is_script ? 0 : 1; i < COUNT_OF(metrics); i++)
+        compare_ratios(comparison, metrics[i], all, matches.count, options);
     for (size_t i = 0; i < matches.count; i++) {
-        compare_ratios(comparison, &all[i], shared, options);
+        take_mean(&all[i]);
         if (all[i].metric_count > 0)
             *APPEND(changes.items, changes.count) = all[i];
     }

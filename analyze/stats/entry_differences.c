@@ -15,12 +15,12 @@
 
 /* `values` has one for each of the baseline's runs, followed by the candidate's. */
 static struct difference subtract(const struct compared_runs *runs, const double *values,
-                                  size_t cells, double least_error)
+                                  double among, double least_error)
 {
     return difference_of(&(struct ratio_input){values, runs->baseline_count,
                                                values + runs->baseline_count, runs->candidate_count,
-                                               runs->paired, .cells = cells},
-                         least_error);
+                                               .paired = runs->paired},
+                         least_error, among);
 }
 
 static double figure_of(const struct match *match, size_t run)
@@ -32,7 +32,7 @@ static double figure_of(const struct match *match, size_t run)
 /* The baseline's figures are first multiplied by `factor`, whose standard error is given. A figure
  * that rests on n samples varies by at least 1 / sqrt(n) of itself, even if all runs agree. */
 static struct difference subtract_entry(const struct match *match, const struct compared_runs *runs,
-                                        size_t cells, double factor, double factor_error)
+                                        double among, double factor, double factor_error)
 {
     double *values = xcalloc(match->run_count, sizeof *values);
     double variance = 0, baseline = 0;
@@ -45,15 +45,15 @@ static struct difference subtract_entry(const struct match *match, const struct 
             variance += pow(weight * values[i], 2) / (double)match->entries[i]->count;
     }
     struct difference difference =
-        subtract(runs, values, cells, hypot(sqrt(variance), baseline * factor_error));
+        subtract(runs, values, among, hypot(sqrt(variance), baseline * factor_error));
     xfree(values);
     return difference;
 }
 
 static struct entry_change compare_difference(const struct match *match,
-                                              const struct compared_runs *runs, size_t cells)
+                                              const struct compared_runs *runs)
 {
-    struct difference found = subtract_entry(match, runs, cells, 1, 0);
+    struct difference found = subtract_entry(match, runs, 1, 1, 0);
     if (match->kind->subtracted.form == AS_SHARE && !isnan(found.estimate.low)) {
         found.estimate.low = fmax(found.estimate.low, -1);
         found.estimate.high = fmin(found.estimate.high, 1);
@@ -84,7 +84,7 @@ static int by_falling_samples(const void *left, const void *right)
 static double samples_needed(const struct compared_runs *runs, size_t cells)
 {
     double *zeros = xcalloc(runs->baseline_count + runs->candidate_count, sizeof *zeros);
-    double errors = subtract(runs, zeros, cells, 1).estimate.high;
+    double errors = subtract(runs, zeros, (double)cells, 1).estimate.high;
     xfree(zeros);
     return errors * errors;
 }
@@ -126,27 +126,47 @@ static enum presence presence_of(const struct entry_change *change,
                                                                     : PRESENT_IN_BOTH;
 }
 
+struct sampled {
+    const struct entry_change *changes;
+    const struct compared_runs *runs;
+    struct mean typical;
+};
+
 /* On a slower machine every function costs more, and the largest would be the first to be proven.
- * So a change must also be proven against a baseline that changed as the typical entry did. */
+ * So the interval also spans the change from a baseline that changed as the typical entry did. */
+static struct estimate own_change(const struct sampled *sampled, size_t index, double among)
+{
+    const struct match *match = sampled->changes[index].match;
+    struct estimate plain = subtract_entry(match, sampled->runs, among, 1, 0).estimate;
+    struct estimate scaled = subtract_entry(match, sampled->runs, among, sampled->typical.value,
+                                            sampled->typical.standard_error)
+                                 .estimate;
+    return (struct estimate){plain.value, fmin(plain.low, scaled.low),
+                             fmax(plain.high, scaled.high)};
+}
+
+static bool has_changed(const void *sampled, size_t index, double among)
+{
+    return verdict_on_cost(own_change(sampled, index, among)) != VERDICT_INCONCLUSIVE;
+}
+
 static void judge_samples(struct entry_changes *changes, const struct comparison *comparison,
                           const struct compared_runs *runs, size_t tested)
 {
     const struct match *any = changes->items[0].match;
     struct mean typical = typical_ratio(changes);
+    struct sampled sampled = {changes->items, runs, typical};
+    double among = step_up(has_changed, &sampled, tested, comparison->cells * tested);
+    double among_untested = (double)(comparison->cells * (tested + 1));
     double *totals = xcalloc(any->run_count, sizeof *totals);
     double samples = 0, sum = 0;
     for (size_t i = 0; i < changes->count; i++) {
         struct entry_change *change = &changes->items[i];
-        enum verdict verdict = verdict_on_cost(change->difference);
-        if (verdict != VERDICT_INCONCLUSIVE && i < tested &&
-            !comparison_results_differ(comparison) &&
-            verdict ==
-                verdict_on_cost(subtract_entry(change->match, runs, comparison->cells * tested,
-                                               typical.value, typical.standard_error)
-                                    .estimate)) {
-            change->mean.verdict = change->mean.corrected_verdict = verdict;
-            changes->proven++;
-        }
+        change->difference = own_change(&sampled, i, i < tested ? among : among_untested);
+        if (!comparison_results_differ(comparison))
+            change->mean.verdict = change->mean.corrected_verdict =
+                verdict_on_cost(change->difference);
+        changes->proven += change->mean.verdict != VERDICT_INCONCLUSIVE;
         change->presence = presence_of(change, runs);
         samples += samples_of(change->match);
         for (size_t run = 0; run < any->run_count; run++) {
@@ -219,8 +239,7 @@ struct entry_changes entry_differences_of(const struct comparison *comparison, e
                samples_needed(&runs, comparison->cells * (tested + 1)))
         tested++;
     for (size_t i = 0; i < matches.count; i++)
-        *APPEND(changes.items, changes.count) =
-            compare_difference(&matches.items[i], &runs, comparison->cells * tested);
+        *APPEND(changes.items, changes.count) = compare_difference(&matches.items[i], &runs);
     if (of_samples && changes.count > 0)
         judge_samples(&changes, comparison, &runs, tested);
     if (changes.count > 1)

@@ -73,10 +73,17 @@ struct ratio_input {
     double candidate_resolution;
     double noise;  /* run-to-run deviation as a share, for a side of one run; 0 if unknown */
     double margin; /* a change within this share counts as none */
-    size_t cells;  /* how many cells or entries are looked at together; 0 means 1 */
     /* For a side of one value: how well its logarithm is known from within its run, or zero. */
     struct mean baseline_within;
     struct mean candidate_within;
+};
+
+/* What it takes to give a difference an interval at any level. */
+struct uncertainty {
+    double standard_error; /* NAN if there can be no interval */
+    double freedom;
+    double welch_freedom;    /* the most that Welch's test is trusted with; 0 for other tests */
+    double least_half_width; /* from rounding */
 };
 
 struct ratio {
@@ -86,23 +93,43 @@ struct ratio {
     double worst_case;        /* the worst pair; else the worst run over the baseline's best */
     enum verdict verdict;
     enum verdict direction; /* the verdict if there were no margin: an equivalent side may differ */
-    struct estimate corrected;      /* widened, so that all cells' hold together 19 times in 20 */
-    enum verdict corrected_verdict; /* from that: the verdict, or else inconclusive */
+    /* The same two once ratios_judge has allowed for other ratios. That can only make them
+     * inconclusive. */
+    enum verdict corrected_verdict;
     enum verdict corrected_direction;
     int runs_needed; /* a side, to settle an inconclusive verdict; 0 if that cannot be told */
+    /* The rest is for ratio_among. */
+    bool logarithmic;
+    double change;
+    struct uncertainty uncertainty;
 };
 
 struct ratio ratio_of(const struct ratio_input *input);
 
+/* The estimate with an interval that is wrong only 1 time in 20 x `among`. */
+struct estimate ratio_among(const struct ratio *ratio, double among);
+
+/* Whether a finding about one member of a family holds with an interval widened for `among`. */
+typedef bool finding_test(const void *members, size_t index, double among);
+
+/* Benjamini and Hochberg's step-up rule, which keeps the share of false findings to 5% on average.
+ * In a family of m, it looks for the largest k such that k findings hold among m / k. It returns
+ * that m / k, or m if none holds. The family may have further members, of which nothing is found.
+ */
+double step_up(finding_test *holds, const void *members, size_t count, size_t family);
+
+/* Sets the corrected verdicts and directions of ratios that belong to a family of this size. */
+void ratios_judge(struct ratio **ratios, size_t count, size_t family, double margin);
+
 struct difference {
     double baseline; /* arithmetic means */
     double candidate;
-    struct estimate
-        estimate; /* candidate - baseline; the interval allows for the input's `cells` */
+    struct estimate estimate; /* candidate - baseline */
 };
 
-/* Uses only the values, `paired` and `cells`. The standard error is at least `least_error`. */
-struct difference difference_of(const struct ratio_input *input, double least_error);
+/* Uses only the values and `paired`. The standard error is at least `least_error`, and the interval
+ * is widened as by ratio_among. */
+struct difference difference_of(const struct ratio_input *input, double least_error, double among);
 
 /* "inconclusive", "equivalent", "better", "worse" */
 const char *verdict_name(enum verdict verdict);

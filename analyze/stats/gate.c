@@ -177,14 +177,17 @@ static bool may_break(const struct gate *gate, double ratio)
     return !(slack_of(gate, ratio) > 0);
 }
 
-/* An entry fails if its interval, widened for the number of entries, is beyond the limit. Among
+/* An entry fails if its interval, widened for the number of entries, is beyond the limit. That
+ * is Bonferroni's rule and not step_up, as one entry's failure must not hang on the others. Among
  * hundreds of logged statements some interval always spans it, so there the measured ratio is
  * enough to pass. An undecided entry is excused if the time at stake is at most `negligible_ms`. */
 static void check_entry_change(struct gate_result *result, const struct entry_change *change,
-                               const struct ratio *ratio, bool is_logged, double negligible_ms)
+                               const struct ratio *ratio, size_t entries, bool is_logged,
+                               double negligible_ms)
 {
     const struct gate *gate = result->gate;
-    double best = gate->above ? ratio->corrected.high : ratio->corrected.low;
+    struct estimate widened = ratio_among(ratio, (double)entries);
+    double best = gate->above ? widened.high : widened.low;
     double worst = is_logged     ? ratio->estimate.value
                    : gate->above ? ratio->estimate.low
                                  : ratio->estimate.high;
@@ -224,15 +227,15 @@ static bool check_entry_changes(struct gate_result *result, const struct compari
         const struct entry_change *change = ranked[i];
         struct metric metric = result->gate->metric;
         metric.of = change->match;
-        struct estimate unknown = estimate_without_interval(NAN);
-        struct metric_comparison compared = {.ratio = {.estimate = unknown, .corrected = unknown}};
+        struct metric_comparison compared = {
+            .ratio = {.estimate = estimate_without_interval(NAN), .uncertainty = {NAN}}};
         bool is_known = change->presence != PRESENT_UNNAMED &&
-                        compare_metric(comparison, metric, shared, options, &compared);
+                        compare_metric(comparison, metric, options, &compared);
         is_judged |= !isnan(compared.ratio.estimate.low);
         /* What no longer runs is not slower, and the unnamed statements are a changing mix. */
         if (is_known || (!isnan(change->mean.candidate) && change->presence != PRESENT_UNNAMED))
-            check_entry_change(result, change, &compared.ratio, by == BY_LOGGED_STATEMENT,
-                               options->margin * total_ms);
+            check_entry_change(result, change, &compared.ratio, comparison->cells * shared,
+                               by == BY_LOGGED_STATEMENT, options->margin * total_ms);
     }
     return is_judged;
 }

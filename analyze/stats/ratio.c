@@ -81,30 +81,6 @@ static struct scaled scale(const struct ratio_input *input, bool logarithmic)
     return scaled;
 }
 
-/* The one place that allows for the number of things compared, be they cells or entries. By
- * Bonferroni's correction, each gets its share of the 5%. */
-static double chance_half_width(const struct ratio_input *input, const struct scaled *scaled,
-                                size_t cells)
-{
-    double probability = 1 - 0.025 / (double)cells;
-    double freedom = scaled->difference.freedom;
-    bool both_vary = scaled->baseline.freedom > 0 && scaled->candidate.freedom > 0;
-    /* Far out in the tail, Welch's formula trusts a few runs that agree by luck: with 2 runs
-     * against 10, most grids would raise an alarm. So the larger side counts for no more than the
-     * smaller. Even so, a side that varies much more than the other would multiply the alarms. */
-    if (cells > 1 && !input->paired && both_vary) {
-        freedom = fmin(freedom, 2 * fmin(scaled->baseline.freedom, scaled->candidate.freedom));
-        probability = 1 - (1 - probability) / WELCH_ALLOWANCE;
-    }
-    if (both_vary)
-        return student_quantile(probability, freedom) * scaled->difference.standard_error;
-    if (input->noise == 0)
-        return NAN;
-    double level = scaled->logarithmic ? 1 : fmax(scaled->baseline.value, scaled->candidate.value);
-    return (cells > 1 ? student_quantile(probability, NORMAL_FREEDOM) : NORMAL_975) * input->noise *
-           level * sqrt(1 / (double)input->baseline_count + 1 / (double)input->candidate_count);
-}
-
 /* A lag of 5, 5, 5 us against 6, 6, 6 us has no variance, yet may be 5.49 against 5.51. More runs
  * do not average that away, so no interval is narrower than rounding alone would make it. */
 static double rounding_half_width(const struct ratio_input *input, const struct scaled *scaled)
@@ -116,11 +92,49 @@ static double rounding_half_width(const struct ratio_input *input, const struct 
            2;
 }
 
-/* With a zero among the values, the interval of the difference is restated as a ratio. */
-static struct estimate estimate_from_difference(const struct scaled *scaled, double half_width)
+static struct uncertainty uncertainty_of(const struct ratio_input *input,
+                                         const struct scaled *scaled)
 {
-    double baseline = scaled->baseline.value;
-    double candidate = scaled->candidate.value;
+    struct uncertainty uncertainty = {scaled->difference.standard_error, scaled->difference.freedom,
+                                      .least_half_width = rounding_half_width(input, scaled)};
+    double fewest = fmin(scaled->baseline.freedom, scaled->candidate.freedom);
+    if (fewest > 0) {
+        uncertainty.welch_freedom = input->paired ? 0 : 2 * fewest;
+        return uncertainty;
+    }
+    double level = scaled->logarithmic ? 1 : fmax(scaled->baseline.value, scaled->candidate.value);
+    double share = sqrt(1 / (double)input->baseline_count + 1 / (double)input->candidate_count);
+    uncertainty.standard_error = input->noise > 0 ? input->noise * level * share : NAN;
+    uncertainty.freedom = NORMAL_FREEDOM;
+    return uncertainty;
+}
+
+static double half_width_among(struct uncertainty uncertainty, double among)
+{
+    if (isnan(uncertainty.standard_error))
+        return NAN;
+    /* Far out in the tail, Welch's formula trusts a few runs that agree by luck: with 2 runs
+     * against 10, most grids would raise an alarm. So the larger side counts for no more than the
+     * smaller. Even so, a side that varies much more than the other would multiply the alarms.
+     * The allowance for that grows from none among 1 to its full size among 2. */
+    if (among > 1 && uncertainty.welch_freedom > 0) {
+        uncertainty.freedom = fmin(uncertainty.freedom, uncertainty.welch_freedom);
+        among *= fmin(2 * among - 1, WELCH_ALLOWANCE);
+    }
+    double errors = among <= 1 && uncertainty.freedom == NORMAL_FREEDOM
+                        ? NORMAL_975
+                        : student_quantile(1 - 0.025 / fmax(among, 1), uncertainty.freedom);
+    return fmax(errors * uncertainty.standard_error, uncertainty.least_half_width);
+}
+
+struct estimate ratio_among(const struct ratio *ratio, double among)
+{
+    double half_width = half_width_among(ratio->uncertainty, among);
+    if (ratio->logarithmic)
+        return (struct estimate){exp(ratio->change), exp(ratio->change - half_width),
+                                 exp(ratio->change + half_width)};
+    /* With a zero among the values, the interval of the difference is restated as a ratio. */
+    double baseline = ratio->baseline, candidate = ratio->candidate;
     if (isnan(half_width))
         return estimate_without_interval(divide(candidate, baseline));
     if (baseline == 0 && candidate == 0)
@@ -131,29 +145,14 @@ static struct estimate estimate_from_difference(const struct scaled *scaled, dou
                              (candidate + half_width) / baseline};
 }
 
-static struct estimate estimate_of(const struct ratio_input *input, const struct scaled *scaled,
-                                   size_t cells)
+static bool excludes_one(struct estimate ratio)
 {
-    double half_width = chance_half_width(input, scaled, cells);
-    if (!isnan(half_width))
-        half_width = fmax(half_width, rounding_half_width(input, scaled));
-    if (!scaled->logarithmic)
-        return estimate_from_difference(scaled, half_width);
-    double change = scaled->difference.value;
-    return (struct estimate){exp(change), exp(change - half_width), exp(change + half_width)};
+    return ratio.low > 1 || ratio.high < 1;
 }
 
-static enum verdict direction_of(struct estimate ratio, const struct ratio_input *input)
+static bool is_within(struct estimate ratio, double margin)
 {
-    if (ratio.low > 1 || ratio.high < 1)
-        return (ratio.low > 1) == input->higher_is_better ? VERDICT_BETTER : VERDICT_WORSE;
-    return VERDICT_INCONCLUSIVE;
-}
-
-static enum verdict verdict_of(struct estimate ratio, const struct ratio_input *input)
-{
-    bool within_margin = ratio.low >= 1 - input->margin && ratio.high <= 1 + input->margin;
-    return within_margin ? VERDICT_EQUIVALENT : direction_of(ratio, input);
+    return ratio.low >= 1 - margin && ratio.high <= 1 + margin;
 }
 
 /* Only the first digits of such an estimate mean anything. */
@@ -222,32 +221,89 @@ struct ratio ratio_of(const struct ratio_input *input)
     struct ratio ratio = {
         .baseline = scaled.logarithmic ? exp(scaled.baseline.value) : scaled.baseline.value,
         .candidate = scaled.logarithmic ? exp(scaled.candidate.value) : scaled.candidate.value,
-        .estimate = estimate_of(input, &scaled, 1),
         .worst_case = worst_case(input),
+        .logarithmic = scaled.logarithmic,
+        .change = scaled.difference.value,
+        .uncertainty = uncertainty_of(input, &scaled),
     };
-    ratio.corrected = input->cells > 1 ? estimate_of(input, &scaled, input->cells) : ratio.estimate;
-    ratio.verdict = verdict_of(ratio.estimate, input);
-    ratio.direction = direction_of(ratio.estimate, input);
-    ratio.corrected_verdict = verdict_of(ratio.corrected, input);
-    ratio.corrected_direction = direction_of(ratio.corrected, input);
-    /* Widening must not turn a change that is within the margin into an alarm. */
-    if (ratio.verdict == VERDICT_EQUIVALENT && ratio.corrected_verdict != VERDICT_EQUIVALENT)
-        ratio.corrected_verdict = VERDICT_INCONCLUSIVE;
-    bool is_within = input->baseline_within.freedom > 0 || input->candidate_within.freedom > 0;
-    if (ratio.verdict == VERDICT_INCONCLUSIVE && !isnan(ratio.estimate.low) && !is_within)
+    ratio.estimate = ratio_among(&ratio, 1);
+    if (excludes_one(ratio.estimate))
+        ratio.direction =
+            (ratio.estimate.low > 1) == input->higher_is_better ? VERDICT_BETTER : VERDICT_WORSE;
+    ratio.verdict = is_within(ratio.estimate, input->margin) ? VERDICT_EQUIVALENT : ratio.direction;
+    ratio.corrected_verdict = ratio.verdict;
+    ratio.corrected_direction = ratio.direction;
+    bool of_one_run = input->baseline_within.freedom > 0 || input->candidate_within.freedom > 0;
+    if (ratio.verdict == VERDICT_INCONCLUSIVE && !isnan(ratio.estimate.low) && !of_one_run)
         ratio.runs_needed = runs_needed(input, &scaled);
     return ratio;
 }
 
-struct difference difference_of(const struct ratio_input *input, double least_error)
+struct difference difference_of(const struct ratio_input *input, double least_error, double among)
 {
     struct scaled scaled = scale(input, false);
     scaled.difference.standard_error = fmax(scaled.difference.standard_error, least_error);
-    double half_width = chance_half_width(input, &scaled, input->cells > 0 ? input->cells : 1);
+    double half_width = half_width_among(uncertainty_of(input, &scaled), among);
     double change = scaled.difference.value;
     return (struct difference){scaled.baseline.value,
                                scaled.candidate.value,
                                {change, change - half_width, change + half_width}};
+}
+
+/* A finding that fails at one level fails at every stricter one. So dropping such findings until
+ * the rest hold arrives at the largest k. */
+double step_up(finding_test *holds, const void *members, size_t count, size_t family)
+{
+    bool *is_dropped = xcalloc(count, sizeof *is_dropped);
+    double size = fmax((double)family, (double)count);
+    size_t left = count;
+    for (size_t k = 0; left > 0 && left != k;) {
+        k = left;
+        for (size_t i = 0; i < count; i++)
+            if (!is_dropped[i] && !holds(members, i, size / (double)k)) {
+                is_dropped[i] = true;
+                left--;
+            }
+    }
+    xfree(is_dropped);
+    return size / fmax((double)left, 1);
+}
+
+struct family {
+    struct ratio **ratios;
+    double margin;
+};
+
+static bool differs(const void *family, size_t index, double among)
+{
+    const struct ratio *ratio = ((const struct family *)family)->ratios[index];
+    return ratio->direction != VERDICT_INCONCLUSIVE && excludes_one(ratio_among(ratio, among));
+}
+
+static bool is_equivalent(const void *members, size_t index, double among)
+{
+    const struct family *family = members;
+    const struct ratio *ratio = family->ratios[index];
+    return ratio->verdict == VERDICT_EQUIVALENT &&
+           is_within(ratio_among(ratio, among), family->margin);
+}
+
+/* Differences and equivalences step up apart. Otherwise the many equivalent cells of equal builds
+ * would lower the bar for an alarm in the others. */
+void ratios_judge(struct ratio **ratios, size_t count, size_t family, double margin)
+{
+    struct family members = {ratios, margin};
+    double among_different = step_up(differs, &members, count, family);
+    double among_equivalent = step_up(is_equivalent, &members, count, family);
+    for (size_t i = 0; i < count; i++) {
+        struct ratio *ratio = ratios[i];
+        bool is_different = differs(&members, i, among_different);
+        bool stands = ratio->verdict == VERDICT_EQUIVALENT
+                          ? is_equivalent(&members, i, among_equivalent)
+                          : is_different;
+        ratio->corrected_direction = is_different ? ratio->direction : VERDICT_INCONCLUSIVE;
+        ratio->corrected_verdict = stands ? ratio->verdict : VERDICT_INCONCLUSIVE;
+    }
 }
 
 const char *verdict_name(enum verdict verdict)

@@ -15,7 +15,10 @@
 #ifndef GRIDS
 #define GRIDS 250
 #endif
-#define GRID_CELLS 100
+#ifndef GRID_CELLS
+#define GRID_CELLS 48
+#endif
+#define CORRELATION 0.5
 
 static void assert_estimate(struct ratio ratio, double value, double low, double high)
 {
@@ -123,24 +126,28 @@ struct experiment {
     double true_ratio;
 };
 
-static struct ratio simulate_cell(const struct experiment *experiment, size_t cells,
+/* `shared` is the part of each run's noise that all cells of a grid have in common, or NULL. */
+static struct ratio simulate_cell(const struct experiment *experiment, double shared[][2],
                                   uint64_t *random)
 {
     double baseline[MOST_RUNS];
     double candidate[MOST_RUNS];
     for (size_t i = 0; i < experiment->baseline_runs || i < experiment->candidate_runs; i++) {
         double round = experiment->paired ? 0.2 * model_normal(random) : 0;
-        baseline[i] = exp(round + experiment->baseline_deviation * model_normal(random));
-        candidate[i] = experiment->true_ratio *
-                       exp(round + experiment->candidate_deviation * model_normal(random));
+        double noise[2] = {model_normal(random), model_normal(random)};
+        for (int side = 0; shared != NULL && side < 2; side++)
+            noise[side] = sqrt(1 - CORRELATION) * noise[side] + sqrt(CORRELATION) * shared[i][side];
+        baseline[i] = exp(round + experiment->baseline_deviation * noise[0]);
+        candidate[i] =
+            experiment->true_ratio * exp(round + experiment->candidate_deviation * noise[1]);
     }
     return TPS(baseline, experiment->baseline_runs, candidate, experiment->candidate_runs,
-               .paired = experiment->paired, .noise = experiment->noise, .cells = cells);
+               .paired = experiment->paired, .noise = experiment->noise);
 }
 
 static struct ratio simulate(const struct experiment *experiment, uint64_t *random)
 {
-    return simulate_cell(experiment, 1, random);
+    return simulate_cell(experiment, NULL, random);
 }
 
 static bool calls_different(struct ratio ratio)
@@ -171,39 +178,139 @@ static void identical_builds_differ_one_time_in_twenty(void **state)
     }
 }
 
+static void judge(struct ratio *ratios, size_t count, size_t family)
+{
+    struct ratio *members[GRID_CELLS];
+    for (size_t i = 0; i < count; i++)
+        members[i] = &ratios[i];
+    ratios_judge(members, count, family, 0.02);
+}
+
+/* Shares, over many grids. */
+struct grid_rates {
+    double alarms;      /* of the grids: an unchanged cell is said to differ */
+    double false_share; /* of the cells that are said to differ */
+    double found;       /* of the changed cells */
+    double found_by_bonferroni;
+};
+
+/* The first `changed` cells have the experiment's true ratio. */
+static struct grid_rates simulate_grids(struct experiment experiment, size_t changed,
+                                        bool correlated)
+{
+    uint64_t random = 3;
+    struct grid_rates rates = {0};
+    double true_ratio = experiment.true_ratio;
+    for (int grid = 0; grid < GRIDS; grid++) {
+        struct ratio cells[GRID_CELLS];
+        double shared[MOST_RUNS][2], right = 0, wrong = 0;
+        for (size_t i = 0; i < MOST_RUNS; i++)
+            for (int side = 0; side < 2; side++)
+                shared[i][side] = model_normal(&random);
+        for (size_t i = 0; i < GRID_CELLS; i++) {
+            experiment.true_ratio = i < changed ? true_ratio : 1;
+            cells[i] = simulate_cell(&experiment, correlated ? shared : NULL, &random);
+        }
+        judge(cells, GRID_CELLS, GRID_CELLS);
+        for (size_t i = 0; i < GRID_CELLS; i++) {
+            *(i < changed ? &right : &wrong) +=
+                cells[i].corrected_direction != VERDICT_INCONCLUSIVE;
+            if (i < changed && ratio_among(&cells[i], GRID_CELLS).low > 1)
+                rates.found_by_bonferroni += 1.0 / GRIDS / (double)changed;
+        }
+        rates.alarms += (wrong > 0) / (double)GRIDS;
+        rates.false_share += wrong / fmax(right + wrong, 1) / GRIDS;
+        rates.found += right / fmax((double)changed, 1) / GRIDS;
+    }
+    return rates;
+}
+
 static void a_grid_of_identical_builds_raises_an_alarm_one_time_in_twenty(void **state)
 {
     (void)state;
     static const struct experiment experiments[] = {
+        {"2 runs a side", 2, 2, 0.05, 0.05, false, 0, 1},
         {"3 runs a side", 3, 3, 0.05, 0.05, false, 0, 1},
         {"10 runs a side", 10, 10, 0.05, 0.05, false, 0, 1},
-        {"3 runs against 10", 3, 10, 0.05, 0.05, false, 0, 1},
+        {"2 runs against 10", 2, 10, 0.05, 0.05, false, 0, 1},
+        {"2 runs varying by 9% against 10 by 3%", 2, 10, 0.09, 0.03, false, 0, 1},
+        {"3 runs varying by 9% against 10 by 3%", 3, 10, 0.09, 0.03, false, 0, 1},
         {"3 runs a side, varying by 3% and 9%", 3, 3, 0.03, 0.09, false, 0, 1},
         {"5 runs a side, varying by 3% and 9%", 5, 5, 0.03, 0.09, false, 0, 1},
-        {"5 paired rounds", 5, 5, 0.05, 0.05, true, 0, 1},
+        {"2 paired rounds", 2, 2, 0.05, 0.05, true, 0, 1},
+        {"10 paired rounds", 10, 10, 0.05, 0.05, true, 0, 1},
     };
-    uint64_t random = 3;
     for (size_t i = 0; i < COUNT_OF(experiments); i++) {
-        int alarms = 0;
-        int uncorrected_alarms = 0;
-        for (int grid = 0; grid < GRIDS; grid++) {
-            bool alarm = false;
-            bool uncorrected_alarm = false;
-            for (int cell = 0; cell < GRID_CELLS; cell++) {
-                struct ratio ratio = simulate_cell(&experiments[i], GRID_CELLS, &random);
-                alarm |= ratio.corrected_verdict == VERDICT_BETTER ||
-                         ratio.corrected_verdict == VERDICT_WORSE;
-                uncorrected_alarm |= calls_different(ratio);
-            }
-            alarms += alarm;
-            uncorrected_alarms += uncorrected_alarm;
-        }
-        print_message("grids with an alarm, %s: %.1f%%; uncorrected, %.1f%%\n", experiments[i].name,
-                      100.0 * alarms / GRIDS, 100.0 * uncorrected_alarms / GRIDS);
+        double apart = simulate_grids(experiments[i], 0, false).alarms;
+        double correlated = simulate_grids(experiments[i], 0, true).alarms;
+        print_message("grids with an alarm, %s: %.1f%%; of correlated cells, %.1f%%\n",
+                      experiments[i].name, 100 * apart, 100 * correlated);
         /* 5%, and two standard errors of so many grids. */
-        assert_true(alarms <= 0.05 * GRIDS + 2 * sqrt(0.05 * 0.95 * GRIDS));
-        assert_true(uncorrected_alarms > GRIDS * 9 / 10);
+        assert_true(fmax(apart, correlated) <= 0.05 + 2 * sqrt(0.05 * 0.95 / GRIDS));
     }
+}
+
+static void stepping_up_decides_more_cells_than_bonferroni(void **state)
+{
+    (void)state;
+    static const struct experiment experiments[] = {
+        {"3 runs a side", 3, 3, 0.03, 0.03, false, 0, 1.2},
+        {"5 runs a side", 5, 5, 0.03, 0.03, false, 0, 1.1},
+        {"5 paired rounds", 5, 5, 0.03, 0.03, true, 0, 1.1},
+    };
+    for (size_t i = 0; i < COUNT_OF(experiments); i++) {
+        struct grid_rates rates = simulate_grids(experiments[i], GRID_CELLS * 5 / 8, false);
+        print_message("%s: found %.1f%%, by Bonferroni %.1f%%; %.1f%% of findings are false\n",
+                      experiments[i].name, 100 * rates.found, 100 * rates.found_by_bonferroni,
+                      100 * rates.false_share);
+        assert_true(rates.found > 0.65 && rates.found > rates.found_by_bonferroni + 0.3);
+        assert_true(rates.false_share <= 0.05);
+    }
+}
+
+/* Two paired rounds. With one degree of freedom, t is the cotangent of p times a right angle. */
+static struct ratio ratio_with_p_value(double change, double p)
+{
+    double error = change * tan(p * M_PI / 2);
+    return TPS(VALUES(1, 1), VALUES(exp(change - error), exp(change + error)), .paired = true);
+}
+
+/* The textbook's form of the rule: the largest k whose k-th smallest p is under 0.05 k / m. */
+static void stepping_up_agrees_with_sorted_p_values(void **state)
+{
+    (void)state;
+    uint64_t random = 4;
+    for (int trial = 0; trial < 200; trial++) {
+        size_t count = 1 + test_random(&random) % GRID_CELLS, family = count + trial % 3, k = 0;
+        struct ratio ratios[GRID_CELLS];
+        double p = 0;
+        for (size_t i = 0; i < count; i++) {
+            p += -log(test_uniform(&random)) * 0.05 / (double)family;
+            k = p < 0.05 * (double)(i + 1) / (double)family ? i + 1 : k;
+            ratios[count - 1 - i] = ratio_with_p_value(0.4, p);
+        }
+        judge(ratios, count, family);
+        for (size_t i = 0; i < count; i++)
+            assert_int_equal(ratios[count - 1 - i].corrected_verdict,
+                             i < k ? VERDICT_BETTER : VERDICT_INCONCLUSIVE);
+    }
+}
+
+static void only_other_differences_help_a_difference(void **state)
+{
+    (void)state;
+    struct ratio cells[GRID_CELLS] = {TPS(VALUES(987, 1013), VALUES(1480, 1520))};
+    assert_estimate(cells[0], 1.5, 1.384, 1.625);
+    for (size_t i = 1; i < GRID_CELLS; i++)
+        cells[i] = TPS(VALUES(1000, 1002, 1004), VALUES(1004, 1000, 1002));
+    judge(cells, GRID_CELLS, GRID_CELLS);
+    assert_int_equal(cells[0].corrected_verdict, VERDICT_INCONCLUSIVE);
+    assert_int_equal(cells[1].corrected_verdict, VERDICT_EQUIVALENT);
+
+    for (size_t i = 1; i < GRID_CELLS / 2; i++)
+        cells[i] = ratio_with_p_value(0.4, 0.001);
+    judge(cells, GRID_CELLS, GRID_CELLS);
+    assert_int_equal(cells[0].corrected_verdict, VERDICT_BETTER);
 }
 
 static void the_runs_needed_settle_it(void **state)
@@ -233,6 +340,9 @@ int main(void)
         cmocka_unit_test(zeros_have_verdicts_too),
         cmocka_unit_test(identical_builds_differ_one_time_in_twenty),
         cmocka_unit_test(a_grid_of_identical_builds_raises_an_alarm_one_time_in_twenty),
+        cmocka_unit_test(stepping_up_decides_more_cells_than_bonferroni),
+        cmocka_unit_test(stepping_up_agrees_with_sorted_p_values),
+        cmocka_unit_test(only_other_differences_help_a_difference),
         cmocka_unit_test(the_runs_needed_settle_it),
     };
     return cmocka_run_group_tests(tests, open_memory, close_memory);
