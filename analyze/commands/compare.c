@@ -15,6 +15,7 @@ struct compare_request {
     bool json;
     bool markdown;
     bool brief;
+    bool mail;
 };
 
 #define FIELD(member) CLI_FIELD(struct compare_request, member)
@@ -24,8 +25,12 @@ static const struct cli_group output_option_group = {
     (const struct cli_option[]){
         {0, "json", NULL, "print JSON", FIELD(json)},
         {0, "markdown", NULL, "print Markdown", FIELD(markdown)},
-        {0, "brief", NULL, "show only the verdict and the tables of cells and statements",
+        {0, "brief", NULL, "show only the answer and the whole table of cells or statements",
          FIELD(brief)},
+        {0, "mail", NULL,
+         "print what a reviewer needs: the answer, the main rows, the builds, the machine and the "
+         "command",
+         FIELD(mail)},
         {0, "gate", "EXPR",
          "require a change such as 'tps>-3%' or 'p99<+10%', or a limit such as 'p99<20ms' or "
          "'failed<1%'; after 'each:', of every script and statement; may be repeated",
@@ -42,44 +47,50 @@ static bool read_request(const struct cli_args *args, struct compare_request *re
         return false;
     if (request->json && request->markdown)
         return FAIL(error, "give --json or --markdown, not both");
+    if (request->mail && (request->json || request->brief))
+        return FAIL(error, "give --mail or %s, not both", request->json ? "--json" : "--brief");
     /* A percentile that a gate names is compared, whether or not it was asked for. */
     return gates_add_percentiles(&request->gates, &request->options.percentiles, error) &&
            gates_add_percentiles(&request->gates, &request->options.asked, error);
 }
 
-/* Scripts read each cell's figures from a pipe; on a terminal they would push the table away. */
+/* Scripts match the sentences with ratios, which --brief has no other place for. */
+static void add_sentences_for_scripts(struct document *document,
+                                      const struct comparisons *comparisons)
+{
+    if (comparisons_are_by_cell(comparisons) || comparisons->sides->of_queries)
+        return;
+    for (const struct comparison *one = comparisons->items;
+         one < END_OF(comparisons->items, comparisons->count); one++)
+        if (!one->of_logs && one->metric_count > 0)
+            describe_verdict(document, comparisons, one, BLOCK_PARAGRAPH);
+}
+
 static void print_document(const struct compare_request *request,
                            const struct comparisons *comparisons, const struct gate_results *gates,
                            const struct warnings *warnings)
 {
-    bool markdown = request->markdown, brief = request->brief;
-    bool of_queries = comparisons->sides->of_queries;
-    bool by_cell = comparisons_are_by_cell(comparisons) && !of_queries;
-    bool of_logs = comparisons->items[0].of_logs && !by_cell;
-    bool table_only = brief || ((by_cell || of_logs) && !markdown && isatty(STDOUT_FILENO));
+    bool markdown = request->markdown;
     struct document document = {0};
-    describe_verdicts(&document, comparisons);
+    describe_answer(&document, comparisons);
     describe_gates(&document, gates);
-    if (by_cell || (brief && !of_queries)) {
-        describe_ratios(&document, comparisons, SIZE_MAX);
-        describe_setup(&document, comparisons->sides);
-    }
-    if (brief && comparisons->count == 1 && !of_logs)
-        describe_entry_changes(&document, comparisons->items);
-    if (!brief)
-        describe_changed_plans(&document, comparisons);
-    if (!table_only)
-        describe_comparisons(&document, comparisons,
-                             by_cell && markdown ? MOST_CELLS_IN_MARKDOWN : SIZE_MAX);
-    else if (!brief)
-        document_add(
-            &document, BLOCK_PARAGRAPH,
-            of_logs ? "For tps and percentiles, pipe the output."
-                    : "For all figures of a cell, choose it with --where, or pipe the output.");
+    if (request->mail)
+        describe_mail(&document, comparisons);
+    else if (request->brief)
+        describe_brief(&document, comparisons);
+    else
+        describe_digest(&document, comparisons);
     if (markdown)
         describe_warnings(&document, warnings);
-    if (!brief)
+    if (request->brief && !markdown && !isatty(STDOUT_FILENO))
+        add_sentences_for_scripts(&document, comparisons);
+    if (!request->mail && !request->brief) {
+        document.part = PART_DETAIL;
+        describe_details(&document, comparisons,
+                         markdown && comparisons_are_by_cell(comparisons) ? MOST_CELLS_IN_MARKDOWN
+                                                                          : SIZE_MAX);
         describe_provenance(&document, comparisons->sides);
+    }
     (markdown ? document_print_markdown : document_print_text)(&document, stdout);
 }
 
@@ -154,6 +165,8 @@ const struct subcommand compare_command = {
                         "pgtally compare master='master-*' patched='patched-*'\n"
                         "# Two files of pasted pgbench output\n"
                         "pgtally compare before.txt after.txt\n"
+                        "# A sweep's result, to paste into a mail\n"
+                        "pgtally compare exp --mail\n"
                         "# A folder with a subfolder for each build\n"
                         "pgtally compare results --brief\n"
                         "# Which statements got slower from one day's log to the next?\n"

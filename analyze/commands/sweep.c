@@ -280,25 +280,26 @@ static bool read_request(const struct cli_args *args, struct sweep_request *requ
     return request->runner != NULL;
 }
 
-/* One cell gets the whole comparison; several get their table and a verdict each. */
+/* Of several cells, only `compare` prints each one's figures. */
 static void describe_findings(struct document *document, const struct sides *sides,
                               struct warnings *warnings)
 {
     struct comparisons comparisons = comparisons_of(sides, &COMPARE_OPTIONS_DEFAULT);
-    bool compares = sides->of_queries ? comparisons.count > 0 : sides->label_count > 1;
-    if (!compares || (sides->cell_count > 1 && !sides->of_queries))
+    bool compares = comparisons.count > 0 && (sides->of_queries || sides->label_count > 1);
+    bool has_grid = sides->cell_count > 1 && !sides->of_queries;
+    warnings_add_all(warnings,
+                     compares || sides->label_count > 1 ? &comparisons.warnings : &sides->warnings);
+    if (!compares) {
         describe_cells(document, sides, &PERCENTILES_IN_OVERVIEW);
-    warnings_add_all(warnings, &sides->warnings);
-    if (!compares)
         return;
-    describe_verdicts(document, &comparisons);
-    describe_changed_plans(document, &comparisons);
-    if (sides->cell_count == 1 || sides->of_queries)
-        describe_comparisons(document, &comparisons, SIZE_MAX);
-    else
-        describe_ratios(document, &comparisons, SIZE_MAX);
+    }
+    describe_answer(document, &comparisons);
+    describe_digest(document, &comparisons);
+    document->part = PART_DETAIL;
+    if (has_grid)
+        describe_cells(document, sides, &PERCENTILES_IN_OVERVIEW);
+    describe_details(document, &comparisons, has_grid ? 0 : SIZE_MAX);
     describe_provenance(document, sides);
-    warnings_add_all(warnings, &comparisons.warnings);
 }
 
 static bool print_findings(const char *directory)

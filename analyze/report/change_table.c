@@ -82,7 +82,5 @@ char *describe_change_rows(struct document *document, const char *const headings
         if (with_verdict)
             add_verdict(table, row);
     }
-    return xstrdup(doubtful ? " A verdict marked ? would stand alone, but among so many it counts "
-                              "as inconclusive."
-                            : "");
+    return xstrdup(doubtful ? DOUBTFUL_KEY : "");
 }

@@ -19,6 +19,10 @@
     "In a run of under ten minutes they are too narrow, as it can miss the server's slow phases: " \
     "in simulated one-minute runs, only about half held the long-run figure."
 
+/* Sentences for the key of a table. */
+#define DOUBTFUL_KEY " A verdict marked ? may be chance among so many, and counts as inconclusive."
+#define FEW_ROWS_KEY " These are the %zu rows that matter most; --brief lists all %zu."
+
 /* A value and its interval, rounded alike. An interval that says nothing is left out. */
 struct estimate_text {
     struct short_text value;
@@ -46,6 +50,9 @@ int decimals_for(double value);
 /* A value with those decimals. */
 struct short_text format_figure(double value);
 
+/* The same for a sentence, with commas: "47,400". */
+struct short_text format_grouped(double value);
+
 struct estimate_text format_estimate(struct estimate estimate, int decimals);
 
 /* "4.92x" and "[4.50, 5.39]", with a third decimal where two would hide the change. */
@@ -54,6 +61,15 @@ struct short_text format_bare_ratio(double ratio);
 
 /* "4.92x [4.50, 5.39]", or the ratio alone. */
 char *ratio_text(struct estimate ratio) NEVER_NULL;
+
+enum change_of {
+    CHANGE_OF_SPEED, /* "faster", "slower" */
+    CHANGE_OF_LEVEL, /* "higher", "lower" */
+};
+
+/* "2.5% slower than master (0.9% to 4.0%)", "6.00 times as high (5.97 to 6.03)", or, if the
+ * interval holds 1, "between 1.2% lower and 0.4% higher". The baseline's name may be NULL. */
+char *change_in_words(struct estimate ratio, enum change_of kind, const char *baseline) NEVER_NULL;
 
 /* Both texts with the separator between them, or just one if the other is NULL or empty. */
 char *joined(const char *first, const char *separator, const char *second) NEVER_NULL;
@@ -124,11 +140,35 @@ void describe_cells(struct document *document, const struct sides *sides,
                     const struct percentiles *percentiles);
 
 /* The first part of a comparison: a BLOCK_VERDICT for each other side, and any cautions. */
-void describe_verdicts(struct document *document, const struct comparisons *comparisons);
+void describe_answer(struct document *document, const struct comparisons *comparisons);
 
-/* The sentence on one comparison. */
+/* One of these follows the answer, or the first two together. The digest is a PART_DIGEST that fits
+ * a screen. The details have all figures of the `most` comparisons that matter most. */
+void describe_digest(struct document *document, const struct comparisons *comparisons);
+void describe_details(struct document *document, const struct comparisons *comparisons,
+                      size_t most);
+void describe_brief(struct document *document, const struct comparisons *comparisons);
+void describe_mail(struct document *document, const struct comparisons *comparisons);
+
+/* The sentence on one comparison as a ratio. Scripts match its words. */
 void describe_verdict(struct document *document, const struct comparisons *comparisons,
-                      const struct comparison *comparison);
+                      const struct comparison *comparison, enum block_kind kind);
+
+/* The opening followed by what keeps the runs from deciding, or "" if nothing does. */
+const char *why_inconclusive(const struct comparison *comparison,
+                             const struct metric_comparison *headline, const char *opening);
+
+/* Whether the figures beside the headline can be compared: not at two capacities, and not for
+ * different results. */
+static inline bool comparison_has_like_figures(const struct comparison *comparison)
+{
+    return comparison_metric(comparison, METRIC_CAPACITY) == NULL &&
+           !comparison_results_differ(comparison);
+}
+
+/* The few rows of one comparison that most readers want. Adds its key's sentences to `key`. */
+void describe_main_rows(struct document *document, const struct comparisons *all,
+                        const struct comparison *comparison, bool counts_others, struct text *key);
 
 /* These two cover the `most` comparisons that matter most; SIZE_MAX for all. The first is one table
  * with a row for each. The second has their figures, crossovers, wait events, differing settings
@@ -137,10 +177,17 @@ void describe_ratios(struct document *document, const struct comparisons *compar
 void describe_comparisons(struct document *document, const struct comparisons *comparisons,
                           size_t most);
 
-/* What all runs have in common: "TPC-B (sort of), scale 10, 4 to 64 clients, 60 s". */
+/* What the runs have in common: "TPC-B (sort of), scale 10, 4 to 64 clients, 60 s". */
+char *setup_of_sides(const struct side *const *sides, size_t side_count) NEVER_NULL;
 void describe_setup(struct document *document, const struct sides *sides);
 
-/* The machines, servers and commands, as far as the runs tell them. */
+/* These add sentences: on each label's server and the settings that set it apart, and on the
+ * programs and machines that ran the clients. */
+void word_builds(struct text *text, const struct comparisons *comparisons);
+void word_machines(struct text *text, const struct runs *runs, bool with_servers);
+
+/* The commands that made the runs; describe_provenance puts the machines before them. */
+void describe_commands(struct document *document, const struct sides *sides, bool with_titles);
 void describe_provenance(struct document *document, const struct sides *sides);
 
 /* "4.0 ms (85%)" */
@@ -220,9 +267,12 @@ struct short_text format_added(double added_s);
 
 /* ---- describe_queries.c ---- */
 
-/* All of a comparison whose sides are `of_queries`: the failures, and for each side a sentence and
- * a table. It is a part of describe_verdicts, and takes the place of the other tables. */
-void describe_queries(struct document *document, const struct comparisons *comparisons);
+/* For sides that are `of_queries`: the failures, and a sentence for each side. */
+void describe_query_answers(struct document *document, const struct comparisons *comparisons);
+
+/* For each side, a table of its queries among the `most` comparisons that matter most. */
+void describe_query_tables(struct document *document, const struct comparisons *comparisons,
+                           size_t most);
 
 /* ---- describe_checks.c ----
  * What the checks of query files found. Each function adds nothing if there is nothing to say. */
@@ -232,8 +282,9 @@ void describe_different_results(struct document *document, const struct comparis
 /* Names the queries whose results are unstable, or whose check failed. */
 void describe_unchecked_results(struct document *document, const struct comparisons *comparisons);
 
-/* A table with both shapes of each plan that changed. */
-void describe_changed_plans(struct document *document, const struct comparisons *comparisons);
+/* A table with both shapes of the first `most` plans that changed. */
+void describe_changed_plans(struct document *document, const struct comparisons *comparisons,
+                            size_t most);
 
 /* ---- describe_entry_changes.c ----
  * Which scripts and statements got slower. */
@@ -244,8 +295,10 @@ void describe_changed_plans(struct document *document, const struct comparisons 
 /* "39: SELECT ... FROM orders WHERE id = ?" or "1 read.sql", in about so many columns at most. */
 char *entry_title(const struct match *match, size_t columns) NEVER_NULL;
 
-/* The tables of the comparison's scripts and statements, by the time that each added. */
-void describe_entry_changes(struct document *document, const struct comparison *comparison);
+/* The tables of the comparison's scripts and statements, by the time that each added. With a small
+ * `most` they are a digest, which leaves out what did not change. */
+void describe_entry_changes(struct document *document, const struct comparison *comparison,
+                            size_t most);
 
 /* Adds what a comparison of logs says in place of a verdict on tps. */
 enum tone word_logged_changes(struct text *text, const struct comparison *comparison);

@@ -53,11 +53,13 @@ static void add_plans(struct table *table, const struct comparison *comparison)
     TABLE_ADD_ROW(table, comparison->candidate_name, changed_part(after, before));
 }
 
-void describe_changed_plans(struct document *document, const struct comparisons *comparisons)
+void describe_changed_plans(struct document *document, const struct comparisons *comparisons,
+                            size_t most)
 {
     struct table *table = NULL;
+    size_t count = 0;
     for (size_t i = 0; i < comparisons->count; i++) {
-        if (comparisons->items[i].plan.agreement != AGREEMENT_DIFFERENT)
+        if (comparisons->items[i].plan.agreement != AGREEMENT_DIFFERENT || count++ >= most)
             continue;
         if (table == NULL) {
             table = document_add_table(document, "ll", true);
@@ -65,6 +67,9 @@ void describe_changed_plans(struct document *document, const struct comparisons 
         }
         add_plans(table, &comparisons->items[i]);
     }
+    if (count > most)
+        document_add(document, BLOCK_PARAGRAPH, "%zu more plan%s changed.", count - most,
+                     plural(count - most));
 }
 
 /* Why a side whose query ran has no digest of its rows, or NULL. */

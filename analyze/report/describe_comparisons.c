@@ -4,8 +4,8 @@
 
 /* For a side with more runs than this, only the lowest and highest values are listed. */
 #define MOST_LISTED_RUNS 20
-#define MOST_COMMANDS 4
-#define MOST_LISTED_MACHINES 3
+
+#define SMALL_SAMPLE_KEY " Marked *: some run has fewer than 10 values beyond it."
 
 /* What the columns of the two sides are called. */
 struct side_headings {
@@ -38,9 +38,93 @@ static void add_introduction(struct document *document, const struct comparisons
     document_add(document, BLOCK_HEADING, "%s", text.data);
 }
 
-/* People paste a comparison into mails on its own, so it must say what was measured. */
-static void add_setup(struct document *document, const char *opening,
-                      const struct side *const *sides, size_t side_count)
+const char *why_inconclusive(const struct comparison *comparison,
+                             const struct metric_comparison *headline, const char *opening)
+{
+    const struct ratio *ratio = &headline->ratio;
+    if (comparison_results_differ(comparison))
+        return xformat("%sthe results differ", opening);
+    if (isnan(ratio->estimate.low))
+        return xformat("%s%s cannot tell a difference from chance", opening,
+                       headline->baseline_runs == headline->candidate_runs ? "one run a side"
+                                                                           : "a side of one run");
+    if (ratio->verdict == VERDICT_INCONCLUSIVE && estimate_says_nothing(ratio->estimate))
+        return xformat("%sthe runs are too few or too far apart for a useful interval", opening);
+    return "";
+}
+
+static void add_headline(struct text *text, const struct comparison *comparison,
+                         const struct metric_comparison *headline, double margin)
+{
+    const struct ratio *ratio = &headline->ratio;
+    const char *candidate = comparison->candidate_name;
+    const char *baseline = comparison->baseline_name;
+    if (ratio->verdict == VERDICT_EQUIVALENT)
+        text_printf(text, "%s is equivalent to %s, within %g%%", candidate, baseline, 100 * margin);
+    else if (ratio->verdict != VERDICT_INCONCLUSIVE)
+        text_printf(text, "%s is %s than %s", candidate, verdict_name(ratio->verdict), baseline);
+    else
+        text_printf(text, "%s against %s is inconclusive", candidate, baseline);
+    if (ratio->verdict == VERDICT_EQUIVALENT && ratio->direction != VERDICT_INCONCLUSIVE)
+        text_printf(text, ", but measurably %s, by %.2g%%", verdict_name(ratio->direction),
+                    100 * fabs(ratio->estimate.value - 1));
+    text_printf(text, ": %s %s%s", metric_phrase(headline->metric).text,
+                ratio_text(ratio->estimate), why_inconclusive(comparison, headline, ", but "));
+    if (verdict_tone(ratio->verdict) != TONE_PLAIN)
+        text_printf(text, ", worst case %s", format_bare_ratio(ratio->worst_case).text);
+    text_add(text, ".");
+}
+
+static void add_remark(struct text *text, const char *opening,
+                       const struct metric_comparison *compared)
+{
+    text_printf(text, " %s is %s: %s.", opening, verdict_name(compared->ratio.verdict),
+                ratio_text(compared->ratio.estimate));
+}
+
+static void add_remarks(struct text *text, const struct comparison *comparison,
+                        const struct metric_comparison *headline)
+{
+    /* Under a schedule, tps moves only if a side could not keep up. */
+    const struct metric_comparison *tps = comparison_metric(comparison, METRIC_TPS);
+    if (tps != NULL && tps != headline && verdict_tone(tps->ratio.verdict) != TONE_PLAIN)
+        add_remark(text, "Throughput", tps);
+    const struct metric_comparison *tail =
+        comparison_metric(comparison, METRIC_PERCENTILE(MEASURE_LATENCY, 99));
+    if (tail == NULL || tail->small_sample)
+        return;
+    if (isnan(tail->ratio.estimate.low))
+        text_printf(text, " In these runs, p99 latency was %s.",
+                    format_bare_ratio(tail->ratio.estimate.value).text);
+    else
+        add_remark(text, "In the tail, p99 latency", tail);
+}
+
+void describe_verdict(struct document *document, const struct comparisons *comparisons,
+                      const struct comparison *comparison, enum block_kind kind)
+{
+    const struct metric_comparison *headline = comparison_headline(comparison);
+    struct text text = {0};
+    if (!comparisons->across_cells && comparison->candidate->cell->count > 0)
+        text_printf(&text, "At %s, ", comparison->candidate->cell_text);
+    enum tone tone = headline != NULL ? verdict_tone(headline->ratio.verdict) : TONE_PLAIN;
+    if (headline != NULL && comparison->of_logs) {
+        tone = word_logged_changes(&text, comparison);
+    } else if (headline != NULL) {
+        add_headline(&text, comparison, headline, comparisons->options.margin);
+        if (comparison_has_like_figures(comparison))
+            add_remarks(&text, comparison, headline);
+    } else {
+        bool none_succeeded = side_never_succeeded(comparison->baseline) &&
+                              side_never_succeeded(comparison->candidate);
+        text_printf(&text, "%s and %s have no %s.", comparison->candidate_name,
+                    comparison->baseline_name,
+                    none_succeeded ? "successful transaction to compare" : "figure in common");
+    }
+    document_add(document, kind, "%s", text.data)->tone = kind == BLOCK_VERDICT ? tone : TONE_PLAIN;
+}
+
+char *setup_of_sides(const struct side *const *sides, size_t side_count)
 {
     const struct run **runs = NULL;
     size_t count = 0;
@@ -48,14 +132,14 @@ static void add_setup(struct document *document, const char *opening,
         for (size_t run = 0; run < sides[i]->run_count; run++)
             *APPEND(runs, count) = sides[i]->runs[run];
     struct setup_words words = setup_words_of(runs, count);
-    char *setup = joined(words.workload, ", ", words.details);
-    if (setup[0] != '\0')
-        document_add(document, BLOCK_PARAGRAPH, "%s%s", opening, setup);
+    return joined(words.workload, ", ", words.details);
 }
 
 void describe_setup(struct document *document, const struct sides *sides)
 {
-    add_setup(document, "Set-up: ", sides->by_cell, sides->count);
+    char *setup = setup_of_sides(sides->by_cell, sides->count);
+    if (*setup != '\0')
+        document_add(document, BLOCK_PARAGRAPH, "Set-up: %s", setup);
 }
 
 static bool has_fewer_runs(const struct comparison *comparison,
@@ -79,12 +163,13 @@ static bool is_slight(const struct ratio *ratio)
 }
 
 static void add_metric_row(struct table *table, const struct comparison *comparison,
-                           const struct metric_comparison *compared, bool judged)
+                           const struct metric_comparison *compared, bool judged, bool in_full)
 {
     const struct ratio *ratio = &compared->ratio;
     struct estimate_text text = format_ratio(ratio->estimate);
+    /* The full table has the unit of a measure in a title. */
     const char *unit =
-        metric_has_measure(compared->metric) ? "" : metric_kind(compared->metric)->unit;
+        in_full && metric_has_measure(compared->metric) ? "" : metric_kind(compared->metric)->unit;
     char *name =
         xformat("%s%s%s", joined(metric_statistic_name(compared->metric).text, ", ", unit),
                 compared->small_sample ? "*" : "", has_fewer_runs(comparison, compared) ? "+" : "");
@@ -93,7 +178,8 @@ static void add_metric_row(struct table *table, const struct comparison *compari
     if (!judged)
         return;
     table_add_cell(table, text.interval.text);
-    table_add_cell(table, format_bare_ratio(ratio->worst_case).text);
+    if (in_full)
+        table_add_cell(table, format_bare_ratio(ratio->worst_case).text);
     if (is_slight(ratio))
         table_add_cell(table, xformat("slightly %s", verdict_name(ratio->direction)));
     else
@@ -117,7 +203,7 @@ static void add_metrics(struct document *document, const struct comparison *comp
             titled = (int)metric.measure;
             TABLE_ADD_ROW(table, titles[metric.measure]);
         }
-        add_metric_row(table, comparison, &comparison->metrics[i], judged);
+        add_metric_row(table, comparison, &comparison->metrics[i], judged, true);
     }
     enum breakdown_by by = run_script_kind(comparison->baseline->runs[0]);
     const struct entry_changes *scripts = &comparison->changes[by];
@@ -126,8 +212,58 @@ static void add_metrics(struct document *document, const struct comparison *comp
         char *name = joined(xformat("Script %d", script->script), ", ", script->name);
         TABLE_ADD_ROW(table, xformat("%s: tps, and latency in ms", name));
         for (size_t j = 0; j < scripts->items[i].metric_count; j++)
-            add_metric_row(table, comparison, &scripts->items[i].metrics[j], judged);
+            add_metric_row(table, comparison, &scripts->items[i].metrics[j], judged, true);
     }
+}
+
+/* The rows for one screen: the headline, the median and the tail, and of the others those that
+ * changed and that these do not imply. */
+static bool is_main_row(const struct comparisons *all, const struct comparison *comparison,
+                        const struct metric_comparison *row)
+{
+    const struct metric_comparison *headline = comparison_headline(comparison);
+    const struct percentiles *wanted = &all->options.in_overview;
+    if (row == headline || !comparison_has_like_figures(comparison))
+        return row == headline;
+    bool has_changed = verdict_tone(row->ratio.verdict) != TONE_PLAIN;
+    if (!metric_has_measure(row->metric))
+        return has_changed;
+    if (row->metric.measure != MEASURE_LATENCY)
+        return false;
+    bool is_wanted = row->metric.percent == 50;
+    for (size_t i = 0; i < wanted->count; i++)
+        is_wanted |= row->metric.percent == wanted->percents[i];
+    return (is_wanted && (!row->small_sample || all->options.asked.count > 0)) ||
+           (has_changed && headline != NULL && row->ratio.verdict != headline->ratio.verdict);
+}
+
+void describe_main_rows(struct document *document, const struct comparisons *all,
+                        const struct comparison *comparison, bool counts_others, struct text *key)
+{
+    struct side_headings headings = headings_of(comparison);
+    bool judged = has_any_interval(comparison), any_is_rare = false;
+    struct table *table = document_add_table(document, judged ? "lrrrrl" : "lrrr", true);
+    TABLE_ADD_ROW(table, "", headings.are_names ? headings.baseline : "baseline",
+                  headings.are_names ? headings.candidate : "candidate", "ratio",
+                  judged ? "95% interval" : NULL, "verdict");
+    size_t others[VERDICT_COUNT] = {0};
+    for (size_t i = 0; i < comparison->metric_count; i++) {
+        const struct metric_comparison *row = &comparison->metrics[i];
+        if (!is_main_row(all, comparison, row)) {
+            others[row->ratio.verdict]++;
+            continue;
+        }
+        any_is_rare |= row->small_sample;
+        add_metric_row(table, comparison, row, judged, false);
+    }
+    struct text list = {0};
+    for (int verdict = VERDICT_COUNT - 1; verdict >= 0; verdict--)
+        if (others[verdict] > 0)
+            list_add(&list, "%zu %s", others[verdict], verdict_name(verdict));
+    if (judged && counts_others && list.length > 0 && comparison_has_like_figures(comparison))
+        text_printf(key, " Not shown are other figures: %s.", list.data);
+    if (any_is_rare)
+        text_add(key, SMALL_SAMPLE_KEY);
 }
 
 static void add_runs_row(struct table *table, const char *name, const struct side *side,
@@ -213,6 +349,7 @@ struct comparison_key {
     bool paired;
     bool noise;
     bool throttled;
+    bool of_capacity;
     bool small_sample;
     bool fewer_runs;
     bool slight;
@@ -226,6 +363,7 @@ static struct comparison_key contents_of(const struct comparisons *all)
     for (size_t index = 0; index < all->count; index++) {
         const struct comparison *one = &all->items[index];
         contents.throttled |= one->throttled;
+        contents.of_capacity |= comparison_metric(one, METRIC_CAPACITY) != NULL;
         const struct entry_changes *waits = &one->changes[BY_WAIT_EVENT];
         contents.waits |= waits->count > 0 && isnan(waits->items[0].difference.low);
         for (size_t i = 0; i < one->metric_count; i++) {
@@ -263,7 +401,10 @@ static void add_key(struct document *document, const struct comparisons *all)
         text_add(&key, " \"Worst\" sets the worst run against the baseline's best.");
     if (contents.intervals > 3)
         text_add(&key, " Between equal builds, 1 row in 20 differs by chance.");
-    if (contents.intervals > 0 && contents.throttled)
+    if (contents.of_capacity)
+        text_add(&key,
+                 " Each side ran at its own capacity, so its latencies are for another load.");
+    else if (contents.intervals > 0 && contents.throttled)
         text_add(&key, " A rate was set, so the verdict is on latency.");
     if (contents.slight)
         text_printf(&key,
@@ -272,7 +413,7 @@ static void add_key(struct document *document, const struct comparisons *all)
     if (contents.waits)
         text_add(&key, " Wait events are sampled, and their changes are not tested.");
     if (contents.small_sample)
-        text_add(&key, " Marked *: some run has fewer than 10 values beyond it.");
+        text_add(&key, SMALL_SAMPLE_KEY);
     if (contents.fewer_runs)
         text_add(&key, " Marked +: only some of the runs have this figure.");
     document_add_sentences(document, BLOCK_PARAGRAPH, &key);
@@ -302,18 +443,21 @@ void describe_comparisons(struct document *document, const struct comparisons *c
     }
     for (size_t i = 0; i < comparisons->count; i++) {
         const struct comparison *comparison = &comparisons->items[i];
-        bool by_cell = comparisons_are_by_cell(comparisons);
-        if (comparison->rank >= most || (comparison->metric_count == 0 && !by_cell))
+        bool is_alone = comparisons->count == 1 && !comparisons_are_by_cell(comparisons);
+        if (comparison->rank >= most || (comparison->metric_count == 0 && is_alone))
             continue;
         add_introduction(document, comparisons, comparison);
-        if (by_cell)
-            describe_verdict(document, comparisons, comparison);
+        if (!is_alone || !comparison->of_logs)
+            describe_verdict(document, comparisons, comparison, BLOCK_PARAGRAPH);
         if (comparison->metric_count == 0)
             continue;
-        add_setup(document, "",
-                  (const struct side *[]){comparison->baseline, comparison->candidate}, 2);
-        if (by_cell && comparison->of_logs)
-            describe_entry_changes(document, comparison);
+        /* People paste a comparison into mails on its own, so it must say what was measured. */
+        char *setup =
+            setup_of_sides((const struct side *[]){comparison->baseline, comparison->candidate}, 2);
+        if (*setup != '\0')
+            document_add(document, BLOCK_PARAGRAPH, "%s", setup);
+        if (!is_alone && comparison->of_logs)
+            describe_entry_changes(document, comparison, SIZE_MAX);
         add_metrics(document, comparison);
         add_each_run(document, comparison);
         for (size_t crossover = 0; crossover < comparison->crossovers.count; crossover++)
@@ -321,62 +465,10 @@ void describe_comparisons(struct document *document, const struct comparisons *c
                          crossover_sentence(comparison, crossover));
         struct side_headings headings = headings_of(comparison);
         if (!comparison->of_logs)
-            describe_entry_changes(document, comparison);
+            describe_entry_changes(document, comparison, SIZE_MAX);
         describe_wait_changes(document, comparison, headings.baseline, headings.candidate);
         if (settings_are_new(&settings_shown, comparison))
             add_settings(document, comparison);
     }
     add_key(document, comparisons);
-}
-
-static void add_distinct(struct text *text, const char *title, const struct name_index *names)
-{
-    if (names->count > 0)
-        text_printf(text, "%s %s.", title,
-                    first_few(names->names, names->count, MOST_LISTED_MACHINES));
-}
-
-static void add_machines(struct document *document, const struct runs *runs)
-{
-    struct name_index machines = {0}, programs = {0}, servers = {0};
-    for (size_t i = 0; i < runs->count; i++) {
-        const struct provenance *from = &runs->items[i].provenance;
-        if (from->host != NULL)
-            name_index_add(&machines, from->machine != NULL
-                                          ? xformat("%s (%s)", from->host, from->machine)
-                                          : from->host);
-        if (from->program != NULL)
-            name_index_add(&programs, from->program);
-        if (from->server_version != NULL)
-            name_index_add(&servers, from->server_version);
-    }
-    struct text text = {0};
-    add_distinct(&text, " Run by", &programs);
-    add_distinct(&text, " Client machine:", &machines);
-    add_distinct(&text, " Server:", &servers);
-    document_add_sentences(document, BLOCK_PARAGRAPH, &text);
-}
-
-/* Only a label's first command is shown, as its others differ only in their cell and output. */
-void describe_provenance(struct document *document, const struct sides *sides)
-{
-    add_machines(document, sides->runs);
-    struct name_index commands = {0}, labels = {0};
-    for (size_t i = 0; i < sides->count && commands.count < MOST_COMMANDS; i++) {
-        const struct side *side = sides->by_cell[i];
-        const struct run *run = side->runs[0];
-        size_t said = commands.count;
-        if (run->provenance.command == NULL || name_index_find(&labels, side->label) != SIZE_MAX)
-            continue;
-        name_index_add(&labels, side->label);
-        if (name_index_add(&commands, run->provenance.command) < said)
-            continue;
-        if (run->provenance.command_note != NULL)
-            document_add(document, BLOCK_PARAGRAPH, "%s", run->provenance.command_note);
-        if (run->design.sweep != NULL)
-            document_add(document, BLOCK_PARAGRAPH, "To repeat:");
-        else
-            document_add(document, BLOCK_PARAGRAPH, "The command of %s:", run_title(run));
-        document_add_command(document, run->provenance.command);
-    }
 }

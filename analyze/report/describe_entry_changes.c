@@ -244,9 +244,19 @@ static bool is_noise(const struct entry_change *change, double largest_s)
            verdict_tone(change->mean.corrected_verdict) == TONE_PLAIN;
 }
 
-static void add_table(struct document *document, const struct comparison *comparison,
-                      enum breakdown_by by, const char *heading, size_t most, bool *is_explained)
+/* A run's only script or statement says what the whole comparison says. */
+static bool tells_apart(const struct entry_change *change, size_t count)
 {
+    return count > 1 && (change->presence != PRESENT_IN_BOTH ||
+                         verdict_tone(change->mean.corrected_verdict) != TONE_PLAIN);
+}
+
+static void add_table(struct document *document, const struct comparison *comparison,
+                      enum breakdown_by by, size_t most, bool *is_explained)
+{
+    size_t longest = by == BY_LOGGED_STATEMENT ? MOST_LOGGED_CHANGES : MOST_SCRIPT_CHANGES;
+    bool is_digest = most < longest;
+    most = is_digest ? most : longest;
     double total_ms = 0;
     struct entry_changes changes = worth_a_row(&comparison->changes[by], by, &total_ms);
     if (changes.count == 0)
@@ -260,7 +270,8 @@ static void add_table(struct document *document, const struct comparison *compar
     for (size_t i = 0; i < changes.count; i++)
         largest_s = fmax(largest_s, fabs(ranked[i]->added_s));
     for (size_t i = 0; i < changes.count; i++) {
-        if (i >= most || (changes.count > most && is_noise(ranked[i], largest_s))) {
+        if (i >= most || (changes.count > most && is_noise(ranked[i], largest_s)) ||
+            (is_digest && by != BY_LOGGED_STATEMENT && !tells_apart(ranked[i], changes.count))) {
             *APPEND(others, other_count) = ranked[i];
             continue;
         }
@@ -275,7 +286,7 @@ static void add_table(struct document *document, const struct comparison *compar
     if (row_count == 0)
         return;
     bool named = names_fit_headings(comparison->baseline_name, comparison->candidate_name);
-    const char *headings[] = {heading,
+    const char *headings[] = {by == BY_SCRIPT ? "Script, mean ms" : "Statement, mean ms",
                               named                 ? comparison->baseline_name
                               : comparison->of_logs ? "baseline"
                                                     : "A",
@@ -288,29 +299,25 @@ static void add_table(struct document *document, const struct comparison *compar
     if (other_count > 0)
         add_left_out(&key, others, other_count);
     if (!*is_explained)
-        text_printf(&key, " \"Added\" is the time beyond the baseline's mean%s.",
-                    comparison->candidate->run_count > 1 ? ", in an average run" : "");
+        text_printf(
+            &key, " \"Added\" is how much longer all its calls took than they would have before%s.",
+            comparison->candidate->run_count > 1 ? ", in an average run" : "");
     *is_explained = true;
-    if (judged && changes.count > 1)
-        text_printf(&key, " Verdicts allow for the number of %s.",
-                    by == BY_SCRIPT ? "scripts" : "statements");
     text_add(&key, marks);
     if (in_doubt)
         text_add(&key, " Marked *: it may be among the statements that the other log had no room "
                        "to name.");
-    if (judged && comparison->changes[by].within_logs)
+    if (judged && comparison->changes[by].within_logs && !is_digest)
         text_add(&key, " Intervals come from the variation within each log, so they describe these "
                        "two periods, and not why they differ.");
     document_add_sentences(document, BLOCK_PARAGRAPH, &key);
 }
 
-void describe_entry_changes(struct document *document, const struct comparison *comparison)
+void describe_entry_changes(struct document *document, const struct comparison *comparison,
+                            size_t most)
 {
+    static const enum breakdown_by kinds[] = {BY_LOGGED_STATEMENT, BY_SCRIPT, BY_STATEMENT};
     bool is_explained = false;
-    add_table(document, comparison, BY_LOGGED_STATEMENT, "Statement, mean ms", MOST_LOGGED_CHANGES,
-              &is_explained);
-    add_table(document, comparison, BY_SCRIPT, "Script, mean ms", MOST_SCRIPT_CHANGES,
-              &is_explained);
-    add_table(document, comparison, BY_STATEMENT, "Statement, mean ms", MOST_SCRIPT_CHANGES,
-              &is_explained);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        add_table(document, comparison, kinds[i], most, &is_explained);
 }

@@ -132,7 +132,8 @@ static void describe_one(struct document *document, const struct comparisons *al
     bool has_interval = !isnan(total.low);
     struct text text = {0};
     text_printf(
-        &text, "%s server's CPU time a transaction went from %s ns on %s to %s ns on %s: %s ns%s.",
+        &text,
+        "%s server's CPU time per transaction went from %s ns on %s to %s ns on %s: %s ns%s.",
         comparisons_are_by_cell(all) ? xformat("At %s, the", comparison->candidate->cell_text)
                                      : "The",
         format_ns(changes->total.baseline, false).text, comparison->baseline_name,

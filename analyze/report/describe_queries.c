@@ -57,7 +57,8 @@ static const struct ratio *judged_ratio(const struct comparison *comparison)
     return mean != NULL && !comparison_results_differ(comparison) ? &mean->ratio : NULL;
 }
 
-/* " 2 are slower (join 41.2x, scan 1.10x)", with the largest changes named. */
+/* "2 are slower (join, from 1.200 to 49.40 ms; scan, from 10.00 to 11.00 ms)", with the largest
+ * changes named. */
 static void add_verdict_count(struct words *parts, const struct comparisons *all,
                               struct query_group group, enum verdict verdict, const char *words)
 {
@@ -68,8 +69,9 @@ static void add_verdict_count(struct words *parts, const struct comparisons *all
             const struct ratio *ratio =
                 group.items[i]->rank == rank ? judged_ratio(group.items[i]) : NULL;
             if (ratio != NULL && ratio->corrected_verdict == verdict)
-                *APPEND(named, count) = xformat("%s %s", row_name(all, group.items[i]),
-                                                format_bare_ratio(ratio->estimate.value).text);
+                *APPEND(named, count) = xformat(
+                    "%s, from %s to %s ms", row_name(all, group.items[i]),
+                    format_grouped(ratio->baseline).text, format_grouped(ratio->candidate).text);
         }
     }
     bool with_names = verdict_tone(verdict) != TONE_PLAIN;
@@ -135,19 +137,24 @@ static struct change_row row_of(const struct comparisons *all, const struct comp
     return row;
 }
 
-/* Returns the sentences that explain its marks. */
+/* Has a row for each of the `most` that matter most. Returns the sentences that explain its marks.
+ */
 static char *add_table(struct document *document, const struct comparisons *all,
-                       struct query_group group)
+                       struct query_group group, size_t most)
 {
     struct change_row *rows = xcalloc(group.count, sizeof *rows);
+    size_t count = 0;
     for (size_t i = 0; i < group.count; i++)
-        rows[i] = row_of(all, group.items[i]);
+        if (group.items[i]->rank < most)
+            rows[count++] = row_of(all, group.items[i]);
+    if (count == 0)
+        return "";
     const char *baseline = group.items[0]->baseline_name;
     const char *candidate = group.items[0]->candidate_name;
     bool named = names_fit_headings(baseline, candidate);
     const char *headings[] = {"Query", named ? xformat("%s ms", baseline) : "baseline ms",
-                              named ? xformat("%s ms", candidate) : "ms"};
-    return describe_change_rows(document, headings, rows, group.count);
+                              xformat("%s ms", candidate)};
+    return describe_change_rows(document, headings, rows, count);
 }
 
 static void add_key(struct document *document, const struct comparisons *all, const char *marks)
@@ -168,19 +175,33 @@ static void add_key(struct document *document, const struct comparisons *all, co
                                        : "");
 }
 
-void describe_queries(struct document *document, const struct comparisons *comparisons)
+static bool starts_group(const struct comparisons *all, size_t index, struct name_index *seen)
 {
-    struct name_index candidates = {0};
-    const char *marks = "";
+    size_t known = seen->count;
+    return name_index_add(seen, all->items[index].candidate_name) == known;
+}
+
+void describe_query_answers(struct document *document, const struct comparisons *comparisons)
+{
+    struct name_index seen = {0};
     describe_failures(document, comparisons);
+    for (size_t i = 0; i < comparisons->count; i++)
+        if (starts_group(comparisons, i, &seen))
+            add_answer(document, comparisons, group_of(comparisons, i));
+}
+
+void describe_query_tables(struct document *document, const struct comparisons *comparisons,
+                           size_t most)
+{
+    struct name_index seen = {0};
+    const char *marks = "";
     for (size_t i = 0; i < comparisons->count; i++) {
-        size_t known = candidates.count;
-        if (name_index_add(&candidates, comparisons->items[i].candidate_name) < known)
+        if (!starts_group(comparisons, i, &seen))
             continue;
-        struct query_group group = group_of(comparisons, i);
-        add_answer(document, comparisons, group);
-        const char *more = add_table(document, comparisons, group);
+        const char *more = add_table(document, comparisons, group_of(comparisons, i), most);
         marks = more[0] != '\0' ? more : marks;
     }
+    if (most < comparisons->count)
+        marks = xformat("%s" FEW_ROWS_KEY, marks, most, comparisons->count);
     add_key(document, comparisons, marks);
 }

@@ -60,6 +60,11 @@ struct short_text format_figure(double value)
     return format_fixed(value, decimals_for(value));
 }
 
+struct short_text format_grouped(double value)
+{
+    return value >= 1000 && value < 1e15 ? format_count(llround(value)) : format_figure(value);
+}
+
 struct estimate_text format_estimate(struct estimate estimate, int decimals)
 {
     struct estimate_text out = {format_fixed(estimate.value, decimals), {"-"}};
@@ -112,6 +117,47 @@ char *ratio_text(struct estimate ratio)
 {
     struct estimate_text words = format_ratio(ratio);
     return joined(words.value.text, " ", words.interval.text[0] == '[' ? words.interval.text : "");
+}
+
+/* How far a ratio is from 1, without the direction. A `width` that is small asks for a decimal. */
+static struct short_text format_percent(double ratio, double width)
+{
+    double percent = 100 * fabs(ratio - 1);
+    bool is_fine = percent < 9.95 || width < 0.02 || ratio < 0.01;
+    return format_short("%.*f%%", percent > 0 && percent < 0.095 ? 2 : is_fine, percent);
+}
+
+static char *size_in_words(double ratio, double width, enum change_of kind)
+{
+    static const char *const words[][3] = {[CHANGE_OF_SPEED] = {"slower", "faster", "as fast"},
+                                           [CHANGE_OF_LEVEL] = {"lower", "higher", "as high"}};
+    if (isinf(ratio))
+        return xformat("far %s", words[kind][1]);
+    if (ratio >= 2)
+        return xformat("%s times %s", format_factor(ratio, 2, "").text, words[kind][2]);
+    return xformat("%s %s", format_percent(ratio, width).text, words[kind][ratio >= 1]);
+}
+
+char *change_in_words(struct estimate ratio, enum change_of kind, const char *baseline)
+{
+    double width = ratio.high - ratio.low;
+    bool has_range = isfinite(width) && !estimate_says_nothing(ratio);
+    if (ratio.value == 1 && !(width > 0))
+        return xstrdup("the same");
+    if (has_range && ratio.low <= 1 && ratio.high >= 1)
+        return xformat("between %s and %s", size_in_words(ratio.low, width, kind),
+                       size_in_words(ratio.high, width, kind));
+    bool in_times = ratio.value >= 2 && isfinite(ratio.value);
+    char *size = size_in_words(ratio.value, width, kind);
+    if (baseline != NULL)
+        size = xformat("%s %s %s", size, in_times ? "as" : "than", baseline);
+    if (!has_range)
+        return size;
+    double near = ratio.value < 1 ? ratio.high : ratio.low;
+    double far = ratio.value < 1 ? ratio.low : ratio.high;
+    return xformat("%s (%s to %s)", size,
+                   (in_times ? format_factor(near, 2, "") : format_percent(near, width)).text,
+                   (in_times ? format_factor(far, 2, "") : format_percent(far, width)).text);
 }
 
 char *joined(const char *first, const char *separator, const char *second)

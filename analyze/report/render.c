@@ -63,9 +63,21 @@ size_t text_advice_length(const char *text, const char *at)
     }
 }
 
+/* Whether the space is that of "5 s" or "47,400 tps". */
+static bool joins_unit(const char *text, const char *space)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s", "min", "h", "tps"};
+    size_t length = strspn(space + 1, "abcdefghijklmnopqrstuvwxyz");
+    for (size_t i = 0; i < COUNT_OF(units) && space > text && isdigit((unsigned char)space[-1]);
+         i++)
+        if (strlen(units[i]) == length && starts_with(space + 1, units[i]))
+            return true;
+    return false;
+}
+
 /* Takes from `*rest` the next line of at most `columns`, but at least one character, and returns
  * its length. It breaks at a space where it can, though not inside advice or an interval such as
- * [1, 2]. */
+ * [1, 2], or before a unit. */
 static size_t take_line(const char **rest, size_t columns)
 {
     const char *text = *rest;
@@ -78,7 +90,8 @@ static size_t take_line(const char **rest, size_t columns)
             in_interval = text[length] == '[' && isdigit((unsigned char)text[length + 1]);
         if (length >= advice_end)
             advice_end = length + text_advice_length(text, text + length);
-        if (text[length] == ' ' && !in_interval && length >= advice_end)
+        if (text[length] == ' ' && !in_interval && length >= advice_end &&
+            !joins_unit(text, text + length))
             last_break = length;
         used += char_columns(text + length, utf8_char_length(text + length));
         if (used > columns && length > 0)
@@ -183,6 +196,12 @@ static void print_command(const struct words *command, FILE *out)
         /* A word that must be split anyway can start wherever there is room up to a space in it. */
         if (strlen(COMMAND_INDENT) + needed > COMMAND_COLUMNS)
             needed = text_columns(quoted, strcspn(quoted, " \n"));
+        /* An option stays on one line with its value, if a line can hold both. */
+        const char *next = i + 1 < command->count ? command->items[i + 1] : "-";
+        size_t with_value = needed + 1 + columns_of(shell_word(next));
+        if (*quoted == '-' && *next != '-' &&
+            strlen(COMMAND_INDENT) + with_value <= COMMAND_COLUMNS)
+            needed = with_value;
         bool fits = used + 1 + needed <= COMMAND_COLUMNS;
         if (i > 0) {
             fputs(fits ? " " : " \\\n" COMMAND_INDENT, out);

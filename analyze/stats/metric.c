@@ -30,8 +30,8 @@ const struct metric_kind metric_kinds[] = {
     [STATISTIC_PERCENTILE] = {"p", .unit = "ms"},
     [STATISTIC_CAPACITY] = {"capacity", "capacity", "", .higher_is_better = true, .decides = true,
                             .value = run_capacity},
-    {"server_cpu", "server CPU a transaction", "us", .value = run_server_cpu_us},
-    {"wal_bytes", "WAL a transaction", "bytes", .value = run_wal_bytes},
+    {"server_cpu", "server CPU per transaction", "us", .value = run_server_cpu_us},
+    {"wal_bytes", "WAL per transaction", "bytes", .value = run_wal_bytes},
     {0},
 };
 

@@ -59,7 +59,7 @@ struct metric {
 /* One row adds a metric to comparisons, gates, JSON and `export runs`. */
 struct metric_kind {
     const char *name;   /* "wal_bytes" */
-    const char *phrase; /* for a sentence: "WAL a transaction" */
+    const char *phrase; /* for a sentence: "WAL per transaction" */
     const char *unit;   /* "bytes", "us"; "" if the phrase says it */
     bool higher_is_better;
     bool decides; /* the verdict rests on it whenever both sides know it */

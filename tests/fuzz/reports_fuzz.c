@@ -35,11 +35,13 @@ static void report(const struct runs *runs, const struct compare_options *option
     for (size_t i = 0; i < runs->count; i++)
         describe_run(&document, &runs->items[i], &options->percentiles);
     describe_cells(&document, &sides, &PERCENTILES_IN_OVERVIEW);
-    describe_verdicts(&document, &comparisons);
+    describe_answer(&document, &comparisons);
     describe_gates(&document, &results);
-    describe_ratios(&document, &comparisons, SIZE_MAX);
-    describe_comparisons(&document, &comparisons, SIZE_MAX);
-    describe_provenance(&document, &sides);
+    if (comparisons.count > 0) {
+        describe_digest(&document, &comparisons);
+        describe_mail(&document, &comparisons);
+        describe_details(&document, &comparisons, SIZE_MAX);
+    }
     document_fold_caveats(&document);
     check_text(&document);
 

@@ -13,7 +13,6 @@
 #define MAX_CELLS_IN_FOCUS 6
 #define MAX_SIDES_IN_FOCUS 18
 #define MAX_RUNS_IN_FOCUS 24
-#define MAX_RATIO_ROWS 1000
 #define MAX_SECTION_BYTES 200000
 
 /* Each chart is drawn a second time for phones, where the wide picture would be too small to read.
@@ -292,7 +291,7 @@ static void add_verdict(struct text *html, const struct page_request *request, c
     if (history != NULL)
         describe_history(&document, history, &(struct gate_results){0});
     else if (request->comparisons->count > 0)
-        describe_verdicts(&document, request->comparisons);
+        describe_answer(&document, request->comparisons);
     else if (sides->cell_count > 1)
         describe_cells(&document, sides, &request->comparisons->options.in_overview);
     else
@@ -350,23 +349,14 @@ static void add_tables(struct text *html, const struct page_request *request,
     const struct comparisons *all = request->comparisons;
     struct document document = {0};
     text_add(html, "<h2 id=\"figures\">Figures</h2>\n");
-    if (all->count == 1 || request->sides->of_queries) {
-        describe_comparisons(&document, all, SIZE_MAX);
+    if (all->count > 0) {
+        if (request->history == NULL)
+            describe_digest(&document, all);
+        document.part = PART_DETAIL;
+        describe_details(&document, all,
+                         all->sides->of_queries ? SIZE_MAX : focus->comparison_count);
         flush(html, &document);
-    } else if (all->count > 1) {
-        describe_ratios(&document, all, MAX_RATIO_ROWS);
-        if (request->history != NULL)
-            flush_folded(html, "Ratios", &document);
-        else
-            flush(html, &document);
-        describe_comparisons(&document, all, focus->comparison_count);
-        flush_folded(html,
-                     focus->comparison_count < all->count ? "The comparisons that matter most"
-                                                          : "Each comparison",
-                     &document);
     }
-    describe_changed_plans(&document, all);
-    flush(html, &document);
     if (all->count > 0 && request->sides->cell_count > 1) {
         describe_cells(&document, request->sides, &all->options.in_overview);
         flush_folded(html, "Each cell", &document);

@@ -75,7 +75,7 @@ static void a_comparison_shows_waits_and_a_busy_client(void **state)
     struct sides sides = sides_group(&runs);
     struct comparisons comparisons = comparisons_of(&sides, &COMPARE_OPTIONS_DEFAULT);
     struct document document = {0};
-    describe_verdicts(&document, &comparisons);
+    describe_answer(&document, &comparisons);
     describe_comparisons(&document, &comparisons, SIZE_MAX);
     assert_says(&document, "Caution: some runs were limited by the client.");
     assert_says(&document, "Lock:tuple|60.0%|10.0%|-50.0|\n");
