@@ -195,6 +195,26 @@ static void add_extremes(struct text *text, const char *title, const struct comp
         add_extreme(text, "Beyond chance", proven);
 }
 
+/* In how many of a label's cells what the server spends on a transaction changed. */
+static void add_other_counts(struct text *text, const struct comparisons *all, const char *label)
+{
+    for (int statistic = STATISTIC_CAPACITY + 1; metric_kinds[statistic].name != NULL;
+         statistic++) {
+        size_t counts[VERDICT_COUNT] = {0};
+        for (const struct comparison *one = all->items; one < END_OF(all->items, all->count);
+             one++) {
+            const struct metric_comparison *other = comparison_metric(one, METRIC_OF(statistic));
+            if (other != NULL && same_text(one->candidate->label, label) &&
+                comparison_has_like_figures(one))
+                counts[other->ratio.corrected_verdict]++;
+        }
+        for (int verdict = VERDICT_BETTER; verdict <= VERDICT_WORSE; verdict++)
+            if (counts[verdict] > 0)
+                text_printf(text, " Its %s is %s in %zu cell%s.", metric_kinds[statistic].phrase,
+                            verdict_name(verdict), counts[verdict], plural(counts[verdict]));
+    }
+}
+
 static void add_overall(struct document *document, const struct comparisons *all,
                         const struct overall *overall)
 {
@@ -211,6 +231,7 @@ static void add_overall(struct document *document, const struct comparisons *all
     if (overall->worse_tails > 0)
         text_printf(&text, " In the tail, p99 latency is worse in %zu cell%s.",
                     overall->worse_tails, plural(overall->worse_tails));
+    add_other_counts(&text, all, overall->label);
     add_counts(document,
                xformat("%s against %s, in %zu cell%s", overall->label, overall->baseline,
                        overall->cells, plural(overall->cells)),

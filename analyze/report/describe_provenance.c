@@ -8,6 +8,9 @@
 #define MOST_BUILDS 4
 #define MOST_SETTINGS 3
 
+/* The start of the name of a fact about a module that differs between two builds. */
+#define MODULE_PREFIX "sha256 of "
+
 /* "PostgreSQL 18.1, sha256 a9b2a06c70b6", or "" if the run does not tell. */
 static char *build_of(const struct side *side)
 {
@@ -25,9 +28,14 @@ static char *own_settings(const struct comparison *comparison, bool of_candidate
     for (size_t i = 0; i < comparison->setting_count; i++) {
         const struct setting_change *change = &comparison->settings[i];
         const char *value = of_candidate ? change->candidate : change->baseline;
-        if (value != NULL && strcmp(value, "-") != 0 && strcmp(change->name, "sha256") != 0 &&
-            strcmp(change->name, "server_version") != 0)
+        if (starts_with(change->name, MODULE_PREFIX)) {
+            if (of_candidate)
+                words_add(&own, "another %s", change->name + strlen(MODULE_PREFIX));
+        } else if (value != NULL && strcmp(value, "-") != 0 &&
+                   strcmp(change->name, "sha256") != 0 &&
+                   strcmp(change->name, "server_version") != 0) {
             words_add(&own, "%s=%s", change->name, value);
+        }
     }
     const char *list = first_few((const char *const *)own.items, own.count, MOST_SETTINGS);
     return own.count > 0 ? xformat("with %s", list) : NULL;
@@ -45,8 +53,8 @@ void word_builds(struct text *text, const struct comparisons *comparisons)
         if (name_index_add(&labels, side->label) < known || *build == '\0')
             continue;
         bool is_first_again = i > 0 && same_text(build, first) && strstr(build, "sha256") != NULL;
-        text_printf(text, " %s is %s.", side->label,
-                    joined(is_first_again ? "the same build" : build, ", ",
+        text_printf(text, " %s runs %s.", side->label,
+                    joined(is_first_again ? "the same binary" : build, ", ",
                            comparisons->across_cells ? NULL : own_settings(one, i % 2 == 1)));
     }
 }

@@ -62,7 +62,7 @@ struct short_text format_figure(double value)
 
 struct short_text format_grouped(double value)
 {
-    return value >= 1000 && value < 1e15 ? format_count(llround(value)) : format_figure(value);
+    return value >= 999.95 && value < 1e15 ? format_count(llround(value)) : format_figure(value);
 }
 
 struct estimate_text format_estimate(struct estimate estimate, int decimals)

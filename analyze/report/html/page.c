@@ -298,6 +298,8 @@ static void add_verdict(struct text *html, const struct page_request *request, c
         for (size_t i = 0; i < sides->count; i++)
             describe_lone_side(&document, &sides->items[i], trouble);
     describe_assumptions(&document, warnings);
+    if (history == NULL && request->comparisons->count > 0)
+        describe_digest(&document, request->comparisons);
     size_t verdicts = 0;
     for (size_t i = 0; i < document.count; i++)
         verdicts += document.blocks[i].kind == BLOCK_VERDICT;
@@ -350,8 +352,6 @@ static void add_tables(struct text *html, const struct page_request *request,
     struct document document = {0};
     text_add(html, "<h2 id=\"figures\">Figures</h2>\n");
     if (all->count > 0) {
-        if (request->history == NULL)
-            describe_digest(&document, all);
         document.part = PART_DETAIL;
         describe_details(&document, all,
                          all->sides->of_queries ? SIZE_MAX : focus->comparison_count);
