@@ -63,8 +63,9 @@ struct short_text format_bare_ratio(double ratio);
 char *ratio_text(struct estimate ratio) NEVER_NULL;
 
 enum change_of {
-    CHANGE_OF_SPEED, /* "faster", "slower" */
-    CHANGE_OF_LEVEL, /* "higher", "lower" */
+    CHANGE_OF_SPEED,    /* a ratio above 1 is "faster" */
+    CHANGE_OF_SLOWNESS, /* "slower" */
+    CHANGE_OF_LEVEL,    /* "higher" */
 };
 
 /* "2.5% slower than master (0.9% to 4.0%)", "6.00 times as high (5.97 to 6.03)", or, if the

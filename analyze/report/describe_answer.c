@@ -28,11 +28,12 @@ static char *both_figures(const struct metric_comparison *compared)
 static char *word_metric(const struct metric_comparison *compared, const char *name)
 {
     bool is_tps = compared->metric.statistic == STATISTIC_TPS;
+    struct estimate ratio = compared->ratio.estimate;
+    bool is_only_seen = isnan(ratio.low) || (ratio.low <= 1 && estimate_says_nothing(ratio));
     return xformat(
         "%s %s %s %s", name != NULL ? "The" : "Its",
         joined(is_tps ? "throughput" : metric_phrase(compared->metric).text, " of ", name),
-        isnan(compared->ratio.estimate.low) ? "was" : "is",
-        change_in_words(compared->ratio.estimate, CHANGE_OF_LEVEL, NULL));
+        is_only_seen ? "was" : "is", change_in_words(ratio, CHANGE_OF_LEVEL, NULL));
 }
 
 /* The opening for a headline whose figures follow in a sentence of their own. */

@@ -130,6 +130,7 @@ static struct short_text format_percent(double ratio, double width)
 static char *size_in_words(double ratio, double width, enum change_of kind)
 {
     static const char *const words[][3] = {[CHANGE_OF_SPEED] = {"slower", "faster", "as fast"},
+                                           [CHANGE_OF_SLOWNESS] = {"faster", "slower", "as slow"},
                                            [CHANGE_OF_LEVEL] = {"lower", "higher", "as high"}};
     if (isinf(ratio))
         return xformat("far %s", words[kind][1]);
@@ -140,18 +141,23 @@ static char *size_in_words(double ratio, double width, enum change_of kind)
 
 char *change_in_words(struct estimate ratio, enum change_of kind, const char *baseline)
 {
+    /* "99.9% slower" hides whether that is 700 or 2,000 times. */
+    if (kind == CHANGE_OF_SPEED && ratio.value < 0.1) {
+        ratio = (struct estimate){1 / ratio.value, 1 / ratio.high, 1 / ratio.low};
+        kind = CHANGE_OF_SLOWNESS;
+    }
     double width = ratio.high - ratio.low;
-    bool has_range = isfinite(width) && !estimate_says_nothing(ratio);
+    bool holds_one = ratio.low <= 1 && ratio.high >= 1;
     if (ratio.value == 1 && !(width > 0))
         return xstrdup("the same");
-    if (has_range && ratio.low <= 1 && ratio.high >= 1)
+    if (holds_one && isfinite(width) && !estimate_says_nothing(ratio))
         return xformat("between %s and %s", size_in_words(ratio.low, width, kind),
                        size_in_words(ratio.high, width, kind));
     bool in_times = ratio.value >= 2 && isfinite(ratio.value);
     char *size = size_in_words(ratio.value, width, kind);
     if (baseline != NULL)
         size = xformat("%s %s %s", size, in_times ? "as" : "than", baseline);
-    if (!has_range)
+    if (holds_one || !isfinite(width))
         return size;
     double near = ratio.value < 1 ? ratio.high : ratio.low;
     double far = ratio.value < 1 ? ratio.low : ratio.high;

@@ -3,6 +3,7 @@ import fcntl
 import hashlib
 import json
 import os
+import pty
 import re
 import shutil
 import subprocess
@@ -58,6 +59,21 @@ def start(*command, env=None, **options):
 
 def pgtally(*arguments, **options):
     return run(PGTALLY, *arguments, **options)
+
+
+def on_a_terminal(*arguments):
+    ours, theirs = pty.openpty()
+    with start(PGTALLY, *arguments, stdout=theirs, env={"NO_COLOR": "1"}) as process:
+        os.close(theirs)
+        shown = b""
+        try:
+            while piece := os.read(ours, 4096):
+                shown += piece
+        except OSError:
+            pass  # Linux reports the far end's closing as an error
+        os.close(ours)
+    assert process.returncode == 0
+    return shown.decode().replace("\r\n", "\n")
 
 
 def summaries(*arguments, **options):

@@ -4,7 +4,6 @@ import io
 import json
 import math
 import os
-import pty
 import re
 import shlex
 import shutil
@@ -16,7 +15,7 @@ from random import Random
 import pytest
 from pytest import approx
 
-from harness import FIXTURES, PGTALLY, ROOT, pgtally, run, start, warning_codes
+from harness import FIXTURES, PGTALLY, ROOT, on_a_terminal, pgtally, run, warning_codes
 from made_up import assert_fits_an_email, words, write_log, write_output
 
 GRID = ROOT / "samples" / "results"
@@ -41,21 +40,6 @@ def write_runs(path, *rates, clients=8, workload=None, command=None):
     return path
 
 
-def on_a_terminal(*arguments):
-    ours, theirs = pty.openpty()
-    with start(PGTALLY, *arguments, stdout=theirs, env={"NO_COLOR": "1"}) as process:
-        os.close(theirs)
-        shown = b""
-        try:
-            while piece := os.read(ours, 4096):
-                shown += piece
-        except OSError:
-            pass  # Linux reports the far end's closing as an error
-        os.close(ours)
-    assert process.returncode == 0
-    return shown.decode().replace("\r\n", "\n")
-
-
 @pytest.mark.parametrize("inputs", [[GRID / "master", GRID / "patched"], [GRID]])
 def test_a_grid_is_compared_cell_by_cell(inputs):
     found = compare(*inputs)
@@ -73,8 +57,9 @@ def test_a_grid_is_compared_cell_by_cell(inputs):
     text = pgtally("compare", *inputs).stdout
     assert_fits_an_email(text)
     assert re.match(r"patched against master, in 4 cells: 1 better, 1 worse, 2 equivalent, 0 "
-                    r"inconclusive\. Largest gain: tps 6\.00x \S+ \S+ at workload=read.sql "
-                    r"client=64\. Worst loss: tps 0\.500x \S+ \S+ at workload=write.sql client=4",
+                    r"inconclusive\. Largest gain: 6\.00 times as fast \(.*\) at workload=read.sql "
+                    r"client=64, with 216,000 against 36,000 tps\. Worst loss: 50\.0% slower "
+                    r"\(.*\) at workload=write.sql client=4",
                     words(text))
 
 
@@ -238,8 +223,9 @@ def test_a_real_change_within_the_margin_is_told():
     tps = compare(*sides)["comparisons"][0]["metrics"]["tps"]
     assert (tps["verdict"], tps["direction"]) == ("equivalent", "better")
     text = pgtally("compare", *sides).stdout
-    assert words(text).startswith("b is equivalent to a, within 2%, but measurably better, by "
-                                  "1.2%: tps 1.012x [1.009, 1.015].")
+    assert words(text).startswith("b is 1.2% faster than a (0.9% to 1.5%): 1,012 against 1,000 tps")
+    assert ("b is equivalent to a, within 2%, but measurably better, by 1.2%: tps 1.012x "
+            "[1.009, 1.015].") in words(text)
     assert re.search(r"^tps .* slightly better$", text, re.M)
     assert compare("a", "again=a")["comparisons"][0]["metrics"]["tps"]["direction"] is None
 

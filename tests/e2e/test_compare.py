@@ -43,7 +43,7 @@ def test_three_pasted_outputs_a_side():
     assert tps["verdict"] == comparison["metrics"]["mean"]["verdict"] == "better"
 
     text = pgtally("compare", "before", "after").stdout
-    assert text.startswith("after is better than before: tps 4.92x [4.50, 5.39], worst case 4.70x.")
+    assert "\nafter is better than before: tps 4.92x [4.50, 5.39], worst case 4.70x.\n" in text
     assert "\nTPC-B (sort of), scale 10, 8 clients, 2 threads, simple protocol, 10 s\n" in text
     assert_fits_an_email(text)
     markdown = pgtally("compare", "before", "after", "--markdown").stdout

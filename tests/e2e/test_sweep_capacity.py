@@ -103,7 +103,10 @@ def test_arms_are_compared_by_capacity_and_a_search_resumes_where_it_stopped(ser
     (comparison,) = report["comparisons"]
     assert comparison["metrics"]["capacity"]["ratio"] == pytest.approx(patched / master, rel=1e-3)
     assert "mismatch" not in warning_codes(report)
-    assert re.search(r"patched sustains [\d.]+x the load", " ".join(done.stdout.split()))
+    text = " ".join(done.stdout.split())
+    said = re.match(r"patched sustains ([\d.]+) tps and master ([\d.]+) tps, within ", text)
+    assert [float(tps) for tps in said.groups()] == pytest.approx([patched, master], rel=1e-3)
+    assert "the verdict is on latency" not in text
 
 
 def test_a_client_that_is_the_limit_is_said(server):

@@ -93,6 +93,8 @@ def test_wal_and_cpu_per_transaction_are_metrics_of_compare(server, stalls):
     assert metrics["wal_bytes"]["baseline"] == approx(1060, rel=0.08)
     assert metrics["wal_bytes"]["value"] == approx(8080, rel=0.08)
     assert metrics["server_cpu"]["value"] > 0
+    answer = pgtally("compare", "small", "large", "--noise", "10").stdout.split("\n\n")[0]
+    assert re.search(r"Its WAL per transaction is [678]\.\d+ times as", " ".join(answer.split()))
     rows = tracks("small", "large", "--interval", "60")
     assert [row["label"] for row in rows] == ["small", "large"]
     # This is a mean over the time that was sampled, which a stall makes longer or shorter.
