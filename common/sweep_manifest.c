@@ -384,6 +384,12 @@ char *sweep_describe_run(const struct sweep_manifest *manifest, const struct swe
                    cell[0] != '\0' ? ", " : "", run->round);
 }
 
+char *sweep_trial_directory(const struct sweep_run *run, size_t index, double rate)
+{
+    return xformat(SWEEP_TRIALS_FOLDER "/%s/%02zu-%s", run->directory, index + 1,
+                   rate > 0 ? xformat("rate%.10g", rate) : "full-speed");
+}
+
 /* The root becomes "_" and ".." becomes "__", so that no copy lies outside the folder. */
 char *sweep_input_copy(const char *path)
 {

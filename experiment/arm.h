@@ -16,7 +16,6 @@
  * The sweep directory on disk, as its one writer sees it. Nothing here deletes a run's data. */
 
 #define SWEEP_ERRORS_FILE "stderr.txt"
-#define SWEEP_TRIALS_FOLDER "trials"
 
 struct sweep_store {
     const char *path;

@@ -105,10 +105,7 @@ static struct sweep_run trial_as_run(const struct sweep_run *run, size_t index, 
                               .cell = run->cell,
                               .round = run->round,
                               .seed = run->seed + index * SEED_STEP};
-    trial.directory =
-        rate > 0
-            ? xformat(SWEEP_TRIALS_FOLDER "/%s/%02zu-rate%.10g", run->directory, index + 1, rate)
-            : xformat(SWEEP_TRIALS_FOLDER "/%s/%02zu-full-speed", run->directory, index + 1);
+    trial.directory = sweep_trial_directory(run, index, rate);
     return trial;
 }
 

@@ -11,6 +11,7 @@
 
 #define SWEEP_MANIFEST_NAME "sweep.json"
 #define SWEEP_INPUTS_FOLDER "inputs"
+#define SWEEP_TRIALS_FOLDER "trials"
 #define SWEEP_FORMAT 1
 
 /* In a cell, this key names the file of --queries. */
@@ -135,6 +136,9 @@ char *sweep_describe_cell(json_t *cell) NEVER_NULL;
 /* "patched, client=8 jobs=2, round 3". */
 char *sweep_describe_run(const struct sweep_manifest *manifest,
                          const struct sweep_run *run) NEVER_NULL;
+
+/* Where a run's trial with this index is, within the sweep directory. */
+char *sweep_trial_directory(const struct sweep_run *run, size_t index, double rate) NEVER_NULL;
 
 /* Where the copy of a file or folder is, within the sweep directory: "inputs/sql/a.sql". */
 char *sweep_input_copy(const char *path) NEVER_NULL;

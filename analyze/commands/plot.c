@@ -31,7 +31,7 @@ static const struct cli_group plot_option_group = {
          FIELD(directory)},
         {0, "format", FORMATS, "the pictures' format (default: svg)", FIELD(format),
          .needs = "-o DIR; without it, charts are drawn in the terminal"},
-        {0, "title", "TEXT", "a title instead of the one that names the workload", FIELD(title)},
+        {0, "title", "TEXT", "a title instead of the chart's own", FIELD(title)},
         {0, "steps", NULL, "set each side against the one before it", FIELD(comparing.steps)},
         {0},
     },
@@ -140,10 +140,9 @@ static int plot(const struct runs *runs, const struct plot_options *options, str
                                     is_trend ? &history
                                     : all    ? history_if_evident(&sides)
                                              : NULL};
-    struct chart_set charts = {0};
-    for (int kind = 0; kind < CHART_KIND_COUNT; kind++)
-        if (all || kind == options->kind)
-            charts_add(&charts, kind, &request);
+    struct chart_set charts = all ? charts_all(&request) : (struct chart_set){0};
+    if (!all)
+        charts_add(&charts, options->kind, &request);
 
     struct warnings warnings = runs_warnings(runs);
     warnings_add_all(&warnings, &comparisons.warnings);
@@ -164,7 +163,7 @@ static int run_plot(const struct cli_args *args, struct error *error)
     struct plot_options options = {.format = CHART_SVG, .comparing = COMPARE_OPTIONS_DEFAULT};
     struct runs runs = {0};
     if (!read_options(args, &options, error) ||
-        !command_load(args, 1, INPUT_OPTIONS_DEFAULT, SIDES_WELCOME, &runs, error))
+        !command_load(args, 1, INPUT_OPTIONS_FOR_CHARTS, SIDES_WELCOME, &runs, error))
         return EXIT_BAD_INPUT;
     return plot(&runs, &options, error);
 }
@@ -175,12 +174,11 @@ const struct subcommand plot_command = {
             .purpose = "draw charts with gnuplot, as files or in the terminal",
             .details =
                 "KIND is trend (a history), ratios (each side and cell against the baseline), "
-                "scaling (a factor that "
-                "varies, or a changing rate), cdf (latency), tail (high percentiles), statements "
-                "(needs -r or a server log), timeline, lag, service, tps-cdf (tps and maximum "
-                "latency of each second), heatmap, waits (needs --server-stats), functions (needs "
-                "--profile), or all that the "
-                "inputs support.\n"
+                "scaling (a factor that varies, a changing rate or a capacity search), cdf "
+                "(latency), shift (the change in latency at each percentile), tail (high "
+                "percentiles), statements (needs -r or a server log), timeline, lag, service, "
+                "tps-cdf (tps and maximum latency of each second), heatmap, waits (needs "
+                "--server-stats), functions (needs --profile), or all that the inputs support.\n"
                 "With -o it writes KIND.gp, its data files and the picture. Edit the script if you "
                 "like; `gnuplot KIND.gp` in that directory draws it again.\n" INPUT_HELP,
             .examples = "# Two latency distributions, in the terminal\n"

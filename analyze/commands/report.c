@@ -49,7 +49,7 @@ static int run_report(const struct cli_args *args, struct error *error)
     struct report_request request = {.options = COMPARE_OPTIONS_DEFAULT};
     struct runs runs = {0};
     if (!read_request(args, &request, error) ||
-        !command_load(args, 0, INPUT_OPTIONS_DEFAULT, SIDES_WELCOME, &runs, error))
+        !command_load(args, 0, INPUT_OPTIONS_FOR_CHARTS, SIDES_WELCOME, &runs, error))
         return EXIT_BAD_INPUT;
     struct sides sides = sides_group(&runs);
     struct comparisons comparisons = comparisons_of(&sides, &request.options);

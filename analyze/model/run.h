@@ -287,11 +287,20 @@ struct cpu_time {
     double system_s;
 };
 
+/* One rate that a search for the capacity tried. */
+struct trial {
+    double rate;
+    bool holds;
+    const struct run *run;
+};
+
 /* What a search under sweep --capacity found. The run is the trial that confirmed it. */
 struct capacity {
     double tps;
     char *limits;         /* "p99<20ms and failed<1%" */
     bool client_is_limit; /* the client could not offer more */
+    struct trial *trials; /* by rising rate; only when asked for */
+    size_t trial_count;
 };
 
 /* How an arm of --turn ran. The figures are of the whole run, whatever the window. */

@@ -140,6 +140,10 @@ const struct run_figure run_figures[] = {
     {AT(thread_gap), MERGE_NEVER},
     {AT(design.shard), MERGE_NEVER},
 
+    /* The trials of one search say nothing about a merged run. */
+    {AT(capacity.trials), MERGE_NEVER},
+    {AT(capacity.trial_count), MERGE_NEVER},
+
     /* These are set after runs are merged. */
     {AT(design.repeat), MERGE_NEVER},
     {AT(design.file), MERGE_NEVER},

@@ -42,9 +42,11 @@ struct input_options {
     size_t slowest_count;    /* how many of the slowest transactions to keep */
     bool wants_clients;      /* even if that means reading a large sample */
     bool wants_executions;   /* a sample for each logged statement, with its values */
+    bool wants_trials;       /* of a search for the capacity */
 };
 
 #define INPUT_OPTIONS_DEFAULT ((struct input_options){.scope = SCOPE_ALL})
+#define INPUT_OPTIONS_FOR_CHARTS ((struct input_options){.scope = SCOPE_ALL, .wants_trials = true})
 
 /* Of the readers that like a file best, the first in the table gets it. */
 enum likeness {

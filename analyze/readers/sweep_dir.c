@@ -76,7 +76,9 @@ static void add_capacity(const json_t *limits, const struct sweep_run *run, stru
         if (json_is_string(json_array_get(limits, i)))
             text_printf(&text, "%s%s", text.length > 0 ? " and " : "",
                         json_string_value(json_array_get(limits, i)));
-    placed->capacity = (struct capacity){run->capacity_tps, text_take(&text), run->client_is_limit};
+    placed->capacity = (struct capacity){.tps = run->capacity_tps,
+                                         .limits = text_take(&text),
+                                         .client_is_limit = run->client_is_limit};
     /* Its rate is the result, and no part of the set-up. */
     factor_set_text(placed, FACTOR_RATE, NULL);
 }
@@ -183,16 +185,41 @@ static void keep_only_profile(struct sweep_reading *reading, const struct sweep_
                                &profiled->warnings.items[i]);
 }
 
+static bool read_folder(const struct sweep_reading *reading, const char *path, struct runs *one,
+                        struct error *error)
+{
+    const struct source *folder = source_find(reading->folder, path);
+    struct read_request request = {.files = &folder, .count = 1, .options = reading->options};
+    return folder != NULL && folder->is_folder
+               ? reader_run(reading->run_reader, &request, one, error)
+               : FAIL(error, "%s/%s is missing", reading->folder->path, path);
+}
+
+/* No figure rests on the trials' folders, so users may delete them. */
+static void add_trials(const struct sweep_reading *reading, const struct sweep_run *run,
+                       struct capacity *capacity)
+{
+    for (size_t i = 0; i < run->trial_count; i++) {
+        const struct sweep_trial *trial = &run->trials[i];
+        struct runs one = {0};
+        struct error ignored;
+        if (trial->rate == 0 ||
+            !read_folder(reading, sweep_trial_directory(run, i, trial->rate), &one, &ignored) ||
+            one.count != 1)
+            continue;
+        struct trial *place = APPEND(capacity->trials, capacity->trial_count);
+        for (; place > capacity->trials && place[-1].rate > trial->rate; place--)
+            *place = place[-1];
+        *place = (struct trial){trial->rate, trial->holds, one.items};
+    }
+}
+
 /* False if the run cannot be read. One that the options miss is left out by reader_run. */
 static bool add_run(struct sweep_reading *reading, const struct sweep_run *run)
 {
-    const struct source *folder = source_find(reading->folder, run->directory);
-    struct read_request request = {.files = &folder, .count = 1, .options = reading->options};
     struct runs one = {0};
     struct error error;
-    bool ok = folder != NULL && folder->is_folder
-                  ? reader_run(reading->run_reader, &request, &one, &error)
-                  : FAIL(&error, "%s/%s is missing", reading->folder->path, run->directory);
+    bool ok = read_folder(reading, run->directory, &one, &error);
     warnings_add_all(&reading->runs->warnings, &one.warnings);
     if (!ok) {
         leave_out(reading, run, WARNING_DAMAGED, error.message);
@@ -200,6 +227,8 @@ static bool add_run(struct sweep_reading *reading, const struct sweep_run *run)
         keep_only_profile(reading, run, one.items);
     } else if (one.count == 1) {
         place_in_sweep(&reading->manifest, run, one.items);
+        if (reading->options->wants_trials)
+            add_trials(reading, run, &one.items->capacity);
         *runs_add(reading->runs, one.items->kind) = one.items[0];
         one.count = 0;
     }

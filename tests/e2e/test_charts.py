@@ -1,5 +1,6 @@
 """`plot` and `report` with the gnuplot on PATH. Data files are checked against the rows."""
 import bisect
+import json
 import math
 import os
 import random
@@ -9,11 +10,14 @@ import signal
 import statistics
 from html.parser import HTMLParser
 from pathlib import Path
+from statistics import NormalDist
 from xml.etree import ElementTree
 
 import pytest
 
+from driving import sampled
 from harness import BUILD, FIXTURES, PGTALLY, pgtally, run
+from made_up import nearest_rank
 
 LOG_KINDS = ["cdf", "tail", "lag", "service", "tps-cdf", "timeline", "heatmap"]
 PGBENCH_RUNS = FIXTURES / "pgbench"
@@ -105,6 +109,43 @@ def test_crossover_is_marked():
     assert float(mark.split()[0]) == pytest.approx(4.5, rel=0.1)  # 2 * 1.5 ** (0.8 / 0.4)
     pgtally("plot", "tail", "a", "b", "-o", "out")
     assert mark in texts("out/tail.svg")
+
+
+def test_a_shift_between_single_runs_says_its_crossover_and_has_no_band():
+    a = sorted(row[1] for row in write_log("a", median_us=2000, sigma=0.8, tps=400))
+    b = sorted(row[1] for row in write_log("b", median_us=3000, sigma=0.4, tps=400, seed=2))
+    pgtally("plot", "shift", "a", "b", "-o", "out")
+    for _, ratio, low, high, percent in table("out/shift-b.dat"):
+        assert ratio == pytest.approx(nearest_rank(b, percent) / nearest_rank(a, percent), rel=1e-3)
+        assert math.isnan(low) and math.isnan(high)
+    assert "filledcurves" not in Path("out/shift.gp").read_text()
+    for said in " ".join(texts("out/shift.svg")), pgtally("plot", "shift", "a", "b").stdout:
+        place = re.search(r"b is slower than a below p(\d+) and faster above\.", said)[1]
+        assert int(place) == pytest.approx(100 * NormalDist().cdf(math.log(1.5) / 0.4), abs=2)
+
+
+def test_a_shift_is_paired_by_round_and_agrees_with_compare(server):
+    Path("one.sql").write_text("SELECT 1")
+    server.run(PGTALLY, "sweep", "-o", "exp", "--arm", f"a={server.conninfo}", "--rounds", 3,
+               "--arm", f"b={server.conninfo} options=-cwork_mem=5MB",
+               "--", "-n", "-f", "one.sql", "-t", 1200, "--sampling-rate", 1)
+    a, b = ([sorted(row.latency for row in sampled(folder)) for number in (1, 2, 3)
+             for folder in Path("exp").glob(f"*-{arm}-round{number}")] for arm in "ab")
+    pgtally("plot", "shift", "exp", "-o", "out")
+    rows = {row[4]: row[1:4] for row in table("out/shift-b.dat")}
+    assert (min(rows), max(rows)) == (5, 99)  # 12 of 1200 lie beyond p99, and 8 beyond p99.3
+    for percent, drawn in rows.items():
+        ours, theirs = ([nearest_rank(run, percent) for run in arm] for arm in (a, b))
+        logs = [math.log(y / x) for x, y in zip(ours, theirs)]
+        rounding = statistics.fmean(1 / statistics.geometric_mean(us) for us in (ours, theirs))
+        half = max(4.302653 * statistics.stdev(logs) / math.sqrt(3), rounding)
+        assert drawn == pytest.approx(
+            [math.exp(statistics.fmean(logs) + step * half) for step in (0, -1, 1)], rel=0.01)
+    (comparison,) = json.loads(pgtally("compare", "exp", "--json").stdout)["comparisons"]
+    for percent in 50, 99:
+        metric = comparison["metrics"][f"p{percent}"]
+        assert rows[percent] == pytest.approx([metric["ratio"], *metric["ci95"]], rel=1e-4)
+    assert "b (3 runs): work_mem=5MB" in texts("out/shift.svg")
 
 
 def test_a_chart_owns_up_to_skipped_transactions():
@@ -326,7 +367,7 @@ def test_scaling_has_the_interval_across_runs():
         half = 4.302653 * statistics.stdev(logs) / math.sqrt(3)
         assert estimate == pytest.approx(
             [math.exp(statistics.mean(logs) + step) for step in (0, -half, half)], rel=1e-5)
-    assert "Scaling: select only" in texts("out/scaling.svg")
+    assert "How do the results depend on clients?" in texts("out/scaling.svg")
 
 
 def test_scaling_sets_bars_side_by_side_and_keeps_the_data_plain():
@@ -376,12 +417,12 @@ def test_sweep_gets_every_chart_and_a_self_contained_report(server):
                "-n", "-f", "nap.sql", "-c", 2, "-T", 2, "--server-stats")
     pgtally("plot", "all", "exp", "-o", "out")
     assert "throughput achieved (tps)" in texts("out/scaling.svg")
-    assert {"rate=50", "rate=150", "Latency distribution: nap.sql"} <= set(texts("out/cdf.svg"))
+    assert {"rate=50", "rate=150", "How is latency distributed?"} <= set(texts("out/cdf.svg"))
     assert "Timeout:PgSleep" in texts("out/waits.svg")
     pgtally("report", "exp", "-o", "page.html")
     html = Path("page.html").read_text()
     page = Page("page.html")
-    assert page.tags.count("figure") == 10 and len(set(page.ids)) == len(page.ids)
+    assert page.tags.count("figure") == 11 and len(set(page.ids)) == len(page.ids)
     assert all(link.startswith("data:") or link[1:] in page.ids for link in page.links)
     parts = ['class="verdict', 'id="ratios"', 'id="scaling"', 'id="cdf"',
              'id="figures"', 'id="warnings"',

@@ -72,6 +72,14 @@ def test_scaling_never_averages_workloads():
             pytest.approx([count, level * count], rel=1e-3) for count in (1, 16)]
 
 
+def test_no_line_joins_unrelated_scripts(server):
+    for name in "ab":
+        Path(f"{name}.sql").write_text("SELECT 1")
+    server.run(PGTALLY, "sweep", "-o", "exp", "--vary", "file=a.sql,b.sql", "--rounds", 1,
+               "--", "-n", "-t", 10)
+    assert "no scaling chart" in pgtally("plot", "scaling", "exp", status=1).stderr
+
+
 def open_part(html):
     """What a reader sees without unfolding anything."""
     innermost = re.compile(r"<details>(?:(?!<details).)*?</details>", re.S)
@@ -167,10 +175,11 @@ def test_the_report_of_a_run_leads_with_its_worst_episode():
     write_track((30, 31, 32, 33))
     headline, charts = report_of("a", "--track", "track.csv")
     assert re.search(r"Worst of 2 slow episodes, with a stall, at 30s, for 4 s: queue", headline)
-    assert charts == ["timeline", "cdf", "tail"]
+    assert charts == ["timeline", "cdf"]
     write_log("calm", sigma=0.1)
     headline, charts = report_of("calm")
-    assert "episode" not in headline and charts == ["cdf", "tail", "timeline"]
+    assert "episode" not in headline and charts == ["cdf", "timeline"]
+    assert report_of("a", "calm")[1] == ["cdf", "shift"]
 
 
 def test_a_server_log_shows_its_caveat_and_its_costliest_statements():

@@ -13,7 +13,9 @@ import pytest
 
 from driving import described, logged, running, sampled
 from harness import PGBENCH, PGTALLY, pgtally, start, summaries, summary, wait_until, warning_codes
+from made_up import nearest_rank
 from sweeps import manifest, states, sweep
+from test_charts import table, texts
 
 SLEEP = ("-n", "-f", "sleep.sql")
 
@@ -107,6 +109,15 @@ def test_arms_are_compared_by_capacity_and_a_search_resumes_where_it_stopped(ser
     said = re.match(r"patched sustains ([\d.]+) tps and master ([\d.]+) tps, within ", text)
     assert [float(tps) for tps in said.groups()] == pytest.approx([patched, master], rel=1e-3)
     assert "the verdict is on latency" not in text
+
+    drawn = pgtally("plot", "all", "exp", "-o", "out").stdout.split()
+    assert drawn == ["out/scaling.svg", "out/ratios.svg"]
+    assert {f"{int(tps + 0.5)} tps" for tps in (master, patched)} <= set(texts("out/scaling.svg"))
+    medians = [[float(folder.name.split("rate")[1]), nearest_rank(latencies, 50) / 1000]
+               for folder in Path("exp/trials").glob("*-master-*/*-rate*")
+               if (latencies := sorted(row.latency for row in sampled(folder)))]
+    assert sorted(table("out/scaling-master-trials.dat")) == [
+        pytest.approx(row, rel=0.01) for row in sorted(medians)]
 
 
 def test_a_client_that_is_the_limit_is_said(server):

@@ -1,7 +1,8 @@
 #include "analyze/report/charts/scene.h"
 
+#include "analyze/stats/review.h"
+
 #define MAX_NAMED 3
-#define MAX_SECOND_OVERVIEW_PANELS 4 /* a larger one is folded */
 
 #define CHART_ROW(kind, name) {&(kind), name},
 static const struct named_chart {
@@ -60,25 +61,27 @@ static void note_gaps(const struct chart_kind *kind, const struct scene *scene, 
 {
     for (size_t i = 0, named = 0; i < scene->trace_count && named <= MAX_NAMED; i++)
         if (trace_any_run(&scene->traces[i], is_incomplete))
-            chart_add_note(chart, "Incomplete: %s.",
-                           named++ < MAX_NAMED ? scene->traces[i].full_name : "more");
+            chart_add_note(chart, "A run of %s is incomplete.",
+                           named++ < MAX_NAMED ? scene->traces[i].full_name : "a further side");
     char *lacking = sides_lacking(scene->request->sides, kind->has_data);
     if (lacking == NULL)
         return;
-    chart_add_note(chart, "Left out for lack of data: %s.", lacking);
+    chart_add_note(chart, "For lack of data, this leaves out %s.", lacking);
     warnings_add(warnings, WARNING_LEFT_OUT, "the %s chart leaves out %s: it needs %s", chart->name,
                  lacking, kind->data);
 }
 
-/* The title names the workload. If the user gave a title, ours becomes the subtitle. */
-static void start_chart(struct chart *chart, const char *name, const struct chart_kind *kind,
-                        const struct scene *scene)
+/* The subtitle names the workload. If the user gave a title, ours goes before that. */
+static void finish_titles(struct chart *chart, const struct scene *scene)
 {
     struct setup_words words = setup_words_of(scene->runs, scene->run_count);
-    const char *given = scene->request->title;
-    char *setup = given != NULL ? joined(words.workload, ", ", words.details) : words.workload;
-    char *ours = joined(kind->title, ": ", setup);
-    chart_init(chart, name, given != NULL ? given : ours, given != NULL ? ours : words.details);
+    char *setup = joined(words.workload, ", ", words.details);
+    if (setup[0] != '\0')
+        chart->subtitle = xformat("The setup was %s.", setup);
+    if (scene->request->title == NULL)
+        return;
+    chart->subtitle = joined(chart->title, " ", chart->subtitle);
+    chart->title = xstrdup(scene->request->title);
 }
 
 bool charts_add(struct chart_set *set, int row, const struct chart_request *request)
@@ -87,7 +90,7 @@ bool charts_add(struct chart_set *set, int row, const struct chart_request *requ
     const struct chart_kind *kind = table[row].kind;
     struct scene scene = scene_of(request, kind);
     if (scene.trace_count > 0) {
-        start_chart(chart, table[row].name, kind, &scene);
+        chart_init(chart, table[row].name, kind->title, NULL);
         kind->build(&scene, chart);
     }
     if (chart->panel_count == 0) {
@@ -96,10 +99,137 @@ bool charts_add(struct chart_set *set, int row, const struct chart_request *requ
                   source != NULL ? source : kind->source);
         return false;
     }
+    finish_titles(chart, &scene);
     note_gaps(kind, &scene, chart, &set->warnings);
     note_several_sweeps(request, chart);
-    bool is_folded = set->count > 0 && chart->panel_count > MAX_SECOND_OVERVIEW_PANELS;
-    set->leads[set->count++] = (kind->rank == RANK_OVERVIEW && !is_folded) ||
-                               (kind->rank == RANK_MAIN && request->sides->cell_count == 1);
+    set->count++;
     return true;
+}
+
+/* What the inputs look like tells which question their user has. */
+
+static const struct run *first_run(const struct chart_request *request)
+{
+    return request->sides->items[0].runs[0];
+}
+
+static bool is_history(const struct chart_request *request)
+{
+    return request->history != NULL;
+}
+
+static bool is_capacity_search(const struct chart_request *request)
+{
+    return !isnan(first_run(request)->capacity.tps);
+}
+
+static bool compares_logs(const struct chart_request *request)
+{
+    return request->comparisons->count > 0 && request->comparisons->items[0].of_logs;
+}
+
+static bool compares_profiles(const struct chart_request *request)
+{
+    size_t count;
+    profiled_comparisons(request->comparisons, &count);
+    return count > 0;
+}
+
+static bool is_failover(const struct chart_request *request)
+{
+    const struct runs *runs = request->sides->runs;
+    size_t outages = 0;
+    for (size_t i = 0; i < runs->count && outages == 0; i++)
+        outages_find(&runs->items[i], &outages);
+    return outages > 0 && request->sides->cell_count == 1;
+}
+
+static bool is_ramp(const struct chart_request *request)
+{
+    return first_run(request)->breakdowns[BY_STEP].count > 0;
+}
+
+static bool is_run_with_episode(const struct chart_request *request)
+{
+    return request->sides->runs->count == 1 && episodes_find(first_run(request)).count > 0;
+}
+
+static bool is_log(const struct chart_request *request)
+{
+    return run_script_kind(first_run(request)) == BY_LOGGED_STATEMENT;
+}
+
+static bool is_of_queries(const struct chart_request *request)
+{
+    return request->sides->of_queries;
+}
+
+static bool is_one_comparison(const struct chart_request *request)
+{
+    return request->comparisons->count == 1;
+}
+
+static bool is_grid(const struct chart_request *request)
+{
+    return request->sides->label_count > 1 && request->sides->cell_count > 1;
+}
+
+static bool has_cells(const struct chart_request *request)
+{
+    return request->sides->cell_count > 1;
+}
+
+static bool has_several_sides(const struct chart_request *request)
+{
+    return request->sides->count > 1;
+}
+
+/* The charts that answer each question. The first row counts that applies, and of whose charts the
+ * inputs support any. */
+static const struct answer {
+    bool (*applies)(const struct chart_request *request); /* NULL for always */
+    const struct chart_kind *charts[4];                   /* up to a NULL */
+    bool excludes_others;
+} answers[] = {
+    {is_history, {&trend_chart}, false},
+    /* Each arm ends at a rate of its own, so any other chart would set unlike loads side by side.
+     */
+    {is_capacity_search, {&scaling_chart, &ratios_chart}, true},
+    {compares_logs, {&statements_chart}, false},
+    {is_failover, {&timeline_chart}, false},
+    {compares_profiles, {&functions_chart, &ratios_chart}, false},
+    {is_ramp, {&scaling_chart, &timeline_chart}, false},
+    {is_run_with_episode, {&timeline_chart, &cdf_chart}, false},
+    {is_log, {&statements_chart, &timeline_chart}, false},
+    {is_of_queries, {&ratios_chart}, false},
+    {is_one_comparison, {&cdf_chart, &shift_chart}, false},
+    {is_grid, {&ratios_chart, &scaling_chart}, false},
+    {has_cells, {&scaling_chart, &cdf_chart}, false},
+    {has_several_sides, {&ratios_chart, &cdf_chart, &shift_chart}, false},
+    {NULL, {&cdf_chart, &timeline_chart}, false},
+};
+
+struct chart_set charts_all(const struct chart_request *request)
+{
+    struct chart_set set = {0};
+    bool tried[CHART_KIND_COUNT] = {0}, excludes_others = false;
+    for (const struct answer *answer = answers;
+         answer < END_OF(answers, COUNT_OF(answers)) && set.count == 0; answer++) {
+        if (answer->applies != NULL && !answer->applies(request))
+            continue;
+        for (const struct chart_kind *const *kind = answer->charts; *kind != NULL; kind++) {
+            int row = 0;
+            while (table[row].kind != *kind)
+                row++;
+            if (!tried[row])
+                charts_add(&set, row, request);
+            tried[row] = true;
+        }
+        excludes_others = answer->excludes_others;
+    }
+    set.answer_count = set.count > 0 ? set.count : 1;
+    for (int row = 0; row < CHART_KIND_COUNT && !excludes_others; row++)
+        if (!tried[row])
+            charts_add(&set, row, request);
+    return set;
 }

@@ -6,13 +6,14 @@
 #include "chart.h"
 #include "collections.h"
 
-/* The table of charts, in the order of a report: each one's struct chart_kind, and its name. */
+/* The table of charts, each one's struct chart_kind, and its name. */
 #define EACH_CHART(ROW)                                                                            \
     ROW(trend_chart, "trend")                                                                      \
     ROW(ratios_chart, "ratios")                                                                    \
     ROW(functions_chart, "functions")                                                              \
     ROW(scaling_chart, "scaling")                                                                  \
     ROW(cdf_chart, "cdf")                                                                          \
+    ROW(shift_chart, "shift")                                                                      \
     ROW(tail_chart, "tail")                                                                        \
     ROW(statements_chart, "statements")                                                            \
     ROW(timeline_chart, "timeline")                                                                \
@@ -34,7 +35,7 @@ enum {
 struct chart_request {
     const struct sides *sides;
     const struct comparisons *comparisons; /* of those sides */
-    const char *title;                     /* NULL for one that names the chart and the workload */
+    const char *title;                     /* NULL for the chart's own */
     int width;                             /* how many dots across the chart will have */
     bool in_terminal;                      /* which shows no thin lines, bands or bars */
     /* NULL, or for each of the sides whether charts of detail show it. Charts are then also kept
@@ -46,8 +47,8 @@ struct chart_request {
 /* Zero is the empty set. */
 struct chart_set {
     struct chart items[CHART_KIND_COUNT];
-    bool leads[CHART_KIND_COUNT]; /* for each item: a reader should see it without asking */
     size_t count;
+    size_t answer_count;      /* so many of the first answer the inputs' question */
     struct words missing;     /* what each chart that could not be built needs */
     struct warnings warnings; /* about runs that a chart leaves out */
 };
@@ -55,5 +56,9 @@ struct chart_set {
 /* Adds the chart in this row of the table, from the runs that can support it; false if none can.
  * The set must not have it yet. */
 bool charts_add(struct chart_set *set, int row, const struct chart_request *request);
+
+/* Every chart that suits the inputs. Those that answer their question come first, and the others
+ * follow in the order of the table. */
+struct chart_set charts_all(const struct chart_request *request);
 
 #endif

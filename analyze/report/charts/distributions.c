@@ -138,7 +138,7 @@ static void draw_each_run(const struct trace *trace, size_t most, const struct c
         chart_add_note(chart, "Only %zu of a side's single runs are drawn.", count);
     chart_add_layer(panel, (struct chart_layer){LAYER_FAINT_LINE, table, trace->colour, 0});
     chart_add_note(chart,
-                   "Thin lines are single runs; a bold line is all of a side's runs together.");
+                   "A thin line is one run, and a bold line is all runs of a side together.");
 }
 
 /* Draws the traces of one facet. */
@@ -160,9 +160,10 @@ static void curves_draw(const struct scene *scene, size_t facet, const struct cu
     }
 }
 
-/* A side can look faster by dropping its slow transactions. */
-static void note_losses(const struct scene *scene, struct chart *chart)
+void scene_note_latencies(const struct scene *scene, struct chart *chart)
 {
+    if (scene_any_run(scene, run_is_sampled))
+        chart_add_note(chart, "This is drawn from the logged sample of the transactions.");
     struct text sides = {0};
     size_t count = 0;
     for (size_t i = 0; i < scene->trace_count; i++) {
@@ -172,8 +173,9 @@ static void note_losses(const struct scene *scene, struct chart *chart)
                         scene->traces[i].full_name);
     }
     if (count > 0)
-        chart_add_note(chart, "Not shown, as they failed, were skipped or never started:%s%s.",
-                       sides.data, count > MAX_NOTED_LOSSES ? "; and more" : "");
+        chart_add_note(
+            chart, "This leaves out transactions that failed, were skipped or never started:%s%s.",
+            sides.data, count > MAX_NOTED_LOSSES ? "; and more" : "");
 }
 
 /* Draws one panel for each facet. */
@@ -184,9 +186,7 @@ static void draw_facets(const struct scene *scene, const struct curve_kind *kind
     scene_arrange(chart, scene->facet_count);
     for (size_t facet = 0; facet < scene->facet_count; facet++)
         curves_draw(scene, facet, kind, chart, chart_add_panel(chart, scene->facets[facet], x, y));
-    if (scene_any_run(scene, run_is_sampled))
-        chart_add_note(chart, "Drawn from the logged sample of the transactions.");
-    note_losses(scene, chart);
+    scene_note_latencies(scene, chart);
 }
 
 static void draw_cdf(const struct scene *scene, struct chart *chart, const char *x_label,
@@ -201,20 +201,14 @@ static void draw_cdf(const struct scene *scene, struct chart *chart, const char 
                 chart_axis_new(SCALE_PERCENT, y_label));
 }
 
-static const struct trace *trace_of(const struct scene *scene, const struct side *side)
-{
-    for (size_t i = 0; i < scene->trace_count; i++)
-        if (scene->traces[i].side == side)
-            return &scene->traces[i];
-    return NULL;
-}
-
 static void mark_comparison(const struct scene *scene, const struct comparison *comparison,
                             struct chart *chart)
 {
-    const struct trace *baseline = trace_of(scene, comparison->baseline);
-    const struct trace *candidate = trace_of(scene, comparison->candidate);
-    if (baseline == NULL || candidate == NULL || baseline->facet != candidate->facet)
+    const struct trace *baseline = scene_trace_of(scene, comparison->baseline);
+    const struct trace *candidate = scene_trace_of(scene, comparison->candidate);
+    /* A curve is of all its side's runs, so a crossover of only some of them is not on it. */
+    if (baseline == NULL || candidate == NULL || baseline->facet != candidate->facet ||
+        baseline->side != comparison->baseline || candidate->side != comparison->candidate)
         return;
     const char *facet = scene->facets[baseline->facet];
     for (size_t i = 0; i < comparison->crossovers.count; i++) {
@@ -360,8 +354,7 @@ static bool has_whole_points(const struct run *run)
 }
 
 const struct chart_kind cdf_chart = {
-    .title = "Latency distribution",
-    .rank = RANK_MAIN,
+    .title = "How is latency distributed?",
     .has_data = run_has_latencies,
     .build = build_cdf,
     .data = "the latencies of single transactions",
@@ -370,8 +363,7 @@ const struct chart_kind cdf_chart = {
 };
 
 const struct chart_kind tail_chart = {
-    .title = "Tail latency",
-    .rank = RANK_MAIN,
+    .title = "How slow are the slowest transactions?",
     .has_data = has_tail,
     .build = build_tail,
     .data = "the latencies of at least 100 transactions",
@@ -380,8 +372,7 @@ const struct chart_kind tail_chart = {
 };
 
 const struct chart_kind lag_chart = {
-    .title = "Schedule lag",
-    .rank = RANK_DETAIL,
+    .title = "How late did transactions start?",
     .has_data = has_lags,
     .build = build_lag,
     .data = "the schedule lags of single transactions",
@@ -389,8 +380,7 @@ const struct chart_kind lag_chart = {
 };
 
 const struct chart_kind service_chart = {
-    .title = "Service time",
-    .rank = RANK_DETAIL,
+    .title = "How long did transactions take once they had started?",
     .has_data = has_service_times,
     .build = build_service,
     .data = "service times, as opposed to latencies",
@@ -398,8 +388,7 @@ const struct chart_kind service_chart = {
 };
 
 const struct chart_kind tps_cdf_chart = {
-    .title = "Steadiness",
-    .rank = RANK_DETAIL,
+    .title = "How steady was each second?",
     .has_data = has_whole_points,
     .build = build_tps_cdf,
     .data = "figures for whole seconds or intervals",

@@ -59,8 +59,8 @@ static bool has_functions(const struct run *run)
 }
 
 const struct chart_kind functions_chart = {
-    .title = "Functions",
-    .rank = RANK_OVERVIEW,
+    .title = "Which functions of the server take more or less time?",
+    .is_overview = true,
     .has_data = has_functions,
     .build = build_functions,
     .data = "the profiles of two sides",

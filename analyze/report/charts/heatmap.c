@@ -159,7 +159,8 @@ static void build_heatmap(const struct scene *scene, struct chart *chart)
         draw_trace(trace, COLUMNS / chart->columns, chart,
                    scene_add_trace_panel(chart, trace, x, y));
     if (scene_any_run(scene, run_is_sampled))
-        chart_add_note(chart, "Scaled up from the logged sample of the transactions.");
+        chart_add_note(chart,
+                       "The counts are scaled up from the logged sample of the transactions.");
 }
 
 static bool has_slices(const struct run *run)
@@ -168,8 +169,7 @@ static bool has_slices(const struct run *run)
 }
 
 const struct chart_kind heatmap_chart = {
-    .title = "Latency over time",
-    .rank = RANK_DETAIL,
+    .title = "How did latency change over time?",
     .has_data = has_slices,
     .build = build_heatmap,
     .data = "each transaction's latency and when it ended",

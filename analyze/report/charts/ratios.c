@@ -355,7 +355,7 @@ static bool is_any_run(const struct run *run)
 
 const struct chart_kind ratios_chart = {
     .title = "Ratios",
-    .rank = RANK_OVERVIEW,
+    .is_overview = true,
     .has_data = is_any_run,
     .build = build_ratios,
     .data = "a comparison",

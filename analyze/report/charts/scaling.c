@@ -1,6 +1,5 @@
 /* Throughput and latency against a varied factor. A varied rate is only a request, so there latency
- * is drawn against the throughput achieved: the curve turns upward where the server saturates.
- * Runs whose rate changed as they ran get the same curve from their steps. */
+ * is drawn against the throughput achieved: the curve turns upward where the server saturates. */
 #include <string.h>
 
 #include "analyze/report/charts/scene.h"
@@ -9,84 +8,6 @@
 #define MAX_LINES_APART 6
 #define MAX_SHORT_FACETS 6 /* in a chart that must stay small */
 #define MAX_SHORT_LINES 12
-
-#define MAX_RUNS_A_SIDE 10
-#define MAX_MARKED_KNEES 3
-
-/* A `percent` of 0 stands for the mean. */
-static double latency_ms(const struct entry *step, double percent)
-{
-    return (percent > 0 ? distribution_percentile_us(&step->latency, percent)
-                        : step->latency.mean_us) /
-           US_PER_MS;
-}
-
-/* Returns the run's knee, or NULL. */
-static const struct entry *add_steps(const struct run *run, double percent,
-                                     struct chart_table *curve, struct chart_table *overloaded)
-{
-    struct breakdown steps = breakdown_of(run, BY_STEP);
-    const struct entry *knee = NULL;
-    chart_table_add_gap(curve);
-    for (size_t i = 0; i < steps.count; i++) {
-        const struct entry *step = &steps.items[i];
-        double row[] = {step->tps, latency_ms(step, percent), step->rate};
-        knee = step->is_knee ? step : knee;
-        if (isnan(row[1]))
-            continue;
-        chart_table_add_row(curve, row);
-        if (step->overloaded)
-            chart_table_add_row(overloaded, row);
-    }
-    return knee;
-}
-
-static void draw_trace(const struct trace *trace, double percent, bool with_knee,
-                       struct chart *chart, struct chart_panel *panel)
-{
-    const char *what = percent > 0 ? "p99" : "mean";
-    const char *heading = "tps latency_ms offered_rate";
-    char *ringed = xformat("%s, overloaded", what);
-    struct chart_table *curve = scene_add_table(chart, trace->full_name, what, heading, 3);
-    struct chart_table *overloaded = scene_add_table(chart, trace->full_name, ringed, heading, 3);
-    const struct entry *knee = add_steps(trace->runs[0], percent, curve, overloaded);
-    for (size_t i = 1; i < trace->run_count && i < MAX_RUNS_A_SIDE; i++)
-        add_steps(trace->runs[i], percent, curve, overloaded);
-    if (trace->run_count > 1)
-        chart_add_note(chart, "Each run has a line, up to %d a side.", MAX_RUNS_A_SIDE);
-    chart_add_layer(panel, (struct chart_layer){LAYER_DOTTED_LINE, curve, trace->colour, 0});
-    chart_add_layer(panel, (struct chart_layer){LAYER_FLAGS, overloaded, CHART_BAD, 0});
-    if (overloaded->row_count > 0)
-        chart_add_legend(chart, LAYER_FLAGS, CHART_BAD, "overloaded");
-    if (knee == NULL || !with_knee)
-        return;
-    char *words = xformat("knee, %s tps", format_count(llround(knee->tps)).text);
-    chart_add_mark(panel, knee->tps, latency_ms(knee, percent), words);
-    chart_add_note(chart, "The knee is the step with the most throughput for its mean latency%s.",
-                   trace->run_count > 1 ? ", in a side's first run" : "");
-}
-
-static void load_curve_draw(const struct scene *scene, struct chart *chart)
-{
-    struct chart_axis *x = chart_axis_new(SCALE_LINEAR, "throughput achieved (tps)");
-    struct chart_axis *y = chart_axis_new(SCALE_LOG, NULL);
-    chart->columns = 2;
-    chart->panel_height = scene->facet_count > 1 ? 200 : 320;
-    scene_add_legend(scene, chart, LAYER_DOTTED_LINE);
-    bool with_knees = scene->trace_count <= MAX_MARKED_KNEES * scene->facet_count;
-    for (size_t facet = 0; facet < scene->facet_count; facet++) {
-        for (int percent = 0; percent <= 99; percent += 99) {
-            struct chart_panel *panel =
-                scene_add_panel(chart, scene->facets[facet],
-                                percent > 0 ? "p99 latency (ms)" : "Mean latency (ms)", x, y);
-            FOR_EACH_TRACE (trace, scene)
-                if (trace->facet == facet)
-                    draw_trace(trace, percent, with_knees, chart, panel);
-        }
-    }
-    chart_add_note(chart, "Each point is one step of the rate, or a tenth of a ramp. An overloaded "
-                          "one fell behind its rate, so its latency grows with time.");
-}
 
 /* The points of one label that agree in the other factors. */
 struct scaling_line {
@@ -170,8 +91,8 @@ static void explain_bar(struct chart *chart, const struct side *side)
         chart_add_note(chart, "A point is the geometric mean of its runs, with a 95%% interval.");
     else
         chart_add_note(chart,
-                       "Bars of single runs are 95%% intervals within the run; a rerun can differ "
-                       "by more.%s",
+                       "The bar of a single run is a 95%% interval within that run, and a rerun "
+                       "can differ by more.%s",
                        within_is_too_short(side->runs[0]) ? " " SHORT_RUN_CAVEAT : "");
 }
 
@@ -300,8 +221,7 @@ static void draw_facets(struct scaling *scaling, const struct scene *scene)
         while (!same_facet(&scaling->lines[first], &scaling->lines[i]))
             first++;
         /* Workloads can differ a thousandfold, so they share no axis. */
-        const char *facet = scaling->lines[i].facet;
-        if (first == i && i > 0 && facet != NULL && strstr(facet, FACTOR_WORKLOAD "=") != NULL)
+        if (first == i && i > 0 && scaling->varied.has_workloads)
             choose_columns(scaling, scene, columns);
         for (size_t column = 0; first == i && column < column_count; column++)
             draw_facet(scaling, &scaling->lines[i], x, &columns[column]);
@@ -316,8 +236,17 @@ static bool lacks_steps(const struct run *run)
     return run->breakdowns[BY_STEP].count == 0;
 }
 
+static bool lacks_capacity(const struct run *run)
+{
+    return isnan(run->capacity.tps);
+}
+
 static void build_scaling(const struct scene *scene, struct chart *chart)
 {
+    if (!scene_any_run(scene, lacks_capacity)) {
+        capacity_curve_draw(scene, chart);
+        return;
+    }
     if (!scene_any_run(scene, lacks_steps)) {
         load_curve_draw(scene, chart);
         return;
@@ -333,6 +262,8 @@ static void build_scaling(const struct scene *scene, struct chart *chart)
         if (scaling.is_knee)
             chart_add_note(chart, "Each point is one requested rate, from %s to %s a second.",
                            varied->points[0].value, varied->points[varied->point_count - 1].value);
+        else
+            chart->title = xformat("How do the results depend on %s?", varied_noun(varied));
         find_lines(&scaling, scene->request->sides->label_count);
         draw_facets(&scaling, scene);
     }
@@ -344,11 +275,12 @@ static bool has_tps(const struct run *run)
 }
 
 const struct chart_kind scaling_chart = {
-    .title = "Scaling",
-    .rank = RANK_OVERVIEW,
+    .title = "How does latency grow with the load?",
+    .is_overview = true,
     .has_data = has_tps,
     .build = build_scaling,
     .data = "the tps of runs that differ in an option",
-    .source = "`pgtally sweep --vary`, runs with different clients, rates, scales or threads, or "
+    .source = "`pgtally sweep --vary` of anything but the script, runs with different clients, "
+              "rates, scales or threads, or "
               "one run with -R FROM..TO",
 };

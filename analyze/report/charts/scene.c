@@ -1,6 +1,9 @@
 #include "analyze/report/charts/scene.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+#define MAX_TRAITS 2 /* in a caption */
 
 static size_t facet_of(struct scene *scene, const char *heading)
 {
@@ -28,6 +31,51 @@ static void place_trace(struct scene *scene, struct trace *trace)
     trace->facet = facet_of(scene, sides->cell_count > 1 && !by_cell ? side->cell_text : NULL);
 }
 
+/* Adds what one side of a comparison has and the other lacks, most telling first. A setting at its
+ * default is left to the other side's caption. */
+static void add_traits(struct name_index *traits, const struct comparison *comparison,
+                       bool of_baseline)
+{
+    const struct side *own = of_baseline ? comparison->baseline : comparison->candidate;
+    const struct side *other = of_baseline ? comparison->candidate : comparison->baseline;
+    bool names_build = false;
+    for (size_t i = 0; i < comparison->setting_count; i++) {
+        const struct setting_change *change = &comparison->settings[i];
+        const char *value = of_baseline ? change->baseline : change->candidate;
+        bool is_version = same_text(change->name, "server_version");
+        bool is_checksum = starts_with(change->name, "sha256");
+        if (value == NULL || same_text(value, "-") || (is_checksum && names_build))
+            continue;
+        name_index_add(
+            traits,
+            is_version
+                ? xformat("PostgreSQL %.*s",
+                          (int)(strstr(value, " or ") ? strlen(value) : strcspn(value, " ")), value)
+            : is_checksum ? xformat("build %s", value)
+                          : xformat("%s=%s", change->name, value));
+        names_build |= is_version || is_checksum;
+    }
+    for (const struct factor_kind *kind = factor_kinds; kind->name != NULL; kind++) {
+        struct text ours = {0}, theirs = {0};
+        list_add_factor(&ours, kind, own->runs, own->run_count);
+        list_add_factor(&theirs, kind, other->runs, other->run_count);
+        if (ours.length > 0 && theirs.length > 0 && !same_text(ours.data, theirs.data))
+            name_index_add(traits, ours.data);
+    }
+}
+
+static char *traits_of(const struct comparisons *all, const struct side *side)
+{
+    struct name_index traits = {0};
+    /* Where cells are compared, their names say what differs. */
+    for (size_t i = 0; i < all->count && !all->across_cells; i++) {
+        bool is_baseline = side_is_part_of(all->items[i].baseline, side);
+        if (is_baseline || side_is_part_of(all->items[i].candidate, side))
+            add_traits(&traits, &all->items[i], is_baseline);
+    }
+    return first_few((const char *const *)traits.names, traits.count, MAX_TRAITS);
+}
+
 struct scene scene_of(const struct chart_request *request, const struct chart_kind *kind)
 {
     struct scene scene = {.request = request};
@@ -35,7 +83,7 @@ struct scene scene_of(const struct chart_request *request, const struct chart_ki
     for (size_t cell = 0; cell < sides->cell_count; cell++) {
         for (size_t label = 0; label < sides->label_count; label++) {
             struct trace trace = {.side = sides_find(sides, label, cell)};
-            if (trace.side == NULL || (kind->rank != RANK_OVERVIEW && request->in_focus != NULL &&
+            if (trace.side == NULL || (!kind->is_overview && request->in_focus != NULL &&
                                        !request->in_focus[trace.side - sides->items]))
                 continue;
             for (size_t i = 0; i < trace.side->run_count; i++)
@@ -44,10 +92,19 @@ struct scene scene_of(const struct chart_request *request, const struct chart_ki
             if (trace.run_count == 0)
                 continue;
             place_trace(&scene, &trace);
+            trace.traits = traits_of(request->comparisons, trace.side);
             *APPEND(scene.traces, scene.trace_count) = trace;
         }
     }
     return scene;
+}
+
+const struct trace *scene_trace_of(const struct scene *scene, const struct side *side)
+{
+    FOR_EACH_TRACE (trace, scene)
+        if (side_is_part_of(side, trace->side))
+            return trace;
+    return NULL;
 }
 
 bool trace_any_run(const struct trace *trace, run_test *test)
@@ -66,12 +123,15 @@ bool scene_any_run(const struct scene *scene, run_test *test)
 void scene_add_legend(const struct scene *scene, struct chart *chart, enum layer_kind kind)
 {
     FOR_EACH_TRACE (trace, scene) {
-        bool counted = trace->run_count > 1;
-        FOR_EACH_TRACE (other, scene)
+        bool counted = trace->run_count > 1, explained = true;
+        FOR_EACH_TRACE (other, scene) {
             counted &= other->colour != trace->colour || other->run_count == trace->run_count;
+            explained &= other->colour != trace->colour || same_text(other->traits, trace->traits);
+        }
+        const char *name =
+            counted ? xformat("%s (%zu runs)", trace->name, trace->run_count) : trace->name;
         chart_add_legend(chart, kind, trace->colour,
-                         counted ? xformat("%s (%zu runs)", trace->name, trace->run_count)
-                                 : trace->name);
+                         joined(name, ": ", explained ? trace->traits : NULL));
     }
 }
 
@@ -102,9 +162,10 @@ void scene_stack(const struct scene *scene, struct chart *chart)
 struct chart_panel *scene_add_trace_panel(struct chart *chart, const struct trace *trace,
                                           struct chart_axis *x, struct chart_axis *y)
 {
-    return scene_add_panel(
-        chart, trace->full_name,
-        trace->run_count > 1 ? xformat("mean of %zu runs", trace->run_count) : NULL, x, y);
+    const char *name = trace->run_count > 1
+                           ? xformat("%s (mean of %zu runs)", trace->full_name, trace->run_count)
+                           : trace->full_name;
+    return chart_add_panel(chart, joined(name, ": ", trace->traits), x, y);
 }
 
 struct chart_axis *scene_row_axis(const struct scene *scene)
@@ -172,7 +233,8 @@ struct chart_axis *time_axis_add(const struct scene *scene, struct chart *chart)
     for (size_t i = 0; has_clock && i < scene->run_count; i++)
         has_clock = llabs(scene->runs[i]->coverage.start_unix_us - first->start_unix_us) < US_PER_S;
     if (first->show_clock && !has_clock)
-        chart_add_note(chart, "No times of day: the runs have no one known start.");
+        chart_add_note(chart,
+                       "Times of day are not shown, since the runs have no common known start.");
     struct chart_axis *axis =
         chart_axis_new(SCALE_TIME, has_clock ? "time of day" : "time since the start");
     axis->ignores_data = true;

@@ -16,6 +16,7 @@ struct trace {
     size_t run_count;
     const char *name; /* for the legend */
     char *full_name;  /* with the cell, if there is one */
+    char *traits; /* what sets it apart from the sides it is compared with: "fsync=off", or "" */
     int colour;
     size_t facet;
 };
@@ -37,15 +38,9 @@ struct scene {
 
 typedef bool run_test(const struct run *run);
 
-enum chart_rank {
-    RANK_OVERVIEW, /* it shows all sides, however many, and can lead a report */
-    RANK_MAIN,     /* it leads a report of one cell */
-    RANK_DETAIL,
-};
-
 struct chart_kind {
-    const char *title;
-    enum chart_rank rank;
+    const char *title; /* the question that it answers; `build` may replace it */
+    bool is_overview;  /* it shows all sides, even those that are not in focus */
     run_test *has_data;
     /* Fills an initialised chart from a scene with at least one trace. If it adds no panel, the
      * chart counts as missing. */
@@ -64,10 +59,13 @@ EACH_CHART(CHART_DECLARATION)
 /* The scene may have no trace. */
 struct scene scene_of(const struct chart_request *request, const struct chart_kind *kind);
 
+/* The trace of a side, or of the side that it is a part of; NULL if there is none. */
+const struct trace *scene_trace_of(const struct scene *scene, const struct side *side);
+
 bool trace_any_run(const struct trace *trace, run_test *test);
 bool scene_any_run(const struct scene *scene, run_test *test);
 
-/* Adds each trace to the legend, with its number of runs if all its facets agree on one. */
+/* Adds each trace to the legend, with its number of runs and its traits if all its facets agree. */
 void scene_add_legend(const struct scene *scene, struct chart *chart, enum layer_kind kind);
 
 /* Lays out `count` panels of one kind: one large, or a grid of small ones. */
@@ -114,6 +112,10 @@ struct chart_axis *time_axis_add(const struct scene *scene, struct chart *chart)
 struct chart_table *events_add_table(struct chart *chart, const struct trace *trace,
                                      const struct run *run, enum event_kind kind);
 
+/* distributions.c: notes which transactions the latencies leave out, since a side can look faster
+ * by dropping its slow ones. */
+void scene_note_latencies(const struct scene *scene, struct chart *chart);
+
 /* waits.c: a panel of the trace's active backends, stacked by the scene's commonest wait events.
  * NULL if no backend of the scene was ever seen active. */
 struct chart_panel *waits_add_panel(const struct scene *scene, const struct trace *trace,
@@ -122,6 +124,10 @@ struct chart_panel *waits_add_panel(const struct scene *scene, const struct trac
 
 /* causes.c: adds to a timeline whose panels are all there, the first of each facet showing tps. */
 void causes_draw(const struct scene *scene, struct chart *chart, size_t bin_limit);
+
+/* load_curve.c: the scaling chart of runs that all have steps, or that all have a capacity. */
+void load_curve_draw(const struct scene *scene, struct chart *chart);
+void capacity_curve_draw(const struct scene *scene, struct chart *chart);
 
 /* ---- varied.c ----
  * Arranges sides along one factor that varies among them: one of their cells', or else one in which
@@ -139,6 +145,7 @@ struct varied_point {
 struct varied {
     const char *factor; /* NULL if nothing varies */
     bool is_numeric;
+    bool has_workloads; /* they vary too, but are never the factor */
     size_t value_count;
     struct varied_point *points; /* by rising position; none for a side that lacks the factor */
     size_t point_count;
@@ -147,6 +154,9 @@ struct varied {
 /* If several factors vary, it takes the rate, or else the one with the most values. A numeric
  * factor with at least three values comes before any factor that is not numeric. */
 struct varied varied_of(const struct scene *scene);
+
+/* "clients" */
+const char *varied_noun(const struct varied *varied);
 
 /* An axis with a tick for each value. */
 struct chart_axis *varied_axis(const struct varied *varied);

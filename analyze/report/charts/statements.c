@@ -197,7 +197,6 @@ static bool has_statements(const struct run *run)
 
 const struct chart_kind statements_chart = {
     .title = "Statements",
-    .rank = RANK_MAIN,
     .has_data = has_statements,
     .build = build_statements,
     .data = "the times of single statements",

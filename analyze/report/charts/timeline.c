@@ -379,7 +379,6 @@ static bool has_points(const struct run *run)
 
 const struct chart_kind timeline_chart = {
     .title = "Timeline",
-    .rank = RANK_MAIN,
     .has_data = has_points,
     .build = build_timeline,
     .data = "figures over time",

@@ -103,8 +103,8 @@ static bool is_any_run(const struct run *run)
 }
 
 const struct chart_kind trend_chart = {
-    .title = "Trend",
-    .rank = RANK_OVERVIEW,
+    .title = "When did the results change?",
+    .is_overview = true,
     .has_data = is_any_run,
     .build = build_trend,
     .data = "a history",

@@ -45,6 +45,13 @@ static struct name_index values_of(const struct varied *varied, const char *fact
     return values;
 }
 
+/* Scripts have no order, so a line through them would mean nothing. */
+static bool names_workload(const char *factor)
+{
+    return same_text(factor, FACTOR_WORKLOAD) || same_text(factor, "file") ||
+           same_text(factor, "builtin");
+}
+
 /* Without cells, only a numeric factor gets an axis. Other differences are shown by the labels. */
 static void choose_factor(struct varied *varied, const struct name_index *factors, bool has_cells)
 {
@@ -56,7 +63,9 @@ static void choose_factor(struct varied *varied, const struct name_index *factor
             strcmp(factors->names[i], FACTOR_RATE) == 0
                 ? INFINITY
                 : (double)values.count + (numeric && values.count > 2 ? 1e9 : 0.5 * numeric);
-        if (values.count > 1 && merit > best && (numeric || has_cells)) {
+        if (names_workload(factors->names[i])) {
+            varied->has_workloads |= values.count > 1;
+        } else if (values.count > 1 && merit > best && (numeric || has_cells)) {
             best = merit;
             varied->factor = factors->names[i];
         }
@@ -152,15 +161,20 @@ struct varied varied_of(const struct scene *scene)
     return varied;
 }
 
-struct chart_axis *varied_axis(const struct varied *varied)
+const char *varied_noun(const struct varied *varied)
 {
     const struct factor_kind *kind = factor_kind_named(varied->factor);
+    return kind != NULL ? kind->noun : varied->factor;
+}
+
+struct chart_axis *varied_axis(const struct varied *varied)
+{
     double low = varied->points[0].position;
     double high = varied->points[varied->point_count - 1].position;
     enum chart_scale scale = !varied->is_numeric                       ? SCALE_CATEGORY
                              : low > 0 && high / low >= LOG_FROM_RATIO ? SCALE_LOG
                                                                        : SCALE_LINEAR;
-    struct chart_axis *axis = chart_axis_new(scale, kind != NULL ? kind->noun : varied->factor);
+    struct chart_axis *axis = chart_axis_new(scale, varied_noun(varied));
     for (size_t i = 0; i < varied->point_count; i++)
         if (i == 0 || varied->points[i].position != varied->points[i - 1].position)
             chart_axis_add_tick(axis, varied->points[i].position, varied->points[i].value);

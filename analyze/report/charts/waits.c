@@ -223,8 +223,7 @@ static bool has_waits(const struct run *run)
 }
 
 const struct chart_kind waits_chart = {
-    .title = "Wait events",
-    .rank = RANK_DETAIL,
+    .title = "What did the server wait for?",
     .has_data = has_waits,
     .build = build_waits,
     .data = "samples of the server's wait events",

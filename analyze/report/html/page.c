@@ -64,14 +64,12 @@ static void add_narrow_pictures(struct drawings *drawings, struct chart_request 
                                 size_t bytes)
 {
     request.width = CHART_NARROW_WIDTH;
-    struct chart_set charts = {0};
-    for (int row = 0; row < CHART_KIND_COUNT && bytes < MAX_PICTURE_BYTES; row++) {
+    struct chart_set charts = charts_all(&request);
+    for (size_t i = 0; i < charts.count && bytes < MAX_PICTURE_BYTES; i++) {
         struct error ignored;
-        if (!charts_add(&charts, row, &request))
-            continue;
-        struct text *narrow = &drawings[charts.count - 1].narrow;
+        struct text *narrow = &drawings[i].narrow;
         /* Many panels one above the other would be too tall, so such a chart scrolls. */
-        const struct chart *chart = &charts.items[charts.count - 1];
+        const struct chart *chart = &charts.items[i];
         if (chart->panel_count > MAX_NARROW_PANELS)
             continue;
         draw(chart, request.width, narrow, &ignored);
@@ -91,29 +89,13 @@ static void add_missing(struct text *html, const struct words *missing)
     text_add(html, "</ul></details>\n");
 }
 
-enum {
-    PLACE_FIRST,
-    PLACE_OPEN,
-    PLACE_FOLDED,
-};
-
-static int place_of(const struct chart_set *charts, size_t index, const char *first)
-{
-    if (same_text(charts->items[index].name, first))
-        return PLACE_FIRST;
-    return charts->leads[index] ? PLACE_OPEN : PLACE_FOLDED;
-}
-
-/* Runs gnuplot and appends every chart that applies, the lesser ones folded. The one
- * named `first`, unless that is NULL, goes before the rest. What could not be drawn is said on the
- * page, and in `warnings` if gnuplot is to blame. */
-static void markup_charts(struct text *html, const struct chart_request *request, const char *first,
+/* Runs gnuplot and appends every chart that applies, folded unless it answers the question. What
+ * could not be drawn is said on the page, and in `warnings` if gnuplot is to blame. */
+static void markup_charts(struct text *html, const struct chart_request *request,
                           struct warnings *warnings)
 {
     int64_t start_us = clock_monotonic_us();
-    struct chart_set charts = {0};
-    for (int row = 0; row < CHART_KIND_COUNT; row++)
-        charts_add(&charts, row, request);
+    struct chart_set charts = charts_all(request);
     struct drawings drawings[CHART_KIND_COUNT] = {0};
     struct error error;
     size_t drawn = 0;
@@ -135,10 +117,9 @@ static void markup_charts(struct text *html, const struct chart_request *request
     if (drawn == charts.count)
         add_narrow_pictures(drawings, *request, bytes);
     console_progress_clear();
-    for (int place = PLACE_FIRST; place <= PLACE_FOLDED; place++)
-        for (size_t i = 0; i < drawn; i++)
-            if (place_of(&charts, i, first) == place && drawings[i].wide.length > 0)
-                add_figure(html, &charts.items[i], place != PLACE_FOLDED, &drawings[i]);
+    for (size_t i = 0; i < drawn; i++)
+        if (drawings[i].wide.length > 0)
+            add_figure(html, &charts.items[i], i < charts.answer_count, &drawings[i]);
     if (drawn < charts.count) {
         warnings_add(warnings, WARNING_NO_CHARTS, "the report lacks charts: %s", error.message);
         text_add(html, "<p class=\"text bad\">Charts are missing: ");
@@ -448,14 +429,11 @@ char *page_html(const struct page_request *request, struct warnings *warnings)
     text_add(&charts, "<h2 id=\"charts\">Charts</h2>\n");
     struct focus focus = choose_focus(request);
     char *trouble = request->runs->count == 1 ? worst_episode_sentence(request->runs->items) : NULL;
-    const char *first = trouble != NULL ? "timeline" : NULL;
-    if (request->comparisons->count > 0 && request->comparisons->items[0].of_logs)
-        first = "statements";
     const struct history *history = request->history;
     markup_charts(&charts,
                   &(struct chart_request){request->sides, request->comparisons, NULL, CHART_WIDTH,
                                           false, focus.sides, history},
-                  history != NULL ? "trend" : first, warnings);
+                  warnings);
     if (focus.side_count < request->sides->count)
         text_printf(&charts, "<p>Beyond the overview, this page shows only %s.</p>\n",
                     request->comparisons->count > 0 ? "the cells and sides that changed most"

@@ -1,0 +1,191 @@
+/* The ratio of latency at each percentile, which shows what two close CDFs hide. Every point is a
+ * row that `compare` could print, and the crossovers are those that it found. */
+#include "analyze/report/charts/scene.h"
+
+#define MAX_SENTENCES 6
+
+/* An interval stretches the axis by at most so many times the narrowest one of its curve. Otherwise
+ * the uncertain tail would flatten a small shift of the median. */
+#define BAND_REACH 6
+
+/* These span the range in which crossovers are sought. */
+static const double percents[] = {5,  7,  10, 15,   20, 25,   30,   35,   40,   45,  50,
+                                  55, 60, 65, 70,   75, 80,   85,   88,   90,   93,  95,
+                                  96, 97, 98, 98.5, 99, 99.3, 99.5, 99.7, 99.8, 99.9};
+
+/* The x axis is in log odds, which gives room to both the middle and the tail. */
+static double position_of(double percent)
+{
+    return log(percent / (100 - percent));
+}
+
+static struct chart_axis *percentile_axis(void)
+{
+    static const double ticks[] = {10, 50, 90, 99, 99.9};
+    struct chart_axis *axis = chart_axis_new(SCALE_LINEAR, "percentile");
+    for (size_t i = 0; i < COUNT_OF(ticks); i++)
+        chart_axis_add_tick(axis, position_of(ticks[i]), xformat("p%g", ticks[i]));
+    chart_axis_cover(axis, position_of(percents[0]));
+    return axis;
+}
+
+/* False if a run has too few latencies beyond the percentile. */
+static bool ratio_at(const struct comparisons *all, const struct comparison *comparison,
+                     double percent, struct estimate *ratio)
+{
+    struct metric_comparison compared = {0};
+    bool known = compare_metric(comparison, METRIC_PERCENTILE(MEASURE_LATENCY, percent),
+                                &all->options, &compared);
+    *ratio = compared.ratio.estimate;
+    return known && !compared.small_sample;
+}
+
+/* Rows of position, ratio, low, high and percentile. */
+static struct chart_table shift_rows(const struct comparisons *all,
+                                     const struct comparison *comparison)
+{
+    struct chart_table rows = {.width = 5};
+    for (size_t i = 0; i < COUNT_OF(percents); i++) {
+        struct estimate ratio;
+        /* A low percentile needs as many values below it as a high one needs above. */
+        if ((percents[i] >= 50 || ratio_at(all, comparison, 100 - percents[i], &ratio)) &&
+            ratio_at(all, comparison, percents[i], &ratio) && ratio.value > 0 &&
+            isfinite(ratio.value))
+            chart_table_add_row(&rows, (double[]){position_of(percents[i]), ratio.value, ratio.low,
+                                                  ratio.high, percents[i]});
+    }
+    return rows;
+}
+
+/* Returns whether the curve has a band. */
+static bool cover_curve(struct chart *chart, struct chart_axis *y, const struct chart_table *rows,
+                        bool in_terminal)
+{
+    const double *end = END_OF(rows->values, rows->row_count * rows->width);
+    double narrowest = NAN;
+    for (const double *row = rows->values; row < end; row += rows->width)
+        narrowest = fmin(narrowest, row[3] / row[1]);
+    for (const double *row = rows->values; row < end; row += rows->width)
+        chart_axis_cover_interval(y, row[1], row[2], row[3], fmin(pow(narrowest, BAND_REACH), 2));
+    if (isnan(narrowest))
+        chart_add_note(chart, "A side has only one run, so there is no interval.");
+    else
+        chart_add_note(chart, "%s the 95%% interval at each percentile. A wide one may be cut off.",
+                       in_terminal ? "The dotted curves enclose" : "The band is");
+    if (end[-1] < percents[COUNT_OF(percents) - 1])
+        chart_add_note(chart, "A curve ends where a run has fewer than ten latencies beyond it.");
+    return !isnan(narrowest);
+}
+
+/* A terminal cannot fill a band, so it gets the band's edges. */
+static void draw_edges(struct chart *chart, struct chart_panel *panel,
+                       const struct chart_table *rows, int colour)
+{
+    struct chart_table *edges = scene_add_table(chart, rows->about, "edges", "position ratio", 2);
+    for (size_t column = 2; column <= 3; column++) {
+        chart_table_add_gap(edges);
+        for (size_t i = 0; i < rows->row_count; i++) {
+            const double *row = &rows->values[i * rows->width];
+            chart_table_add_row(edges, (double[]){row[0], row[column]});
+        }
+    }
+    chart_add_layer(panel, (struct chart_layer){LAYER_RULE, edges, colour, 0});
+}
+
+/* "p85", "p99.2" */
+static struct short_text crossover_name(const struct crossover *crossover)
+{
+    double percent = crossover->percent;
+    return format_short("p%.*f", (percent >= 95) + (percent >= 99.5), percent);
+}
+
+/* "patched is slower than master below p85 and faster above." */
+static char *crossing_sentence(const struct comparison *comparison)
+{
+    const struct crossovers *all = &comparison->crossovers;
+    struct text text = {0};
+    text_printf(&text, "%s%s is %s than %s below %s", all->within_runs ? "In these runs, " : "",
+                comparison->candidate_name,
+                all->items[0].candidate_faster_above ? "slower" : "faster",
+                comparison->baseline_name, crossover_name(all->items).text);
+    for (size_t i = 0; i < all->count; i++) {
+        const char *speed = all->items[i].candidate_faster_above ? "faster" : "slower";
+        if (i + 1 < all->count)
+            text_printf(&text, ", %s up to %s", speed, crossover_name(&all->items[i + 1]).text);
+        else
+            text_printf(&text, " and %s above.", speed);
+    }
+    return text_take(&text);
+}
+
+static void say_crossovers(const struct scene *scene, const struct comparison *comparison,
+                           const char *facet, struct chart *chart, struct chart_panel *panel)
+{
+    const struct crossovers *crossovers = &comparison->crossovers;
+    for (size_t i = 0; i < crossovers->count; i++)
+        chart_add_mark(panel, position_of(crossovers->items[i].percent), 1,
+                       crossover_name(&crossovers->items[i]).text);
+    if (crossovers->count > 0 && scene->request->comparisons->count == 1)
+        chart->title = crossing_sentence(comparison);
+    else if (crossovers->count > 0 && chart->note_count < MAX_SENTENCES)
+        chart_add_note(chart, "%s", joined(facet, ": ", crossing_sentence(comparison)));
+}
+
+static void build_shift(const struct scene *scene, struct chart *chart)
+{
+    const struct comparisons *all = scene->request->comparisons;
+    bool in_terminal = scene->request->in_terminal;
+    struct chart_panel **panels = xcalloc(scene->facet_count, sizeof(struct chart_panel *));
+    struct chart_axis *x = percentile_axis();
+    struct scene drawn = {.request = scene->request};
+    for (const struct comparison *comparison = all->items;
+         comparison < END_OF(all->items, all->count); comparison++) {
+        const struct trace *trace = scene_trace_of(scene, comparison->candidate);
+        /* The sides of a capacity search ran at different rates, and have no other metric. */
+        if (trace == NULL || comparison_metric(comparison, METRIC_MEAN(MEASURE_LATENCY)) == NULL)
+            continue;
+        struct chart_table rows = shift_rows(all, comparison);
+        if (rows.row_count == 0)
+            continue;
+        const char *facet = scene->facets[trace->facet];
+        const char *baseline =
+            all->options.steps && all->count > 1 ? "the side before" : comparison->baseline_name;
+        struct chart_panel *panel = panels[trace->facet];
+        if (panel == NULL) {
+            struct chart_axis *y = chart_axis_new(SCALE_RATIO, "change in latency");
+            y->ignores_data = true;
+            chart_axis_cover(y, 1);
+            panel = panels[trace->facet] = chart_add_panel(chart, facet, x, y);
+            scene_add_rule(chart, panel, (double[]){x->low, 1, x->high, 1});
+            chart_add_note(chart, "Above the level line, a side is slower than %s.", baseline);
+        }
+        struct chart_table *table =
+            scene_add_table(chart, trace->full_name, NULL, "position ratio low high percentile", 5);
+        table->values = rows.values;
+        table->row_count = rows.row_count;
+        bool has_band = cover_curve(chart, panel->y, table, in_terminal);
+        if (has_band && in_terminal)
+            draw_edges(chart, panel, table, trace->colour);
+        else if (has_band)
+            chart_add_layer(panel, (struct chart_layer){LAYER_BAND, table, trace->colour, 0});
+        chart_add_layer(panel, (struct chart_layer){LAYER_LINE, table, trace->colour, 0});
+        say_crossovers(scene, comparison, facet, chart, panel);
+        if (comparison_results_differ(comparison))
+            chart_add_note(chart, "%s gives other results than %s.", trace->full_name, baseline);
+        *APPEND(drawn.traces, drawn.trace_count) = *trace;
+    }
+    scene_add_legend(&drawn, chart, LAYER_LINE);
+    scene_note_latencies(scene, chart);
+    scene_arrange(chart, chart->panel_count);
+    if (chart->panel_count > 1)
+        chart_add_note(chart, "Each panel has a scale of its own.");
+}
+
+const struct chart_kind shift_chart = {
+    .title = "How much did latency change at each percentile?",
+    .has_data = run_has_latencies,
+    .build = build_shift,
+    .data = "the latencies of at least 20 transactions a run on two sides",
+    .source = FROM_ROWS,
+    .need = NEED_LATENCIES,
+};
