@@ -232,3 +232,14 @@ def test_server_settings_count_in_every_run_of_a_side():
     assert compare(*mixed)["unmatched"] == [{"label": "b", "cell": {"set:work_mem": "64MB"}}]
     assert differences(*mixed, "--pool", "set:work_mem") == (
         [{"name": "work_mem", "baseline": None, "value": "(default) or 64MB"}], [])
+
+
+@pytest.mark.parametrize("each, verdict", [(3, "inconclusive"), (1000, "worse")])
+def test_a_percentile_needs_ten_values_beyond_it_for_a_verdict(each, verdict):
+    for side, latency in ("a", 1000), ("b", 2000):
+        for repeat in range(3):
+            write_log(f"{side}{repeat}", [[latency + 10 * repeat] * 2 * each], scripts=2)
+    # A gate goes by the interval alone.
+    (found,) = compare("a=a?", "b=b?", "--gate", "each:p99<+10%", status=3)["comparisons"]
+    for metrics in [found["metrics"]] + [script["metrics"] for script in found["scripts"]]:
+        assert (metrics["mean"]["verdict"], metrics["p99"]["verdict"]) == ("worse", verdict)

@@ -20,7 +20,13 @@ struct day_model {
     double memory; /* the correlation of that speed between neighbouring periods */
     int planted;   /* the statement that is slower on the second day */
     double factor;
+    int others; /* so many of the next statements are slower too */
 };
+
+static bool is_planted(const struct day_model *model, int number)
+{
+    return number >= model->planted && number <= model->planted + model->others;
+}
 
 /* Beyond the first few, the ordinary executions are summed by the normal approximation. */
 static double draw_sum(double count, uint64_t *random)
@@ -59,7 +65,7 @@ static void add_day(struct runs *runs, const char *label, const struct day_model
                               .period_count = PERIODS};
         wander(own, model->memory, 0.15, random);
         double sum_us = 0,
-               median_us = 1000 * (1 + number % 7) * (number == model->planted ? factor : 1);
+               median_us = 1000 * (1 + number % 7) * (is_planted(model, number) ? factor : 1);
         for (int i = 0; i < PERIODS; i++) {
             double due = 300 * pow(number + 1, -1.78) * (1 - 0.8 * cos(2 * M_PI * i / PERIODS));
             double count = due > 30 ? round(due + sqrt(due) * model_normal(random))
@@ -78,8 +84,9 @@ static void add_day(struct runs *runs, const char *label, const struct day_model
 /* Shares of the pairs of days. */
 struct day_rates {
     double alarms; /* some statement that did not change is better or worse */
-    double found;  /* the planted one is worse */
-    double held;   /* of the intervals */
+    double found;  /* of the planted ones, those that are worse */
+    double found_by_bonferroni;
+    double held; /* of the intervals */
     double gates[GATE_FAILED + 1];
 };
 
@@ -99,9 +106,11 @@ static struct day_rates simulate_days(struct day_model model)
         bool alarms = false;
         for (size_t i = 0; i < changes->count; i++) {
             const struct ratio *mean = &changes->items[i].mean;
-            bool is_planted = changes->items[i].entry->script == model.planted;
-            double truth = is_planted ? model.factor : 1;
-            rates.found += is_planted && mean->corrected_verdict == VERDICT_WORSE;
+            double truth = is_planted(&model, changes->items[i].entry->script) ? model.factor : 1;
+            rates.found += truth > 1 && mean->corrected_verdict == VERDICT_WORSE;
+            rates.found_by_bonferroni +=
+                truth > 1 && !isnan(mean->estimate.low) &&
+                ratio_among(mean, (double)entry_changes_shared(changes)).low > 1;
             alarms |= truth == 1 && mean->corrected_verdict >= VERDICT_BETTER;
             intervals += !isnan(mean->estimate.low);
             rates.held += mean->estimate.low <= truth && truth <= mean->estimate.high;
@@ -113,22 +122,24 @@ static struct day_rates simulate_days(struct day_model model)
         memory_context_close();
     }
     rates.alarms /= DAY_PAIRS;
-    rates.found /= DAY_PAIRS;
+    rates.found /= DAY_PAIRS * (1 + model.others);
+    rates.found_by_bonferroni /= DAY_PAIRS * (1 + model.others);
     rates.held /= intervals;
-    print_message("%s: false alarms %.1f%%, found %.1f%%, intervals held %.1f%%; the gate passed "
+    print_message("%s: false alarms %.1f%%, found %.1f%% (by Bonferroni %.1f%%), intervals held "
+                  "%.1f%%; the gate passed "
                   "%.1f%%, was inconclusive %.1f%%, failed %.1f%%\n",
-                  model.name, 100 * rates.alarms, 100 * rates.found, 100 * rates.held,
-                  100 * rates.gates[GATE_PASSED], 100 * rates.gates[GATE_INCONCLUSIVE],
-                  100 * rates.gates[GATE_FAILED]);
+                  model.name, 100 * rates.alarms, 100 * rates.found,
+                  100 * rates.found_by_bonferroni, 100 * rates.held, 100 * rates.gates[GATE_PASSED],
+                  100 * rates.gates[GATE_INCONCLUSIVE], 100 * rates.gates[GATE_FAILED]);
     return rates;
 }
 
 static void like_days_rarely_raise_an_alarm(void **state)
 {
     (void)state;
-    const struct day_model models[] = {{"independent periods", 0, UNKNOWN, 1},
-                                       {"correlation 0.5", 0.5, UNKNOWN, 1},
-                                       {"correlation 0.8", 0.8, UNKNOWN, 1}};
+    const struct day_model models[] = {{"independent periods", 0, UNKNOWN, 1, 0},
+                                       {"correlation 0.5", 0.5, UNKNOWN, 1, 0},
+                                       {"correlation 0.8", 0.8, UNKNOWN, 1, 0}};
     for (size_t i = 0; i < COUNT_OF(models); i++) {
         struct day_rates rates = simulate_days(models[i]);
         assert_true(rates.alarms <= (models[i].memory > 0.5 ? 0.18 : 0.07));
@@ -143,17 +154,24 @@ static void a_planted_slowdown_is_found(void **state)
     const struct {
         struct day_model model;
         double least_found, least_failed, most_passed;
-    } cases[] = {{{"6,300 calls, 2x", 0.5, 0, 2}, 0.9, 0.15, 0.04},
-                 {{"6,300 calls, 3x", 0.5, 0, 3}, 0.97, 0.9, 0},
-                 {{"100 calls, 3x", 0.5, 9, 3}, 0.4, 0.1, 0.6},
-                 {{"100 calls, 10x", 0.5, 9, 10}, 0.75, 0.65, 0},
-                 {{"9 calls, 1000x", 0.5, 39, 1000}, 0.75, 0.7, 0}};
+    } cases[] = {{{"6,300 calls, 2x", 0.5, 0, 2, 0}, 0.9, 0.15, 0.04},
+                 {{"6,300 calls, 3x", 0.5, 0, 3, 0}, 0.97, 0.9, 0},
+                 {{"100 calls, 3x", 0.5, 9, 3, 0}, 0.4, 0.1, 0.6},
+                 {{"100 calls, 10x", 0.5, 9, 10, 0}, 0.75, 0.65, 0},
+                 {{"9 calls, 1000x", 0.5, 39, 1000, 0}, 0.75, 0.7, 0}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct day_rates rates = simulate_days(cases[i].model);
         assert_true(rates.found >= cases[i].least_found);
         assert_true(rates.gates[GATE_FAILED] >= cases[i].least_failed);
         assert_true(rates.gates[GATE_PASSED] <= cases[i].most_passed);
     }
+}
+
+static void stepping_up_finds_more_statements_than_bonferroni(void **state)
+{
+    (void)state;
+    struct day_rates rates = simulate_days((struct day_model){"the 20 busiest, 3x", 0.5, 0, 3, 19});
+    assert_true(rates.found > rates.found_by_bonferroni + 0.15);
 }
 
 /* The jackknife by hand: without each of the periods, the means are 3, 2.5 and 1.5. */
@@ -175,6 +193,7 @@ int main(void)
         cmocka_unit_test(a_logs_error_comes_from_leaving_out_each_part),
         cmocka_unit_test(like_days_rarely_raise_an_alarm),
         cmocka_unit_test(a_planted_slowdown_is_found),
+        cmocka_unit_test(stepping_up_finds_more_statements_than_bonferroni),
     };
     return cmocka_run_group_tests(tests, open_memory, close_memory);
 }
