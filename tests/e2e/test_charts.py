@@ -146,6 +146,7 @@ def test_a_shift_is_paired_by_round_and_agrees_with_compare(server):
         metric = comparison["metrics"][f"p{percent}"]
         assert rows[percent] == pytest.approx([metric["ratio"], *metric["ci95"]], rel=1e-4)
     assert "b (3 runs): work_mem=5MB" in texts("out/shift.svg")
+    assert "b stands for work_mem=5MB." in pgtally("plot", "ratios", "exp").stdout
 
 
 def test_a_chart_owns_up_to_skipped_transactions():

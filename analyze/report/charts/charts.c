@@ -71,17 +71,15 @@ static void note_gaps(const struct chart_kind *kind, const struct scene *scene, 
                  lacking, kind->data);
 }
 
-/* The subtitle names the workload. If the user gave a title, ours goes before that. */
-static void finish_titles(struct chart *chart, const struct scene *scene)
+/* NULL if the inputs tell nothing about their workload. */
+static char *subtitle_of(const struct scene *scene)
 {
     struct setup_words words = setup_words_of(scene->runs, scene->run_count);
-    char *setup = joined(words.workload, ", ", words.details);
-    if (setup[0] != '\0')
-        chart->subtitle = xformat("The setup was %s.", setup);
-    if (scene->request->title == NULL)
-        return;
-    chart->subtitle = joined(chart->title, " ", chart->subtitle);
-    chart->title = xstrdup(scene->request->title);
+    bool has_details = words.details[0] != '\0';
+    if (words.workload[0] == '\0')
+        return has_details ? xformat("The data covers %s.", words.details) : NULL;
+    return xformat("The run%s used %s%s.", plural(scene->run_count), words.workload,
+                   has_details ? xformat(" (%s)", words.details) : "");
 }
 
 bool charts_add(struct chart_set *set, int row, const struct chart_request *request)
@@ -90,7 +88,7 @@ bool charts_add(struct chart_set *set, int row, const struct chart_request *requ
     const struct chart_kind *kind = table[row].kind;
     struct scene scene = scene_of(request, kind);
     if (scene.trace_count > 0) {
-        chart_init(chart, table[row].name, kind->title, NULL);
+        chart_init(chart, table[row].name, kind->title, subtitle_of(&scene));
         kind->build(&scene, chart);
     }
     if (chart->panel_count == 0) {
@@ -99,7 +97,11 @@ bool charts_add(struct chart_set *set, int row, const struct chart_request *requ
                   source != NULL ? source : kind->source);
         return false;
     }
-    finish_titles(chart, &scene);
+    if (request->title != NULL) {
+        chart->subtitle = joined(chart->title, "\n", chart->subtitle);
+        chart->title = xstrdup(request->title);
+    }
+    scene_note_traits(&scene, chart);
     note_gaps(kind, &scene, chart, &set->warnings);
     note_several_sweeps(request, chart);
     set->count++;

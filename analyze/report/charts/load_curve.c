@@ -116,6 +116,9 @@ static void draw_trials(const struct trace *trace, struct metric metric, struct 
                 chart_table_add_row(broken, row);
         }
         chart_table_add_gap(curve);
+        if (capacity->client_is_limit)
+            chart_add_note(chart, "The client limited %s, whose server may sustain more.",
+                           trace->full_name);
         if (capacity->trial_count == 0)
             chart_add_note(chart, "Some searches are not drawn, since their trials are missing.");
     }
@@ -156,6 +159,8 @@ void capacity_curve_draw(const struct scene *scene, struct chart *chart)
             if (trace->facet == facet)
                 mark_capacity(trace, chart, panel);
     }
-    chart_add_note(chart, "Each dot is one trial. The upright lines are the capacities%s.",
-                   isnan(limit.limit) ? "" : ", and the level line is the limit");
+    chart_add_note(
+        chart,
+        "A dot is one trial, and a curve is one search. The vertical lines are the capacities%s.",
+        isnan(limit.limit) ? "" : ", and the horizontal line is the limit");
 }

@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MAX_TRAITS 2 /* in a caption */
+#define MAX_TRAITS 2 /* of one side */
+#define MAX_NOTED_LABELS 4
+#define LETTER_WIDTH 8 /* pixels, with a share of the margins */
 
 static size_t facet_of(struct scene *scene, const char *heading)
 {
@@ -32,7 +34,7 @@ static void place_trace(struct scene *scene, struct trace *trace)
 }
 
 /* Adds what one side of a comparison has and the other lacks, most telling first. A setting at its
- * default is left to the other side's caption. */
+ * default is left to the other side. */
 static void add_traits(struct name_index *traits, const struct comparison *comparison,
                        bool of_baseline)
 {
@@ -120,18 +122,43 @@ bool scene_any_run(const struct scene *scene, run_test *test)
     return trace_any_run(&(struct trace){.runs = scene->runs, .run_count = scene->run_count}, test);
 }
 
+/* A legend's entry stands for all traces of its colour, so it has only the traits that they share.
+ */
+static const char *shared_traits(const struct scene *scene, const struct trace *trace)
+{
+    FOR_EACH_TRACE (other, scene)
+        if (other->colour == trace->colour && !same_text(other->traits, trace->traits))
+            return "";
+    return trace->traits;
+}
+
 void scene_add_legend(const struct scene *scene, struct chart *chart, enum layer_kind kind)
 {
+    size_t room =
+        scene->request->in_terminal ? SIZE_MAX : (size_t)scene->request->width / LETTER_WIDTH;
     FOR_EACH_TRACE (trace, scene) {
-        bool counted = trace->run_count > 1, explained = true;
-        FOR_EACH_TRACE (other, scene) {
+        bool counted = trace->run_count > 1;
+        FOR_EACH_TRACE (other, scene)
             counted &= other->colour != trace->colour || other->run_count == trace->run_count;
-            explained &= other->colour != trace->colour || same_text(other->traits, trace->traits);
-        }
         const char *name =
             counted ? xformat("%s (%zu runs)", trace->name, trace->run_count) : trace->name;
-        chart_add_legend(chart, kind, trace->colour,
-                         joined(name, ": ", explained ? trace->traits : NULL));
+        const char *explained = joined(name, ": ", shared_traits(scene, trace));
+        chart_add_legend(chart, kind, trace->colour, strlen(explained) <= room ? explained : name);
+    }
+}
+
+void scene_note_traits(const struct scene *scene, struct chart *chart)
+{
+    if (scene->request->sides->label_count > MAX_NOTED_LABELS)
+        return;
+    FOR_EACH_TRACE (trace, scene) {
+        const char *traits = shared_traits(scene, trace);
+        bool is_said = traits[0] == '\0';
+        for (size_t i = 0; i < chart->legend_count; i++)
+            is_said |= starts_with(chart->legend[i].text, trace->name) &&
+                       strstr(chart->legend[i].text, traits) != NULL;
+        if (!is_said)
+            chart_add_note(chart, "%s stands for %s.", trace->name, traits);
     }
 }
 
@@ -162,10 +189,9 @@ void scene_stack(const struct scene *scene, struct chart *chart)
 struct chart_panel *scene_add_trace_panel(struct chart *chart, const struct trace *trace,
                                           struct chart_axis *x, struct chart_axis *y)
 {
-    const char *name = trace->run_count > 1
-                           ? xformat("%s (mean of %zu runs)", trace->full_name, trace->run_count)
-                           : trace->full_name;
-    return chart_add_panel(chart, joined(name, ": ", trace->traits), x, y);
+    return scene_add_panel(
+        chart, trace->full_name,
+        trace->run_count > 1 ? xformat("mean of %zu runs", trace->run_count) : NULL, x, y);
 }
 
 struct chart_axis *scene_row_axis(const struct scene *scene)

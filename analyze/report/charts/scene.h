@@ -68,6 +68,9 @@ bool scene_any_run(const struct scene *scene, run_test *test);
 /* Adds each trace to the legend, with its number of runs and its traits if all its facets agree. */
 void scene_add_legend(const struct scene *scene, struct chart *chart, enum layer_kind kind);
 
+/* Of a few sides, notes the traits that the legend does not give. */
+void scene_note_traits(const struct scene *scene, struct chart *chart);
+
 /* Lays out `count` panels of one kind: one large, or a grid of small ones. */
 void scene_arrange(struct chart *chart, size_t count);
 

@@ -122,9 +122,11 @@ static void say_crossovers(const struct scene *scene, const struct comparison *c
                            const char *facet, struct chart *chart, struct chart_panel *panel)
 {
     const struct crossovers *crossovers = &comparison->crossovers;
-    for (size_t i = 0; i < crossovers->count; i++)
-        chart_add_mark(panel, position_of(crossovers->items[i].percent), 1,
-                       crossover_name(&crossovers->items[i]).text);
+    for (size_t i = 0; i < crossovers->count; i++) {
+        double x = position_of(crossovers->items[i].percent);
+        chart_add_mark(panel, x, 1, "");
+        chart_add_tag(panel, x, crossover_name(&crossovers->items[i]).text);
+    }
     if (crossovers->count > 0 && scene->request->comparisons->count == 1)
         chart->title = crossing_sentence(comparison);
     else if (crossovers->count > 0 && chart->note_count < MAX_SENTENCES)
@@ -157,7 +159,7 @@ static void build_shift(const struct scene *scene, struct chart *chart)
             chart_axis_cover(y, 1);
             panel = panels[trace->facet] = chart_add_panel(chart, facet, x, y);
             scene_add_rule(chart, panel, (double[]){x->low, 1, x->high, 1});
-            chart_add_note(chart, "Above the level line, a side is slower than %s.", baseline);
+            chart_add_note(chart, "Above the horizontal line, a side is slower than %s.", baseline);
         }
         struct chart_table *table =
             scene_add_table(chart, trace->full_name, NULL, "position ratio low high percentile", 5);
