@@ -218,6 +218,7 @@ static void add_comparison(struct comparisons *all, const struct side *whole_bas
         .baseline_runs = baseline->run_count,
         .candidate_runs = candidate->run_count,
         .cells = cells,
+        .headline = headline_metric(baseline, candidate),
         .looks = (int)min_int64(side_looks(baseline), side_looks(candidate)),
         .throttled = side_is_throttled(baseline) && side_is_throttled(candidate),
         .of_logs = run_script_kind(baseline->runs[0]) == BY_LOGGED_STATEMENT &&
@@ -531,17 +532,28 @@ const struct metric_comparison *comparison_metric(const struct comparison *compa
     return NULL;
 }
 
+static bool both_know(const struct side *baseline, const struct side *candidate,
+                      struct metric metric)
+{
+    struct compared_runs runs = compared_runs_of(baseline, candidate, metric);
+    return runs.baseline_count > 0 && runs.candidate_count > 0;
+}
+
+struct metric headline_metric(const struct side *baseline, const struct side *candidate)
+{
+    for (int row = 0; metric_kinds[row].name != NULL; row++)
+        if (metric_kinds[row].decides && both_know(baseline, candidate, METRIC_OF(row)))
+            return METRIC_OF(row);
+    struct metric mean = METRIC_MEAN(MEASURE_LATENCY);
+    bool by_latency =
+        (side_is_judged_by_latency(baseline) && side_is_judged_by_latency(candidate)) ||
+        !both_know(baseline, candidate, METRIC_TPS);
+    return by_latency && both_know(baseline, candidate, mean) ? mean : METRIC_TPS;
+}
+
 const struct metric_comparison *comparison_headline(const struct comparison *comparison)
 {
-    for (size_t i = 0; i < comparison->metric_count; i++)
-        if (metric_kind(comparison->metrics[i].metric)->decides)
-            return &comparison->metrics[i];
-    const struct metric_comparison *tps = comparison_metric(comparison, METRIC_TPS);
-    const struct metric_comparison *mean =
-        comparison_metric(comparison, METRIC_MEAN(MEASURE_LATENCY));
-    bool by_latency = side_is_judged_by_latency(comparison->baseline) &&
-                      side_is_judged_by_latency(comparison->candidate);
-    return mean != NULL && (by_latency || tps == NULL) ? mean : tps;
+    return comparison_metric(comparison, comparison->headline);
 }
 
 enum verdict comparison_corrected_verdict(const struct comparison *comparison)

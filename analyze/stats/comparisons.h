@@ -117,8 +117,9 @@ struct comparison {
     int looks;        /* as in struct design, of the side that had fewer */
     bool is_marginal; /* its verdict would be inconclusive if it allowed for those looks */
     bool paired;
-    bool throttled;                    /* both sides followed a schedule */
-    bool of_logs;                      /* both are servers' logs, whose tps is only their traffic */
+    bool throttled; /* both sides followed a schedule */
+    bool of_logs;   /* both are servers' logs, whose tps is only their traffic */
+    struct metric headline;
     struct metric_comparison *metrics; /* those that both sides know */
     size_t metric_count;
     struct entry_changes changes[BREAKDOWN_KINDS];
@@ -177,7 +178,10 @@ const struct metric_comparison *comparison_metric(const struct comparison *compa
 
 /* The one metric that the overall verdict rests on: one that `decides`, else tps, or mean latency
  * of a query or under a schedule and of logs. It is fixed beforehand, as the best of twenty metrics
- * would differ by chance. NULL if there is none. */
+ * would differ by chance. */
+struct metric headline_metric(const struct side *baseline, const struct side *candidate);
+
+/* That metric's row, or NULL if it was not compared. */
 const struct metric_comparison *comparison_headline(const struct comparison *comparison);
 
 /* The headline's verdict, allowing for the number of cells. */

@@ -363,14 +363,11 @@ static bool sets_allowance(const struct gates *gates)
     return false;
 }
 
-/* `all` and `comparison` are NULL for a side on its own. With `changes`, only `all` is, and the
- * comparison holds nothing but the baseline and a name. */
-static void check_side(struct gate_results *results, const struct gates *gates,
-                       const struct warnings *list, const struct side *side,
-                       const struct comparisons *all, const struct comparison *comparison,
-                       const struct gate_change *changes)
+/* `baseline` and `all` may be NULL. */
+static struct objection objection_to(const struct side *side, const struct side *baseline,
+                                     const struct gates *gates, const struct warnings *list,
+                                     const struct comparisons *all)
 {
-    const struct side *baseline = comparison != NULL ? comparison->baseline : NULL;
     struct objection objection = {0};
     check_runs(&objection, side, false);
     check_runs(&objection, baseline, true);
@@ -380,48 +377,50 @@ static void check_side(struct gate_results *results, const struct gates *gates,
                xformat("no transaction of %s succeeded", side->label));
     if (!sets_allowance(gates))
         check_losses(&objection, side, baseline);
-
-    for (const struct gate *gate = gates->items; gate < END_OF(gates->items, gates->count);
-         gate++) {
-        struct gate_result *result = APPEND(results->items, results->count);
-        *result = (struct gate_result){.gate = gate,
-                                       .side = side,
-                                       .slack = NAN,
-                                       .side_name = comparison != NULL ? comparison->candidate_name
-                                                                       : side->label};
-        if (changes != NULL &&
-            (gate->kind == GATE_ON_CHANGE || changes[gate - gates->items].lacking != NULL))
-            judge_change(result, changes[gate - gates->items]);
-        else if (gate->kind == GATE_ON_CHANGE && all != NULL)
-            check_changes(result, comparison, &all->options);
-        else
-            check_limits(result, side);
-        if (gate->kind != GATE_ON_CHANGE && all != NULL && all->across_cells)
-            check_first_cell(result, comparison);
-        if (objection.outcome != GATE_PASSED && objection.outcome >= result->outcome &&
-            result->outcome != GATE_FAILED) {
-            result->outcome = objection.outcome;
-            result->reason = objection.reason;
-            result->detail = objection.detail;
-        }
-        results->outcome = result->outcome > results->outcome ? result->outcome : results->outcome;
-    }
+    return objection;
 }
 
-struct gate_results gates_check(const struct gates *gates, const struct comparisons *comparisons)
+static void add_result(struct gate_results *results, struct gate_result result,
+                       struct objection objection)
+{
+    if (objection.outcome != GATE_PASSED && objection.outcome >= result.outcome &&
+        result.outcome != GATE_FAILED) {
+        result.outcome = objection.outcome;
+        result.reason = objection.reason;
+        result.detail = objection.detail;
+    }
+    results->outcome = result.outcome > results->outcome ? result.outcome : results->outcome;
+    *APPEND(results->items, results->count) = result;
+}
+
+struct gate_results gates_check(const struct gates *gates, const struct comparisons *all)
 {
     struct gate_results results = {.gate_count = gates->count};
-    for (size_t i = 0; gates->count > 0 && i < comparisons->count; i++)
-        check_side(&results, gates, &comparisons->sides->runs->warnings,
-                   comparisons->items[i].candidate, comparisons, &comparisons->items[i], NULL);
+    for (size_t i = 0; gates->count > 0 && i < all->count; i++) {
+        const struct comparison *one = &all->items[i];
+        struct objection objection =
+            objection_to(one->candidate, one->baseline, gates, &all->sides->runs->warnings, all);
+        for (size_t j = 0; j < gates->count; j++) {
+            struct gate_result result = {&gates->items[j], one->candidate, one->candidate_name,
+                                         .slack = NAN};
+            if (result.gate->kind == GATE_ON_CHANGE)
+                check_changes(&result, one, &all->options);
+            else
+                check_limits(&result, one->candidate);
+            if (result.gate->kind != GATE_ON_CHANGE && all->across_cells)
+                check_first_cell(&result, one);
+            add_result(&results, result, objection);
+        }
+    }
     return results;
 }
 
 struct gate_results gates_check_sides(const struct gates *gates, const struct sides *sides)
 {
     struct gate_results results = {.gate_count = gates->count};
+    const struct gate_change *none = xcalloc(gates->count, sizeof *none);
     for (size_t i = 0; gates->count > 0 && i < sides->count; i++)
-        check_side(&results, gates, &sides->runs->warnings, sides->by_cell[i], NULL, NULL, NULL);
+        gates_check_point(&results, gates, &sides->runs->warnings, sides->by_cell[i], NULL, none);
     return results;
 }
 
@@ -429,8 +428,15 @@ void gates_check_point(struct gate_results *results, const struct gates *gates,
                        const struct warnings *list, const struct side *side,
                        const struct side *baseline, const struct gate_change *changes)
 {
-    struct comparison against = {.baseline = baseline, .candidate_name = side->label};
-    check_side(results, gates, list, side, NULL, &against, changes);
+    struct objection objection = objection_to(side, baseline, gates, list, NULL);
+    for (size_t i = 0; i < gates->count; i++) {
+        struct gate_result result = {&gates->items[i], side, side->label, .slack = NAN};
+        if (result.gate->kind == GATE_ON_CHANGE || changes[i].lacking != NULL)
+            judge_change(&result, changes[i]);
+        else
+            check_limits(&result, side);
+        add_result(results, result, objection);
+    }
 }
 
 const char *gate_outcome_name(enum gate_outcome outcome)

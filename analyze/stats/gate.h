@@ -81,7 +81,9 @@ struct gate_results {
  * limit must hold in every run. Besides, nothing passes if a warning blocks gates (see warning.h),
  * or if the side lost more transactions than the baseline, or than a failed< gate allows. Without a
  * baseline, that allowance is none. */
-struct gate_results gates_check(const struct gates *gates, const struct comparisons *comparisons);
+struct gate_results gates_check(const struct gates *gates, const struct comparisons *all);
+
+/* The same for sides on their own. No gate may be on a change. */
 struct gate_results gates_check_sides(const struct gates *gates, const struct sides *sides);
 
 /* A change that was measured without a comparison. */

@@ -14,6 +14,7 @@ struct occasion {
     const struct side **sides;
     size_t side_count;
     size_t arm_count;
+    size_t place; /* in the order of the labels */
 };
 
 struct occasions {
@@ -113,7 +114,7 @@ static int by_start(const void *left, const void *right)
     const struct occasion *a = left, *b = right;
     if (a->start_unix_us != b->start_unix_us)
         return a->start_unix_us < b->start_unix_us ? -1 : 1;
-    return strverscmp(a->label, b->label);
+    return a->place < b->place ? -1 : 1;
 }
 
 static struct occasions occasions_of(const struct sides *sides)
@@ -133,13 +134,14 @@ static struct occasions occasions_of(const struct sides *sides)
     /* The arms of a sweep run by turns, so only their given order means anything. */
     if (is_one_sweep)
         return all;
+    sort_naturally(all.items, all.count, sizeof *all.items, label_of);
     all.have_starts = true;
-    for (size_t i = 0; i < all.count; i++)
+    for (size_t i = 0; i < all.count; i++) {
+        all.items[i].place = i;
         all.have_starts &= all.items[i].start_unix_us != UNKNOWN;
+    }
     if (all.have_starts)
         qsort(all.items, all.count, sizeof *all.items, by_start);
-    else
-        sort_naturally(all.items, all.count, sizeof *all.items, label_of);
     return all;
 }
 
@@ -208,16 +210,6 @@ static struct history_series follow(const struct history *history, struct histor
     return series;
 }
 
-static struct metric headline_of(const struct side *side)
-{
-    const struct run *run = side->runs[0];
-    if (!isnan(metric_value(run, METRIC_CAPACITY)))
-        return METRIC_CAPACITY;
-    struct metric mean = METRIC_MEAN(MEASURE_LATENCY);
-    bool by_latency = side_is_judged_by_latency(side) || isnan(metric_value(run, METRIC_TPS));
-    return by_latency && !isnan(metric_value(run, mean)) ? mean : METRIC_TPS;
-}
-
 static void add_points(struct history *history, struct name_index *keys,
                        const struct occasion *occasion, size_t number)
 {
@@ -284,7 +276,7 @@ static struct history history_from(const struct sides *sides, const struct occas
              point < END_OF(series.points, series.count) && point->number + 1 < all->count; point++)
             if (is_incomplete(point->side) || is_incomplete(point->baseline))
                 name_index_add(&history.left_out, history.labels[point->number]);
-        struct metric metric = headline_of(series.last.side);
+        struct metric metric = headline_metric(series.last.side, series.last.side);
         history.series[kept] = follow(&history, series, series.count, metric);
         kept += history.series[kept].count > 0;
     }
@@ -326,6 +318,13 @@ static struct gate_change newest_change(const struct history *history,
     return (struct gate_change){{ratio, ratio / reach, ratio * reach}, NULL};
 }
 
+static bool are_in_order(const char **names, size_t count)
+{
+    const char **sorted = memcpy(xcalloc(count, sizeof *names), names, count * sizeof *names);
+    sort_names(sorted, count);
+    return memcmp(sorted, names, count * sizeof *names) == 0;
+}
+
 /* Whether a warning begins with the path of an older point. A night that left no result has no
  * start, so it can be placed only by its name, and only if the names are in order of time. */
 static bool is_of_older_point(const struct history *history, const struct side *newest,
@@ -337,16 +336,14 @@ static bool is_of_older_point(const struct history *history, const struct side *
     if (name == NULL || strncmp(message, source, (size_t)(name - source)) != 0)
         return false;
     const char *rest = message + (name - source);
-    bool are_in_order = true;
-    for (size_t i = 0; i < last; i++) {
+    for (size_t i = 0; i < last; i++)
         if (starts_with(rest, xformat("%s/", history->labels[i])) ||
             starts_with(rest, xformat("%s: ", history->labels[i])))
             return true;
-        are_in_order &= strverscmp(history->labels[i], history->labels[i + 1]) < 0;
-    }
     /* Without a folder in common, a message that begins with words would pass for a name. */
-    return are_in_order && (name > source || *rest == *name) &&
-           strverscmp(rest, history->labels[last]) < 0;
+    return (name > source || *rest == *name) && !starts_with(rest, history->labels[last]) &&
+           are_in_order(history->labels, history->label_count) &&
+           are_in_order((const char *[]){rest, history->labels[last]}, 2);
 }
 
 /* The warnings that may concern the newest point, beyond those of its own runs. */
