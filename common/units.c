@@ -102,6 +102,13 @@ struct short_text format_duration_us(int64_t duration_us)
     return format_duration((double)duration_us / US_PER_S);
 }
 
+struct short_text format_rounded(double value)
+{
+    struct short_text out;
+    snprintf(out.text, sizeof out.text, "%.3g", value);
+    return value >= 999.5 && value < 1e18 ? format_count(llround(strtod(out.text, NULL))) : out;
+}
+
 struct short_text format_count(int64_t count)
 {
     struct short_text out;

@@ -108,6 +108,9 @@ enum warning_code {
 /* Likewise, with the amount. */
 #define UNCACHED_WORDS "read %.1f MB from the disk that should have been in the kernel's cache"
 
+/* The runner says this of a whole run, and the analysis of a window. */
+#define OUTAGE_WORDS "no transaction was served for %.2f s%s; the figures include that time"
+
 /* The runner says this of an outage that lasted to the end, in run.json and in its summary. */
 #define SERVER_GONE_WORDS "the server was not back at the end"
 

@@ -1,6 +1,4 @@
 /* pgtally summary */
-#include <unistd.h>
-
 #include "analyze/commands/command.h"
 #include "analyze/report/describe.h"
 #include "analyze/report/json.h"
@@ -8,6 +6,9 @@
 
 /* More runs than this get a table first. */
 #define MOST_RUNS_WITHOUT_TABLE 3
+
+/* A terminal gets only so many rows of it, unless --brief asks for the table. */
+#define MOST_TABLE_ROWS 18
 
 struct summary_request {
     struct compare_options lists; /* only its lists of percentiles are used */
@@ -53,32 +54,41 @@ static bool read_request(const struct cli_args *args, struct summary_request *re
 }
 
 /* A pipe gets each run's block, since scripts read those. A sweep's runs need --each-run. */
-static bool shows_run(const struct summary_request *request, const struct runs *runs,
-                      const struct run *run)
+static bool shows_run(const struct summary_request *request, const struct run *run)
 {
-    if (request->each_run || request->brief)
-        return request->each_run;
-    return run->design.sweep == NULL &&
-           (runs->count <= MOST_RUNS_WITHOUT_TABLE || !isatty(STDOUT_FILENO));
+    return request->each_run || (!request->brief && run->design.sweep == NULL);
 }
 
 static void print_text(const struct summary_request *request, const struct sides *sides,
-                       const struct gate_results *gates, bool with_table, size_t shown)
+                       const struct gate_results *gates, bool with_table)
 {
     const struct runs *runs = sides->runs;
     struct document document = {0};
     describe_gates(&document, gates);
-    if (with_table) {
-        describe_cells(&document, sides, &request->lists.in_overview);
-        describe_setup(&document, sides);
-    }
-    for (size_t i = 0; shown > 0 && i < runs->count; i++)
-        if (shows_run(request, runs, &runs->items[i]))
-            describe_run(&document, &runs->items[i], &request->lists.percentiles);
-    for (size_t i = 0; request->brief && i < runs->count; i++)
-        if (runs->items[i].is_live)
+    for (size_t i = 0; i < runs->count; i++)
+        if (request->brief && runs->items[i].is_live)
             describe_live(&document, &runs->items[i]);
+        else if (!with_table)
+            describe_run_opening(&document, &runs->items[i]);
+    if (with_table) {
+        describe_opening(&document, sides);
+        describe_cells(&document, sides, &request->lists.in_overview);
+        if (!request->brief && !request->each_run)
+            document_digest_long_tables(&document, MOST_TABLE_ROWS);
+        describe_setup(&document, sides);
+    } else if (!request->brief && !request->each_run) {
+        document.part = PART_DIGEST;
+        describe_screen(&document, sides, &request->lists.percentiles);
+    }
+    document.part = request->each_run ? PART_MAIN : PART_DETAIL;
+    size_t shown = 0;
+    for (const struct run *run = runs->items; run < END_OF(runs->items, runs->count); run++) {
+        if (shows_run(request, run))
+            describe_run(&document, run, &request->lists.percentiles);
+        shown += shows_run(request, run);
+    }
     document_fold_caveats(&document);
+    document.part = PART_MAIN;
     if (shown < runs->count && !request->brief)
         document_add(&document, BLOCK_PARAGRAPH, "Add --each-run for all figures of every run.");
     document_print_text(&document, stdout);
@@ -95,9 +105,6 @@ static void review_repeats(const struct sides *sides, struct runs *runs)
 
 static int summarise(const struct summary_request *request, struct runs *runs)
 {
-    size_t shown = 0;
-    for (size_t i = 0; i < runs->count; i++)
-        shown += shows_run(request, runs, &runs->items[i]);
     runs_review(runs, &request->lists.asked);
     struct sides sides = sides_group(runs);
     struct gate_results gates = gates_check_sides(&request->gates, &sides);
@@ -109,7 +116,7 @@ static int summarise(const struct summary_request *request, struct runs *runs)
     if (request->json)
         summary_print_json(&sides, &gates, &request->lists.percentiles, stdout);
     else
-        print_text(request, &sides, &gates, with_table, shown);
+        print_text(request, &sides, &gates, with_table);
     command_print_run_warnings(runs);
     return command_gate_status(gates.outcome);
 }
@@ -129,7 +136,8 @@ const struct subcommand summary_command = {
             .usage = "[OPTION]... INPUT...",
             .purpose = "show each run's throughput, latency and trouble spots",
             .details = INPUT_HELP
-            "With more than three runs, a table of cells comes first; on a terminal that is all.\n"
+            "The answer comes first, and with more than three runs a table of cells. A terminal "
+            "gets one screen; a pipe or --each-run gets all figures.\n"
             "The exit status is 3 if a gate failed, or else 4 if one was inconclusive, as it is "
             "when a run was not whole.\n",
             .examples = "# A run directory, without its first hour\n"

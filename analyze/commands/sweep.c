@@ -290,6 +290,7 @@ static void describe_findings(struct document *document, const struct sides *sid
     warnings_add_all(warnings,
                      compares || sides->label_count > 1 ? &comparisons.warnings : &sides->warnings);
     if (!compares) {
+        describe_opening(document, sides);
         describe_cells(document, sides, &PERCENTILES_IN_OVERVIEW);
         return;
     }

@@ -80,6 +80,7 @@ struct entry {
     double ns_per_transaction;
     double share;     /* of a whole that depends on the kind */
     bool overloaded;  /* the step fell behind its own rate */
+    bool has_outage;  /* the server was down in it, so it tells nothing about its rate */
     bool has_backlog; /* it began with enough of a backlog to raise its latencies */
     bool is_knee;
 };

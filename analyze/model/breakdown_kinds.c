@@ -156,15 +156,19 @@ static void derive_steps(const struct run *run, struct breakdown *steps)
         struct entry *step = &steps->items[i];
         step->tps = (double)step->count / span_length_s(step->span);
         step->has_backlog = is_backlog(run, step, (double)step->inherited);
-        step->overloaded = is_overloaded(
-            run, step, i + 1 < steps->count ? step[1].inherited : run->counts.never_started);
-        if (!step->overloaded && !step->has_backlog &&
+        step->has_outage = events_downtime_s(&run->events, step->span) > 0;
+        step->overloaded =
+            !step->has_outage &&
+            is_overloaded(run, step,
+                          i + 1 < steps->count ? step[1].inherited : run->counts.never_started);
+        if (!step->overloaded && !step->has_backlog && !step->has_outage &&
             power_of(step) > (knee != NULL ? power_of(knee) : 0))
             knee = step;
     }
     for (size_t i = 0; knee != NULL && i < steps->count; i++) {
         const struct entry *step = &steps->items[i];
-        bool is_slower = !step->has_backlog && step->latency.mean_us >= 2 * knee->latency.mean_us;
+        bool is_slower = !step->has_backlog && !step->has_outage &&
+                         step->latency.mean_us >= 2 * knee->latency.mean_us;
         knee->is_knee |= step->rate > knee->rate && (step->overloaded || is_slower);
     }
 }

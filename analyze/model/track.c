@@ -162,6 +162,19 @@ void events_insert(struct events *events, struct event event)
     events->items[place] = event;
 }
 
+double events_downtime_s(const struct events *events, struct span span)
+{
+    double total_s = 0;
+    for (size_t i = 0; i < events->count; i++) {
+        if (events->items[i].kind != EVENT_SERVER_DOWN)
+            continue;
+        total_s += spans_overlap_s(events->items[i].span, span);
+        /* Several shards, or the server's log, may tell of the same outage. */
+        span.start_s = fmax(span.start_s, events->items[i].span.end_s);
+    }
+    return total_s;
+}
+
 struct span *events_spans(const struct events *events, enum event_kind kind, size_t *count)
 {
     struct span *spans = NULL;

@@ -88,6 +88,9 @@ void events_add(struct events *events, struct event event);
 /* The same, but it replaces none. */
 void events_insert(struct events *events, struct event event);
 
+/* For how long within the span the server was down. */
+double events_downtime_s(const struct events *events, struct span span);
+
 /* Those of one kind. */
 struct span *events_spans(const struct events *events, enum event_kind kind, size_t *count);
 void events_shift(struct events *events, double by_s);

@@ -16,8 +16,8 @@
 
 /* Follows what is said of intervals within a run, if within_is_too_short. */
 #define SHORT_RUN_CAVEAT                                                                           \
-    "In a run of under ten minutes they are too narrow, as it can miss the server's slow phases: " \
-    "in simulated one-minute runs, only about half held the long-run figure."
+    "A run of under ten minutes can miss the server's slow phases, so its intervals are too "      \
+    "narrow."
 
 /* Sentences for the key of a table. */
 #define DOUBTFUL_KEY " A verdict marked ? may be chance among so many, and counts as inconclusive."
@@ -132,9 +132,29 @@ void list_add_factor(struct text *list, const struct factor_kind *kind, const st
 /* ---- Describe ----
  * Words runs, cells and comparisons. Each function appends to the document. */
 
+/* What opens the output when nothing is compared: the speed and the worst moment, the downtime, the
+ * capacity or the costliest statement. Of many cells, it names the best or the extremes. */
+void describe_opening(struct document *document, const struct sides *sides);
+void describe_run_opening(struct document *document, const struct run *run);
+
+/* Makes each table with more rows detail, and puts a digest of its first rows before it. */
+void document_digest_long_tables(struct document *document, size_t most_rows);
+
+/* The parts of describe_run that matter most, as far as they fit a screen below what the document
+ * already has. Of several runs, it is a row for each. */
+void describe_screen(struct document *document, const struct sides *sides,
+                     const struct percentiles *percentiles);
+
+/* "3.02 s, from 8.00s to 11.02s.", and sentences on the hosts and the recovery. */
+struct outage;
+char *outage_words(const struct run *run, const struct outage *outage) NEVER_NULL;
+
 /* A heading and all that is known of a run, except its warnings. */
 void describe_run(struct document *document, const struct run *run,
                   const struct percentiles *percentiles);
+
+/* Names each side's best cell, or returns false if no few cells are the best. */
+bool describe_best_cells(struct document *document, const struct sides *sides);
 
 /* The table of each side's tps and these percentiles in each cell, with a key to its marks. */
 void describe_cells(struct document *document, const struct sides *sides,
@@ -212,7 +232,14 @@ void describe_gates(struct document *document, const struct gate_results *result
  * said once. */
 void describe_warnings(struct document *document, const struct warnings *warnings);
 
-/* The part of describe_run on the worst seconds and the episodes. */
+/* Parts of describe_run: clients that died, errors and unknown commits; pgbench's misprints; and
+ * advice to leave out a warm-up, or NULL. */
+void describe_errors(struct document *document, const struct run *run);
+void describe_corrections(struct document *document, const struct run *run);
+char *warm_up_text(const struct run *run);
+
+/* The part of describe_run on the worst seconds and the episodes. A digest has only the episodes,
+ * and only if there are several. */
 void describe_episodes(struct document *document, const struct run *run);
 
 /* ---- describe_live.c ---- */
@@ -324,6 +351,9 @@ const struct comparison **profiled_comparisons(const struct comparisons *all, si
 
 /* ---- describe_breakdowns.c ----
  * The tables of breakdowns. Each function adds nothing if there is nothing to show. */
+
+/* The text, with "..." in place of what is beyond so many characters. */
+char *shortened(const char *text, int most_characters) NEVER_NULL;
 
 /* The run's table of this kind, with the sentences that explain it. */
 void describe_breakdown(struct document *document, const struct run *run, enum breakdown_by by);

@@ -27,10 +27,10 @@ static char *statement_name(const struct entry *statement, size_t columns)
     return statement->line != UNKNOWN ? xformat("%d: %s", statement->line, printable) : printable;
 }
 
-static char *shortened(const char *text)
+char *shortened(const char *text, int most_characters)
 {
     int shown = 0;
-    for (int characters = 0; characters < LONG_TEXT_CHARACTERS; characters++)
+    for (int characters = 0; characters < most_characters; characters++)
         shown += (int)utf8_char_length(text + shown);
     return xformat("%.*s%s", shown, text, text[shown] != '\0' ? "..." : "");
 }
@@ -68,7 +68,7 @@ static const char *cell_text(const struct run *run, const struct entry *entry,
     case AS_TEXT:
         return ENTRY_FIELD(char *, entry, column) != NULL ? ENTRY_FIELD(char *, entry, column) : "";
     case AS_LONG_TEXT:
-        return shortened(ENTRY_FIELD(char *, entry, column));
+        return shortened(ENTRY_FIELD(char *, entry, column), LONG_TEXT_CHARACTERS);
     case AS_INDEX:
         return xformat("%d", ENTRY_FIELD(int, entry, column));
     case AS_SCRIPT:
@@ -87,6 +87,8 @@ static const char *cell_text(const struct run *run, const struct entry *entry,
         return xformat("%.*f%%", column->form == AS_PERCENT,
                        100 * ENTRY_FIELD(double, entry, column));
     case AS_MARKS:
+        if (entry->has_outage)
+            return "outage";
         if (entry->overloaded)
             return entry->has_backlog ? "overloaded, backlog" : "overloaded";
         return entry->is_knee ? "knee" : entry->has_backlog ? "backlog" : "";
@@ -133,25 +135,30 @@ static struct table *add_table(struct document *document, const struct run *run,
 static void explain_steps(struct document *document, struct breakdown steps)
 {
     const struct entry *knee = NULL, *highest = NULL, *first_with_backlog = NULL;
+    bool has_outage = false;
     for (const struct entry *step = steps.items; step < END_OF(steps.items, steps.count); step++) {
         knee = step->is_knee ? step : knee;
+        has_outage |= step->has_outage;
         if (step->overloaded && (highest == NULL || step->tps > highest->tps))
             highest = step;
         if (first_with_backlog == NULL && step->has_backlog)
             first_with_backlog = step;
     }
     struct text text = {0};
-    if (knee != NULL)
+    /* The opening answer, just above a digest, has said this much. */
+    bool is_news = document->part != PART_DIGEST;
+    if (is_news && knee != NULL)
         text_printf(&text, " Above the knee at %s/s, latency grew faster than throughput.",
                     rate_text(knee->rate).text);
-    if (highest != NULL)
+    if (is_news && highest != NULL)
         text_printf(&text, " Overloaded, it reached at most %s tps.", rate_text(highest->tps).text);
-    if (knee == NULL && highest == NULL)
-        text_add(&text, " It kept up with every rate, and no knee shows.");
+    if (is_news && knee == NULL && highest == NULL)
+        text_printf(&text, " It kept up with every rate%s, and no knee shows.",
+                    has_outage ? " while the server was up" : "");
     if (first_with_backlog != NULL)
         text_printf(&text,
-                    " A backlog was carried into each step so marked, first at least %s "
-                    "transactions at %.4gs; its wait is in that step's latencies.",
+                    " \"backlog\" marks steps whose latencies include waiting behind earlier "
+                    "transactions: at least %s were waiting at %.4gs.",
                     format_count(first_with_backlog->inherited).text,
                     first_with_backlog->span.start_s);
     document_add_sentences(document, BLOCK_PARAGRAPH, &text);

@@ -8,6 +8,7 @@
 struct cell_key {
     size_t fewest_runs;
     size_t most_runs;
+    bool best;
     bool client_bound;
     bool overloaded;
     bool single_interval; /* some interval comes from within a run */
@@ -22,6 +23,7 @@ static struct cell_key contents_of(const struct cell_table *cells)
         size_t runs = row->side->run_count;
         contents.fewest_runs = runs < contents.fewest_runs ? runs : contents.fewest_runs;
         contents.most_runs = runs > contents.most_runs ? runs : contents.most_runs;
+        contents.best |= row->best;
         contents.client_bound |= row->client_bound;
         contents.overloaded |= row->overloaded;
         contents.single_interval |= runs == 1 && !isnan(row->tps.low);
@@ -118,32 +120,36 @@ static void add_cell_rows(struct document *document, const struct sides *sides,
     }
 }
 
-static void add_best_cells(struct document *document, const struct sides *sides,
-                           const struct cell_table *cells)
+/* The sentences on the best cells, or none if they would be many or of different workloads. */
+static struct text word_best_cells(const struct sides *sides, const struct cell_table *cells)
 {
     struct text text = {0};
     size_t count = 0;
-    bool by_load = cells->contests > sides->label_count;
     for (const struct cell_row *row = cells->rows; row < END_OF(cells->rows, cells->count); row++) {
         if (!row->best)
             continue;
-        count++;
+        if (++count > MOST_BEST_CELLS || cells->contests > sides->label_count)
+            return (struct text){0};
         text_printf(&text, " %s is %s, at %s tps",
                     joined("The best cell", " of ", sides->label_count > 1 ? row->side->label : ""),
-                    row->side->cell_text, format_figure(row->tps.value).text);
+                    row->side->cell_text, format_rounded(row->tps.value).text);
         if (row->close_rivals > 0)
-            text_printf(&text, ", but its interval overlaps with %zu other cell%s",
-                        row->close_rivals, plural(row->close_rivals));
+            text_printf(&text, ", but %zu other cell%s may be as fast", row->close_rivals,
+                        plural(row->close_rivals));
         text_add_char(&text, '.');
     }
-    if (count > MOST_BEST_CELLS || (count > 0 && by_load))
-        document_add(document, BLOCK_PARAGRAPH, "\"best\" marks a side's highest tps%s.",
-                     by_load ? " among cells that differ only in load" : "");
-    else
-        document_add_sentences(document, BLOCK_PARAGRAPH, &text);
+    return text;
 }
 
-static void add_key(struct document *document, const struct cell_key *contents)
+bool describe_best_cells(struct document *document, const struct sides *sides)
+{
+    struct cell_table cells = cell_table_of(sides);
+    struct text text = word_best_cells(sides, &cells);
+    document_add_sentences(document, BLOCK_VERDICT, &text);
+    return text.length > 0;
+}
+
+static void add_key(struct document *document, const struct cell_key *contents, bool by_load)
 {
     struct text key = {0};
     if (contents->most_runs == 1)
@@ -153,9 +159,12 @@ static void add_key(struct document *document, const struct cell_key *contents)
                     contents->fewest_runs < contents->most_runs ? ", or of n where marked" : "");
     if (contents->single_interval)
         text_add(&key,
-                 " Of a single run, intervals are for that run alone; a rerun can differ by more.");
+                 " A single run's interval is for that run alone; a rerun can differ by more.");
     if (contents->short_single_run)
         text_add(&key, " " SHORT_RUN_CAVEAT);
+    if (contents->best)
+        text_printf(&key, " \"best\" marks a side's highest tps%s.",
+                    by_load ? " among cells that differ only in load" : "");
     if (contents->client_bound)
         text_add(&key, " \"client\" marks a client-bound cell: it measures the load generator, "
                        "not the server.");
@@ -171,7 +180,6 @@ void describe_cells(struct document *document, const struct sides *sides,
     if (cells.count > 0) {
         struct cell_key contents = contents_of(&cells);
         add_cell_rows(document, sides, &cells, percentiles, contents.most_runs);
-        add_best_cells(document, sides, &cells);
-        add_key(document, &contents);
+        add_key(document, &contents, cells.contests > sides->label_count);
     }
 }

@@ -92,11 +92,15 @@ char *worst_episode_sentence(const struct run *run)
     struct episodes episodes = episodes_find(run);
     if (episodes.count == 0)
         return NULL;
-    return xformat("%s%s %s.",
-                   episodes.found > 1 ? xformat("Worst of %zu slow episodes", episodes.found)
-                                      : "Slow episode",
-                   holds_stall(run, episodes.items[0].span) ? ", with a stall," : "",
-                   episode_words(run, &episodes, episodes.items));
+    const struct episode *worst = episodes.items;
+    const char *reason = worst->evidence_count > 0       ? worst->evidence[0].text
+                         : holds_stall(run, worst->span) ? "transactions stalled"
+                                                         : "";
+    return xformat("%s was %s.",
+                   episodes.found > 1
+                       ? xformat("The worst of its %zu slow episodes", episodes.found)
+                       : "Its one slow episode",
+                   joined(when_text(run, worst->span), ", when ", reason));
 }
 
 static void add_unexplained(struct document *document, const struct run *run,
@@ -117,8 +121,9 @@ static void add_explained(struct document *document, const struct run *run,
     struct table *table = document_add_table(document, "ll", true);
     TABLE_ADD_ROW(table, "Slow episodes", "what was unusual (evidence, not proof)");
     for (size_t i = 0; i < episodes->count && i < SHOWN_EPISODES; i++)
-        TABLE_ADD_ROW(table, xformat("%s:", when_text(run, episodes->items[i].span)),
-                      evidence_text(&episodes->items[i], SHOWN_EVIDENCE));
+        TABLE_ADD_ROW(
+            table, xformat("%s:", when_text(run, episodes->items[i].span)),
+            evidence_text(&episodes->items[i], document->part == PART_DIGEST ? 1 : SHOWN_EVIDENCE));
     if (episodes->found > SHOWN_EPISODES)
         TABLE_ADD_ROW(table, xformat("and %zu milder", episodes->found - SHOWN_EPISODES),
                       "see --json");
@@ -127,7 +132,10 @@ static void add_explained(struct document *document, const struct run *run,
 void describe_episodes(struct document *document, const struct run *run)
 {
     struct episodes episodes = episodes_find(run);
-    add_worst_points(document, run, &episodes);
+    if (document->part != PART_DIGEST)
+        add_worst_points(document, run, &episodes);
+    else if (episodes.count == 1 && has_records(run, &episodes))
+        return;
     if (episodes.count > 0 && has_records(run, &episodes))
         add_explained(document, run, &episodes);
     else if (episodes.count > 0)

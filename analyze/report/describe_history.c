@@ -61,7 +61,10 @@ static void note_settings(struct words *notes, const struct side *old, const str
     size_t count;
     const struct setting_change *changes = setting_changes(old, new, &count);
     for (size_t i = 0; i < count; i++)
-        if (of_baseline || !starts_with(changes[i].name, "sha256"))
+        if (starts_with(changes[i].name, "sha256")) {
+            if (of_baseline)
+                words_add(notes, "the baseline is another build (%s)", changes[i].name);
+        } else
             note_difference(notes, of_baseline ? "the baseline's " : "", changes[i].name,
                             changes[i].baseline ? changes[i].baseline : "the default",
                             changes[i].candidate ? changes[i].candidate : "the default");
@@ -105,14 +108,15 @@ static void describe_finding(struct document *document, const struct history *hi
     bool rose = change->ratio.value > 1;
     struct text text = {0};
     text_printf(
-        &text, "%s %s %.1f%% between %s and %s, from %s to %s (%+.1f%% to %+.1f%%)",
+        &text, "%s %s %.1f%% (%.1f%% to %.1f%%) between %s and %s, from %s to %s",
         history_subject(history, series),
         change->is_drift ? (rose ? "drifted up" : "drifted down") : (rose ? "rose" : "fell"),
         100 * fabs(change->ratio.value - 1),
+        100 * (rose ? change->ratio.low - 1 : 1 - change->ratio.high),
+        100 * (rose ? change->ratio.high - 1 : 1 - change->ratio.low),
         history_label(history, sharpest->series, sharpest->change->after),
         history_label(history, sharpest->series, sharpest->change->place),
-        word_level(history, series, change->after), word_level(history, series, change->place),
-        100 * (change->ratio.low - 1), 100 * (change->ratio.high - 1));
+        word_level(history, series, change->after), word_level(history, series, change->place));
     if (history->series_count > 1)
         text_printf(&text, " at %s", pairs_text(series->cell));
     if (cells > 1)
@@ -192,7 +196,8 @@ static void word_outliers(struct text *text, const struct history *history)
         text_printf(text, " Outliers, which count as no change: %s.",
                     first_few(labels, count, MOST_NAMED));
     if (is_outlier[history->label_count - 1])
-        text_printf(text, " The newest point is one; it becomes a change if it lasts %d points.",
+        text_printf(text,
+                    " The newest point is an outlier; it becomes a change if it lasts %d points.",
                     SHORTEST_LEVEL);
 }
 
@@ -227,8 +232,8 @@ void describe_history(struct document *document, const struct history *history,
         noises[i] = history->series[i].levels.noise;
     double noise = usual_of(noises, history->series_count, 0).median;
     if (!isnan(noise))
-        text_printf(&text, ", and its noise is about %.2g%%", 100 * noise);
-    text_add(&text, changes > 0 ? ". Intervals are 95%." : ".");
+        text_printf(&text, ", and a point usually strays by about %.2g%%", 100 * noise);
+    text_add(&text, changes > 0 ? ". The ranges in brackets are 95% intervals." : ".");
     word_outliers(&text, history);
     if (history->left_out.count > 0)
         text_printf(&text, " Left out as incomplete: %s.",

@@ -13,7 +13,14 @@ static void describe_progress(struct document *document, const struct run *run, 
         text_add(&text, " by the window's end");
     else if (left_s >= 0)
         text_printf(&text, " and %s left", format_duration(left_s).text);
-    document_add(document, BLOCK_VERDICT, "%s.", text.data)->tone =
+    text_add(&text, ".");
+    struct stretch points = series_window(&run->points, (struct span){end_s - RECENT_S, end_s});
+    struct point recent = stretch_total(points);
+    if (recent.successes > 0)
+        text_printf(&text, " Over the last %s it ran at %s tps, with a mean latency of %s ms.",
+                    format_duration(recent.length_s).text, format_rounded(stretch_tps(points)).text,
+                    format_rounded(point_latency_mean_us(recent) / US_PER_MS).text);
+    document_add(document, BLOCK_VERDICT, "%s", text.data)->tone =
         run_is_advancing(run) ? TONE_PLAIN : TONE_BAD;
 }
 

@@ -161,7 +161,7 @@ static char *stalls_text(const struct run *run)
     return text.data;
 }
 
-static char *warm_up_text(const struct run *run)
+char *warm_up_text(const struct run *run)
 {
     struct steadiness steadiness = steadiness_of(run);
     if (isnan(steadiness.warm_up_end_s))
@@ -338,7 +338,7 @@ static struct short_text format_corrected(const struct correction *correction, d
     return format_fixed(value, counts ? 0 : 3);
 }
 
-static void describe_corrections(struct document *document, const struct run *run)
+void describe_corrections(struct document *document, const struct run *run)
 {
     struct table *table = NULL;
     for (size_t i = 0; i < run->correction_count; i++) {
@@ -377,13 +377,14 @@ static void describe_checkpoint_latency(struct document *document, const struct 
     TABLE_ADD_ROW(table, "Latency, ms", "mean", "p50", "p99", "max");
     add_latency_row(table, "inside checkpoints", &run->server.latency_in_checkpoints);
     add_latency_row(table, "outside checkpoints", &run->server.latency_outside_checkpoints);
+    if (events_downtime_s(&run->events, (struct span){0, INFINITY}) > 0)
+        document_add(document, BLOCK_PARAGRAPH, "This table covers the time before the outage.");
 }
 
-static void describe_outage(struct document *document, const struct run *run,
-                            const struct outage *outage)
+char *outage_words(const struct run *run, const struct outage *outage)
 {
     struct text text = {0};
-    text_printf(&text, "Outage of %s%.2f s, from %s", outage->ended ? "" : "at least ",
+    text_printf(&text, "%s%.2f s, from %s", outage->ended ? "" : "at least ",
                 span_length_s(outage->span), format_fine_moment(run, outage->span.start_s, 2).text);
     if (outage->ended)
         text_printf(&text, " to %s.", format_fine_moment(run, outage->span.end_s, 2).text);
@@ -402,7 +403,7 @@ static void describe_outage(struct document *document, const struct run *run,
         text_add(&text, " Throughput recovered at once.");
     else if (!isnan(outage->recovery_s))
         text_printf(&text, " Throughput recovered about %.1f s later.", outage->recovery_s);
-    document_add(document, BLOCK_PARAGRAPH, "%s", text.data);
+    return text.data;
 }
 
 static void describe_outages(struct document *document, const struct run *run)
@@ -412,7 +413,7 @@ static void describe_outages(struct document *document, const struct run *run)
     double others_s = 0;
     for (size_t i = 0; i < count; i++) {
         if (i < MOST_OUTAGES)
-            describe_outage(document, run, &outages[i]);
+            document_add(document, BLOCK_PARAGRAPH, "Outage of %s", outage_words(run, &outages[i]));
         else
             others_s += span_length_s(outages[i].span);
     }
@@ -421,10 +422,8 @@ static void describe_outages(struct document *document, const struct run *run)
                      count - MOST_OUTAGES, plural(count - MOST_OUTAGES), others_s);
 }
 
-/* Outages, clients that died, errors and unknown commits. */
-static void describe_failures(struct document *document, const struct run *run)
+void describe_errors(struct document *document, const struct run *run)
 {
-    describe_outages(document, run);
     struct entry aborts = events_total(run, EVENT_ABORT, NULL);
     if (aborts.count > 0)
         document_add(document, BLOCK_PARAGRAPH, "%s of %s clients died, %s%s; the first: %s",
@@ -454,7 +453,8 @@ void describe_run(struct document *document, const struct run *run,
                      "Capacity: %.10g tps within %s. This is the trial that confirmed it.",
                      run->capacity.tps, run->capacity.limits);
     describe_facts(document, run);
-    describe_failures(document, run);
+    describe_outages(document, run);
+    describe_errors(document, run);
     describe_breakdown(document, run, BY_STEP);
     describe_distributions(document, run, percentiles);
     describe_corrections(document, run);

@@ -42,10 +42,9 @@ static struct short_text format_amount(double amount)
                                           : format_short("%g", amount);
 }
 
-/* Runs of one planned length differ by fractions of a second, which is not worth a range. */
 static struct short_text format_run_time(double seconds)
 {
-    return format_duration(seconds >= 0.9 ? round(seconds) : seconds);
+    return format_duration(seconds >= 10 ? round(seconds) : seconds);
 }
 
 void list_add(struct text *list, const char *format, ...)
@@ -78,6 +77,15 @@ static bool is_plain_number(const char *text)
     return *end == '\0' || strcmp(text, "off") == 0;
 }
 
+/* A script of the user's own gets scale 1 by default, which says nothing about its tables. */
+static bool has_real_scale(const struct run *run)
+{
+    const char *workload = factor_text(run, FACTOR_WORKLOAD);
+    return factor_number(run, FACTOR_SCALE) != 1 || workload == NULL ||
+           script_is_called(workload, "tpcb-like") || script_is_called(workload, "select-only") ||
+           script_is_called(workload, "simple-update");
+}
+
 void list_add_factor(struct text *list, const struct factor_kind *kind, const struct run **runs,
                      size_t count)
 {
@@ -85,13 +93,15 @@ void list_add_factor(struct text *list, const struct factor_kind *kind, const st
     struct figure_range range = {NAN, NAN};
     bool is_rate = strcmp(kind->name, FACTOR_RATE) == 0;
     bool all_throttled = is_rate && count > 0;
+    bool tells = strcmp(kind->name, FACTOR_SCALE) != 0;
     for (size_t i = 0; i < count; i++) {
         widen(&range, factor_number(runs[i], kind->name));
         all_throttled = all_throttled && run_is_throttled(runs[i]);
+        tells = tells || has_real_scale(runs[i]);
     }
     if (shared.text == NULL && all_throttled)
         list_add(list, "at a set rate");
-    if (shared.text == NULL || kind->before == NULL)
+    if (shared.text == NULL || kind->before == NULL || !tells)
         return;
     if (kind->type == FACTOR_IS_SWITCH) {
         if (range.low == 1)
@@ -109,16 +119,28 @@ void list_add_factor(struct text *list, const struct factor_kind *kind, const st
     }
 }
 
+/* Runs of one planned length differ by fractions of a second, which is not worth a range. */
+static double nominal_duration_s(const struct run *run)
+{
+    double actual_s = run->coverage.duration_s, planned_s = factor_number(run, FACTOR_TIME);
+    if (fabs(actual_s - planned_s) < fmin(0.5, planned_s / 4))
+        return planned_s;
+    return fabs(actual_s - round(actual_s)) < actual_s / 10 ? round(actual_s) : actual_s;
+}
+
 static void add_coverage(struct text *list, const struct run **runs, size_t count)
 {
     struct figure_range duration_s = {NAN, NAN};
     struct figure_range from_s = {NAN, NAN};
     for (size_t i = 0; i < count; i++) {
-        widen(&duration_s, runs[i]->coverage.duration_s);
+        widen(&duration_s, nominal_duration_s(runs[i]));
         widen(&from_s, runs[i]->coverage.from_s);
     }
     add_range(list, "", duration_s, format_run_time, "");
-    add_range(list, "from ", from_s, format_run_time, " on");
+    if (from_s.high - from_s.low >= 1)
+        list_add(list, "in windows that start at different times");
+    else if (from_s.high > 0)
+        list_add(list, "from %s on", format_run_time(from_s.high).text);
     if (count > 0 && runs[0]->coverage.only_script != UNKNOWN)
         list_add(list, "script %d only", runs[0]->coverage.only_script);
 }

@@ -259,10 +259,12 @@ bool run_is_overloaded(const struct run *run)
     bool is_warned = run->warnings.flaws[FLAW_OVERLOADED];
     bool judged_itself = run->counts.never_started != UNKNOWN;
     if (is_warned || judged_itself || run->coverage.only_script != UNKNOWN ||
-        run->counts.transactions == UNKNOWN)
+        run->counts.transactions == UNKNOWN || run->load.plan != NULL)
         return is_warned;
+    struct span window = {run->coverage.from_s, run->coverage.from_s + run->coverage.duration_s};
+    double up_s = span_length_s(window) - events_downtime_s(&run->events, window);
     /* The schedule is random, and its count varies by its square root. */
-    double due = factor_number(run, FACTOR_RATE) * run->coverage.duration_s;
+    double due = factor_number(run, FACTOR_RATE) * up_s;
     double done = (double)run->counts.transactions + fmax((double)run->counts.failed, 0);
     return done < KEPT_UP_SHARE * due -
                       4 * sqrt(due / (run->sampling.counts_estimated ? run->sampling.rate : 1));

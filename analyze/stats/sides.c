@@ -431,9 +431,15 @@ const char *sides_why_unpaired(const struct side *a, const struct side *b)
 static size_t contest_of(struct name_index *contests, const struct side *side)
 {
     char *key = composite_key("%zu", side->label_number);
-    for (size_t i = 0; i < side->cell->count && side->runs[0]->design.sweep == NULL; i++) {
-        const struct factor_kind *kind = factor_kind_named(side->cell->items[i].name);
-        if (kind == NULL || !kind->is_load)
+    for (size_t i = 0; i < side->cell->count; i++) {
+        const char *name = side->cell->items[i].name;
+        const struct factor_kind *kind = factor_kind_named(name);
+        /* What a sweep varies is the user's to tune, unless it changes the work itself. */
+        bool is_other_work = side->runs[0]->design.sweep == NULL
+                                 ? kind == NULL || !kind->is_load
+                                 : same_text(name, "file") || same_text(name, "builtin") ||
+                                       same_text(name, FACTOR_SCALE);
+        if (is_other_work)
             key = composite_key("%s %s", key, side->cell->items[i].value);
     }
     return name_index_add(contests, key);

@@ -244,9 +244,8 @@ const char *incidents_first_abort(const struct incidents *incidents)
 void incidents_warn(const struct incidents *incidents, struct warnings *warnings)
 {
     if (incidents->outage_count > 0)
-        warnings_add(warnings, WARNING_OUTAGE,
-                     "no transaction was served for %.2f s%s; the figures include that time",
-                     incidents->outage_s, incidents->still_down ? ", and " SERVER_GONE_WORDS : "");
+        warnings_add(warnings, WARNING_OUTAGE, OUTAGE_WORDS, incidents->outage_s,
+                     incidents->still_down ? ", and " SERVER_GONE_WORDS : "");
 }
 
 void incidents_print(const struct incidents *incidents, FILE *out)

@@ -191,12 +191,13 @@ def test_summary_starts_with_the_table_and_on_a_terminal_ends_there():
     assert [one["tps"] for one in found["cells"]] == approx([9000, 36000, 700, 2800], rel=1e-5)
     piped = pgtally("summary", GRID / "master").stdout
     brief = pgtally("summary", GRID / "master", "--brief").stdout
+    assert brief.startswith("The throughput ranges from 700 tps (workload=write.sql client=4) to")
     assert piped.startswith(brief) and "Throughput" not in brief
     assert re.search(r"^read.sql +64 +36000 .* best$", brief, re.M)
     assert piped.count("Throughput") == 12
     assert piped.count("holds no percentiles") == 1 and "For each of 12 runs" in piped
     assert on_a_terminal("summary", GRID / "master") == (
-        brief + "\nAdd --each-run for all figures of every run.\n")
+        brief + "\nFor all figures, pipe the output, as into less.\n")
     assert on_a_terminal("summary", GRID / "master", "--each-run") == piped
     assert "Each run" in pgtally("compare", GRID).stdout
     assert "Each run" not in on_a_terminal("compare", GRID)
@@ -206,7 +207,7 @@ def test_percentiles_choose_the_columns_of_both_tables():
     inputs = [f"{side}=" + write_log(f"{side}{run}", [[1000 * factor] * 80 + [9000] * 20] * 20)
               for side, factor in (("a", 1), ("b", 3)) for run in range(2)]
     table = pgtally("summary", *inputs, "--brief", "--percentiles", "50,90").stdout
-    assert re.match(r"side .* p50 ms +p90 ms\na .* 1\.000 +9\.000\nb .* 3\.000 +9\.000\n", table)
+    assert re.search(r"side .* p50 ms +p90 ms\na .* 1\.000 +9\.000\nb .* 3\.000 +9\.000\n", table)
     table = pgtally("compare", *inputs, "--brief", "--percentiles", "50,90").stdout
     assert re.search(r"p50 +p90 +verdict\nb .* 3\.00x +1\.00x ", table)
 

@@ -122,7 +122,7 @@ def test_an_odd_label_stays_text():
     output = pgtally("summary", "--json", labelled, text=False).stdout
     assert json.loads(output.decode())["runs"][0]["label"] == ODD_LABEL_REPAIRED
     text = pgtally("summary", labelled, text=False).stdout.decode()
-    assert text.startswith('@a "b", `c` $d |e_ <f> é \ufffd[31m\ufffd\n')
+    assert '\n@a "b", `c` $d |e_ <f> é \ufffd[31m\ufffd\n' in text and "\x1b" not in text
 
 
 def keys_in(value):

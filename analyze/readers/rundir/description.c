@@ -275,7 +275,8 @@ static void read_end(const json_t *json, struct description *description, struct
         const char *message = get_text(warning, "message", "");
         if (code == WARNING_OUTAGE && strstr(message, SERVER_GONE_WORDS) != NULL)
             code = WARNING_SERVER_GONE;
-        warnings_add(&run->warnings, code, "%s", message);
+        bool is_of_moment = code == WARNING_OUTAGE || code == WARNING_OVERLOADED;
+        warnings_add(is_of_moment ? &description->of_moments : &run->warnings, code, "%s", message);
     }
 }
 

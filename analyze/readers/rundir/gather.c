@@ -87,21 +87,27 @@ static void add_point(const struct extent *extent, struct minute *minute, int64_
 }
 
 /* A second counts as inside a checkpoint if any part of it is. Otherwise a brief checkpoint would
- * have no transactions. */
+ * have no transactions. From an outage on, seconds count as neither inside nor outside: the wait
+ * for the server and its backlog would be laid on the checkpoint that follows every recovery. */
 static void mark_checkpoints(struct gather *gather)
 {
     const struct extent *extent = gather->extent;
     const struct events *events = &gather->run->events;
     for (size_t i = 0; i < events->count; i++) {
-        if (events->items[i].kind != EVENT_CHECKPOINT)
+        bool is_outage = events->items[i].kind == EVENT_SERVER_DOWN;
+        if (events->items[i].kind != EVENT_CHECKPOINT && !is_outage)
             continue;
         const struct span *span = &events->items[i].span;
         double first = fmax(floor(span->start_s), (double)extent->first_second);
-        double end = fmin(ceil(span->end_s), (double)extent->end_second);
+        double end = fmin(is_outage ? INFINITY : ceil(span->end_s), (double)extent->end_second);
         for (int64_t second = first < end ? (int64_t)first : INT64_MAX; (double)second < end;
-             second++)
-            gather->minutes[minute_index(extent, second)].in_checkpoint |=
+             second++) {
+            struct minute *minute = &gather->minutes[minute_index(extent, second)];
+            *(is_outage ? &minute->in_checkpoint_split : &minute->in_checkpoint) |=
                 seconds_mask(second, second + 1);
+        }
+        if (is_outage)
+            return;
     }
 }
 

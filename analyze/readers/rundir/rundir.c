@@ -171,6 +171,27 @@ static void check_against_totals(const struct directory *directory)
                  format_count(run->counts.transactions).text, format_count(expected).text);
 }
 
+/* The runner's warnings are of the whole run, but a window may end before a ramp became too much,
+ * or hold only part of an outage. */
+static void warn_within_window(const struct directory *directory)
+{
+    struct run *run = directory->run;
+    const struct warnings *recorded = &directory->description.of_moments;
+    bool is_whole = !scope_has_window(&directory->extent.scope);
+    struct breakdown steps = breakdown_of(run, BY_STEP);
+    bool fell_behind = steps.count == 0;
+    for (size_t i = 0; i < steps.count; i++)
+        fell_behind |= steps.items[i].overloaded || steps.items[i].has_backlog;
+    double down_s = events_downtime_s(&run->events, scope_span(&directory->extent.scope));
+    for (size_t i = 0; i < recorded->count; i++) {
+        const struct warning *warning = &recorded->items[i];
+        if (is_whole || (warning->code == WARNING_OVERLOADED && fell_behind))
+            warnings_add(&run->warnings, warning->code, "%s", warning->message);
+        else if (warning->code == WARNING_OUTAGE && down_s > 0)
+            warnings_add(&run->warnings, WARNING_OUTAGE, OUTAGE_WORDS, down_s, "");
+    }
+}
+
 static bool add_up(const struct directory *directory, bool from_sample, struct error *error)
 {
     struct gather *gather = gather_new(directory);
@@ -226,6 +247,7 @@ static bool read_directory(struct directory *directory, struct error *error)
     if (!add_up(directory, from_sample, error))
         return false;
     breakdowns_read(directory);
+    warn_within_window(directory);
     description_read_functions(directory);
     sample_review(directory);
     return true;

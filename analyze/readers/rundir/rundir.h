@@ -53,6 +53,7 @@ struct description {
     int64_t never_started;
     int64_t rows;
     int64_t sample_bytes;
+    struct warnings of_moments; /* outage and overloaded, which a window may not hold */
 };
 
 /* A run directory while it is being read into `run`. */

@@ -183,26 +183,6 @@ static void flush(struct text *html, struct document *document)
     *document = (struct document){0};
 }
 
-static void describe_lone_side(struct document *document, const struct side *side,
-                               const char *trouble)
-{
-    const struct metric metrics[] = {METRIC_MEAN(MEASURE_LATENCY),
-                                     METRIC_PERCENTILE(MEASURE_LATENCY, 50),
-                                     METRIC_PERCENTILE(MEASURE_LATENCY, 99)};
-    struct text text = {0};
-    text_printf(&text, "%s: %s tps", side->label,
-                format_tps(side_estimate(side, METRIC_TPS).value).text);
-    for (size_t i = 0; i < COUNT_OF(metrics); i++) {
-        double ms = side_estimate(side, metrics[i]).value;
-        if (!isnan(ms))
-            text_printf(&text, ", %s %s ms", metric_phrase(metrics[i]).text,
-                        format_figure(ms).text);
-    }
-    if (side->run_count > 1)
-        text_printf(&text, " (geometric means of %zu runs)", side->run_count);
-    document_add(document, BLOCK_VERDICT, "%s", joined(xformat("%s.", text.data), " ", trouble));
-}
-
 /* Empties the document. */
 static void flush_folded(struct text *html, const char *summary, struct document *document)
 {
@@ -264,7 +244,7 @@ static void describe_assumptions(struct document *document, const struct warning
     }
 }
 
-static void add_verdict(struct text *html, const struct page_request *request, const char *trouble,
+static void add_verdict(struct text *html, const struct page_request *request,
                         const struct history *history, const struct warnings *warnings)
 {
     const struct sides *sides = request->sides;
@@ -273,11 +253,10 @@ static void add_verdict(struct text *html, const struct page_request *request, c
         describe_history(&document, history, &(struct gate_results){0});
     else if (request->comparisons->count > 0)
         describe_answer(&document, request->comparisons);
-    else if (sides->cell_count > 1)
-        describe_cells(&document, sides, &request->comparisons->options.in_overview);
     else
-        for (size_t i = 0; i < sides->count; i++)
-            describe_lone_side(&document, &sides->items[i], trouble);
+        describe_opening(&document, sides);
+    if (history == NULL && request->comparisons->count == 0 && sides->cell_count > 1)
+        describe_cells(&document, sides, &request->comparisons->options.in_overview);
     describe_assumptions(&document, warnings);
     if (history == NULL && request->comparisons->count > 0)
         describe_digest(&document, request->comparisons);
@@ -428,7 +407,6 @@ char *page_html(const struct page_request *request, struct warnings *warnings)
     struct text charts = {0};
     text_add(&charts, "<h2 id=\"charts\">Charts</h2>\n");
     struct focus focus = choose_focus(request);
-    char *trouble = request->runs->count == 1 ? worst_episode_sentence(request->runs->items) : NULL;
     const struct history *history = request->history;
     markup_charts(&charts,
                   &(struct chart_request){request->sides, request->comparisons, NULL, CHART_WIDTH,
@@ -445,7 +423,7 @@ char *page_html(const struct page_request *request, struct warnings *warnings)
     markup_element(&html, "title", title);
     text_add(&html, "</head>\n<body>\n");
     markup_element(&html, "h1", title);
-    add_verdict(&html, request, trouble, history, warnings);
+    add_verdict(&html, request, history, warnings);
     text_add(&html, charts.data);
     add_tables(&html, request, &focus);
     add_warnings(&html, warnings);

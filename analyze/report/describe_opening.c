@@ -1,0 +1,204 @@
+/* The sentences that open a summary, and any report that compares nothing. They answer the question
+ * that such runs are made for: how fast, how long down, how much load, or which statement. */
+#include "analyze/report/describe.h"
+#include "analyze/stats/review.h"
+
+/* Of more sides than this, only the extremes are named. */
+#define MOST_ANSWERS 4
+
+#define STATEMENT_CHARACTERS 120
+
+static char *ms_words(double ms)
+{
+    return xformat("%s ms", format_rounded(ms).text);
+}
+
+static char *tps_words(double tps)
+{
+    return xformat("%s tps", format_rounded(tps).text);
+}
+
+static void word_outages(struct text *text, const struct run *run)
+{
+    size_t count;
+    const struct outage *outages = outages_find(run, &count), *longest = outages;
+    double total_s = 0;
+    for (size_t i = 0; i < count; i++) {
+        total_s += span_length_s(outages[i].span);
+        if (span_length_s(outages[i].span) > span_length_s(longest->span))
+            longest = &outages[i];
+    }
+    if (count == 0)
+        return;
+    text_printf(text, " During %s, the server was down ", run_title(run));
+    if (count > 1)
+        text_printf(text, "%zu times, for %.2f s in all. The longest outage lasted ", count,
+                    total_s);
+    else
+        text_add(text, "for ");
+    text_add(text, outage_words(run, longest));
+    if (run->load.knows_errors)
+        text_add(text, " Whether all acknowledged commits survived was not checked.");
+}
+
+static void word_ramp(struct text *text, const struct run *run, const char *name)
+{
+    struct breakdown steps = breakdown_of(run, BY_STEP);
+    const struct entry *kept = NULL, *behind = NULL, *knee = NULL;
+    double most_tps = 0;
+    for (const struct entry *step = steps.items; step < END_OF(steps.items, steps.count); step++) {
+        if (step->has_outage)
+            continue;
+        most_tps = fmax(most_tps, step->tps);
+        knee = step->is_knee ? step : knee;
+        if (step->overloaded && (behind == NULL || step->rate < behind->rate))
+            behind = step;
+        if (!step->overloaded && (kept == NULL || step->rate > kept->rate))
+            kept = step;
+    }
+    if (behind != NULL)
+        text_printf(text, " %s has a capacity of about %s, and fell behind when offered %s.", name,
+                    tps_words(most_tps), tps_words(behind->rate));
+    else if (kept != NULL)
+        text_printf(text, " %s kept up with every rate, up to %s, so its capacity was not reached.",
+                    name, tps_words(kept->rate));
+    if (knee != NULL)
+        text_printf(text, " Latency began to climb above %s, where p99 was %s.",
+                    tps_words(knee->rate),
+                    ms_words(distribution_percentile_us(&knee->latency, 99) / US_PER_MS));
+}
+
+static void word_costliest_statement(struct text *text, const struct run *run)
+{
+    struct breakdown statements = breakdown_of(run, BY_LOGGED_STATEMENT);
+    breakdown_sort_by_share(&statements);
+    for (size_t i = 0; i < statements.count; i++) {
+        const struct entry *statement = &statements.items[i];
+        if (statement->most_unnamed_us > 0 || !(statement->share > 0))
+            continue;
+        text_printf(text,
+                    " In %s, statement %d takes the most time: %.0f%% of it, in %s call%s with a "
+                    "mean of %s. It is %s",
+                    run_title(run), statement->script, 100 * statement->share,
+                    format_count(statement->count).text, plural((size_t)statement->count),
+                    ms_words(statement->latency.mean_us / US_PER_MS),
+                    shortened(statement->name, STATEMENT_CHARACTERS));
+        return;
+    }
+}
+
+static void word_capacity(struct text *text, const struct side *side, const char *name)
+{
+    struct estimate capacity = side_estimate(side, METRIC_CAPACITY);
+    text_printf(text, " %s sustains %s%s within %s", name,
+                side->runs[0]->capacity.client_is_limit ? "at least " : "",
+                tps_words(capacity.value), side->runs[0]->capacity.limits);
+    if (side->run_count > 1)
+        text_printf(text, ", as the mean of %zu searches", side->run_count);
+    text_add(text, ".");
+}
+
+static void word_speed(struct text *text, const struct side *side, const char *name)
+{
+    const struct run *run = side->runs[0];
+    double tps = run->provenance.query == NULL ? side_estimate(side, METRIC_TPS).value : NAN;
+    double mean_ms = side_estimate(side, METRIC_MEAN(MEASURE_LATENCY)).value;
+    double p99_ms = side_estimate(side, METRIC_PERCENTILE(MEASURE_LATENCY, 99)).value;
+    if (isnan(tps) && isnan(mean_ms))
+        return;
+    text_printf(text, " %s ", name);
+    if (!isnan(tps))
+        text_printf(text, "%s at %s%s%s", run_is_advancing(run) ? "is running" : "ran",
+                    run->sampling.counts_estimated ? "about " : "", tps_words(tps),
+                    isnan(mean_ms) ? "" : ", ");
+    if (!isnan(mean_ms))
+        text_printf(text, "%s a mean latency of %s", isnan(tps) ? "had" : "with",
+                    ms_words(mean_ms));
+    if (!isnan(mean_ms) && !isnan(p99_ms))
+        text_printf(text, " and a p99 of %s", ms_words(p99_ms));
+    if (side->run_count > 1)
+        text_printf(text, ", on average over %zu runs", side->run_count);
+    text_add(text, ".");
+}
+
+static void word_flaws(struct text *text, const struct side *side)
+{
+    struct losses losses = losses_of(side->runs, side->run_count);
+    if (losses.share >= NOTABLE_LOST_SHARE)
+        text_printf(text, " %s of its transactions failed, were skipped or never started.",
+                    format_share(losses.share).text);
+    if (!run_is_complete(side->runs[0]) && !run_is_advancing(side->runs[0]))
+        text_add(text, " It is incomplete.");
+}
+
+static void describe_side(struct document *document, const struct side *side)
+{
+    const struct run *run = side->runs[0];
+    struct text text = {0};
+    for (size_t i = 0; i < side->run_count && i < MOST_ANSWERS; i++)
+        word_outages(&text, side->runs[i]);
+    size_t outages_end = text.length;
+    bool is_alone = side->run_count == 1;
+    const char *name = is_alone && outages_end > 0 ? "The benchmark" : side->title;
+    if (!isnan(run->capacity.tps))
+        word_capacity(&text, side, name);
+    for (size_t i = 0; i < side->run_count && i < MOST_ANSWERS; i++) {
+        word_ramp(&text, side->runs[i], is_alone ? name : run_title(side->runs[i]));
+        if (run->coverage.only_script == UNKNOWN)
+            word_costliest_statement(&text, side->runs[i]);
+    }
+    if (text.length == outages_end) {
+        word_speed(&text, side, name);
+        word_flaws(&text, side);
+        const char *trouble = is_alone && outages_end == 0 ? worst_episode_sentence(run) : NULL;
+        if (trouble != NULL)
+            text_printf(&text, " %s", trouble);
+    }
+    document_add_sentences(document, BLOCK_VERDICT, &text);
+}
+
+static const char *place_words(const struct sides *sides, const struct side *side)
+{
+    return sides->label_count > 1 ? side->title : side->cell_text;
+}
+
+static void describe_extremes(struct document *document, const struct sides *sides)
+{
+    bool of_capacity = !isnan(sides->items[0].runs[0]->capacity.tps);
+    bool of_latency = sides->of_queries || isnan(sides->items[0].runs[0]->throughput.tps);
+    struct metric metric = of_capacity  ? METRIC_CAPACITY
+                           : of_latency ? METRIC_MEAN(MEASURE_LATENCY)
+                                        : METRIC_TPS;
+    const struct side *lowest = NULL, *highest = NULL;
+    double low = INFINITY, high = -INFINITY;
+    for (const struct side *side = sides->items; side < END_OF(sides->items, sides->count);
+         side++) {
+        double value = side_estimate(side, metric).value;
+        lowest = value < low ? side : lowest;
+        highest = value > high ? side : highest;
+        low = fmin(low, value);
+        high = fmax(high, value);
+    }
+    if (lowest == NULL || highest == NULL)
+        return;
+    char *(*words)(double) = of_latency ? ms_words : tps_words;
+    document_add(document, BLOCK_VERDICT, "The %s ranges from %s (%s) to %s (%s).",
+                 of_capacity  ? "capacity"
+                 : of_latency ? "mean latency"
+                              : "throughput",
+                 words(low), place_words(sides, lowest), words(high), place_words(sides, highest));
+}
+
+void describe_opening(struct document *document, const struct sides *sides)
+{
+    if (sides->cell_count == 1 && sides->count <= MOST_ANSWERS)
+        for (size_t i = 0; i < sides->count; i++)
+            describe_side(document, &sides->items[i]);
+    else if (sides->count > 0 && !describe_best_cells(document, sides))
+        describe_extremes(document, sides);
+}
+
+void describe_run_opening(struct document *document, const struct run *run)
+{
+    describe_side(document, &(struct side){.title = run_name(run), .runs = &run, .run_count = 1});
+}
