@@ -162,6 +162,8 @@ static void curves_draw(const struct scene *scene, size_t facet, const struct cu
 
 void scene_note_latencies(const struct scene *scene, struct chart *chart)
 {
+    if (scene->trace_count > 1 && !isnan(scene->runs[0]->capacity.tps))
+        chart_add_note(chart, "Each side ran at its own capacity, so their loads differ.");
     if (scene_any_run(scene, run_is_sampled))
         chart_add_note(chart, "This is drawn from the logged sample of the transactions.");
     struct text sides = {0};

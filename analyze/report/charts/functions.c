@@ -46,7 +46,7 @@ static void build_functions(const struct scene *scene, struct chart *chart)
     for (size_t i = 0; i < count && i < MAX_PANELS; i++)
         draw_comparison(scene, chart, profiled[i]);
     chart_add_note(chart,
-                   "Proven changes come first, and then the largest. The 95%% intervals allow "
+                   "Proven changes come first, and then the largest. The intervals are widened "
                    "for the number of functions.");
     if (count > MAX_PANELS)
         chart_add_note(chart, "These are the %d of %zu comparisons that matter most.", MAX_PANELS,

@@ -12,6 +12,7 @@
 static const double percents[] = {5,  7,  10, 15,   20, 25,   30,   35,   40,   45,  50,
                                   55, 60, 65, 70,   75, 80,   85,   88,   90,   93,  95,
                                   96, 97, 98, 98.5, 99, 99.3, 99.5, 99.7, 99.8, 99.9};
+static const double ticks[] = {10, 50, 90, 99, 99.9};
 
 /* The x axis is in log odds, which gives room to both the middle and the tail. */
 static double position_of(double percent)
@@ -21,7 +22,6 @@ static double position_of(double percent)
 
 static struct chart_axis *percentile_axis(void)
 {
-    static const double ticks[] = {10, 50, 90, 99, 99.9};
     struct chart_axis *axis = chart_axis_new(SCALE_LINEAR, "percentile");
     for (size_t i = 0; i < COUNT_OF(ticks); i++)
         chart_axis_add_tick(axis, position_of(ticks[i]), xformat("p%g", ticks[i]));
@@ -70,26 +70,29 @@ static bool cover_curve(struct chart *chart, struct chart_axis *y, const struct 
     if (isnan(narrowest))
         chart_add_note(chart, "A side has only one run, so there is no interval.");
     else
-        chart_add_note(chart, "%s the 95%% interval at each percentile. A wide one may be cut off.",
-                       in_terminal ? "The dotted curves enclose" : "The band is");
+        chart_add_note(chart, "%s the 95%% interval, which may be cut off if it is wide.",
+                       in_terminal ? "A vertical bar is" : "The band is");
     if (end[-1] < percents[COUNT_OF(percents) - 1])
         chart_add_note(chart, "A curve ends where a run has fewer than ten latencies beyond it.");
     return !isnan(narrowest);
 }
 
-/* A terminal cannot fill a band, so it gets the band's edges. */
-static void draw_edges(struct chart *chart, struct chart_panel *panel,
-                       const struct chart_table *rows, int colour)
+/* A terminal cannot fill a band, so it gets a bar at each tick. */
+static void draw_bars(struct chart *chart, struct chart_panel *panel,
+                      const struct chart_table *rows, int colour)
 {
-    struct chart_table *edges = scene_add_table(chart, rows->about, "edges", "position ratio", 2);
-    for (size_t column = 2; column <= 3; column++) {
-        chart_table_add_gap(edges);
-        for (size_t i = 0; i < rows->row_count; i++) {
-            const double *row = &rows->values[i * rows->width];
-            chart_table_add_row(edges, (double[]){row[0], row[column]});
+    struct chart_table *bars = scene_add_table(chart, rows->about, "bars", "position ratio", 2);
+    for (size_t i = 0; i < rows->row_count; i++) {
+        const double *row = &rows->values[i * rows->width];
+        for (size_t tick = 0; tick < COUNT_OF(ticks); tick++) {
+            if (row[4] != ticks[tick])
+                continue;
+            chart_table_add_gap(bars);
+            chart_table_add_row(bars, (double[]){row[0], row[2]});
+            chart_table_add_row(bars, (double[]){row[0], row[3]});
         }
     }
-    chart_add_layer(panel, (struct chart_layer){LAYER_RULE, edges, colour, 0});
+    chart_add_layer(panel, (struct chart_layer){LAYER_RULE, bars, colour, 0});
 }
 
 /* "p85", "p99.2" */
@@ -147,8 +150,10 @@ static void build_shift(const struct scene *scene, struct chart *chart)
         if (trace == NULL || comparison_metric(comparison, METRIC_MEAN(MEASURE_LATENCY)) == NULL)
             continue;
         struct chart_table rows = shift_rows(all, comparison);
-        if (rows.row_count == 0)
+        if (rows.row_count == 0) {
+            chart_add_note(chart, "Comparisons of runs with fewer than 20 latencies are left out.");
             continue;
+        }
         const char *facet = scene->facets[trace->facet];
         const char *baseline =
             all->options.steps && all->count > 1 ? "the side before" : comparison->baseline_name;
@@ -167,7 +172,7 @@ static void build_shift(const struct scene *scene, struct chart *chart)
         table->row_count = rows.row_count;
         bool has_band = cover_curve(chart, panel->y, table, in_terminal);
         if (has_band && in_terminal)
-            draw_edges(chart, panel, table, trace->colour);
+            draw_bars(chart, panel, table, trace->colour);
         else if (has_band)
             chart_add_layer(panel, (struct chart_layer){LAYER_BAND, table, trace->colour, 0});
         chart_add_layer(panel, (struct chart_layer){LAYER_LINE, table, trace->colour, 0});
@@ -187,7 +192,7 @@ const struct chart_kind shift_chart = {
     .title = "How much did latency change at each percentile?",
     .has_data = run_has_latencies,
     .build = build_shift,
-    .data = "the latencies of at least 20 transactions a run on two sides",
+    .data = "two sides whose runs have at least 20 latencies and are no capacity search",
     .source = FROM_ROWS,
     .need = NEED_LATENCIES,
 };
