@@ -15,7 +15,6 @@ struct sweep_reading {
     struct runs *runs;
     size_t
         unprofiled; /* the first of them in this arm and cell that has not been given a profile */
-    struct error first_problem; /* the first run that was left out, and why */
 };
 
 static int by_arm_cell_and_round(const void *left, const void *right)
@@ -35,8 +34,6 @@ static void leave_out(struct sweep_reading *reading, const struct sweep_run *run
     char *name = sweep_describe_run(&reading->manifest, run);
     warnings_add(&reading->runs->warnings, run->only_profile ? WARNING_LEFT_OUT : code,
                  "%s: left out %s: %s", reading->folder->path, name, reason);
-    if (reading->first_problem.message[0] == '\0')
-        error_set(&reading->first_problem, "%s: %s", name, reason);
 }
 
 /* Of two builds with the same server binary, each module that differs becomes a fact of both. Other
@@ -214,8 +211,8 @@ static void add_trials(const struct sweep_reading *reading, const struct sweep_r
     }
 }
 
-/* False if the run cannot be read. One that the options miss is left out by reader_run. */
-static bool add_run(struct sweep_reading *reading, const struct sweep_run *run)
+/* A run that the options miss is left out by reader_run. */
+static void add_run(struct sweep_reading *reading, const struct sweep_run *run)
 {
     struct runs one = {0};
     struct error error;
@@ -233,14 +230,14 @@ static bool add_run(struct sweep_reading *reading, const struct sweep_run *run)
         one.count = 0;
     }
     runs_free(&one);
-    return ok;
 }
 
-static bool add_runs(struct sweep_reading *reading, struct error *error)
+/* A sweep without a usable run is no error, as it may be one night among many. */
+static void add_runs(struct sweep_reading *reading)
 {
     struct sweep_manifest *manifest = &reading->manifest;
     const char *path = reading->folder->path;
-    size_t readable = 0, unfinished = 0;
+    size_t unfinished = 0;
     bool lacks_timed_runs = false;
     qsort(manifest->runs, manifest->run_count, sizeof *manifest->runs, by_arm_cell_and_round);
     for (size_t i = 0; i < manifest->run_count; i++) {
@@ -248,7 +245,7 @@ static bool add_runs(struct sweep_reading *reading, struct error *error)
         if (i == 0 || run->arm != run[-1].arm || run->cell != run[-1].cell)
             reading->unprofiled = reading->runs->count;
         if (run->state == SWEEP_DONE) {
-            readable += add_run(reading, run) && !run->only_profile;
+            add_run(reading, run);
         } else if (run->state == SWEEP_FAILED) {
             leave_out(reading, run, WARNING_FAILED_RUN,
                       run->reason != NULL ? run->reason : "it failed");
@@ -257,21 +254,15 @@ static bool add_runs(struct sweep_reading *reading, struct error *error)
             lacks_timed_runs |= !run->only_profile;
         }
     }
-    if (readable == 0 && reading->first_problem.message[0] != '\0')
-        return FAIL(error, "%s: no run of this sweep can be used; %s", path,
-                    reading->first_problem.message);
-    if (readable == 0)
-        return FAIL(error,
-                    "%s: no run of this sweep has finished yet; to look at an unfinished one, name "
-                    "its own folder",
-                    path);
     if (unfinished > 0)
         warnings_add(&reading->runs->warnings,
                      lacks_timed_runs ? WARNING_INCOMPLETE : WARNING_LEFT_OUT,
                      "%s: left out %zu of %zu runs as unfinished; if the sweep has stopped, "
-                     "pgtally sweep --resume finishes it",
-                     path, unfinished, manifest->run_count);
-    return true;
+                     "pgtally sweep --resume finishes it%s",
+                     path, unfinished, manifest->run_count,
+                     unfinished == manifest->run_count
+                         ? "; to look at a run that is going, name its own folder"
+                         : "");
 }
 
 static bool read_manifest(const struct source *folder, struct text *manifest, struct error *error)
@@ -302,9 +293,10 @@ bool sweep_dir_read(const struct reader *run_reader, const struct read_request *
     struct text text = {0};
     if (!read_manifest(folder, &text, error))
         return false;
-    bool ok = sweep_manifest_parse(text.data, text.length, &reading.manifest, error)
-                  ? add_runs(&reading, error)
-                  : FAIL_IN(error, "%s/%s", folder->path, SWEEP_MANIFEST_NAME);
+    bool ok = sweep_manifest_parse(text.data, text.length, &reading.manifest, error) ||
+              FAIL_IN(error, "%s/%s", folder->path, SWEEP_MANIFEST_NAME);
+    if (ok)
+        add_runs(&reading);
     sweep_manifest_free(&reading.manifest);
     return ok;
 }

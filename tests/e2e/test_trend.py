@@ -4,11 +4,12 @@ import json
 import os
 import random
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
-from harness import BUILD, PG_BINDIR, ROOT, pgtally, run
+from harness import BUILD, FIXTURES, PG_BINDIR, ROOT, pgtally, run
 from made_up import assert_fits_an_email, words, write_output
 
 
@@ -76,6 +77,21 @@ def test_only_the_newest_night_blocks_the_gate_by_failing(number, status):
     assert [point["label"] for point in json.loads(done.stdout)["series"][0]["points"]] == [
         night(other) for other in range(10) if other not in (2, number)]
     assert night(number) in done.stderr
+
+
+@pytest.mark.parametrize("state", ["failed", "pending"])
+@pytest.mark.parametrize("number, status", [(4, 0), (10, 4)])
+def test_a_sweep_without_a_usable_run_is_one_failed_night(state, number, status):
+    write_history([1000] * 10)
+    folder = Path("nightly", night(number))
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    record = json.loads((FIXTURES / "release-1.1.0/turns/sweep.json").read_text())
+    for one in record["runs"]:
+        one["state"] = state
+    (folder / "sweep.json").write_text(json.dumps(record))
+    assert night(number) in pgtally("trend", "nightly", "--gate", "tps>-3%", status=status).stderr
+    assert "found no run" in pgtally("compare", folder, status=1).stderr
 
 
 def test_an_empty_folder_for_the_newest_night_does_not_pass():

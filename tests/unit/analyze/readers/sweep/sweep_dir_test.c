@@ -94,12 +94,21 @@ static void only_readable_runs_that_are_done_count(void **state)
     runs_free(&runs);
 }
 
-static void a_sweep_without_a_usable_run_is_an_error(void **state)
+static void assert_left_out(const char *manifest, const char *message)
+{
+    struct runs runs = {0};
+    assert_true(read_sweep(manifest, &runs, &(struct error){""}));
+    assert_int_equal(runs.count, 0);
+    assert_contains(warnings_blocking(&runs.warnings, 0)->message, message);
+    runs_free(&runs);
+}
+
+static void a_sweep_without_a_usable_run_is_left_out(void **state)
 {
     (void)state;
-    assert_refused(HEAD("1") RUN("a", "old", "2", "1", "pending") "]}", "has finished yet");
-    assert_refused(HEAD("1") RUN("lost", "old", "2", "1", "done") "]}", "no run.json");
-    assert_refused(HEAD("1") RUN("gone", "old", "2", "1", "done") "]}", "exp/gone is missing");
+    assert_left_out(HEAD("1") RUN("a", "old", "2", "1", "pending") "]}", "name its own folder");
+    assert_left_out(HEAD("1") RUN("lost", "old", "2", "1", "done") "]}", "no run.json");
+    assert_left_out(HEAD("1") RUN("gone", "old", "2", "1", "done") "]}", "exp/gone is missing");
 }
 
 static void bad_manifests_are_refused(void **state)
@@ -128,7 +137,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(runs_come_by_arm_cell_and_round),
         cmocka_unit_test(only_readable_runs_that_are_done_count),
-        cmocka_unit_test(a_sweep_without_a_usable_run_is_an_error),
+        cmocka_unit_test(a_sweep_without_a_usable_run_is_left_out),
         cmocka_unit_test(bad_manifests_are_refused),
     };
     return cmocka_run_group_tests(tests, open_memory, close_memory);
