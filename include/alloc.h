@@ -3,8 +3,9 @@
  * While a memory context is open, all that is allocated belongs to it, and closing the context
  * frees that. pgtally opens one for each command, so code that runs once frees nothing, and may
  * share a string or an array instead of copying it. Code whose garbage would grow with the size of
- * its input, such as a reader's loop over rows, still calls xfree. The runner opens no context and
- * frees everything itself.
+ * its input, such as a reader's loop over rows, still calls xfree. The runner opens no context,
+ * which would add a lock. It frees its garbage, and leaves what lasts for the whole run to its
+ * exit.
  *
  * Any thread may allocate and free. */
 #ifndef PGTALLY_ALLOC_H

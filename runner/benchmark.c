@@ -19,8 +19,6 @@
 /* A server, and what is written about it. An ordinary run has one. */
 struct run_arm {
     struct settings settings; /* a shallow copy, with the arm's database, directory and label */
-    char *directory;          /* owned, under --turn */
-    char *label;              /* likewise */
     struct db_target target;
     struct server_facts facts;
     json_t *checks;   /* of a query file; NULL if there are none */
@@ -39,7 +37,8 @@ struct benchmark {
     size_t arm_count;
     struct turns *turns;       /* NULL without --turn */
     struct profiler *profiler; /* NULL without --profile */
-    struct engine *engine;     /* NULL until all clients are connected */
+    struct engine *engine;     /* NULL until the clients begin to connect */
+    bool connected;
     int64_t connecting_us;
     bool threads_left;
     struct error error;
@@ -58,10 +57,9 @@ static void make_arms(struct benchmark *run)
         if (run->turns == NULL)
             break;
         arm->settings.connection.dbname = settings->arms.items[i];
-        arm->settings.output = arm->directory = xformat("%s/%zu", settings->output, i + 1);
-        arm->settings.label = arm->label = settings->arm_labels.count > 0
-                                               ? xstrdup(settings->arm_labels.items[i])
-                                               : xformat("arm %zu", i + 1);
+        arm->settings.output = xformat("%s/%zu", settings->output, i + 1);
+        arm->settings.label = settings->arm_labels.count > 0 ? settings->arm_labels.items[i]
+                                                             : xformat("arm %zu", i + 1);
     }
 }
 
@@ -152,7 +150,7 @@ static bool prepare_database(struct benchmark *run, struct run_arm *arm)
     if (ok)
         vacuum(run->settings, connection);
     else if (run->turns != NULL)
-        error_add_context(&run->error, "%s", arm->label);
+        error_add_context(&run->error, "%s", arm->settings.label);
     db_disconnect(connection);
     return ok;
 }
@@ -187,11 +185,12 @@ static void connect_clients(void *argument)
                                       arm->output};
     }
     int64_t start_us = clock_monotonic_us();
-    run->engine = engine_create(jobs, run->turns, &run->signals, &run->error);
+    run->engine = engine_create(jobs->settings, run->turns, &run->signals);
+    run->connected = engine_connect(run->engine, jobs, &run->error);
     run->connecting_us = (clock_monotonic_us() - start_us) / (int64_t)run->arm_count;
     xfree(jobs);
     /* This comes last, so that a query that crashes a server fails as it would without a check. */
-    if (run->engine != NULL && run->settings->query != NULL && !run->settings->no_check)
+    if (run->connected && run->settings->query != NULL && !run->settings->no_check)
         check_arms(run);
 }
 
@@ -322,7 +321,7 @@ static int prepare_and_measure(struct benchmark *run)
         return EXIT_BAD_SETUP;
     run->threads_left = !signals_run_task(&run->signals, connect_clients, run);
     if (!run->threads_left) {
-        if (run->engine == NULL)
+        if (!run->connected)
             return EXIT_BAD_SETUP;
         await_start(run);
     }
@@ -334,37 +333,21 @@ static int prepare_and_measure(struct benchmark *run)
     return run->signals.received != 0 ? EXIT_SIGNAL_BASE + run->signals.received : status;
 }
 
-static void benchmark_free(struct benchmark *run)
-{
-    for (struct run_arm *arm = run->arms; arm < run->arms + run->arm_count; arm++) {
-        survey_free(&arm->facts);
-        json_decref(arm->checks);
-        db_target_free(&arm->target);
-        warnings_free(&arm->warnings);
-        xfree(arm->directory);
-        xfree(arm->label);
-    }
-    profiler_free(run->profiler);
-    turns_free(run->turns);
-    run_streams_free(&run->streams);
-    workload_free(&run->workload);
-    xfree(run->arms);
-    xfree(run);
-}
-
 int benchmark_run(const struct settings *settings, bool *threads_left)
 {
-    struct benchmark *run = xcalloc(1, sizeof *run);
-    run->settings = settings;
-    make_arms(run);
-    int status = prepare_and_measure(run);
+    /* What lasts for the whole run is never freed. It stays reachable from here, so that
+     * LeakSanitizer reports only real garbage. */
+    static struct benchmark run;
+    run.settings = settings;
+    make_arms(&run);
+    int status = prepare_and_measure(&run);
     if (status == EXIT_BAD_SETUP)
-        console_error("%s", run->error.message);
-    *threads_left = run->threads_left || !engine_destroy(run->engine);
-    /* Backwards, since the first arm made the directory that they share. */
-    for (size_t i = run->arm_count; i-- > 0;)
-        output_close(run->arms[i].output);
+        console_error("%s", run.error.message);
+    *threads_left = run.threads_left || !engine_close(run.engine);
     if (!*threads_left)
-        benchmark_free(run);
+        profiler_stop(run.profiler);
+    /* Backwards, since the first arm made the directory that they share. */
+    for (size_t i = run.arm_count; i-- > 0;)
+        output_close(run.arms[i].output);
     return status;
 }

@@ -16,13 +16,13 @@ static int report_failure(const struct error *error)
 static int initialize(const struct settings *settings)
 {
     struct error error;
-    struct db_target target = {.settings = &settings->connection};
+    static struct db_target target;
+    target.settings = &settings->connection;
     struct pg_conn *connection = db_connect_first(&target, &error);
     int signal_number = 0;
     bool ok = connection != NULL && init_run(&target, connection, &settings->init, settings->scale,
                                              &signal_number, &error);
     db_disconnect(connection);
-    db_target_free(&target);
     int status = ok ? EXIT_DONE : report_failure(&error);
     return signal_number != 0 ? EXIT_SIGNAL_BASE + signal_number : status;
 }
@@ -52,15 +52,14 @@ int main(int argc, char **argv)
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL); /* if our parent ignored it, \shell's status would be lost */
 
-    struct settings settings;
+    static struct settings settings; /* a thread may outlive main */
     struct error error;
     enum cli_status parsed = runner_options_parse(argc, argv, &settings, &error);
     if (parsed != CLI_RUN)
         return parsed == CLI_ANSWERED ? EXIT_DONE : report_failure(&error);
 
-    char *default_dbname = db_default_name();
     if (settings.connection.dbname == NULL)
-        settings.connection.dbname = default_dbname;
+        settings.connection.dbname = db_default_name();
     bool threads_left = false;
     int status = run_mode(&settings, &threads_left);
     if (threads_left) {
@@ -68,7 +67,5 @@ int main(int argc, char **argv)
         fflush(NULL);
         _exit(status);
     }
-    settings_free(&settings);
-    xfree(default_dbname);
     return status;
 }

@@ -213,12 +213,9 @@ enum cli_status runner_options_parse(int argc, char *const *argv, struct setting
         .sampling_rate = 1,
         .slow_threshold_us = -1,
     };
-    if (!fill(&args, settings, error)) {
-        settings_free(settings);
-        status = CLI_ERROR;
-    }
+    bool filled = fill(&args, settings, error);
     cli_args_free(&args);
-    return status;
+    return filled ? CLI_RUN : CLI_ERROR;
 }
 
 const char *protocol_name(enum protocol protocol)
@@ -233,17 +230,4 @@ struct client_range client_range_of(int total, int parts, int index)
     int spare = total % parts;
     return (struct client_range){index * each + (index < spare ? index : spare),
                                  each + (index < spare)};
-}
-
-void settings_free(struct settings *settings)
-{
-    for (size_t i = 0; i < settings->script_count; i++)
-        xfree(settings->scripts[i].name);
-    xfree(settings->scripts);
-    pairs_free(&settings->definitions);
-    xfree(settings->init.steps);
-    xfree(settings->command_line);
-    words_free(&settings->arms);
-    words_free(&settings->arm_labels);
-    *settings = (struct settings){0};
 }

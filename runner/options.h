@@ -22,7 +22,7 @@ enum {
 /* ---- options.c ---- */
 
 /* Parses argv[1] onwards and PGBENCH_RANDOM_SEED, and refuses options that do not go together.
- * Opens no file. After CLI_RUN, free `settings` with settings_free; they point into argv. */
+ * Opens no file. The settings point into argv. */
 enum cli_status runner_options_parse(int argc, char *const *argv, struct settings *settings,
                                      struct error *error);
 

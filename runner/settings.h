@@ -9,7 +9,7 @@
 
 /* ---- options.c ----
  * What the user asked of pgtally-run. Filled once by runner_options_parse, and read-only from then
- * on. Strings point into argv or are static, unless a comment says that the settings own them. */
+ * on. Nothing in it is freed, and its strings may point into argv. */
 
 enum run_mode {
     MODE_BENCHMARK,
@@ -40,7 +40,7 @@ struct connection_settings {
 };
 
 struct init_settings {
-    char *steps; /* owned; letters of "dtgGvpf", with -n and --foreign-keys already applied */
+    char *steps; /* letters of "dtgGvpf", with -n and --foreign-keys already applied */
     int fillfactor;
     bool quiet;
     bool foreign_keys;
@@ -54,14 +54,14 @@ struct init_settings {
 /* One -b, -f, -N or -S. */
 struct script_choice {
     bool builtin;
-    char *name; /* owned; a path, "-", or a prefix of a built-in's name; without "@WEIGHT" */
+    char *name; /* a path, "-", or a prefix of a built-in's name; without "@WEIGHT" */
     int weight;
 };
 
 struct settings {
     enum run_mode mode;
     const char *shown_script; /* MODE_SHOW_SCRIPT */
-    char *command_line;       /* owned; for a shell, without secrets */
+    char *command_line;       /* for a shell, without secrets */
     struct connection_settings connection;
     struct init_settings init;
 
@@ -118,8 +118,8 @@ struct settings {
     const char *label;             /* NULL unless given */
     int64_t slow_threshold_us;     /* --log-slower-than; negative without */
 
-    struct words arms;       /* owned; each is like `connection.dbname`. None without --turn */
-    struct words arm_labels; /* owned; none, or one for each arm */
+    struct words arms;       /* each is like `connection.dbname`. None without --turn */
+    struct words arm_labels; /* none, or one for each arm */
     int64_t turn_us;         /* 0 for auto */
     bool no_pin;
 };
@@ -141,13 +141,11 @@ struct client_range {
 /* Part `index`, from 0, of `total` clients; the first parts get one more if they do not divide. */
 struct client_range client_range_of(int total, int parts, int index);
 
-void settings_free(struct settings *settings);
-
 /* ---- benchmark.c ----
  * One run, or one round of arms that take turns, from reading the scripts to the summary. */
 
 /* Prints its own errors and returns the exit status. If `threads_left` is set, a thread is stuck on
- * a server or a shell command: keep `settings`, and end the process with _exit. */
+ * a server or a shell command: end the process with _exit. Call it only once. */
 int benchmark_run(const struct settings *settings, bool *threads_left);
 
 #endif

@@ -16,14 +16,6 @@
 #include "redact.h"
 #include "text.h"
 
-/* Wipes and frees it. Accepts NULL. */
-static void password_free(char *password)
-{
-    if (password != NULL)
-        explicit_bzero(password, strlen(password));
-    xfree(password);
-}
-
 #define NO_KEY (-1)
 
 /* Reads byte by byte, so that no copy stays behind in a stream's buffer. */
@@ -42,7 +34,9 @@ static char *read_line(int fd, int interrupt_key, bool *interrupted)
     }
     if (any && !*interrupted)
         return text_take(&line);
-    password_free(line.data);
+    if (line.data != NULL)
+        explicit_bzero(line.data, line.length);
+    text_free(&line);
     return NULL;
 }
 
@@ -83,13 +77,13 @@ static char *password_ask(void)
     return password;
 }
 
-char *db_default_name(void)
+const char *db_default_name(void)
 {
     static const char *const variables[] = {"PGDATABASE", "PGUSER"};
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
         const char *name = getenv(variables[i]);
         if (name != NULL && name[0] != '\0')
-            return xstrdup(name);
+            return name;
     }
     const struct passwd *user = getpwuid(geteuid());
     return user != NULL ? xstrdup(user->pw_name) : NULL;
@@ -282,10 +276,4 @@ bool db_has_hidden_input(struct pg_conn *connection)
     pthread_once(&once, find_ssl_pending);
     const void *ssl = PQsslStruct(connection, "OpenSSL");
     return ssl != NULL && ssl_pending != NULL && ssl_pending(ssl) > 0;
-}
-
-void db_target_free(struct db_target *target)
-{
-    password_free(target->password);
-    target->password = NULL;
 }

@@ -29,8 +29,8 @@ struct db_target {
 
 /* pgbench's choice when no database is named: PGDATABASE, PGUSER, then the system's user. It is not
  * libpq's, which would follow -U, and -i must not drop another database's tables. NULL if there is
- * none. The caller frees it. */
-char *db_default_name(void);
+ * none. */
+const char *db_default_name(void);
 
 /* The program's first connection: asks at the terminal if the server wants a password, and keeps
  * it in `target`. Call it before other threads connect. NULL after filling the error. */
@@ -64,9 +64,6 @@ void db_connection_error(const struct pg_conn *connection, struct error *error);
 int db_message_length(const char *message);
 
 bool db_is_missing_table(const struct pg_result *failure);
-
-/* Wipes and frees the password. */
-void db_target_free(struct db_target *target);
 
 /* ---- session.c ----
  * One client's conversation with the server: SQL in the three protocols, and pipelines. Only
@@ -117,7 +114,6 @@ struct session {
 /* `variables` feed the SQL and take the results of \gset and \aset. */
 void session_init(struct session *session, enum protocol protocol, size_t command_count,
                   struct script_client *variables);
-void session_free(struct session *session);
 
 /* A failure leaves its reason in `message`. A closed session can be opened again. `timeout_s` is as
  * for db_connect_within. The session must not move while it is open. */
@@ -191,8 +187,6 @@ void survey_server(struct pg_conn *connection, struct server_facts *facts);
 /* Finds the scale of pgbench's tables and adds how they are partitioned. */
 bool survey_tables(struct pg_conn *connection, int *scale, struct server_facts *facts,
                    struct error *error);
-
-void survey_free(struct server_facts *facts);
 
 /* Vacuums the small tables and empties the history. Failures are printed and passed over, since a
  * script need not use these tables. */

@@ -223,15 +223,6 @@ void session_init(struct session *session, enum protocol protocol, size_t comman
     };
 }
 
-void session_free(struct session *session)
-{
-    session_close(session);
-    xfree(session->statements);
-    text_free(&session->message);
-    text_free(&session->reason);
-    xfree(session->host);
-}
-
 bool session_open(struct session *session, const struct db_target *target, int timeout_s)
 {
     struct error error;

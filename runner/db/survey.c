@@ -88,16 +88,6 @@ bool survey_tables(struct pg_conn *connection, int *scale, struct server_facts *
     return true;
 }
 
-void survey_free(struct server_facts *facts)
-{
-    pairs_free(&facts->settings);
-    words_free(&facts->readable);
-    pairs_free(&facts->build);
-    xfree(facts->version);
-    xfree(facts->partition_method);
-    *facts = (struct server_facts){0};
-}
-
 static void try_statement(PGconn *connection, const char *sql)
 {
     PGresult *result = PQexec(connection, sql);

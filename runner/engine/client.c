@@ -35,14 +35,6 @@ void client_init(struct client *client, struct client_pool *pool, uint32_t id)
     join_queue(client);
 }
 
-void client_free(struct client *client)
-{
-    session_free(&client->session);
-    script_client_free(&client->variables);
-    xfree(client->task_data.failure);
-    xfree(client->times.items);
-}
-
 static void open_session(struct client *client, int timeout_s)
 {
     int64_t start_us = clock_monotonic_us();

@@ -114,7 +114,6 @@ struct client_pool {
 
 /* Makes an unconnected client at the end of the idle queue. */
 void client_init(struct client *client, struct client_pool *pool, uint32_t id);
-void client_free(struct client *client);
 
 /* The connection before the run. It blocks. */
 bool client_connect(struct client *client, struct error *error);
@@ -259,15 +258,14 @@ struct worker {
     int unfinished;        /* measured transactions that were abandoned */
     int64_t oldest_due_us; /* of those; NEVER if none */
     int64_t began_us;      /* when its thread was ready for the first transaction */
-    bool has_stuck_task;   /* then the worker must not be freed */
+    bool has_stuck_task;   /* a side thread still uses one of its clients */
 
     char gap[128]; /* workers lie side by side, and must not share a cache line */
 };
 
-/* Worker `index`, from 0, takes its share of the clients. It is freed even after a failure. */
+/* Worker `index`, from 0, takes its share of the clients. */
 bool worker_init(struct worker *worker, const struct engine_job *job, struct control *control,
                  int index, struct error *error);
-void worker_free(struct worker *worker);
 
 /* The next four run on the worker's own thread, in this order. The first makes the clients and,
  * without -C, connects them one by one, unless the run is abandoned meanwhile. */

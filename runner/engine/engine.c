@@ -180,10 +180,9 @@ static void introduce_arms(struct engine *engine, const struct engine_job *jobs)
     turns_place(engine->turns, engine->thread_ids);
 }
 
-struct engine *engine_create(const struct engine_job *jobs, struct turns *turns,
-                             struct signals *signals, struct error *error)
+struct engine *engine_create(const struct settings *settings, struct turns *turns,
+                             struct signals *signals)
 {
-    const struct settings *settings = jobs[0].settings;
     size_t threads = (size_t)settings->threads;
     struct engine *engine = xcalloc(1, sizeof *engine);
     engine->settings = settings;
@@ -199,16 +198,20 @@ struct engine *engine_create(const struct engine_job *jobs, struct turns *turns,
     engine->thread_ids = xcalloc(threads, sizeof *engine->thread_ids);
     pthread_mutex_init(&engine->lock, NULL);
     pthread_cond_init(&engine->changed, NULL);
+    return engine;
+}
+
+bool engine_connect(struct engine *engine, const struct engine_job *jobs, struct error *error)
+{
     if (!start_threads(engine, jobs, error) || !await_preparation(engine, error)) {
         engine->control.abandon = true;
-        engine_destroy(engine);
-        return NULL;
+        return false;
     }
-    if (!settings->connect_each)
+    if (!engine->settings->connect_each)
         gather_connect_times(engine);
-    if (turns != NULL)
+    if (engine->turns != NULL)
         introduce_arms(engine, jobs);
-    return engine;
+    return true;
 }
 
 const int64_t *engine_connect_times_us(const struct engine *engine, size_t arm)
@@ -456,7 +459,7 @@ void engine_run(struct engine *engine, const struct run_window *window, struct h
     check_beginning(engine, window);
 }
 
-bool engine_destroy(struct engine *engine)
+bool engine_close(struct engine *engine)
 {
     if (engine == NULL)
         return true;
@@ -466,14 +469,7 @@ bool engine_destroy(struct engine *engine)
         if (engine->workers[i].has_stuck_task)
             return false;
     for (int i = 0; i < engine->initialised; i++)
-        worker_free(&engine->workers[i]);
-    pthread_cond_destroy(&engine->changed);
-    pthread_mutex_destroy(&engine->lock);
-    xfree(engine->connect_us);
-    xfree(engine->arm_order);
-    xfree(engine->thread_ids);
-    xfree(engine->threads);
-    xfree(engine->workers);
-    xfree(engine);
+        for (int k = 0; k < engine->workers[i].pool.client_count; k++)
+            session_close(&engine->workers[i].pool.clients[k].session);
     return true;
 }

@@ -30,11 +30,13 @@ struct engine;
 /* Raises the limit on open files to what the run needs, or says that it cannot. */
 bool engine_reserve_descriptors(const struct settings *settings, struct error *error);
 
-/* Starts the workers and blocks until all clients are connected. `turns` is NULL for an ordinary
- * run, which has one job; otherwise there is one for each arm. What they point to must outlive the
- * engine. NULL after filling the error. */
-struct engine *engine_create(const struct engine_job *jobs, struct turns *turns,
-                             struct signals *signals, struct error *error);
+/* `turns` is NULL for an ordinary run. */
+struct engine *engine_create(const struct settings *settings, struct turns *turns,
+                             struct signals *signals) NEVER_NULL;
+
+/* Starts the workers and blocks until all clients are connected. There is one job for each arm, and
+ * what they point to must outlive the engine. */
+bool engine_connect(struct engine *engine, const struct engine_job *jobs, struct error *error);
 
 /* How long each client of an arm took to connect; NULL with -C. The engine owns it. */
 const int64_t *engine_connect_times_us(const struct engine *engine, size_t arm);
@@ -51,8 +53,9 @@ int64_t engine_last_end_us(const struct engine *engine);
 void engine_describe_end(const struct engine *engine, size_t arm, const struct run_window *window,
                          struct run_end *end, struct warnings *warnings);
 
-/* Accepts NULL, and an engine that never ran. False if a side thread is stuck in a connection or a
- * shell command: then the job must stay, and the process must end with _exit. */
-bool engine_destroy(struct engine *engine);
+/* Closes the connections that are still open. Accepts NULL, and an engine that never ran. False if
+ * a side thread is stuck in a connection or a shell command: the process must then end with _exit.
+ */
+bool engine_close(struct engine *engine);
 
 #endif

@@ -29,14 +29,6 @@ bool event_loop_open(struct event_loop *loop, struct error *error)
     return true;
 }
 
-void event_loop_close(struct event_loop *loop)
-{
-    const int descriptors[] = {loop->epoll_fd, loop->timer_fd, loop->wake_fd};
-    for (size_t i = 0; i < COUNT_OF(descriptors); i++)
-        if (descriptors[i] >= 0)
-            close(descriptors[i]);
-}
-
 bool event_loop_watch(struct event_loop *loop, int fd, void *owner, enum interest from,
                       enum interest to)
 {
@@ -95,12 +87,6 @@ void event_loop_wake(struct event_loop *loop)
 struct timers timers_create(size_t capacity)
 {
     return (struct timers){xcalloc(capacity, sizeof(struct timer)), 0};
-}
-
-void timers_free(struct timers *timers)
-{
-    xfree(timers->heap);
-    *timers = (struct timers){0};
 }
 
 void timers_add(struct timers *timers, int64_t due_us, void *owner)

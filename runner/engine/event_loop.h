@@ -35,9 +35,7 @@ struct wakeup {
     bool woken; /* by event_loop_wake */
 };
 
-/* Close the loop even if opening it fails. */
 bool event_loop_open(struct event_loop *loop, struct error *error);
-void event_loop_close(struct event_loop *loop);
 
 static inline int64_t event_loop_tick(struct event_loop *loop)
 {
@@ -69,7 +67,6 @@ struct timers {
 };
 
 struct timers timers_create(size_t capacity);
-void timers_free(struct timers *timers);
 
 void timers_add(struct timers *timers, int64_t due_us, void *owner);
 
@@ -104,9 +101,8 @@ bool side_threads_send(struct side_threads *side, struct side_task *task);
 /* The tasks that have ended since the last call, oldest first, linked by `next`. */
 struct side_task *side_threads_collect(struct side_threads *side);
 
-/* Ends the threads and frees everything, unless a task is still out. Then it waits for nothing
- * and returns false: the loop and the tasks' owners must stay until the process ends. */
-bool side_threads_destroy(struct side_threads *side);
+/* Ends the threads, unless a task is still out. Then it waits for nothing and returns false. */
+bool side_threads_end(struct side_threads *side);
 
 /* ---- signals.c ----
  * SIGINT, SIGTERM and SIGHUP as events for the main thread, so that no handler runs anywhere. */

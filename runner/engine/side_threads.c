@@ -117,7 +117,7 @@ struct side_task *side_threads_collect(struct side_threads *side)
     return ended;
 }
 
-bool side_threads_destroy(struct side_threads *side)
+bool side_threads_end(struct side_threads *side)
 {
     if (count_unfinished(side) > 0) {
         for (int i = 0; i < side->thread_count; i++)
@@ -130,9 +130,5 @@ bool side_threads_destroy(struct side_threads *side)
     pthread_cond_broadcast(&side->work_arrived);
     for (int i = 0; i < side->thread_count; i++)
         pthread_join(side->threads[i], NULL);
-    pthread_cond_destroy(&side->work_arrived);
-    pthread_mutex_destroy(&side->lock);
-    xfree(side->threads);
-    xfree(side);
     return true;
 }

@@ -25,16 +25,6 @@ bool worker_init(struct worker *worker, const struct engine_job *job, struct con
     return event_loop_open(&worker->pool.loop, error);
 }
 
-void worker_free(struct worker *worker)
-{
-    struct client_pool *pool = &worker->pool;
-    for (int i = 0; i < pool->client_count; i++)
-        client_free(&pool->clients[i]);
-    xfree(pool->clients);
-    timers_free(&pool->sleepers);
-    event_loop_close(&pool->loop);
-}
-
 bool worker_prepare(struct worker *worker, struct error *error)
 {
     struct client_pool *pool = &worker->pool;
@@ -302,8 +292,8 @@ void worker_finish(struct worker *worker)
         usage_stop(&worker->usage);
     worker->usage.service_us = pool->service_us;
     note_unfinished(worker);
-    bool side_done = side_threads_destroy(pool->side);
-    bool closer_done = side_threads_destroy(pool->closer);
+    bool side_done = side_threads_end(pool->side);
+    bool closer_done = side_threads_end(pool->closer);
     worker->has_stuck_task = !side_done || !closer_done;
 }
 

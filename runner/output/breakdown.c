@@ -35,17 +35,6 @@ struct breakdown_tallies *breakdown_create(const struct settings *settings,
     return breakdown;
 }
 
-void breakdown_free(struct breakdown_tallies *breakdown)
-{
-    if (breakdown == NULL)
-        return;
-    for (size_t i = 0; i < breakdown->step_count; i++)
-        tally_free(&breakdown->steps[i]);
-    statement_tallies_free(breakdown->second, breakdown->statement_count);
-    statement_tallies_free(breakdown->block, breakdown->statement_count);
-    xfree(breakdown);
-}
-
 void breakdown_add_transaction(struct breakdown_tallies *breakdown, const struct record *record,
                                int64_t end_us)
 {

@@ -18,12 +18,6 @@ void channel_init(struct channel *channel, uint64_t capacity, size_t command_cou
     };
 }
 
-void channel_free(struct channel *channel)
-{
-    xfree(channel->events);
-    xfree(channel->commands);
-}
-
 static bool has_room(struct channel *channel, uint64_t written)
 {
     channel->room_until =

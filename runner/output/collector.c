@@ -455,21 +455,3 @@ void collector_finish(struct collector *collector, int64_t end_monotonic_us)
         totals_add_channel(collector->totals, &collector->channels[worker],
                            collector->command_count);
 }
-
-void collector_free(struct collector *collector)
-{
-    for (size_t i = 0; i < collector->script_count; i++) {
-        tally_free(&collector->second.scripts[i]);
-        tally_free(&collector->minute.scripts[i]);
-    }
-    for (int worker = 0; worker < collector->settings->threads; worker++)
-        channel_free(&collector->channels[worker]);
-    xfree(collector->second.scripts);
-    xfree(collector->minute.scripts);
-    xfree(collector->aggregators);
-    xfree(collector->channels);
-    breakdown_free(collector->breakdown);
-    progress_free(&collector->progress);
-    close(collector->wake_fd);
-    xfree(collector);
-}

@@ -58,7 +58,6 @@ struct channel {
 };
 
 void channel_init(struct channel *channel, uint64_t capacity, size_t command_count, int wake_fd);
-void channel_free(struct channel *channel);
 
 /* ---- totals.c ----
  * The figures of a whole run, from which the summary and the end of run.json are written. */
@@ -82,7 +81,6 @@ struct totals {
 };
 
 void totals_init(struct totals *totals, const struct workload *workload, int clients);
-void totals_free(struct totals *totals);
 
 /* Adds the counts of a worker that has ended. */
 void totals_add_channel(struct totals *totals, const struct channel *channel, size_t command_count);
@@ -108,9 +106,6 @@ struct breakdown_tallies;
 /* NULL if there is nothing to keep. `settings` must outlive it. */
 struct breakdown_tallies *breakdown_create(const struct settings *settings,
                                            const struct workload *workload);
-
-/* Accepts NULL. */
-void breakdown_free(struct breakdown_tallies *breakdown);
 
 /* `end_us` is the record's end, from the run's start. */
 void breakdown_add_transaction(struct breakdown_tallies *breakdown, const struct record *record,
@@ -143,7 +138,6 @@ struct progress_display {
 
 void progress_init(struct progress_display *progress, const struct settings *settings,
                    int64_t start_unix_us);
-void progress_free(struct progress_display *progress);
 
 void progress_add_warmup(struct progress_display *progress, const struct record *record);
 
@@ -191,7 +185,6 @@ struct collector;
 /* `settings` and `totals` must outlive the collector. NULL after filling the error. */
 struct collector *collector_create(const struct settings *settings, const struct workload *workload,
                                    struct totals *totals, struct error *error);
-void collector_free(struct collector *collector);
 
 struct channel *collector_channel(struct collector *collector, int worker);
 

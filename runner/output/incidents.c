@@ -48,23 +48,6 @@ struct incidents *incidents_create(int clients)
     return incidents;
 }
 
-static void free_events(struct event_list *list)
-{
-    for (size_t i = 0; i < list->count; i++)
-        event_free(&list->items[i]);
-    xfree(list->items);
-}
-
-void incidents_free(struct incidents *incidents)
-{
-    free_events(&incidents->fresh);
-    free_events(&incidents->totals);
-    xfree(incidents->suspicion.host);
-    xfree(incidents->suspicion.next_host);
-    pthread_mutex_destroy(&incidents->lock);
-    xfree(incidents);
-}
-
 static double seconds(int64_t time_us)
 {
     return (double)time_us / US_PER_S;

@@ -24,17 +24,15 @@ struct output {
 struct output *output_open(const struct settings *settings, const struct workload *workload,
                            struct error *error)
 {
-    struct output *output = xcalloc(1, sizeof *output);
-    output->settings = settings;
-    output->workload = workload;
-    output->collector = collector_create(settings, workload, &output->totals, error);
-    if (output->collector == NULL) {
-        xfree(output);
+    struct run_files files;
+    if (!run_files_open(&files, settings, error))
         return NULL;
-    }
+    struct output *output = xcalloc(1, sizeof *output);
+    *output = (struct output){.settings = settings, .workload = workload, .files = files};
     totals_init(&output->totals, workload, settings->clients);
     output->writer = writer_create(settings, &output->files);
-    if (run_files_open(&output->files, settings, error))
+    output->collector = collector_create(settings, workload, &output->totals, error);
+    if (output->collector != NULL)
         return output;
     output_close(output);
     return NULL;
@@ -204,13 +202,6 @@ void output_close(struct output *output)
     relay_flush();
     if (!output->started && output->description != NULL)
         run_json_remove(output->settings->output);
-    if (output->started)
-        run_files_close(&output->files);
-    else
+    if (!output->started)
         run_files_remove(&output->files);
-    json_decref(output->description);
-    writer_free(output->writer);
-    collector_free(output->collector);
-    totals_free(&output->totals);
-    xfree(output);
 }

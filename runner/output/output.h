@@ -21,7 +21,6 @@
 struct incidents;
 
 struct incidents *incidents_create(int clients);
-void incidents_free(struct incidents *incidents);
 
 /* Only the first line of a message is kept, without secrets. An abort in the warm-up is dated 0. */
 void incidents_error(struct incidents *incidents, int64_t at_us, const char *sqlstate,
@@ -117,7 +116,8 @@ void output_end_turn(struct output *output, int64_t now_us);
 /* Instead of output_finish, for a run directory that is not worth keeping: deletes it. */
 void output_discard(struct output *output);
 
-/* Frees the output. If it never started, this removes what output_open made. Accepts NULL. */
+/* Prints the messages that still wait. If the output never started, this removes what output_open
+ * made. Accepts NULL. */
 void output_close(struct output *output);
 
 /* Where workers tell what went wrong. It is valid from output_open on. */

@@ -15,11 +15,6 @@ void progress_init(struct progress_display *progress, const struct settings *set
     tally_init(&progress->interval, PRECISION_RUN);
 }
 
-void progress_free(struct progress_display *progress)
-{
-    tally_free(&progress->interval);
-}
-
 /* Locks standard error if a line can go out without waiting. */
 static bool try_lock_console(void)
 {

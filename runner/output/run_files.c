@@ -133,23 +133,17 @@ bool sink_sync(struct sink *sink)
            (!sink_is_open(sink) || sync_descriptor(sink->fd) || fail_with_errno(sink));
 }
 
-static void sink_close(struct sink *sink)
+void sink_remove(struct sink *sink)
 {
     if (!sink_is_open(sink))
         return;
+    unlink(sink->path);
     close(sink->fd);
     if (sink->gzip != NULL)
         deflateEnd(sink->gzip);
     xfree(sink->gzip);
     xfree(sink->path);
     *sink = (struct sink){0};
-}
-
-void sink_remove(struct sink *sink)
-{
-    if (sink_is_open(sink))
-        unlink(sink->path);
-    sink_close(sink);
 }
 
 static bool refuse_used(const char *path, struct error *error)
@@ -234,22 +228,15 @@ bool run_files_open(struct run_files *files, const struct settings *settings, st
     return false;
 }
 
-void run_files_close(struct run_files *files)
-{
-    for (size_t i = 0; i < files->count; i++)
-        sink_close(&files->sinks[i]);
-    xfree(files->sinks);
-    words_free(&files->made_directories);
-    *files = (struct run_files){0};
-}
-
 void run_files_remove(struct run_files *files)
 {
     /* Backwards, so that the claim goes last. */
     for (size_t i = files->count; i-- > 0;)
         sink_remove(&files->sinks[i]);
     directory_unmake(&files->made_directories);
-    run_files_close(files);
+    words_free(&files->made_directories);
+    xfree(files->sinks);
+    *files = (struct run_files){0};
 }
 
 bool run_events_append_lines(const char *directory, const char *lines, struct error *error)

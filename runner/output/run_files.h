@@ -96,8 +96,6 @@ struct run_files {
  * nothing behind. */
 bool run_files_open(struct run_files *files, const struct settings *settings, struct error *error);
 
-void run_files_close(struct run_files *files);
-
 /* Closes the files, and deletes them and the directories that were made for them. */
 void run_files_remove(struct run_files *files);
 
@@ -123,7 +121,6 @@ struct writer;
 /* Both arguments must outlive the writer. Setting up its queue takes some milliseconds, so create
  * it before the start of the run is fixed. */
 struct writer *writer_create(const struct settings *settings, struct run_files *files);
-void writer_free(struct writer *writer);
 
 /* Starts the thread. The files are its alone until writer_finish. */
 bool writer_start(struct writer *writer, struct error *error);

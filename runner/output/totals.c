@@ -15,15 +15,6 @@ void totals_init(struct totals *totals, const struct workload *workload, int cli
     tally_init(&totals->all, PRECISION_RUN);
 }
 
-void totals_free(struct totals *totals)
-{
-    tally_free(&totals->all);
-    xfree(totals->scripts);
-    xfree(totals->commands);
-    incidents_free(totals->incidents);
-    warnings_free(&totals->warnings);
-}
-
 void totals_add_channel(struct totals *totals, const struct channel *channel, size_t command_count)
 {
     for (size_t i = 0; i < command_count; i++) {

@@ -215,15 +215,6 @@ static void queue_batch(struct writer *writer)
     pthread_cond_signal(&writer->changed);
 }
 
-void writer_free(struct writer *writer)
-{
-    pthread_cond_destroy(&writer->changed);
-    pthread_mutex_destroy(&writer->lock);
-    free_batch(writer->filling);
-    xfree(writer->ring);
-    xfree(writer);
-}
-
 struct writer *writer_create(const struct settings *settings, struct run_files *files)
 {
     struct writer *writer = xcalloc(1, sizeof *writer);

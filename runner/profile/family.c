@@ -108,7 +108,7 @@ void family_forget(struct family *family, int64_t before_ns)
 {
     for (size_t i = 0; i < FAMILY_BUCKETS; i++) {
         for (struct server_process **link = &family->buckets[i], *process; (process = *link);) {
-            if (before_ns != NEVER && (process->ended_ns == 0 || process->ended_ns >= before_ns)) {
+            if (process->ended_ns == 0 || process->ended_ns >= before_ns) {
                 link = &process->next;
                 continue;
             }

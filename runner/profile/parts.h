@@ -45,13 +45,9 @@ struct perf_sampling {
     int64_t lost; /* samples and other events that the kernel dropped */
     struct sample_ring *rings;
     size_t ring_count;
-    int *followers; /* a descriptor for each followed thread and processor */
-    size_t follower_count;
 };
 
-/* The caller closes it either way. */
 bool sampling_open(struct perf_sampling *sampling, struct error *error);
-void sampling_close(struct perf_sampling *sampling);
 
 /* If processes are followed, adds this one, with the threads and children that it starts later. */
 bool sampling_follow(struct perf_sampling *sampling, pid_t pid, struct error *error);
@@ -72,7 +68,6 @@ struct code_table {
 };
 
 struct code_table code_table_create(void);
-void code_table_free(struct code_table *table);
 
 /* The number of the object that the process has mapped. A new one's file is opened, so that it can
  * be loaded even if it is deleted meanwhile. */
@@ -119,7 +114,7 @@ void family_update(struct family *family, const struct trace_event *event, struc
 /* NULL if the process belongs to no server. */
 struct server_process *family_find(const struct family *family, pid_t pid);
 
-/* Frees the processes that ended before this time; with NEVER, all of them. */
+/* Frees the processes that ended before this time. */
 void family_forget(struct family *family, int64_t before_ns);
 
 #endif

@@ -322,19 +322,3 @@ bool profiler_finish_arm(struct profiler *profiler, size_t index, struct warning
     warnings_add(warnings, WARNING_WRITE_FAILED, "the profile is incomplete: %s", error.message);
     return false;
 }
-
-void profiler_free(struct profiler *profiler)
-{
-    if (profiler == NULL)
-        return;
-    profiler_stop(profiler);
-    sampling_close(&profiler->sampling);
-    family_forget(&profiler->family, NEVER);
-    code_table_free(&profiler->code);
-    for (size_t i = 0; i < profiler->arm_count; i++)
-        xfree(profiler->arms[i].samples);
-    xfree(profiler->arms);
-    xfree(profiler->unnamed);
-    xfree(profiler->changes);
-    xfree(profiler);
-}

@@ -47,7 +47,4 @@ void profiler_stop(struct profiler *profiler);
 /* Writes the arm's file for the last time. False, with a warning, if it cannot. */
 bool profiler_finish_arm(struct profiler *profiler, size_t index, struct warnings *warnings);
 
-/* Accepts NULL. */
-void profiler_free(struct profiler *profiler);
-
 #endif

@@ -131,13 +131,12 @@ bool sampling_open(struct perf_sampling *sampling, struct error *error)
     return true;
 }
 
-/* A thread that has ended meanwhile is no failure. */
+/* The descriptors stay open until the runner exits. A thread that has ended meanwhile is no
+ * failure. */
 static bool follow_thread(struct perf_sampling *sampling, pid_t thread, struct error *error)
 {
     for (size_t i = 0; i < sampling->ring_count; i++) {
         int fd = open_event(thread, sampling->rings[i].cpu, true);
-        if (fd >= 0)
-            *APPEND(sampling->followers, sampling->follower_count) = fd;
         if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, sampling->rings[i].fd) != 0)
             return errno == ESRCH ||
                    FAIL(error, "cannot sample the server's process %d: %s; %s", (int)thread,
@@ -238,16 +237,4 @@ struct trace_event *sampling_take(struct perf_sampling *sampling, int64_t until_
     if (events != NULL)
         qsort(events, *count, sizeof *events, by_time);
     return events;
-}
-
-void sampling_close(struct perf_sampling *sampling)
-{
-    for (size_t i = 0; i < sampling->follower_count; i++)
-        close(sampling->followers[i]);
-    for (size_t i = 0; i < sampling->ring_count; i++) {
-        munmap(sampling->rings[i].page, getpagesize() + RING_BYTES);
-        close(sampling->rings[i].fd);
-    }
-    xfree(sampling->followers);
-    xfree(sampling->rings);
 }

@@ -223,18 +223,3 @@ struct code_table code_table_create(void)
     code_table_add(&table, 0, &(struct code_range){0}, "[kernel]");
     return table;
 }
-
-void code_table_free(struct code_table *table)
-{
-    for (size_t i = 0; i < table->object_count; i++) {
-        struct code_object *object = &table->objects[i];
-        if (object->fd >= 0)
-            close(object->fd);
-        xfree(object->path);
-        xfree(object->symbols);
-        text_free(&object->names);
-    }
-    xfree(table->objects);
-    name_index_free(&table->keys);
-    name_index_free(&table->functions);
-}

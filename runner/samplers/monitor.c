@@ -1,5 +1,5 @@
 /* The monitor's thread, which calls the samplers. If connecting or a disk holds it up at the end,
- * it is left behind, so it owns copies of all it uses. */
+ * it is left behind. */
 #include "runner/samplers/monitor.h"
 
 #include <errno.h>
@@ -47,17 +47,11 @@ static const struct sampler *const samplers[] = {EACH_SAMPLER(SAMPLER_ADDRESS)};
 
 struct monitor {
     pthread_t thread;
-    atomic_bool half_released; /* by the thread or by monitor_stop; the second of them frees */
     int stop_descriptor;
     _Atomic int64_t start_monotonic_us;
     atomic_bool takes_turns;
     _Atomic int64_t turn_ended_us; /* on the run's clock; CLOCK_RUNS during a turn */
-    char *directory;
-    char *host;
-    char *port;
-    char *user;
-    char *dbname;
-    struct connection_settings settings;
+    const char *directory;
     struct db_target target;
 
     /* The rest is the thread's own. */
@@ -210,8 +204,10 @@ static int64_t poll_when_due(struct monitor *monitor)
 
 /* Returns soon after the run ends, or when the file cannot be written. Only connecting and writing
  * can block it for longer. */
-static void watch(struct monitor *monitor)
+static void *watch(void *argument)
 {
+    struct monitor *monitor = argument;
+    pthread_setname_np(pthread_self(), "server-stats");
     struct sampler_context *sampling = &monitor->sampling;
     struct server_link *link = &sampling->link;
     *link = (struct server_link){.target = &monitor->target,
@@ -229,38 +225,7 @@ static void watch(struct monitor *monitor)
     if (link->connection != NULL)
         poll_server(monitor, true);
     stop_watching(monitor);
-    for (size_t i = 0; i < COUNT_OF(samplers); i++)
-        xfree(monitor->states[i]);
     link_close(link);
-    words_free(&link->refused);
-    recorder_close(&sampling->recorder);
-}
-
-static void monitor_free(struct monitor *monitor)
-{
-    if (monitor->stop_descriptor >= 0)
-        close(monitor->stop_descriptor);
-    db_target_free(&monitor->target);
-    xfree(monitor->directory);
-    xfree(monitor->host);
-    xfree(monitor->port);
-    xfree(monitor->user);
-    xfree(monitor->dbname);
-    xfree(monitor);
-}
-
-static void release(struct monitor *monitor)
-{
-    if (atomic_exchange(&monitor->half_released, true))
-        monitor_free(monitor);
-}
-
-static void *run_thread(void *argument)
-{
-    struct monitor *monitor = argument;
-    pthread_setname_np(pthread_self(), "server-stats");
-    watch(monitor);
-    release(monitor);
     return NULL;
 }
 
@@ -269,7 +234,7 @@ static bool start_thread(struct monitor *monitor, struct error *error)
     monitor->stop_descriptor = eventfd(0, EFD_CLOEXEC);
     if (monitor->stop_descriptor < 0)
         return FAIL(error, "%s", strerror(errno));
-    return thread_start_without_signals(&monitor->thread, run_thread, monitor, error);
+    return thread_start_without_signals(&monitor->thread, watch, monitor, error);
 }
 
 struct monitor *monitor_start(const struct db_target *target, const char *directory,
@@ -278,20 +243,14 @@ struct monitor *monitor_start(const struct db_target *target, const char *direct
     struct monitor *monitor = xcalloc(1, sizeof *monitor);
     monitor->start_monotonic_us = start_monotonic_us;
     monitor->turn_ended_us = CLOCK_RUNS;
-    monitor->directory = xstrdup(directory);
-    monitor->settings = (struct connection_settings){
-        .host = monitor->host = xstrdup_or_null(target->settings->host),
-        .port = monitor->port = xstrdup_or_null(target->settings->port),
-        .user = monitor->user = xstrdup_or_null(target->settings->user),
-        .dbname = monitor->dbname = xstrdup_or_null(target->settings->dbname),
-    };
-    monitor->target = (struct db_target){.settings = &monitor->settings,
-                                         .password = xstrdup_or_null(target->password)};
+    monitor->directory = directory;
+    monitor->target = *target;
+    monitor->target.has_timeout = false; /* the link has limits of its own */
     struct error error;
     if (start_thread(monitor, &error))
         return monitor;
     console_warning(WARNING_SERVER_STATS, "cannot sample the server: %s", error.message);
-    monitor_free(monitor);
+    xfree(monitor);
     return NULL;
 }
 
@@ -316,5 +275,4 @@ void monitor_stop(struct monitor *monitor, struct warnings *warnings)
                      "sampling the server was held up, by connecting or by the disk, so the last "
                      "samples are missing");
     }
-    release(monitor);
 }

@@ -12,9 +12,9 @@
 struct monitor;
 
 /* Returns at once. Call it when all clients are connected, so that it takes no client's connection
- * slot. `target` and `directory` are copied. `start_monotonic_us` is when the measured run starts,
- * which under --warmup is still to come. The thread blocks all signals. NULL, after a warning, if
- * it cannot start. */
+ * slot. `target` and `directory` must never be freed. `start_monotonic_us` is when the measured run
+ * starts, which under --warmup is still to come. The thread blocks all signals. NULL, after a
+ * warning, if it cannot start. */
 struct monitor *monitor_start(const struct db_target *target, const char *directory,
                               int64_t start_monotonic_us);
 
@@ -23,7 +23,7 @@ struct monitor *monitor_start(const struct db_target *target, const char *direct
  * waits. Accepts NULL. */
 void monitor_set_clock(struct monitor *monitor, int64_t start_monotonic_us, bool running);
 
-/* Call it as soon as the clients are done. Takes a last sample and frees the monitor, within half
+/* Call it as soon as the clients are done. Takes a last sample and ends the thread, within half
  * a second even if the server or the disk hangs, which adds a warning. Accepts NULL. */
 void monitor_stop(struct monitor *monitor, struct warnings *warnings);
 

@@ -54,18 +54,6 @@ void recorder_open(struct recorder *recorder, const char *directory)
     recorder->tracks_descriptor = create(recorder, TRACKS_FILE);
 }
 
-void recorder_close(struct recorder *recorder)
-{
-    if (recorder->stats_descriptor >= 0)
-        close(recorder->stats_descriptor);
-    if (recorder->tracks_descriptor >= 0)
-        close(recorder->tracks_descriptor);
-    name_index_free(&recorder->wait_events);
-    name_index_free(&recorder->tracks);
-    text_free(&recorder->values);
-    warnings_free(&recorder->given);
-}
-
 /* The server's and libpq's messages can span lines. */
 static void make_one_line(struct text *text)
 {

@@ -53,7 +53,6 @@ struct ongoing_event {
 
 /* `directory` must outlive the recorder. */
 void recorder_open(struct recorder *recorder, const char *directory);
-void recorder_close(struct recorder *recorder);
 
 /* The wait event's number; a new one is written down first. */
 int recorder_wait_event(struct recorder *recorder, const char *name);
@@ -89,7 +88,7 @@ struct server_link {
     int64_t stop_deadline_us;  /* 0 until that has been seen */
     PGconn *connection;        /* NULL while there is none */
     bool could_not_connect;    /* at the last attempt */
-    struct words refused;      /* the subjects of questions; the owner frees it */
+    struct words refused;      /* the subjects of questions */
 
     /* Called before each wait, so that a silent server holds up nothing else. It returns how soon
      * it wants to be called again. */

@@ -382,18 +382,3 @@ bool compile_script(struct script *script, size_t script_index, size_t first_num
         link_commands(script, first_number);
     return paired;
 }
-
-void compile_free_commands(struct script *script)
-{
-    for (size_t i = 0; i < script->command_count; i++) {
-        struct command *command = &script->commands[i];
-        expression_free(&command->operands->expression);
-        template_free(&command->operands->pattern);
-        xfree(command->operands->prefix);
-        xfree(command->operands);
-        xfree(command->parameterized_sql);
-        xfree(command->title);
-    }
-    xfree(script->commands);
-    xfree(script->starts);
-}

@@ -112,12 +112,6 @@ void fragment_finish(struct emitter *emitter, struct fragment whole)
     }
 }
 
-void expression_free(struct expression *expression)
-{
-    xfree(expression->code);
-    *expression = (struct expression){0};
-}
-
 /* People parse these lines, so they are pgbench's. */
 static void print_debug(const struct expression *expression, const struct value *value)
 {

@@ -102,9 +102,6 @@ struct symbols {
 
 struct symbols *symbols_create(void);
 
-/* Accepts NULL. */
-void symbols_free(struct symbols *symbols);
-
 /* The variable's slot, which is made if the name is new. */
 uint32_t symbols_variable(struct symbols *symbols, struct substring name);
 
@@ -159,8 +156,6 @@ char *template_with_parameters(const struct text_template *pattern);
  * that is undefined stays as it was written. */
 const char *template_fill(const struct text_template *pattern, struct script_client *client);
 
-void template_free(struct text_template *pattern);
-
 /* ---- expression.c ----
  * The expressions of \set, \if and \elif, compiled into instructions that read and write a
  * client's slots. Neither compiling nor running recurses, so no expression is too deep. */
@@ -192,8 +187,6 @@ struct expression {
 /* Puts the value in the client's result slot. */
 bool expression_run(const struct expression *expression, struct script_client *client,
                     struct error *error);
-
-void expression_free(struct expression *expression);
 
 /* The rest builds the instructions from the inside out, as the parser completes their parts. */
 
@@ -231,7 +224,7 @@ void fragment_finish(struct emitter *emitter, struct fragment whole);
  * Turns the text of an expression into instructions. */
 
 /* Compiles from *at to the end of the meta-command, and leaves *at there. Set the expression's
- * source, command index and result slot first. Free it even after a failure. */
+ * source, command index and result slot first. */
 bool expression_compile(struct expression *expression, struct symbols *symbols, const char **at,
                         struct error *error);
 
@@ -272,9 +265,8 @@ struct operands {
 #define FAIL_IN_COMMAND(command, error, ...)                                                       \
     FAIL_AT(&(command)->operands->source, (command)->operands->place, error, __VA_ARGS__)
 
-/* Compiles script->text into script->commands. Free them even after a failure. */
+/* Compiles script->text into script->commands. */
 bool compile_script(struct script *script, size_t script_index, size_t first_number,
                     struct symbols *symbols, struct error *error);
-void compile_free_commands(struct script *script);
 
 #endif

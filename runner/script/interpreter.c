@@ -30,17 +30,6 @@ void script_client_init(struct script_client *client, const struct workload *wor
             variable_set_text(client, slot, symbols->slots[slot].definition);
 }
 
-void script_client_free(struct script_client *client)
-{
-    for (size_t slot = 0; client->symbols != NULL && slot < client->symbols->slot_count; slot++)
-        text_free(&client->spellings[slot]);
-    xfree(client->values);
-    xfree(client->spellings);
-    xfree(client->parameters);
-    text_free(&client->buffer);
-    *client = (struct script_client){0};
-}
-
 static inline bool step(struct script_client *client, const struct command **position,
                         struct error *error)
 {

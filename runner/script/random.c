@@ -94,10 +94,3 @@ struct run_streams run_streams_create(const struct stream_plan *plan)
     }
     return streams;
 }
-
-void run_streams_free(struct run_streams *streams)
-{
-    xfree(streams->clients);
-    xfree(streams->threads);
-    *streams = (struct run_streams){0};
-}

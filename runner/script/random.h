@@ -82,6 +82,5 @@ struct run_streams {
 };
 
 struct run_streams run_streams_create(const struct stream_plan *plan);
-void run_streams_free(struct run_streams *streams);
 
 #endif

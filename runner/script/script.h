@@ -75,7 +75,7 @@ struct script {
     bool is_query;
 };
 
-/* Zero is the empty workload. */
+/* Zero is the empty workload. It cannot be used once adding a script has failed. */
 struct workload {
     struct script *scripts;
     size_t script_count;
@@ -104,7 +104,6 @@ bool workload_defines(const struct workload *workload, const char *name);
 
 /* Checks the weights and, if the protocol is not the simple one, the number of parameters. */
 bool workload_finish(struct workload *workload, bool uses_parameters, struct error *error);
-void workload_free(struct workload *workload);
 
 /* The index of the next transaction's script. */
 size_t workload_choose(const struct workload *workload, struct random_stream *script_choice);
@@ -130,7 +129,6 @@ struct script_client {
  * the variables of different threads share no cache line. */
 void script_client_init(struct script_client *client, const struct workload *workload,
                         const struct run_streams *streams, size_t client_id, int64_t scale);
-void script_client_free(struct script_client *client);
 
 static inline bool command_is_local(const struct command *command)
 {

@@ -44,19 +44,6 @@ struct symbols *symbols_create(void)
     return symbols;
 }
 
-void symbols_free(struct symbols *symbols)
-{
-    if (symbols == NULL)
-        return;
-    for (size_t i = 0; i < symbols->slot_count; i++) {
-        xfree(symbols->slots[i].name);
-        xfree(symbols->slots[i].definition);
-    }
-    xfree(symbols->slots);
-    xfree(symbols->buckets);
-    xfree(symbols);
-}
-
 uint32_t symbols_add(struct symbols *symbols, struct value initial)
 {
     APPEND(symbols->slots, symbols->slot_count)->initial = initial;
@@ -199,11 +186,4 @@ const char *template_fill(const struct text_template *pattern, struct script_cli
     }
     text_add_bytes(filled, text + copied, pattern->text.length - copied);
     return filled->data;
-}
-
-void template_free(struct text_template *pattern)
-{
-    text_free(&pattern->text);
-    xfree(pattern->holes);
-    *pattern = (struct text_template){0};
 }

@@ -14,13 +14,6 @@ static struct symbols *symbols_of(struct workload *workload)
     return workload->symbols;
 }
 
-static void free_script(struct script *script)
-{
-    compile_free_commands(script);
-    xfree(script->name);
-    xfree(script->text);
-}
-
 /* `script` has only its weight and its kind so far. */
 static bool add_script(struct workload *workload, struct script script, const char *name,
                        const char *text, struct error *error)
@@ -31,13 +24,12 @@ static bool add_script(struct workload *workload, struct script script, const ch
         text += strlen(BYTE_ORDER_MARK);
     script.name = xstrdup(script.is_query ? basename(name) : name);
     script.text = xstrdup(text);
-    if (!compile_script(&script, workload->script_count, workload->command_count,
-                        symbols_of(workload), error)) {
-        free_script(&script);
+    struct script *added = APPEND(workload->scripts, workload->script_count);
+    *added = script;
+    if (!compile_script(added, workload->script_count - 1, workload->command_count,
+                        symbols_of(workload), error))
         return false;
-    }
-    *APPEND(workload->scripts, workload->script_count) = script;
-    workload->command_count += script.command_count;
+    workload->command_count += added->command_count;
     workload->total_weight += script.weight;
     return true;
 }
@@ -131,15 +123,6 @@ bool workload_finish(struct workload *workload, bool uses_parameters, struct err
         if (!check_parameter_counts(&workload->scripts[i], error))
             return false;
     return true;
-}
-
-void workload_free(struct workload *workload)
-{
-    for (size_t i = 0; i < workload->script_count; i++)
-        free_script(&workload->scripts[i]);
-    xfree(workload->scripts);
-    symbols_free(workload->symbols);
-    *workload = (struct workload){0};
 }
 
 size_t workload_choose(const struct workload *workload, struct random_stream *script_choice)

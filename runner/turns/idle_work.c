@@ -72,13 +72,6 @@ void idle_meter_read(struct idle_meter *meter, size_t active_arm, bool counts)
     }
 }
 
-void idle_meter_free(struct idle_meter *meter)
-{
-    xfree(meter->postmasters);
-    xfree(meter->cpu_ns);
-    xfree(meter->processes);
-}
-
 struct background_counts background_counts_read(const struct db_target *target)
 {
     struct error ignored; /* the counts are then unknown */

@@ -121,20 +121,11 @@ bool pinning_apply(struct pinning *placement, const struct settings *settings,
         placement->pinned = pin_backends(placement, settings, backends, before, error);
     }
     xfree(before);
-    if (!placement->pinned) {
-        pinning_free(placement);
+    if (!placement->pinned)
         return false;
-    }
     for (int i = 0; i < settings->threads; i++) {
         cpu_set_t cpus = only(placement->thread_cpus[i]);
         pthread_setaffinity_np(threads[i], sizeof cpus, &cpus);
     }
     return true;
-}
-
-void pinning_free(struct pinning *placement)
-{
-    xfree(placement->thread_cpus);
-    xfree(placement->backend_cpus);
-    *placement = (struct pinning){0};
 }

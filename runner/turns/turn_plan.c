@@ -61,12 +61,6 @@ struct turn_plan turn_plan_create(const struct settings *settings, size_t execut
     return plan;
 }
 
-void turn_plan_free(struct turn_plan *plan)
-{
-    xfree(plan->arms);
-    xfree(plan->order);
-}
-
 static int by_size(const void *a, const void *b)
 {
     return (*(const int64_t *)a > *(const int64_t *)b) -

@@ -272,19 +272,3 @@ void turns_finish_arm(struct turns *turns, size_t index, struct warnings *warnin
                      "more of them are needed: %s",
                      turns->why_unpinned.message);
 }
-
-void turns_free(struct turns *turns)
-{
-    if (turns == NULL)
-        return;
-    for (size_t arm = 0; arm < turns->settings->arms.count; arm++)
-        json_decref(turns->arms[arm].description);
-    pthread_cond_destroy(&turns->changed);
-    pthread_mutex_destroy(&turns->lock);
-    turn_plan_free(&turns->plan);
-    idle_meter_free(&turns->meter);
-    pinning_free(&turns->placement);
-    xfree(turns->backends);
-    xfree(turns->arms);
-    xfree(turns);
-}

@@ -55,7 +55,6 @@ struct turn_plan {
 /* All clocks start at `start_us`, with the warm-up. */
 struct turn_plan turn_plan_create(const struct settings *settings, size_t executions,
                                   int64_t start_us, uint64_t seed);
-void turn_plan_free(struct turn_plan *plan);
 
 /* The arm that is to run, from its `now_us` until its clock shows `cycle_end_us`. False when all
  * have had their time. */
@@ -82,7 +81,7 @@ void shuffle_indexes(size_t *indexes, size_t count, struct random_stream *random
 
 struct pinning {
     bool pinned;
-    int *thread_cpus;  /* by worker thread; NULL unless pinned */
+    int *thread_cpus;  /* by worker thread, if pinned */
     int *backend_cpus; /* by client; likewise */
 };
 
@@ -94,8 +93,6 @@ void cpus_deal(const cpu_set_t *set, int (*core)(int cpu), int first, int *cpus,
  * processor that it was not allowed before. */
 bool pinning_apply(struct pinning *placement, const struct settings *settings,
                    const pthread_t *threads, const pid_t *backends, struct error *error);
-
-void pinning_free(struct pinning *placement);
 
 /* ---- idle_work.c ----
  * What an arm's server does outside its turns: checkpoints, vacuum, other people's sessions. That
@@ -112,8 +109,8 @@ struct watched_process {
  * the first three. */
 struct idle_meter {
     size_t arm_count;
-    pid_t *postmasters; /* owned; by arm, and 0 for a server that is not here */
-    int64_t *cpu_ns;    /* owned; by arm, the sum so far */
+    pid_t *postmasters; /* by arm, and 0 for a server that is not here */
+    int64_t *cpu_ns;    /* by arm, the sum so far */
 
     struct watched_process *processes; /* all of the machine's, by pid */
     size_t process_count;
@@ -123,7 +120,6 @@ struct idle_meter {
 /* Call it after each turn. If that `counts`, the CPU time since the last call is added for every
  * server but the one whose turn it was. */
 void idle_meter_read(struct idle_meter *meter, size_t active_arm, bool counts);
-void idle_meter_free(struct idle_meter *meter);
 
 /* What any server tells of its background work, wherever it is. */
 struct background_counts {
@@ -203,8 +199,5 @@ void turns_count_background(struct turns *turns);
 
 /* Completes the description, and adds "unpinned" if it applies. */
 void turns_finish_arm(struct turns *turns, size_t index, struct warnings *warnings);
-
-/* Accepts NULL. */
-void turns_free(struct turns *turns);
 
 #endif

@@ -191,11 +191,7 @@ static bool make_run(const struct settings *settings, char **times_ms, struct er
     server->stall_start_us = settings->duration_us / 100 * 61;
     server->random = settings->seed;
     fill_tables(server);
-    bool made = choose_scripts(settings, &workload, error) && write_run(simulation, error);
-    workload_free(&workload);
-    xfree(simulation->running);
-    xfree(simulation);
-    return made;
+    return choose_scripts(settings, &workload, error) && write_run(simulation, error);
 }
 
 int main(int argc, char **argv)
@@ -207,10 +203,10 @@ int main(int argc, char **argv)
         fputs(usage, stderr);
         return 1;
     }
+    memory_context_open();
     enum cli_status status = runner_options_parse(argc - 2, argv + 2, &settings, &error);
     bool made = status == CLI_RUN && make_run(&settings, argv + 1, &error);
-    if (status == CLI_RUN)
-        settings_free(&settings);
+    memory_context_close();
     if (!made && status != CLI_ANSWERED)
         console_error("%s", error.message);
     return made ? 0 : 1;

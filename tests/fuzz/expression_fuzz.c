@@ -4,10 +4,9 @@
 #include <string.h>
 
 #include "runner/script/script.h"
+#include "tests/fuzz/in_context.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
-/* The value's text or "aborted", which the caller frees; NULL if it does not compile. */
+/* The value's text or "aborted"; NULL if it does not compile. */
 static char *evaluate(const char *before, const char *expression, const char *after)
 {
     char *script =
@@ -24,15 +23,11 @@ static char *evaluate(const char *before, const char *expression, const char *af
         const struct command *at = workload.scripts[0].commands;
         outcome =
             xstrdup(script_advance(&client, &at, &error) ? script_sql(&client, at) : "aborted");
-        script_client_free(&client);
-        run_streams_free(&streams);
     }
-    workload_free(&workload);
-    xfree(script);
     return outcome;
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static int fuzz(const uint8_t *data, size_t size)
 {
     char *expression = xstrndup((const char *)data, size);
     expression[strcspn(expression, "\n")] = '\0';
@@ -40,8 +35,5 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *wrapped = plain != NULL ? evaluate("case when :i then (", expression, ") end") : NULL;
     if (plain != NULL && (wrapped == NULL || strcmp(plain, wrapped) != 0))
         abort();
-    xfree(wrapped);
-    xfree(plain);
-    xfree(expression);
     return 0;
 }

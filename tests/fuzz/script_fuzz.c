@@ -3,8 +3,7 @@
 #include <string.h>
 
 #include "runner/script/script.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "tests/fuzz/in_context.h"
 
 static void require(bool condition)
 {
@@ -32,7 +31,6 @@ static void act(struct script_client *client, const struct command *command)
         char *output = xstrdup(line != NULL ? line : "");
         if (command->kind == COMMAND_SETSHELL)
             script_store_shell_output(client, command, output, &error);
-        xfree(output);
     }
 }
 
@@ -53,11 +51,9 @@ static void walk(const struct workload *workload)
         }
         require(at > before && at->index <= workload->command_count);
     }
-    script_client_free(&client);
-    run_streams_free(&streams);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static int fuzz(const uint8_t *data, size_t size)
 {
     char *text = xstrndup((const char *)data, size);
     struct workload workload = {0};
@@ -67,7 +63,5 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         walk(&workload);
     else
         require(strncmp(error.message, "fuzz:", strlen("fuzz:")) == 0);
-    workload_free(&workload);
-    xfree(text);
     return 0;
 }

@@ -31,7 +31,6 @@ static void test_bare_numbers_keep_pgbenchs_units(void **state)
     assert_int_equal(settings.progress_us, 60000000);
     assert_int_equal(settings.slow_threshold_us, 2000000);
     assert_int_equal(settings.transactions, 0);
-    settings_free(&settings);
 }
 
 static void test_the_weight_follows_the_last_at_sign(void **state)
@@ -42,7 +41,6 @@ static void test_the_weight_follows_the_last_at_sign(void **state)
     assert_string_equal(settings.scripts[0].name, "a@b");
     assert_int_equal(settings.scripts[0].weight, 2);
     assert_int_equal(settings.scripts[1].weight, 1);
-    settings_free(&settings);
 }
 
 static void test_init_steps_follow_the_other_options(void **state)
@@ -57,7 +55,6 @@ static void test_init_steps_follow_the_other_options(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct settings settings = parse(cases[i][0]);
         assert_string_equal(settings.init.steps, cases[i][1]);
-        settings_free(&settings);
     }
 }
 
@@ -75,7 +72,6 @@ static void test_shards_cover_the_clients_and_the_rate_once(void **state)
             assert_in_range(settings.threads, 1, settings.clients);
             next_client += settings.clients;
             rate += settings.rate;
-            settings_free(&settings);
             xfree(words);
         }
         assert_int_equal(next_client, 11);
@@ -91,5 +87,5 @@ int main(void)
         cmocka_unit_test(test_init_steps_follow_the_other_options),
         cmocka_unit_test(test_shards_cover_the_clients_and_the_rate_once),
     };
-    return cmocka_run_group_tests_name("runner options", tests, NULL, NULL);
+    return cmocka_run_group_tests_name("runner options", tests, open_memory, close_memory);
 }

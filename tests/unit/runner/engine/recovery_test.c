@@ -178,5 +178,5 @@ int main(void)
         simulated_test(test_a_run_ends_on_time_against_a_frozen_server),
         simulated_test(test_an_outage_of_a_frozen_server_begins_when_it_fell_silent),
     };
-    return cmocka_run_group_tests_name("recovery", tests, NULL, NULL);
+    return cmocka_run_group_tests_name("recovery", tests, open_memory, close_memory);
 }

@@ -11,6 +11,7 @@
 
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
+#include <unistd.h>
 
 #include "runner/engine/client.h"
 #include "runner/options.h"
@@ -163,7 +164,7 @@ struct side_task *side_threads_collect(struct side_threads *side)
     return ended;
 }
 
-bool side_threads_destroy(struct side_threads *side)
+bool side_threads_end(struct side_threads *side)
 {
     (void)side;
     return true;
@@ -200,12 +201,6 @@ void session_init(struct session *session, enum protocol protocol, size_t comman
     *session = (struct session){.host = host};
     text_add(&session->message, "the server is gone");
     text_add(&session->reason, "the server is gone");
-}
-
-void session_free(struct session *session)
-{
-    text_free(&session->message);
-    text_free(&session->reason);
 }
 
 bool session_open(struct session *session, const struct db_target *target, int timeout_s)
@@ -342,12 +337,9 @@ static inline int simulation_free(void **state)
     (void)state;
     if (sim.incidents == NULL)
         return 0;
-    worker_free(&sim.worker);
-    incidents_free(sim.incidents);
-    channel_free(&sim.channel);
-    run_streams_free(&sim.streams);
-    workload_free(&sim.workload);
-    settings_free(&sim.settings);
+    close(sim.worker.pool.loop.epoll_fd);
+    close(sim.worker.pool.loop.timer_fd);
+    close(sim.worker.pool.loop.wake_fd);
     sim.incidents = NULL;
     return 0;
 }

@@ -31,11 +31,10 @@ static void test_timers_come_out_earliest_first(void **state)
     while (timers.count > 0)
         timers_take(&timers);
     assert_int_equal(timers_next_us(&timers), NEVER);
-    timers_free(&timers);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(test_timers_come_out_earliest_first)};
-    return cmocka_run_group_tests_name("timers", tests, NULL, NULL);
+    return cmocka_run_group_tests_name("timers", tests, open_memory, close_memory);
 }

@@ -238,5 +238,5 @@ int main(void)
         simulated_test(test_a_rate_in_turns_is_the_same_queue_as_without),
         simulated_test(test_a_backlog_prolongs_a_turn_by_half_at_most),
     };
-    return cmocka_run_group_tests_name("worker", tests, NULL, NULL);
+    return cmocka_run_group_tests_name("worker", tests, open_memory, close_memory);
 }

@@ -59,9 +59,6 @@ static void finish(struct rig *rig, int64_t duration_us)
 static int remove_rig(void **state)
 {
     struct rig *rig = *state;
-    writer_free(rig->writer);
-    collector_free(rig->collector);
-    totals_free(&rig->totals);
     run_files_remove(&rig->files);
     int status = rmdir(rig->directory);
     xfree(rig);
@@ -148,5 +145,5 @@ int main(void)
             a_row_reported_after_its_second_was_written_moves_to_an_open_one, start_rig,
             remove_rig),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

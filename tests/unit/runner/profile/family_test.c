@@ -3,7 +3,6 @@
 
 #include <unistd.h>
 
-#include "clock.h"
 #include "runner/profile/parts.h"
 
 static void code_that_is_mapped_again_and_again_takes_no_more_memory(void **state)
@@ -22,8 +21,6 @@ static void code_that_is_mapped_again_and_again_takes_no_more_memory(void **stat
     }
     assert_int_equal(process->range_count, before + 2);
     assert_int_equal(process->ranges[before + 1].end, 0x2000);
-    family_forget(&family, NEVER);
-    code_table_free(&code);
 }
 
 int main(void)
@@ -31,5 +28,5 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(code_that_is_mapped_again_and_again_takes_no_more_memory),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

@@ -41,7 +41,6 @@ static struct run round_trip(int count, rlim_t most_bytes)
     xfree(path);
     struct error error;
     assert_true(directory_remove_tree(directory, &error));
-    recorder_close(&file);
 
     struct run run;
     run_init(&run, &run_directory_reader.kind);

@@ -183,5 +183,5 @@ int main(void)
         cmocka_unit_test(depth_has_no_limit),
         cmocka_unit_test(a_variable_can_be_its_own_operand),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

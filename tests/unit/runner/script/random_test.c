@@ -87,12 +87,10 @@ static void shards_agree_on_clients_and_share_no_stream(void **state)
             firsts[count++] = shard.threads[i].throttle.low;
             firsts[count++] = shard.threads[i].sampling.low;
         }
-        run_streams_free(&shard);
     }
     for (size_t i = 0; i < count; i++)
         for (size_t j = 0; j < i; j++)
             assert_int_not_equal(firsts[i], firsts[j]);
-    run_streams_free(&whole);
 }
 
 static void permute_is_a_bijection(void **state)
@@ -151,5 +149,5 @@ int main(void)
         cmocka_unit_test(permute_reaches_every_small_shuffle_equally),
         cmocka_unit_test(permute_scatters_neighbours),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

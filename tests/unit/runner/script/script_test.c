@@ -53,7 +53,6 @@ static void each_use_is_a_parameter(void **state)
     assert_string_equal(parameters[1], "3");
     assert_null(parameters[2]);
     assert_string_equal(parameters[3], "NULL");
-    rig_close(&rig);
 }
 
 static void parameters_are_limited_but_not_in_the_simple_protocol(void **state)
@@ -66,7 +65,6 @@ static void parameters_are_limited_but_not_in_the_simple_protocol(void **state)
         assert_true(rig_open(&rig, sql.data, NULL));
         assert_true(workload_finish(&rig.workload, false, &rig.error));
         assert_int_equal(workload_finish(&rig.workload, true, &rig.error), uses <= 255);
-        rig_close(&rig);
     }
     text_free(&sql);
 }
@@ -119,7 +117,6 @@ static void setshell_takes_one_integer(void **state)
         if (cases[i][1] != NULL)
             assert_string_equal(script_sql(&rig.client, setshell->next), cases[i][1]);
     }
-    rig_close(&rig);
 }
 
 static void columns_become_variables(void **state)
@@ -137,7 +134,6 @@ static void columns_become_variables(void **state)
     assert_true(script_advance(&rig.client, &last, &rig.error));
     assert_int_equal(last->capture, CAPTURE_ASET);
     assert_string_equal(script_sql(&rig.client, last), "1.50 2.5 :a;");
-    rig_close(&rig);
 }
 
 static void mistakes_are_refused_where_they_stand(void **state)
@@ -207,7 +203,6 @@ static void scripts_are_chosen_by_weight(void **state)
     while (workload_add_text(&workload, "more", "a", 1, &error))
         continue;
     assert_int_equal(workload.script_count, 128);
-    workload_free(&workload);
 }
 
 int main(void)
@@ -226,5 +221,5 @@ int main(void)
         cmocka_unit_test(the_caret_stands_under_the_mistake),
         cmocka_unit_test(scripts_are_chosen_by_weight),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }

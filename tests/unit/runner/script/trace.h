@@ -30,13 +30,6 @@ static inline bool rig_open(struct rig *rig, const char *script, const char *con
     return true;
 }
 
-static inline void rig_close(struct rig *rig)
-{
-    script_client_free(&rig->client);
-    run_streams_free(&rig->streams);
-    workload_free(&rig->workload);
-}
-
 static inline bool trace_command(struct rig *rig, const struct command *command, struct text *trace)
 {
     if (command->kind == COMMAND_SQL) {
@@ -74,7 +67,6 @@ static inline char *trace_script(const char *script, const char *const *definiti
         text_printf(&trace, "refused: %s", rig.error.message);
     else if (!trace_commands(&rig, &trace))
         text_printf(&trace, "aborted: %s", rig.error.message);
-    rig_close(&rig);
     return text_take(&trace);
 }
 

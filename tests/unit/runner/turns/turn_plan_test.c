@@ -41,7 +41,6 @@ static struct simulated simulate_clients(int clients, int64_t turn_us, int64_t d
                 result.widest_gap_us = *clock_us - result.clocks_us[other];
     }
     result.length_us = plan.length_us;
-    turn_plan_free(&plan);
     return result;
 }
 
@@ -107,7 +106,6 @@ static struct query_simulation simulate_query(int64_t duration_us, int64_t laten
         result.led[arm][execution] += now_us >= START_US && turn % ARMS == 0;
         assert_true(turn_plan_report(&plan, arm, now_us + own_us, own_us, 0, &error));
     }
-    turn_plan_free(&plan);
     return result;
 }
 
@@ -135,5 +133,5 @@ int main(void)
         cmocka_unit_test(test_a_cold_start_is_not_refused_but_a_slow_workload_is),
         cmocka_unit_test(test_arms_share_whole_passes_through_a_query_file),
     };
-    return cmocka_run_group_tests_name("turn_plan", tests, NULL, NULL);
+    return cmocka_run_group_tests_name("turn_plan", tests, open_memory, close_memory);
 }
