@@ -99,35 +99,33 @@ bool cli_check_rules(const struct cli_args *args, struct error *error)
     return true;
 }
 
-static json_t *json_of_text(const char *text, char *(*redact)(const char *), bool *verbatim)
+static json_t *recorded_text(const char *text, char *(*redact)(const char *), bool *verbatim)
 {
     char *redacted = redact != NULL ? redact(text) : redact_secrets(text);
-    char *repaired = utf8_repaired(redacted);
-    if (verbatim != NULL && strcmp(repaired, text) != 0)
+    json_t *string = json_of_text(redacted);
+    if (verbatim != NULL && strcmp(json_string_value(string), text) != 0)
         *verbatim = false;
-    json_t *string = json_string(repaired);
     xfree(redacted);
-    xfree(repaired);
     return string;
 }
 
-static json_t *json_of_words(const struct words *words, char *(*redact)(const char *),
-                             bool *verbatim)
+static json_t *recorded_words(const struct words *words, char *(*redact)(const char *),
+                              bool *verbatim)
 {
     json_t *array = json_array();
     for (size_t i = 0; i < words->count; i++)
-        json_array_append_new(array, json_of_text(words->items[i], redact, verbatim));
+        json_array_append_new(array, recorded_text(words->items[i], redact, verbatim));
     return array;
 }
 
 json_t *cli_json_text(const char *text, bool *verbatim)
 {
-    return json_of_text(text, NULL, verbatim);
+    return recorded_text(text, NULL, verbatim);
 }
 
 json_t *cli_json_words(const struct words *words, bool *verbatim)
 {
-    return json_of_words(words, NULL, verbatim);
+    return recorded_words(words, NULL, verbatim);
 }
 
 static json_t *json_of_choice(const char *choices, int index)
@@ -155,7 +153,7 @@ static json_t *json_of_field(const struct cli_option *option, const void *field,
     case CLI_TEXT:
         return *text != NULL ? cli_json_text(*text, verbatim) : NULL;
     case CLI_WORDS:
-        return words->count > 0 ? json_of_words(words, option->redact, verbatim) : NULL;
+        return words->count > 0 ? recorded_words(words, option->redact, verbatim) : NULL;
     default:
         return NULL;
     }

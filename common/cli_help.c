@@ -89,8 +89,8 @@ void cli_print_help(const struct cli_command *command, FILE *out)
         fprintf(out, "  %.*s\n", length, line);
 }
 
-/* Prints text up to a newline so that troff shows it as it is. */
-static void print_troff(FILE *out, const char *text)
+/* Prints text up to a newline so that troff shows it as it is, and then `after` unchanged. */
+static void print_troff(FILE *out, const char *text, const char *after)
 {
     fputs("\\&", out);
     for (; *text != '\0' && *text != '\n'; text++) {
@@ -103,6 +103,7 @@ static void print_troff(FILE *out, const char *text)
         else
             fputc(*text, out);
     }
+    fputs(after, out);
 }
 
 static void print_man_option(FILE *out, const struct cli_option *option)
@@ -111,14 +112,13 @@ static void print_man_option(FILE *out, const struct cli_option *option)
     if (option->short_name != 0)
         fprintf(out, "\\fB\\-%c\\fR, ", option->short_name);
     fputs("\\fB\\-\\-", out);
-    print_troff(out, option->long_name);
+    print_troff(out, option->long_name, "");
     if (option->value_name != NULL) {
         fputs(" \\fI", out);
-        print_troff(out, option->value_name);
+        print_troff(out, option->value_name, "");
     }
     fputs("\\fR\n", out);
-    print_troff(out, option->help);
-    fputc('\n', out);
+    print_troff(out, option->help, "\n");
 }
 
 static void print_man_heading(const struct cli_command *command, FILE *out)
@@ -130,10 +130,9 @@ static void print_man_heading(const struct cli_command *command, FILE *out)
     }
     fprintf(out, ".TH %s 1 \"\" \"pgtally %s\"\n.nh\n.ad l\n.SH NAME\n%s \\- ", title,
             PGTALLY_VERSION, page);
-    print_troff(out, command->purpose);
+    print_troff(out, command->purpose, "");
     fprintf(out, "\n.SH SYNOPSIS\n.B %s\n", command->name);
-    print_troff(out, command->usage);
-    fputc('\n', out);
+    print_troff(out, command->usage, "\n");
 }
 
 static void print_man_references(const struct cli_command *command, FILE *out)
@@ -153,14 +152,12 @@ void cli_print_man(const struct cli_command *command, FILE *out)
     int length;
     for (const char *rest = command->details, *line; (line = next_line(&rest, &length));) {
         fputs(line == command->details ? ".SH DESCRIPTION\n" : ".PP\n", out);
-        print_troff(out, line);
-        fputc('\n', out);
+        print_troff(out, line, "\n");
     }
     for (const struct cli_topic *topic = command->commands; topic && topic->name; topic++) {
         fprintf(out, "%s.TP\n.B %s\n", topic == command->commands ? ".SH COMMANDS\n" : "",
                 topic->name);
-        print_troff(out, topic->purpose);
-        fputc('\n', out);
+        print_troff(out, topic->purpose, "\n");
     }
     fputs(".SH OPTIONS\n", out);
     const struct cli_group *group;
@@ -170,10 +167,8 @@ void cli_print_man(const struct cli_command *command, FILE *out)
             print_man_option(out, option);
     }
     fputs(".SH EXAMPLES\n.nf\n", out);
-    for (const char *rest = command->examples, *line; (line = next_line(&rest, &length));) {
-        print_troff(out, line);
-        fputc('\n', out);
-    }
+    for (const char *rest = command->examples, *line; (line = next_line(&rest, &length));)
+        print_troff(out, line, "\n");
     fputs(".fi\n", out);
     print_man_references(command, out);
 }

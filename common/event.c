@@ -24,18 +24,14 @@ const char *event_kind_name(enum event_kind kind)
 
 char *event_format(const struct event *event)
 {
-    char *subject = event->subject != NULL ? utf8_repaired(event->subject) : NULL;
-    char *text = event->text != NULL ? utf8_repaired(event->text) : NULL;
-    json_t *object = json_pack("{ss sI sI sI ss* ss*}", "kind", kind_names[event->kind], "start_us",
+    json_t *object = json_pack("{ss sI sI sI so* so*}", "kind", kind_names[event->kind], "start_us",
                                (json_int_t)llround(event->span.start_s * US_PER_S), "end_us",
                                (json_int_t)llround(event->span.end_s * US_PER_S), "count",
-                               (json_int_t)event->count, "subject", subject, "text", text);
-    char *json = xadopt(json_dumps(object, JSON_COMPACT));
-    char *line = xformat("%s\n", json);
-    xfree(json);
+                               (json_int_t)event->count, "subject",
+                               event->subject != NULL ? json_of_text(event->subject) : NULL, "text",
+                               event->text != NULL ? json_of_text(event->text) : NULL);
+    char *line = json_as_line(object, JSON_COMPACT);
     json_decref(object);
-    xfree(text);
-    xfree(subject);
     return line;
 }
 

@@ -112,7 +112,8 @@ char *batch_command_line(const struct sweep *sweep, const struct run_batch *batc
     return redact_command_line("pgtally-run", (int)command.count - 1, command.items + 1);
 }
 
-/* Passes on the whole lines that the runner has written since the last call. */
+/* Passes on the whole lines that the runner has written since the last call. It leaves out the
+ * warning that profiling slowed the run, since the sweep does not count such a run's speed. */
 static void relay_errors(struct attempt *attempt)
 {
     char *line = NULL;
@@ -120,7 +121,8 @@ static void relay_errors(struct attempt *attempt)
     ssize_t length;
     while ((length = getline(&line, &capacity, attempt->errors)) > 0 && line[length - 1] == '\n') {
         console_progress_clear();
-        fputs(line, stderr);
+        if (strstr(line, "warning [profiled]") == NULL)
+            fputs(line, stderr);
     }
     fseek(attempt->errors, length > 0 ? -length : 0, SEEK_CUR);
     free(line);

@@ -59,17 +59,6 @@ json_t *sweep_plan_record(const struct sweep_plan *plan, json_t *scripts, json_t
     return record;
 }
 
-static bool restore_words(const json_t *array, struct words *words)
-{
-    for (size_t i = 0; i < json_array_size(array); i++) {
-        const char *word = json_string_value(json_array_get(array, i));
-        if (word == NULL)
-            return false;
-        words_add(words, "%s", word);
-    }
-    return json_is_array(array);
-}
-
 static bool restore_arms(const json_t *arms, struct sweep_plan *plan)
 {
     for (size_t i = 0; i < json_array_size(arms); i++) {
@@ -95,7 +84,7 @@ static bool restore_axes(const json_t *axes, struct sweep_plan *plan)
         axis->name = xstrdup(name);
         axis->option = cli_find(&runner_command, name);
         bool is_setting = starts_with(name, SETTING_PREFIX);
-        if ((axis->option == NULL && !is_setting) || !restore_words(values, &axis->values) ||
+        if ((axis->option == NULL && !is_setting) || !words_add_json(&axis->values, values) ||
             !axis->values.count)
             return false;
     }
@@ -114,7 +103,7 @@ static bool restore_option(const struct cli_option *option, const json_t *value,
     if (value == NULL || json_is_null(value) || json_is_false(value))
         return true;
     if (option->type == CLI_WORDS)
-        return restore_words(value, (void *)((char *)plan + option->offset));
+        return words_add_json((void *)((char *)plan + option->offset), value);
     const char *typed =
         json_is_string(value) ? xstrdup(json_string_value(value)) : json_as_text(value);
     return cli_set(option, option->unit_us > 0 ? xformat("%sus", typed) : typed, plan, error);
@@ -167,7 +156,7 @@ bool sweep_plan_restore(json_t *record, struct sweep_plan *plan, struct error *e
                                 .is_restored = true};
     bool ok = restore_arms(json_object_get(record, "arms"), plan) &&
               restore_axes(json_object_get(record, "vary"), plan) &&
-              restore_words(json_object_get(record, "runner_options"), &plan->runner_options);
+              words_add_json(&plan->runner_options, json_object_get(record, "runner_options"));
     const struct cli_option *option;
     for (size_t i = 0; ok && (option = cli_option_at(plan->command, i)) != NULL; i++)
         if (option->record.key != NULL)

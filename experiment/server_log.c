@@ -139,7 +139,7 @@ static char *redact_fields(const char *row, bool is_json, const struct words *se
         if (strcmp(hidden, text) == 0) {
             text_add_bytes(&result, row, (size_t)(end - row));
         } else if (is_json) {
-            json_t *string = json_string(utf8_repaired(hidden));
+            json_t *string = json_of_text(hidden);
             text_printf(&result, "%.*s%s", (int)(start - row), row,
                         (char *)xadopt(json_dumps(string, JSON_ENCODE_ANY)));
             json_decref(string);

@@ -99,16 +99,14 @@ static bool stop_servers(int folder, struct error *error)
  * been given that directory, and each of its processes stays there. */
 static bool works_in(const char *pid, const struct stat *data)
 {
-    char path[PATH_MAX], name[sizeof "postgres"] = "";
+    char path[PATH_MAX];
     struct stat folder;
     snprintf(path, sizeof path, "/proc/%s/cwd", pid);
     if (stat(path, &folder) != 0 || folder.st_dev != data->st_dev || folder.st_ino != data->st_ino)
         return false;
-    snprintf(path, sizeof path, "/proc/%s/comm", pid);
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    (void)!read(file, name, sizeof name - 1);
-    close(file);
-    return strcmp(name, "postgres") == 0;
+    struct proc_file name;
+    proc_read(&name, "/proc/%s/comm", pid);
+    return starts_with(name.text, "postgres");
 }
 
 size_t workspace_signal_server(const char *data_path, int number)

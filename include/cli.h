@@ -15,9 +15,6 @@
 
 struct json_t;
 
-/* Marks a parameter that a parser has no use for. */
-#define UNUSED __attribute__((unused))
-
 /* How a value is read and recorded follows from the C type of its field. */
 enum cli_type {
     CLI_OTHER, /* the row needs `parse`, and `write` if it is recorded */

@@ -10,6 +10,7 @@
  * its callers add context, and only main prints and exits. */
 
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#define UNUSED __attribute__((unused)) /* marks a parameter of a callback */
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 struct error {

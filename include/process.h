@@ -8,6 +8,8 @@
 
 #include "text.h"
 
+/* ---- process.c ---- */
+
 struct account {
     uid_t user;
     gid_t group;
@@ -44,5 +46,25 @@ bool thread_start_without_signals(pthread_t *thread, void *(*run)(void *), void 
 
 /* How many processors the calling thread may run on. */
 int usable_processors(void);
+
+/* ---- proc_files.c ----
+ * Reads the small files of /proc and /sys. */
+
+struct proc_file {
+    char text[4096];
+};
+
+/* Takes the start of a file, and ends it with a NUL. A file that cannot be read is empty. */
+void proc_read(struct proc_file *file, const char *path_format, ...) PRINTF_LIKE(2);
+
+/* The number that is word `index`, from 0, after the first `key` on its line; -1 if there is none.
+ */
+int64_t proc_number(const char *text, const char *key, int index);
+
+/* The last number on a line of /proc/PID/status, such as "PPid"; 0 if there is none. */
+long process_status_number(pid_t pid, const char *key);
+
+/* The processor time of all of a process's threads, the ended ones too; negative if it is gone. */
+int64_t process_cpu_ns(pid_t pid);
 
 #endif

@@ -59,6 +59,22 @@ static inline bool ends_with(const char *string, size_t length, const char *endi
            memcmp(string + length - ending_length, ending, ending_length) == 0;
 }
 
+/* ---- json_text.c ----
+ * Texts to and from Jansson's values. */
+
+struct json_t;
+
+/* A new string, array or object. Bytes that are not UTF-8 become U+FFFD, and NULL becomes null. */
+struct json_t *json_of_text(const char *text);
+struct json_t *json_of_words(const struct words *words);
+struct json_t *json_of_settings(const struct pairs *settings);
+
+/* Appends the strings in an array. False if it is no array, or holds anything else too. */
+bool words_add_json(struct words *words, const struct json_t *array);
+
+/* What json_dumps gives for these flags, and a newline. The caller frees it. */
+char *json_as_line(const struct json_t *value, size_t flags) NEVER_NULL;
+
 /* ---- shell_words.c ----
  * The only quoting for a shell. What it writes is valid UTF-8 with no control character but the
  * newline, and must be shown unchanged: neither reflowed, nor indented, nor cut. */

@@ -34,14 +34,8 @@ json_t *json_of_number(double number);
 json_t *json_of_ms(double duration_us);
 json_t *json_of_count(int64_t count);
 
-/* Bytes that are not UTF-8 become U+FFFD. */
-json_t *json_of_text(const char *text);
-
 /* [low, high] */
 json_t *json_of_interval(struct estimate estimate);
-
-/* {"name": "value", ...} */
-json_t *json_of_settings(const struct pairs *settings);
 
 /* The same, but null for the empty cell. */
 json_t *json_of_cell(const struct pairs *cell);

@@ -22,30 +22,11 @@ json_t *json_of_count(int64_t count)
     return count != UNKNOWN ? json_integer(count) : json_null();
 }
 
-json_t *json_of_text(const char *text)
-{
-    if (text == NULL)
-        return json_null();
-    json_t *valid = json_string(text);
-    return valid != NULL ? valid : json_string(utf8_repaired(text));
-}
-
 json_t *json_of_interval(struct estimate estimate)
 {
     if (!isfinite(estimate.low) || !isfinite(estimate.high))
         return json_null();
     return json_pack("[ff]", estimate.low, estimate.high);
-}
-
-json_t *json_of_settings(const struct pairs *settings)
-{
-    json_t *object = json_object();
-    for (size_t i = 0; i < settings->count; i++) {
-        char *name = utf8_repaired(settings->items[i].name);
-        json_object_set_new(object, name, json_of_text(settings->items[i].value));
-        xfree(name);
-    }
-    return object;
 }
 
 json_t *json_of_cell(const struct pairs *cell)

@@ -41,10 +41,8 @@ struct check_pass {
     const char *failed_step;
 };
 
-static void ignore_server_notice(void *context, const PGresult *notice)
+static void ignore_server_notice(UNUSED void *context, UNUSED const PGresult *notice)
 {
-    (void)context;
-    (void)notice;
 }
 
 static bool has_failed(const struct check_pass *pass)
@@ -84,21 +82,13 @@ static const char *after_keyword(const char *at, const char *keyword)
                : NULL;
 }
 
-static bool opens_with_any(const char *sql, const char *const *keywords)
-{
-    for (; *keywords != NULL; keywords++)
-        if (after_keyword(sql, *keywords) != NULL)
-            return true;
-    return false;
-}
-
 static bool controls_transaction(const char *sql)
 {
     static const char *const keywords[] = {"begin", "start",     "commit",  "end", "rollback",
                                            "abort", "savepoint", "release", NULL};
     const char *second = after_keyword(sql, "prepare");
     second = second != NULL ? second : after_keyword(sql, "set");
-    return opens_with_any(sql, keywords) ||
+    return sql_opens_with(sql, keywords) ||
            (second != NULL && after_keyword(second, "transaction") != NULL);
 }
 
@@ -107,7 +97,7 @@ static bool has_plan(const char *sql)
     static const char *const keywords[] = {"select",  "with",    "values", "table",
                                            "insert",  "update",  "delete", "merge",
                                            "execute", "declare", NULL};
-    return *sql == '(' || opens_with_any(sql, keywords);
+    return *sql == '(' || sql_opens_with(sql, keywords);
 }
 
 static bool mentions_order_by(const char *sql)

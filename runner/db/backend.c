@@ -9,36 +9,6 @@
 
 #include "clock.h"
 
-static FILE *open_in_proc(pid_t pid, const char *name)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/%s", (int)pid, name);
-    return fopen(path, "re");
-}
-
-long process_status_number(pid_t pid, const char *key)
-{
-    FILE *file = open_in_proc(pid, "status");
-    if (file == NULL)
-        return 0;
-    long number = 0;
-    size_t length = strlen(key);
-    for (char line[256]; number == 0 && fgets(line, sizeof line, file) != NULL;)
-        if (strncmp(line, key, length) == 0 && line[length] == ':' && strchr(line, '\t') != NULL)
-            number = strtol(strrchr(line, '\t'), NULL, 10);
-    fclose(file);
-    return number;
-}
-
-int64_t process_cpu_ns(pid_t pid)
-{
-    clockid_t clock;
-    struct timespec used;
-    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
-        return -1;
-    return used.tv_sec * NS_PER_S + used.tv_nsec;
-}
-
 /* On a Unix socket the kernel names the sender of a reply, by its pid in our namespace. */
 static pid_t find_sender(PGconn *connection)
 {
@@ -68,16 +38,12 @@ static bool serves_port(pid_t pid, const struct sockaddr *ours, socklen_t length
 {
     char port[NI_MAXSERV];
     char wanted[NI_MAXSERV + 2];
-    char title[512] = "";
     if (getnameinfo(ours, length, NULL, 0, port, sizeof port, NI_NUMERICSERV) != 0)
         return false;
     snprintf(wanted, sizeof wanted, "(%s)", port);
-    FILE *file = open_in_proc(pid, "cmdline");
-    if (file == NULL)
-        return false;
-    bool read = fgets(title, sizeof title, file) != NULL;
-    fclose(file);
-    return read && starts_with(title, "postgres: ") && strstr(title, wanted) != NULL;
+    struct proc_file title;
+    proc_read(&title, "/proc/%d/cmdline", (int)pid);
+    return starts_with(title.text, "postgres: ") && strstr(title.text, wanted) != NULL;
 }
 
 pid_t backend_find(struct pg_conn *connection, struct error *error)

@@ -2,9 +2,7 @@
 #ifndef PGTALLY_RUNNER_DB_DB_H
 #define PGTALLY_RUNNER_DB_DB_H
 
-#include <sys/types.h>
-
-#include "error.h"
+#include "process.h"
 #include "record.h"
 #include "runner/output/output.h"
 #include "runner/script/script.h"
@@ -169,12 +167,6 @@ bool session_in_transaction(const struct session *session);
 /* The backend's pid on this machine, or 0 with the reason in the error. The connection must be
  * idle. It may send an empty query, and blocks for the answer. */
 pid_t backend_find(struct pg_conn *connection, struct error *error);
-
-/* The last number on a line of /proc/PID/status, such as "PPid"; 0 if there is none. */
-long process_status_number(pid_t pid, const char *key);
-
-/* The processor time of all of a process's threads, the ended ones too; negative if it is gone. */
-int64_t process_cpu_ns(pid_t pid);
 
 /* ---- survey.c ----
  * What the set-up connection does before a run. All of it blocks, and none of it relies on session

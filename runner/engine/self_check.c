@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "alloc.h"
 #include "clock.h"
+#include "process.h"
 
 /* How late a heartbeat must be to count as a pause. SIGCONT proves that the runner was stopped.
  * Without it the delay must be longer, and longer still if the kernel does not say how much of it
@@ -29,13 +29,9 @@
 /* How long the calling thread has waited for a processor; 0 if the kernel does not tell. */
 static int64_t thread_run_queue_us(void)
 {
-    char line[128];
-    FILE *file = fopen("/proc/thread-self/schedstat", "re");
-    if (file == NULL)
-        return 0;
-    const char *second_field = fgets(line, sizeof line, file) != NULL ? strchr(line, ' ') : NULL;
-    fclose(file);
-    return second_field != NULL ? strtoll(second_field, NULL, 10) / NS_PER_US : 0;
+    struct proc_file schedstat;
+    proc_read(&schedstat, "/proc/thread-self/schedstat");
+    return max_int64(proc_number(schedstat.text, "", 1), 0) / NS_PER_US;
 }
 
 struct heartbeat heartbeat_take(void)

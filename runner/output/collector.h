@@ -173,8 +173,6 @@ void run_json_add_end(json_t *run, const struct settings *settings, const struct
  * waits for the disk, which a run that is under way must not do. */
 bool run_json_write(const json_t *run, const char *directory, bool durable, struct error *error);
 
-void run_json_remove(const char *directory);
-
 /* ---- collector.c ----
  * The thread that empties the workers' channels, tallies every transaction by second, by minute and
  * for the whole run, and passes on what is to be written. It wakes once a second, and whenever a

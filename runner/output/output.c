@@ -1,8 +1,8 @@
 #include "runner/output/output.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "console.h"
 #include "files.h"
@@ -174,13 +174,9 @@ bool output_finish(struct output *output, const struct run_end *end)
     bool printed = print_summary(output);
     const struct warnings *warnings = &output->totals.warnings;
     bool is_arm = output->settings->arms.count > 0;
-    /* A sweep has said once what profiling costs, and does not count this run's speed. */
-    bool in_sweep = getenv(CONSOLE_ERROR_FILE) != NULL;
     for (size_t i = 0; i < warnings->count; i++)
-        if (warnings->items[i].code != WARNING_PROFILED || !in_sweep)
-            console_warning(warnings->items[i].code, "%s%s%s",
-                            is_arm ? output->settings->label : "", is_arm ? ": " : "",
-                            warnings->items[i].message);
+        console_warning(warnings->items[i].code, "%s%s%s", is_arm ? output->settings->label : "",
+                        is_arm ? ": " : "", warnings->items[i].message);
     return written && printed;
 }
 
@@ -200,8 +196,12 @@ void output_close(struct output *output)
     if (output == NULL)
         return;
     relay_flush();
-    if (!output->started && output->description != NULL)
-        run_json_remove(output->settings->output);
-    if (!output->started)
-        run_files_remove(&output->files);
+    if (output->started)
+        return;
+    if (output->description != NULL) {
+        char *path = xformat("%s/" RUN_JSON_FILE, output->settings->output);
+        unlink(path);
+        xfree(path);
+    }
+    run_files_remove(&output->files);
 }

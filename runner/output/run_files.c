@@ -16,11 +16,6 @@
 #define GZIP_WINDOW_BITS (16 + 15)
 #define GZIP_MEMORY_LEVEL 8
 
-enum sink_flag {
-    SINK_GZIP = 1,
-    SINK_REPLACE = 2, /* otherwise the file must not exist */
-};
-
 static bool start_gzip(struct sink *sink, struct error *error)
 {
     sink->gzip = xcalloc(1, sizeof *sink->gzip);
@@ -34,10 +29,9 @@ static bool start_gzip(struct sink *sink, struct error *error)
     return false;
 }
 
-/* On failure errno holds the cause too. */
-static bool sink_open(struct sink *sink, const char *path, int flags, struct error *error)
+/* `existing` is O_EXCL or O_TRUNC. On failure errno holds the cause too. */
+static bool sink_open(struct sink *sink, const char *path, int existing, struct error *error)
 {
-    int existing = flags & SINK_REPLACE ? O_TRUNC : O_EXCL;
     int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | existing, 0666);
     if (fd < 0) {
         int cause = errno;
@@ -46,7 +40,7 @@ static bool sink_open(struct sink *sink, const char *path, int flags, struct err
         return false;
     }
     *sink = (struct sink){xstrdup(path), fd, NULL, 0, 0};
-    return !(flags & SINK_GZIP) || start_gzip(sink, error);
+    return true;
 }
 
 bool sink_is_open(const struct sink *sink)
@@ -164,44 +158,40 @@ static bool check_empty(const char *path, struct error *error)
     return empty || refuse_used(path, error);
 }
 
-static bool create_in(const char *directory, const char *name, int flags, struct sink *sink,
-                      struct error *error)
+bool sink_create(struct sink *sink, const char *directory, const char *name, struct error *error)
 {
     char *path = xformat("%s/%s", directory, name);
-    bool created = sink_open(sink, path, flags, error);
+    bool created = sink_open(sink, path, O_EXCL, error) &&
+                   (!ends_with(name, strlen(name), ".gz") || start_gzip(sink, error));
     if (!created && errno == EEXIST)
         refuse_used(directory, error);
     xfree(path);
     return created;
 }
 
-/* Tells the analysis that the run is live. Where files cannot be locked, it only lacks that. */
-static bool lock_while_open(const struct sink *sink)
-{
-    fcntl(sink->fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK});
-    return true;
-}
-
 static bool open_run_directory(struct run_files *files, const struct settings *settings,
                                struct error *error)
 {
     const char *path = settings->output;
-    struct sink *sinks = files->sinks;
+    const char *const names[FILE_FIRST_PLAIN_LOG] = {
+        [FILE_SECONDS] = RUN_SECONDS_FILE,
+        [FILE_MINUTES] = RUN_MINUTES_FILE,
+        [FILE_RECENT] = RUN_RECENT_FILE,
+        [FILE_STEPS] = settings->rate_plan.count > 0 ? RUN_STEPS_FILE : NULL,
+        [FILE_STATEMENTS] = settings->report_per_command ? RUN_STATEMENTS_FILE : NULL,
+        [FILE_RECENT_STATEMENTS] = settings->report_per_command ? RUN_RECENT_STATEMENTS_FILE : NULL,
+        [FILE_SAMPLE] = RUN_SAMPLE_FILE,
+        [FILE_SLOW] = settings->slow_threshold_us >= 0 ? RUN_SLOW_FILE : NULL,
+    };
+    if (!directory_make_path(path, &files->made_directories, error) || !check_empty(path, error))
+        return false;
     /* Only one run can create the first file, and that is its claim to the directory. */
-    return directory_make_path(path, &files->made_directories, error) && check_empty(path, error) &&
-           create_in(path, RUN_SECONDS_FILE, 0, &sinks[FILE_SECONDS], error) &&
-           lock_while_open(&sinks[FILE_SECONDS]) &&
-           create_in(path, RUN_MINUTES_FILE, 0, &sinks[FILE_MINUTES], error) &&
-           create_in(path, RUN_RECENT_FILE, 0, &sinks[FILE_RECENT], error) &&
-           create_in(path, RUN_SAMPLE_FILE, SINK_GZIP, &sinks[FILE_SAMPLE], error) &&
-           (settings->rate_plan.count == 0 ||
-            create_in(path, RUN_STEPS_FILE, 0, &sinks[FILE_STEPS], error)) &&
-           (!settings->report_per_command ||
-            (create_in(path, RUN_STATEMENTS_FILE, 0, &sinks[FILE_STATEMENTS], error) &&
-             create_in(path, RUN_RECENT_STATEMENTS_FILE, 0, &sinks[FILE_RECENT_STATEMENTS],
-                       error))) &&
-           (settings->slow_threshold_us < 0 ||
-            create_in(path, RUN_SLOW_FILE, SINK_GZIP, &sinks[FILE_SLOW], error));
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (names[i] != NULL && !sink_create(&files->sinks[i], path, names[i], error))
+            return false;
+    /* Tells the analysis that the run is live. Where files cannot be locked, only that is lost. */
+    fcntl(files->sinks[FILE_SECONDS].fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK});
+    return true;
 }
 
 static bool open_plain_logs(struct run_files *files, const struct settings *settings,
@@ -211,7 +201,7 @@ static bool open_plain_logs(struct run_files *files, const struct settings *sett
     for (int worker = 0; opened && worker < settings->threads; worker++) {
         char *path = worker == 0 ? xformat("%s.%d", settings->log_prefix, (int)getpid())
                                  : xformat("%s.%d.%d", settings->log_prefix, (int)getpid(), worker);
-        opened = sink_open(&files->sinks[FILE_FIRST_PLAIN_LOG + worker], path, SINK_REPLACE, error);
+        opened = sink_open(&files->sinks[FILE_FIRST_PLAIN_LOG + worker], path, O_TRUNC, error);
         xfree(path);
     }
     return opened;

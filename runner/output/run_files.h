@@ -55,6 +55,9 @@ struct sink {
     int last_errno; /* of the last call that failed; 0 if none has */
 };
 
+/* The file must not exist. It is compressed if its name ends in ".gz". */
+bool sink_create(struct sink *sink, const char *directory, const char *name, struct error *error);
+
 bool sink_is_open(const struct sink *sink);
 
 /* These return false after setting last_errno. */

@@ -14,9 +14,7 @@
 
 static void set_text(json_t *object, const char *key, const char *text)
 {
-    char *valid = text != NULL ? utf8_repaired(text) : NULL;
-    json_object_set_new(object, key, valid != NULL ? json_string(valid) : json_null());
-    xfree(valid);
+    json_object_set_new(object, key, json_of_text(text));
 }
 
 static void set_integer(json_t *object, const char *key, int64_t value)
@@ -29,11 +27,6 @@ static void set_real(json_t *object, const char *key, double value)
     json_object_set_new(object, key, json_real(value));
 }
 
-static void set_flag(json_t *object, const char *key, bool value)
-{
-    json_object_set_new(object, key, json_boolean(value));
-}
-
 static json_t *add_object(json_t *object, const char *key)
 {
     json_object_set_new(object, key, json_object());
@@ -44,12 +37,6 @@ static json_t *add_array(json_t *object, const char *key)
 {
     json_object_set_new(object, key, json_array());
     return json_object_get(object, key);
-}
-
-static json_t *append_object(json_t *array)
-{
-    json_array_append_new(array, json_object());
-    return json_array_get(array, json_array_size(array) - 1);
 }
 
 /* A script may hold a connection string, for \shell or dblink, or set a role's password. */
@@ -72,31 +59,22 @@ static void describe_shard(json_t *shard, const struct settings *settings,
     set_integer(shard, "late_us", start->late_us);
 }
 
-static void describe_commands(json_t *commands, const struct script *script)
-{
-    for (size_t i = 0; i < script->command_count; i++) {
-        json_t *command = append_object(commands);
-        set_integer(command, "line", (int64_t)script->commands[i].line);
-        set_text(command, "text", script->commands[i].title);
-    }
-}
-
 /* A query file may hold real values and be private, so a checksum stands for its text. */
-static void describe_scripts(json_t *scripts, const struct workload *workload, bool is_query,
-                             bool with_commands)
+static json_t *describe_script(const struct script *script, bool with_commands)
 {
-    for (size_t i = 0; i < workload->script_count; i++) {
-        json_t *script = append_object(scripts);
-        set_text(script, "name", workload->scripts[i].name);
-        set_integer(script, "weight", workload->scripts[i].weight);
-        const char *text = workload->scripts[i].text;
-        char checksum[32];
-        snprintf(checksum, sizeof checksum, "-- CRC-32 %08lx\n",
-                 crc32_z(0, (const Bytef *)text, strlen(text)));
-        set_redacted_text(script, "text", is_query ? checksum : text);
-        if (with_commands)
-            describe_commands(add_array(script, "commands"), &workload->scripts[i]);
-    }
+    json_t *object = json_object();
+    set_text(object, "name", script->name);
+    set_integer(object, "weight", script->weight);
+    char checksum[32];
+    snprintf(checksum, sizeof checksum, "-- CRC-32 %08lx\n",
+             crc32_z(0, (const Bytef *)script->text, strlen(script->text)));
+    set_redacted_text(object, "text", script->is_query ? checksum : script->text);
+    json_t *commands = with_commands ? add_array(object, "commands") : NULL;
+    for (size_t i = 0; with_commands && i < script->command_count; i++)
+        json_array_append_new(commands,
+                              json_pack("{sI so}", "line", (json_int_t)script->commands[i].line,
+                                        "text", json_of_text(script->commands[i].title)));
+    return object;
 }
 
 static void describe_columns(json_t *columns, const struct settings *settings)
@@ -134,20 +112,14 @@ static void describe_server(json_t *object, const struct server_facts *server)
     for (size_t i = 0; i < server->settings.count; i++)
         set_redacted_text(settings, server->settings.items[i].name,
                           server->settings.items[i].value);
-    json_t *readable = server->readable.count > 0 ? add_array(object, "readable_settings") : NULL;
-    for (size_t i = 0; i < server->readable.count; i++)
-        json_array_append_new(readable, json_string(server->readable.items[i]));
-    json_t *build = add_object(object, "build");
-    for (size_t i = 0; i < server->build.count; i++)
-        set_text(build, server->build.items[i].name, server->build.items[i].value);
+    if (server->readable.count > 0)
+        json_object_set_new(object, "readable_settings", json_of_words(&server->readable));
+    json_object_set_new(object, "build", json_of_settings(&server->build));
 }
 
 json_t *run_json_describe(const struct settings *settings, const struct workload *workload,
                           const struct server_facts *server, const struct run_start *start)
 {
-    /* As text, because JSON's readers keep only 53 bits of a number. */
-    char seed[24];
-    snprintf(seed, sizeof seed, "%" PRIu64, settings->seed);
     json_t *run = json_object();
     set_integer(run, "format", RUN_FORMAT);
     set_text(run, "program", "pgtally-run " PGTALLY_VERSION);
@@ -155,12 +127,15 @@ json_t *run_json_describe(const struct settings *settings, const struct workload
     set_text(run, "command", settings->command_line);
     set_integer(run, "start_unix_us", start->unix_us);
     set_integer(run, "initial_connection_us", start->initial_connection_us);
-    set_text(run, "seed", seed);
+    /* As text, because JSON's readers keep only 53 bits of a number. */
+    json_object_set_new(run, "seed", json_sprintf("%" PRIu64, settings->seed));
     cli_record(&runner_command, settings, add_object(run, "options"), NULL);
     if (settings->shard_count > 1 || settings->start_unix_us > 0)
         describe_shard(add_object(run, "shard"), settings, start);
-    describe_scripts(add_array(run, "scripts"), workload, settings->query != NULL,
-                     settings->report_per_command);
+    json_t *scripts = add_array(run, "scripts");
+    for (size_t i = 0; i < workload->script_count; i++)
+        json_array_append_new(scripts,
+                              describe_script(&workload->scripts[i], settings->report_per_command));
     describe_columns(add_array(run, "columns"), settings);
     describe_host(add_object(run, "host"));
     describe_server(add_object(run, "server"), server);
@@ -170,7 +145,7 @@ json_t *run_json_describe(const struct settings *settings, const struct workload
         json_object_set(run, "checks", start->checks);
         set_integer(run, "check_us", start->check_us);
     }
-    set_flag(run, "complete", false);
+    json_object_set_new(run, "complete", json_boolean(false));
     return run;
 }
 
@@ -199,7 +174,7 @@ static void describe_totals(json_t *object, const struct settings *settings,
 void run_json_add_end(json_t *run, const struct settings *settings, const struct totals *totals,
                       const struct run_files *files)
 {
-    set_flag(run, "complete", totals->complete);
+    json_object_set_new(run, "complete", json_boolean(totals->complete));
     if (totals->paused_us > 0)
         set_integer(run, "paused_us", totals->paused_us);
     describe_totals(add_object(run, "totals"), settings, totals);
@@ -211,7 +186,8 @@ void run_json_add_end(json_t *run, const struct settings *settings, const struct
     }
     json_t *warnings = add_array(run, "warnings");
     for (size_t i = 0; i < totals->warnings.count; i++) {
-        json_t *warning = append_object(warnings);
+        json_t *warning = json_object();
+        json_array_append_new(warnings, warning);
         set_text(warning, "code", warning_name(totals->warnings.items[i].code));
         set_text(warning, "message", totals->warnings.items[i].message);
     }
@@ -219,19 +195,10 @@ void run_json_add_end(json_t *run, const struct settings *settings, const struct
 
 bool run_json_write(const json_t *run, const char *directory, bool durable, struct error *error)
 {
-    char *json = xadopt(json_dumps(run, JSON_INDENT(2) | JSON_REAL_PRECISION(15)));
-    char *text = xformat("%s\n", json);
+    char *text = json_as_line(run, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
     char *path = xformat("%s/%s", directory, RUN_JSON_FILE);
     bool written = (durable ? file_replace_durably : file_replace_text)(path, text, error);
     xfree(path);
     xfree(text);
-    xfree(json);
     return written;
-}
-
-void run_json_remove(const char *directory)
-{
-    char *path = xformat("%s/%s", directory, RUN_JSON_FILE);
-    unlink(path);
-    xfree(path);
 }

@@ -12,6 +12,7 @@
 
 #include "clock.h"
 #include "files.h"
+#include "process.h"
 
 /* It holds five seconds of samples, and is half of what any user may lock for a processor. */
 #define RING_BYTES ((size_t)256 << 10)
@@ -77,11 +78,10 @@ static bool may_sample(pid_t pid)
 
 static bool explain_refusal(int cause, struct error *error)
 {
-    struct text setting = {0};
-    bool has_events = file_read("/proc/sys/kernel/perf_event_paranoid", BUFSIZ, &setting, error);
-    long level = has_events ? strtol(setting.data, NULL, 10) : 0;
-    text_free(&setting);
-    if (!has_events)
+    struct proc_file setting;
+    proc_read(&setting, "/proc/sys/kernel/perf_event_paranoid");
+    long level = strtol(setting.text, NULL, 10);
+    if (setting.text[0] == '\0')
         return FAIL(error, "--profile needs a kernel that was built with CONFIG_PERF_EVENTS");
     if (cause == EACCES && level > 2)
         return FAIL(error,

@@ -103,9 +103,8 @@ static void read_file(struct code_object *object)
     dwfl_end(session);
 }
 #else
-static void read_file(struct code_object *object)
+static void read_file(UNUSED struct code_object *object)
 {
-    (void)object;
 }
 #endif
 

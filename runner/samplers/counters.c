@@ -85,9 +85,8 @@ static void poll_counters(struct sampler_context *sampling, void *state)
                        rate_of(ask_rise(link, &images_since_14, &totals->images), length_s));
 }
 
-static void forget_totals(struct sampler_context *sampling, void *state)
+static void forget_totals(UNUSED struct sampler_context *sampling, void *state)
 {
-    (void)sampling;
     *(struct totals_seen *)state = (struct totals_seen){0};
 }
 

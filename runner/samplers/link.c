@@ -14,10 +14,8 @@
 /* How long the last sample may take. */
 #define STOP_GRACE_US (300 * US_PER_MS)
 
-static void ignore_notice(void *context, const char *message)
+static void ignore_notice(UNUSED void *context, UNUSED const char *message)
 {
-    (void)context;
-    (void)message;
 }
 
 bool link_open(struct server_link *link)

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "console.h"
-#include "runner/output/run_files.h"
 
 #define MAX_WARNINGS 12
 #define MAX_NAME_LENGTH 150
@@ -28,30 +27,13 @@ static void give_up(struct recorder *recorder, const char *why)
     recorder->failed = true;
 }
 
-static void give_up_on(struct recorder *recorder, const char *file, int cause)
-{
-    char reason[128];
-    char *why = xformat("cannot write %s/%s: %s", recorder->directory, file,
-                        strerror_r(cause, reason, sizeof reason));
-    give_up(recorder, why);
-    xfree(why);
-}
-
-static int create(struct recorder *recorder, const char *file)
-{
-    char *path = xformat("%s/%s", recorder->directory, file);
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (descriptor < 0)
-        give_up_on(recorder, file, errno);
-    xfree(path);
-    return descriptor;
-}
-
 void recorder_open(struct recorder *recorder, const char *directory)
 {
     *recorder = (struct recorder){.directory = directory};
-    recorder->stats_descriptor = create(recorder, SERVER_STATS_FILE);
-    recorder->tracks_descriptor = create(recorder, TRACKS_FILE);
+    struct error error;
+    if (!sink_create(&recorder->stats_file, directory, SERVER_STATS_FILE, &error) ||
+        !sink_create(&recorder->tracks_file, directory, TRACKS_FILE, &error))
+        give_up(recorder, error.message);
 }
 
 /* The server's and libpq's messages can span lines. */
@@ -70,9 +52,8 @@ static void make_one_line(struct text *text)
 }
 
 PRINTF_LIKE(3)
-static void write_line(struct recorder *recorder, int descriptor, const char *format, ...)
+static void write_line(struct recorder *recorder, struct sink *file, const char *format, ...)
 {
-    const char *file = descriptor == recorder->stats_descriptor ? SERVER_STATS_FILE : TRACKS_FILE;
     struct text line = {0};
     va_list arguments;
     va_start(arguments, format);
@@ -80,12 +61,10 @@ static void write_line(struct recorder *recorder, int descriptor, const char *fo
     va_end(arguments);
     make_one_line(&line);
     text_add_char(&line, '\n');
-    for (size_t done = 0; done < line.length && !recorder->failed;) {
-        ssize_t written = write(descriptor, line.data + done, line.length - done);
-        if (written > 0)
-            done += (size_t)written;
-        else if (written == 0 || errno != EINTR)
-            give_up_on(recorder, file, written == 0 ? ENOSPC : errno);
+    if (!recorder->failed && !sink_write(file, line.data, line.length)) {
+        text_clear(&line);
+        text_printf(&line, "cannot write %s: %s", file->path, strerror(file->last_errno));
+        give_up(recorder, line.data);
     }
     text_free(&line);
 }
@@ -99,7 +78,7 @@ int recorder_wait_event(struct recorder *recorder, const char *name)
     if (names->count == SERVER_STATS_MAX_EVENTS)
         return SERVER_STATS_MAX_EVENTS - 1;
     number = name_index_add(names, names->count < SERVER_STATS_MAX_EVENTS - 1 ? name : "other");
-    write_line(recorder, recorder->stats_descriptor, "event %zu %.*s", number, MAX_NAME_LENGTH,
+    write_line(recorder, &recorder->stats_file, "event %zu %.*s", number, MAX_NAME_LENGTH,
                names->names[number]);
     return (int)number;
 }
@@ -126,7 +105,7 @@ void recorder_sample(struct recorder *recorder, const struct server_sample *samp
     for (size_t i = 0; i < recorder->wait_events.count; i++)
         if (sample->backends[i] > 0)
             text_printf(&line, " %zu:%" PRId64, i, sample->backends[i]);
-    write_line(recorder, recorder->stats_descriptor, "%s", line.data);
+    write_line(recorder, &recorder->stats_file, "%s", line.data);
     text_free(&line);
 }
 
@@ -135,7 +114,7 @@ void recorder_checkpoint(struct recorder *recorder, int64_t number, int64_t star
 {
     if (end_us <= 0)
         return;
-    write_line(recorder, recorder->stats_descriptor, "checkpoint %" PRId64 " %" PRId64 " %" PRId64,
+    write_line(recorder, &recorder->stats_file, "checkpoint %" PRId64 " %" PRId64 " %" PRId64,
                number, start_us > 0 ? start_us / US_PER_MS : 0,
                (end_us + US_PER_MS - 1) / US_PER_MS);
 }
@@ -148,7 +127,7 @@ void recorder_value(struct recorder *recorder, const char *track, const char *un
         return;
     if (number == SIZE_MAX) {
         number = name_index_add(&recorder->tracks, track);
-        write_line(recorder, recorder->tracks_descriptor, "track %zu %s %s", number, track, unit);
+        write_line(recorder, &recorder->tracks_file, "track %zu %s %s", number, track, unit);
     }
     text_printf(&recorder->values, value < 1e5 ? " %zu:%.5g" : " %zu:%.0f", number, value);
 }
@@ -156,7 +135,7 @@ void recorder_value(struct recorder *recorder, const char *track, const char *un
 void recorder_end_values(struct recorder *recorder, int64_t start_us, int64_t end_us)
 {
     if (recorder->values.length > 0 && start_us >= 0 && end_us - start_us >= SHORTEST_VALUES_US)
-        write_line(recorder, recorder->tracks_descriptor, "values %" PRId64 " %" PRId64 "%s",
+        write_line(recorder, &recorder->tracks_file, "values %" PRId64 " %" PRId64 "%s",
                    start_us / US_PER_MS, end_us / US_PER_MS, recorder->values.data);
     text_free(&recorder->values);
 }
@@ -206,7 +185,7 @@ void recorder_warn(struct recorder *recorder, const char *format, ...)
     if (known < MAX_WARNINGS)
         warnings_add(&recorder->given, WARNING_SERVER_STATS, "%s", message.data);
     if (recorder->given.count > known) {
-        write_line(recorder, recorder->stats_descriptor, "warning %s", message.data);
+        write_line(recorder, &recorder->stats_file, "warning %s", message.data);
         console_warning(WARNING_SERVER_STATS, "%s", message.data);
     }
     text_free(&message);

@@ -4,17 +4,10 @@
 
 #include <libpq-fe.h>
 #include <math.h>
-#include <stdbool.h>
-#include <stdint.h>
 
-#include "collections.h"
-#include "error.h"
-#include "event.h"
-#include "run_directory.h"
 #include "runner/db/db.h"
-#include "text.h"
+#include "runner/output/run_files.h"
 #include "units.h"
-#include "warning.h"
 
 /* ---- recorder.c ----
  * Appends to the files of --server-stats, and to that of events. One thread at a time. Each line is
@@ -36,8 +29,8 @@ struct server_sample {
 struct recorder {
     const char *directory;
     bool failed; /* which was then reported; calls do nothing */
-    int stats_descriptor;
-    int tracks_descriptor;
+    struct sink stats_file;
+    struct sink tracks_file;
     struct name_index wait_events; /* numbered as in the file, like the tracks */
     struct name_index tracks;
     struct text values; /* given since the last line of them */
@@ -185,20 +178,6 @@ static inline double rate_of(int64_t rise, double length)
 {
     return rise >= 0 ? (double)rise / length : NAN;
 }
-
-/* ---- machine.c ----
- * Reads the small files of /proc and /sys, for the samplers of disks and processes too. A file that
- * cannot be read is empty, and a number that is missing from one is FIGURE_UNKNOWN. */
-
-/* The start of a file, ended by a NUL. */
-struct proc_file {
-    char text[4096];
-};
-
-void proc_read(struct proc_file *file, const char *path_format, ...) PRINTF_LIKE(2);
-
-/* The number that is word `index`, from 0, after the first `key`, on its line. */
-int64_t proc_number(const char *text, const char *key, int index);
 
 /* ---- checkpoints.c ----
  * Works out when checkpoints start and end, which no view tells. It has three clues: the control

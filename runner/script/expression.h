@@ -84,7 +84,7 @@ enum {
 };
 
 struct symbol {
-    char *name;       /* NULL but for a variable */
+    const char *name; /* NULL unless it is a variable */
     char *definition; /* from -D, or NULL */
     struct value initial;
 };
@@ -94,9 +94,9 @@ struct symbol {
 struct symbols {
     struct symbol *slots;
     size_t slot_count;
+    struct name_index variables;
+    uint32_t *variable_slots; /* by their number in that index */
     size_t variable_count;
-    uint32_t *buckets; /* the variables' slots by name, with open addressing */
-    size_t bucket_count;
     int most_parameters; /* of any SQL command */
 };
 
@@ -106,7 +106,7 @@ struct symbols *symbols_create(void);
 uint32_t symbols_variable(struct symbols *symbols, struct substring name);
 
 /* The variable's slot, or NO_SLOT. */
-uint32_t symbols_find(const struct symbols *symbols, struct substring name);
+uint32_t symbols_find(const struct symbols *symbols, const char *name);
 
 /* A new slot without a name. */
 uint32_t symbols_add(struct symbols *symbols, struct value initial);
@@ -236,6 +236,9 @@ const char *sql_skip_filler(const char *at);
 
 /* Passes white space and both kinds of comment. */
 const char *sql_skip_comments(const char *at);
+
+/* Whether the first word after any comments is one of these keywords, which end with NULL. */
+bool sql_opens_with(const char *sql, const char *const *keywords);
 
 /* Appends the SQL command that starts at `at`, with "\;" and "\:" undone, and returns its end:
  * after its semicolon, at a meta-command's backslash, or at the end of the text. */

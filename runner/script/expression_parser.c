@@ -169,16 +169,6 @@ static const struct script_operator *find_operator(const struct script_operator 
     return NULL;
 }
 
-static const struct script_operator *find_infix(struct substring spelling)
-{
-    return find_operator(infix_operators, COUNT_OF(infix_operators), spelling);
-}
-
-static const struct script_operator *find_prefix(struct substring spelling)
-{
-    return find_operator(prefix_operators, COUNT_OF(prefix_operators), spelling);
-}
-
 /* NULL after filling the error. */
 static const struct script_function *find_function(struct substring name, struct error *error)
 {
@@ -407,7 +397,8 @@ static bool read_value(struct expression_parser *parser)
 {
     struct token token = parser->token;
     const char *place = token.text.start;
-    const struct script_operator *sign = find_prefix(token.text);
+    const struct script_operator *sign =
+        find_operator(prefix_operators, COUNT_OF(prefix_operators), token.text);
     if (sign != NULL)
         return read_prefix(parser, sign);
     if (token.kind == TOKEN_INTEGER || token.kind == TOKEN_DOUBLE)
@@ -519,7 +510,8 @@ static bool read_continuation(struct expression_parser *parser)
 static bool read_after_value(struct expression_parser *parser)
 {
     struct substring text = parser->token.text;
-    const struct script_operator *sign = find_infix(text);
+    const struct script_operator *sign =
+        find_operator(infix_operators, COUNT_OF(infix_operators), text);
     if (sign != NULL)
         return read_infix(parser, sign);
     if (substring_is(text, "is") || substring_is(text, "isnull") || substring_is(text, "notnull"))

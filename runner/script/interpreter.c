@@ -58,15 +58,6 @@ bool script_advance(struct script_client *client, const struct command **positio
     return true;
 }
 
-static bool starts_with_any(const char *statement, const char *const *keywords)
-{
-    statement = sql_skip_comments(statement);
-    struct substring word = {statement, (size_t)(source_skip_name(statement) - statement)};
-    while (*keywords != NULL && !substring_is(word, *keywords))
-        keywords++;
-    return *keywords != NULL;
-}
-
 bool command_may_commit(const struct command *command, bool in_transaction)
 {
     static const char *const commits[] = {"commit", "end", NULL};
@@ -78,10 +69,10 @@ bool command_may_commit(const struct command *command, bool in_transaction)
     const char *sql = command->parameterized_sql;
     bool writes = false;
     for (const char *at = sql; *at != '\0'; at = strchrnul(at, ';'), at += *at == ';') {
-        if (starts_with_any(at, commits))
+        if (sql_opens_with(at, commits))
             return true;
-        in_transaction = in_transaction || starts_with_any(at, begins);
-        writes = writes || !starts_with_any(at, harmless);
+        in_transaction = in_transaction || sql_opens_with(at, begins);
+        writes = writes || !sql_opens_with(at, harmless);
     }
     return !in_transaction && (writes || strchr(sql, '(') != NULL);
 }
@@ -111,7 +102,7 @@ bool script_store_column(struct script_client *client, const struct command *com
     if (!symbols_check_name(name, error))
         return FAIL_IN_COMMAND(command, error, "%s; name the column with AS", error->message);
     /* A name that no script mentions can never be read, and so needs no slot. */
-    uint32_t slot = symbols_find(client->symbols, name);
+    uint32_t slot = symbols_find(client->symbols, name.start);
     if (slot != NO_SLOT)
         variable_set_text(client, slot, value);
     return true;

@@ -53,6 +53,15 @@ const char *sql_skip_comments(const char *at)
     return at;
 }
 
+bool sql_opens_with(const char *sql, const char *const *keywords)
+{
+    sql = sql_skip_comments(sql);
+    struct substring word = {sql, (size_t)(source_skip_name(sql) - sql)};
+    while (*keywords != NULL && !substring_is(word, *keywords))
+        keywords++;
+    return *keywords != NULL;
+}
+
 /* A doubled quote needs no care: it reads as one string's end and another's start. */
 static const char *skip_quoted(const char *at)
 {

@@ -100,7 +100,7 @@ bool workload_defines(const struct workload *workload, const char *name)
 {
     if (workload->symbols == NULL)
         return false;
-    uint32_t slot = symbols_find(workload->symbols, (struct substring){name, strlen(name)});
+    uint32_t slot = symbols_find(workload->symbols, name);
     return slot != NO_SLOT && workload->symbols->slots[slot].definition != NULL;
 }
 

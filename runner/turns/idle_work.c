@@ -10,20 +10,12 @@
 #define LIST_INTERVAL_US (20 * US_PER_MS)
 #define CONNECT_TIMEOUT_S 2
 
-/* Negative once the process has ended. */
-static int64_t read_cpu_ns(const struct watched_process *process)
-{
-    struct timespec used;
-    return clock_gettime(process->clock, &used) == 0 ? used.tv_sec * NS_PER_S + used.tv_nsec : -1;
-}
-
 static struct watched_process meet(const struct idle_meter *meter, pid_t pid)
 {
-    struct watched_process process = {pid, (pid_t)process_status_number(pid, "PPid"), .cpu_ns = -1};
+    struct watched_process process = {pid, (pid_t)process_status_number(pid, "PPid"), -1};
     for (size_t arm = 0; arm < meter->arm_count; arm++)
-        if (process.parent != 0 && process.parent == meter->postmasters[arm] &&
-            clock_getcpuclockid(pid, &process.clock) == 0)
-            process.cpu_ns = read_cpu_ns(&process);
+        if (process.parent != 0 && process.parent == meter->postmasters[arm])
+            process.cpu_ns = process_cpu_ns(pid);
     return process;
 }
 
@@ -57,7 +49,7 @@ void idle_meter_read(struct idle_meter *meter, size_t active_arm, bool counts)
         int64_t before_ns = process->cpu_ns;
         if (before_ns < 0)
             continue;
-        process->cpu_ns = read_cpu_ns(process);
+        process->cpu_ns = process_cpu_ns(process->pid);
         if (!counts || process->cpu_ns < before_ns ||
             process->parent == meter->postmasters[active_arm])
             continue;

@@ -35,13 +35,9 @@ static cpu_set_t only(int cpu)
 /* The first processor of this one's core. Simultaneous multithreading gives a core several. */
 static int core_of(int cpu)
 {
-    char *path = xformat("/sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", cpu);
-    struct text list = {0};
-    struct error unused;
-    int core = file_read(path, BUFSIZ, &list, &unused) ? (int)strtol(list.data, NULL, 10) : cpu;
-    text_free(&list);
-    xfree(path);
-    return core;
+    struct proc_file list;
+    proc_read(&list, "/sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", cpu);
+    return list.text[0] != '\0' ? (int)strtol(list.text, NULL, 10) : cpu;
 }
 
 void cpus_deal(const cpu_set_t *set, int (*core)(int cpu), int first, int *cpus, int count)

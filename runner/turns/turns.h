@@ -101,7 +101,6 @@ bool pinning_apply(struct pinning *placement, const struct settings *settings,
 struct watched_process {
     pid_t pid;
     pid_t parent;
-    clockid_t clock;
     int64_t cpu_ns; /* at the last look; negative unless it belongs to one of the servers */
 };
 
