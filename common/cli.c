@@ -1,4 +1,4 @@
-/* Parses a command line against a command's option tables, and suggests what a slip meant. */
+/* Parses a command line against a command's option tables, and suggests corrections for typos. */
 #include "cli.h"
 
 #include <ctype.h>

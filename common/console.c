@@ -19,7 +19,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool progress_shown;
 static int64_t progress_drawn_us;
 
-/* That of stderr comes first, since a caller may hold it already. */
+/* The lock of stderr is taken first, since a caller may hold it already. */
 static void lock_console(void)
 {
     flockfile(stderr);

@@ -1,7 +1,6 @@
 #include "histogram.h"
 
 #include <math.h>
-#include <stdbool.h>
 
 /* A printed figure may come from a bucket 2% wide, and be rounded to a hundredth of a millisecond.
  */

@@ -151,7 +151,7 @@ static bool replace(const char *path, const void *bytes, size_t length, bool dur
     bool replaced = (write_file(draft, bytes, length, exists ? &old : NULL, durably) &&
                      rename(draft, target) == 0) ||
                     FAIL(error, "cannot write %s: %s", path, strerror(errno));
-    /* Anything but a plain file under that name is not of our making. */
+    /* If the draft's name is taken by anything but a plain file, we did not create it. */
     if (!replaced && lstat(draft, &old) == 0 && S_ISREG(old.st_mode))
         unlink(draft);
     pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -104,7 +104,7 @@ void histogram_merge(struct histogram *into, const struct histogram *from)
     while (start < end && from->counts[start] == 0)
         start++;
     if (same && from->first != HISTOGRAM_SPARSE && start < end) {
-        /* With both ends in reach, no count needs a test. */
+        /* Once the stored span holds both ends, the loop needs no bounds check. */
         histogram_add_to_bucket(into, from->first + start, 0);
         histogram_add_to_bucket(into, from->first + end - 1, 0);
         uint64_t total = 0;

@@ -164,7 +164,7 @@ static void mark_sql_passwords(const char *text, bool *secret)
     }
 }
 
-/* Lets `mark` see each stretch between separators as a string of its own. */
+/* Splits the text at the separators, and calls `mark` on each piece. */
 static void mark_each(const char *text, const char *separators, bool *secret,
                       void (*mark)(const char *, bool *))
 {

@@ -3,7 +3,6 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "histogram.h"
 #include "units.h"
 
 /* Far above any real run, and low enough that no sum over BLOCK_MAX_SECOND seconds overflows. */
@@ -159,8 +158,8 @@ void block_encode(struct text *bytes, const struct block_span *span, struct prec
     seal_block(bytes, start);
 }
 
-/* Each bucket in use as its distance from the one before, the first from -1, and its count; then 0.
- */
+/* Writes two numbers for each bucket in use: its distance from the previous one, and its count. The
+ * first distance is from bucket -1, so that a distance of 0 can end the list. */
 static void put_sparse(struct text *out, const struct histogram *histogram)
 {
     uint32_t next = 0;

@@ -89,7 +89,7 @@ static bool add_matches(struct command_builder *builder, const struct cli_args *
             !add_option(builder, match->option, match->value, error))
             return false;
     }
-    /* The surplus may be the tail of a connection string, so it is not shown. */
+    /* An extra argument may be the tail of a connection string, so it is not shown. */
     if (args->operand_count > (builder->database == NULL))
         return FAIL(error, "the runner options name more than one database; put quotes around a "
                            "connection string");
@@ -113,7 +113,8 @@ static bool add_fixed_options(struct command_builder *builder, struct error *err
     struct cli_args args;
     enum cli_status status = sweep_parse_runner_options(builder->plan, &args, error);
     if (status == CLI_ANSWERED)
-        return FAIL(error, "that was the runner's answer; no sweep was started");
+        return FAIL(error,
+                    "the runner options ask for help or the version, so no sweep was started");
     if (status == CLI_ERROR)
         return FAIL_IN(error, "in the runner options");
     return add_matches(builder, &args, error);
@@ -163,7 +164,8 @@ void sweep_connect_to_build(struct pairs *conninfo, const char *socket)
         pairs_set(conninfo, "hostaddr", "");
 }
 
-/* Lays the arm's connection over that of the runner options, and a varied dbname over both. */
+/* Merges three connection strings. The arm's overrides that of the runner options, and a varied
+ * dbname overrides both. */
 static bool add_connection(struct command_builder *builder, size_t index, struct error *error)
 {
     struct pairs merged = {0};

@@ -37,7 +37,7 @@ struct attempt {
      * so that the runner never blocks on a terminal. */
     FILE *errors;
     char *runner_path;
-    bool paused; /* the runner was, as by Ctrl-Z or a suspended machine */
+    bool paused; /* the runner was stopped for a while, as by Ctrl-Z or a suspended machine */
     double runner_s;
 };
 
@@ -331,7 +331,7 @@ static bool check_cached(const struct attempt *attempt, struct error *error)
     return ok;
 }
 
-/* If it is worth it, the error says why. */
+/* If it returns true, the error holds the reason for repeating. */
 static bool is_worth_repeating(struct attempt *attempt, enum sweep_state state, struct error *error)
 {
     if (state != SWEEP_DONE)

@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -86,9 +85,9 @@ static bool check_same_binary(const struct cluster *cluster, struct error *error
            FAIL(error, "%s has been replaced since the sweep began", cluster->postgres);
 }
 
-/* Drops the server's program from the kernel's cache, and maps it anew until the server stops. It
- * would otherwise keep its physical pages, and so its luck in the processor's caches, in all
- * rounds. */
+/* Drops the server's binary from the kernel's cache, and maps it again until the server stops. It
+ * would otherwise stay in the same physical pages, and any advantage that those give it in the
+ * processor's caches would be repeated in every round. */
 static void reload_program(struct cluster *cluster)
 {
     int file = open(cluster->postgres, O_RDONLY | O_CLOEXEC);

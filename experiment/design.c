@@ -265,7 +265,7 @@ static bool check_init(const struct sweep_plan *plan, struct error *error)
     if (status == CLI_ERROR)
         return FAIL_IN(error, "--init");
     if (status == CLI_ANSWERED)
-        return FAIL(error, "--init: that was the runner's answer; no sweep was started");
+        return FAIL(error, "--init asks for help or the version, so no sweep was started");
     return (settings.mode == MODE_INITIALIZE && !to->host && !to->port && !to->user &&
             !to->dbname) ||
            FAIL(error, "--init: give only options for making the tables, as in '-s 10'");
@@ -443,7 +443,7 @@ char *sweep_describe_plan(const struct sweep_plan *plan, const struct sweep_desi
             xformat("left out, for having more threads than clients: %s", design->left_out.data));
     if (plan->profile)
         add_line(&text, "profile",
-                 plan->profiles_apart ? "in as many rounds of its own, since " FOLLOWING_WORDS
+                 plan->profiles_apart ? "in extra rounds that are not timed, since " FOLLOWING_WORDS
                                       : "in every round");
     if (plan->rounds == 1 && plan->arm_count > 1)
         add_line(&text, "note", "one round shows differences, but a verdict takes two or more");

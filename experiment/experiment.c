@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "clock.h"
@@ -35,8 +34,8 @@ static size_t batch_size_at(const struct sweep *sweep, const struct sweep_manife
     return size;
 }
 
-/* A run that is done but whose directory has gone is run again: that is how users ask for it. The
- * runs that took turns with it can be compared with it alone, so they are too. */
+/* Users ask for a run to be repeated by deleting its directory. The runs that took turns with it
+ * are repeated too, since they can be compared only with each other. */
 static void forget_removed_runs(const struct sweep *sweep, struct sweep_manifest *manifest)
 {
     for (size_t first = 0, end; first < manifest->run_count; first = end) {
@@ -239,8 +238,8 @@ static int advance(struct sweep *sweep, size_t position, int *streak, struct err
     if (!(batch.count > 0 ? do_batch(sweep, &batch, error)
                           : sweep_store_save(&sweep->store, manifest, error)))
         return EXIT_CANNOT_WRITE;
-    /* A workload that is too slow for turns, or a server that cannot be profiled, would be so in
-     * every round. */
+    /* A workload that is too slow for turns, or a server that cannot be profiled, would fail the
+     * same way in every round. */
     if (batch.refused && (sweep->plan->turn != NULL || sweep->plan->profile) &&
         sweep_count_arm_runs(manifest, json_array_size(manifest->arms) - 1, true) == 0) {
         error_set(error, "the first round could not begin");

@@ -192,7 +192,8 @@ static void take_arm(const struct growth *growth, size_t arm)
     }
 }
 
-/* Puts what may change into the old record. Whatever still differs then is refused. */
+/* Copies the permitted changes into the old record, so that any difference that remains can be
+ * refused. */
 static void extend_record(const struct growth *growth)
 {
     const struct sweep_plan *plan = growth->plan;

@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <libgen.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -163,7 +162,8 @@ static bool exists(const char *value)
     return access(value, F_OK) == 0 || access(without_weight(value), F_OK) == 0;
 }
 
-/* The worst that happened to the file that an option names, or to the files in its folder. */
+/* How incomplete the copy of the file that an option names is. For a folder, it is the worst case
+ * among its files. */
 static enum input_loss loss_of(const struct sweep_inputs *inputs, const char *value)
 {
     char *copy = sweep_input_copy(without_weight(value));

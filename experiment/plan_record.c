@@ -7,7 +7,7 @@
 #include "runner/options.h"
 #include "text.h"
 
-/* A sweep of builds hides all of these from its runners but the last. */
+/* A sweep of builds passes only PGOPTIONS on to its runners, so only that is recorded. */
 static json_t *record_environment(const struct sweep_plan *plan)
 {
     static const char *const names[] = {"PGHOST", "PGHOSTADDR", "PGPORT",   "PGDATABASE",
@@ -114,7 +114,8 @@ bool sweep_plan_is_restorable(const json_t *record)
     return json_is_true(json_object_get(record, "verbatim"));
 }
 
-/* What was typed beside --resume is added to the saved plan, or replaces its part of it. */
+/* Applies the options that were typed beside --resume. Arms and settings are added to the saved
+ * plan, and the rounds and the precision replace the saved ones. */
 static bool lay_over(const struct sweep_plan *typed, struct sweep_plan *plan, struct error *error)
 {
     for (size_t i = 0; i < typed->arm_count; i++) {

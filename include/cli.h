@@ -141,13 +141,14 @@ const struct cli_option *cli_option_at(const struct cli_command *command, size_t
 /* The option with exactly this long name, or NULL. */
 const struct cli_option *cli_find(const struct cli_command *command, const char *long_name);
 
-/* The long name of the option that `name` is a slip, a synonym or the letter for, or NULL. */
+/* The long name of the option that `name` probably means, as a typo, a synonym or its letter; NULL
+ * if there is none. */
 const char *cli_nearest_option(const struct cli_command *command, const char *name);
 
 /* The position of `value` among "a|b|c". The error lists the choices and suggests the nearest. */
 bool cli_choose(const char *choices, const char *value, int *index, struct error *error);
 
-/* The candidate that `word` is probably a slip for, or NULL. */
+/* The candidate that `word` is probably a typo of, or NULL. */
 const char *cli_nearest(const char *word, const char *const *candidates, size_t count);
 
 /* ---- cli_fields.c ----

@@ -28,7 +28,7 @@ void error_add_context(struct error *error, const char *format, ...) PRINTF_LIKE
 #define FAIL_IN(error, ...) (error_add_context(error, __VA_ARGS__), false)
 
 /* ---- Exit status ----
- * The exit statuses of both programs. 1 and 2 each have a name for either. */
+ * The exit statuses of both programs. Each program has its own names for 1 and 2. */
 
 enum exit_status {
     EXIT_DONE = 0,

@@ -15,7 +15,7 @@ struct account {
     gid_t group;
 };
 
-/* Zero in any field but the first leaves that as it is with us. */
+/* Only `arguments` is required. Where a field is zero, the child inherits ours. */
 struct process {
     char *const *arguments;   /* the first is the program, which is sought on PATH if it has no / */
     char *const *environment; /* NAME=VALUE sets a variable, and NAME removes it; ends with NULL */

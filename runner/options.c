@@ -143,7 +143,8 @@ static bool take_operands(const struct cli_args *args, struct settings *settings
 {
     size_t allowed = settings->connection.dbname == NULL;
     if (args->operand_count > allowed) {
-        /* The surplus may be the tail of an unquoted connection string, so it is not shown. */
+        /* An extra argument may be the tail of an unquoted connection string, so it is not shown.
+         */
         return FAIL(error, "too many arguments: only one, or -d, can name the database; "
                            "put quotes around a connection string");
     }

@@ -3,11 +3,8 @@
 #include <libpq-fe.h>
 #include <netdb.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-
-#include "clock.h"
 
 /* On a Unix socket the kernel names the sender of a reply, by its pid in our namespace. */
 static pid_t find_sender(PGconn *connection)

@@ -10,7 +10,6 @@
 
 #include "clock.h"
 #include "console.h"
-#include "text.h"
 
 #define TICK_MS 200
 #define GAUGE_AFTER_S 0.5

@@ -283,7 +283,7 @@ static void keep_heartbeat(struct engine *engine, struct heartbeat heartbeat)
         engine->turns != NULL ? turns_clock_us(engine->turns, 0) : heartbeat.monotonic_us;
 }
 
-/* Each stretch that is judged starts where the last ended, so no pause falls between two. */
+/* Each check for a pause starts at the previous heartbeat, so no pause falls between two checks. */
 static void sleep_and_watch(struct engine *engine, const struct run_window *window,
                             int64_t until_us)
 {

@@ -135,7 +135,7 @@ static void after_reconnecting(struct client *client)
 /* While the server refuses, one client tries for all. */
 static int64_t reconnect_offline(struct client_pool *pool)
 {
-    struct error ignored; /* no thread now is like no connection now */
+    struct error ignored; /* if no thread can be started, the client tries again later */
     for (struct client *client; (client = pool->first_offline) != NULL;) {
         bool is_over = pool->loop.now_us >= pool->window.end_us;
         if (!is_over && pool->refused && pool->reconnecting > 0)
@@ -238,7 +238,7 @@ static int64_t check_deadlines(struct client_pool *pool)
         else if (client->command->kind != COMMAND_SLEEP)
             recovery_expire(client);
     }
-    /* However many deadlines pass, walking the clients takes a small part of the time. */
+    /* Waiting at least 1 us for each client keeps this loop from taking much of the time. */
     return pool->deadline_check_us = max_int64(next_us, now_us + pool->client_count);
 }
 

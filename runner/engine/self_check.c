@@ -1,9 +1,6 @@
 #include "runner/engine/schedule.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "clock.h"
 #include "process.h"

@@ -216,8 +216,9 @@ void worker_begin(struct worker *worker, const struct run_window *window)
     if (pool->job.settings->arms.count > 0)
         pool->loop.now_us = window->load_us; /* the arm's clock has yet to start */
     worker->began_us = pool->loop.now_us;
-    /* Should this thread be late, slots from before it was there would blame the server for it. But
-     * the run counts that time, so it can do without only a few of them. */
+    /* If this thread starts late, the transactions due before then would show lag that is not the
+     * server's fault, so the schedule starts now. The run still counts the missed time, so this is
+     * done only if that is at most 1% of it. */
     int64_t late_us = worker->began_us - window->load_us;
     bool starts_anew = late_us > 0 && late_us <= (window->end_us - window->load_us) / 100;
     if (worker->throttled)

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include "clock.h"
 #include "process.h"
@@ -14,7 +13,7 @@
  * reported. With the second itself and the writer's delay, it bounds what kill -9 can lose. */
 #define GRACE_US (100 * US_PER_MS)
 
-/* Rings are as large as fits this many events in all, within these limits for each. */
+/* The workers' rings share room for this many events. Each ring stays within the two limits. */
 #define ALL_RINGS_EVENTS (1 << 17)
 #define MAX_RING_EVENTS (1 << 15)
 #define MIN_RING_EVENTS (1 << 12)
@@ -41,7 +40,8 @@ struct collector {
     pthread_t thread;
     atomic_bool stopping;
 
-    /* The thread's, until it is joined. Under --turn, theirs who hold the lock. */
+    /* The rest belongs to the collector's thread until that is joined. Under --turn, it belongs to
+     * whichever thread holds the lock. */
     pthread_mutex_t lock;
     int64_t arm_clock_us;            /* as of the last turn's end */
     struct cpu_reading cpu_left_out; /* used outside the arm's turns */

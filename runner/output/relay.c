@@ -33,7 +33,7 @@ static void print_messages(const struct text *messages)
     }
 }
 
-/* Holds the lock, but for the printing. */
+/* Call it with the lock held. It releases the lock while it prints. */
 static void print_waiting(void)
 {
     while (relay.waiting.length > 0) {

@@ -42,7 +42,7 @@ struct writer {
     pthread_t thread;
     struct queued_row *ring;
 
-    /* The caller's. */
+    /* These two belong to the thread that queues rows. */
     struct write_batch *filling;
     bool has_warned;
 
@@ -54,7 +54,7 @@ struct writer {
     bool writing;
     pthread_cond_t changed;
 
-    /* The thread's. */
+    /* The rest belongs to the writer's thread. */
     char text[BATCH_ROWS * ROW_MAX_BYTES];
     bool failed;
     struct error failure;
@@ -182,8 +182,8 @@ static void *write_batches(void *argument)
     return NULL;
 }
 
-/* Holds the lock, but for the waiting. The summary will say what the waits cost; a stall is also
- * announced while the user can still act. */
+/* Call it with the lock held. The summary will say what the waits cost, but a stall is also
+ * announced at once, while the user can still act. */
 static void wait_for_room(struct writer *writer)
 {
     while (writer->queued_bytes >= MAX_QUEUED_BYTES) {

@@ -5,7 +5,6 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "clock.h"
 #include "files.h"
 #include "runner/db/db.h"
 
@@ -26,7 +25,7 @@ static struct server_process *add_process(struct family *family, pid_t pid, pid_
 }
 
 /* The ranges that the new one covers are dropped, since the JIT compiler maps code for every query.
- * A process that has ended already cannot lead to the file, but its postmaster can. */
+ * The file is opened through the postmaster's entry in /proc, since the process may have ended. */
 static void add_range(struct server_process *process, struct code_range range, const char *path,
                       struct code_table *code)
 {

@@ -13,8 +13,8 @@
 #define COLLECT_INTERVAL_US (97 * US_PER_MS)
 #define SAVE_INTERVAL_US (60 * US_PER_S)
 #define MAX_UNNAMED_SAMPLES (1 << 20)
-/* The cheapest functions count as unknown code beyond the first, which keeps the file under 1 MB.
- */
+/* Once the list of functions has the first size, the remaining, cheapest ones count as unknown
+ * code. That keeps the file under 1 MB. */
 #define MAX_NAMED_BYTES 900000
 #define MAX_FILE_BYTES 990000
 
@@ -42,7 +42,7 @@ struct unnamed_sample {
 };
 
 struct profiler {
-    /* The thread's, while it runs. */
+    /* These belong to the profiler's thread while it runs. */
     struct profiled_arm *arms;
     size_t arm_count;
     size_t counting; /* the arm, as of the last event */

@@ -1,6 +1,5 @@
 /* The block devices that hold the data directory and the WAL. */
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>

@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "clock.h"
 
@@ -123,8 +122,8 @@ static PGresult *query(struct server_link *link, const char *sql)
     return NULL;
 }
 
-/* Missing privileges, objects and features do not pass, unlike a timeout or a torn read of the
- * control file. */
+/* Whether the query would fail again. A missing privilege, object or feature is permanent, while a
+ * timeout or a torn read of the control file is not. */
 static bool is_lasting(const PGresult *failure)
 {
     static const char *const passing[] = {"08", "40", "53", "55P03", "57", "XX"};

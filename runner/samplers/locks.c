@@ -1,7 +1,7 @@
-/* Who holds up whom. It asks only when a statement has waited for a while, since the answer takes
- * the lock manager's own locks, and follows only the holder with the most backends behind it. */
+/* Finds the session that blocks others with a lock. The query takes the lock manager's own locks,
+ * so it runs only when a statement has waited for a while. Only the holder with the most backends
+ * behind it is recorded. */
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 #include "runner/samplers/sampler.h"

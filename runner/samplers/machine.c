@@ -1,11 +1,5 @@
 /* Reads /proc for the machine as a whole: processors, pressure stalls, and memory that awaits the
  * disk. */
-#include <ctype.h>
-#include <fcntl.h>
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "clock.h"

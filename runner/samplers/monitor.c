@@ -37,7 +37,8 @@ static const struct sampler *const samplers[] = {EACH_SAMPLER(SAMPLER_ADDRESS)};
  * that waiting for them takes no more than one part in this many of the time. */
 #define POLL_SPACING 50
 
-/* How soon to look again whether it is this run's turn. It divides no usual length of a turn. */
+/* How soon to check again whether it is this run's turn. No usual length of a turn is a multiple of
+ * it, so the checks do not keep missing the turns. */
 #define TURN_RETRY_US (13 * US_PER_MS)
 
 #define LONGEST_RETRY_US (30 * US_PER_S)

@@ -1,7 +1,6 @@
 /* Finds the server among this machine's processes, and reads the processor time of them all. */
 #include <dirent.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

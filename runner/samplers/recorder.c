@@ -1,11 +1,7 @@
 #include "runner/samplers/sampler.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "console.h"
 

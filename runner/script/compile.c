@@ -335,7 +335,8 @@ static bool pair_branches(struct script *script, const struct command **open, st
     return depth == 0 || FAIL_IN_COMMAND(open[depth - 1], error, "this has no \\endif after it");
 }
 
-/* A branch that runs into a later one leaves by the way that the later one's last command does. */
+/* The last command of a branch is followed by an \elif or \else, and must jump to the \endif. The
+ * loop runs backwards, so it can copy that jump from the last command of the next branch. */
 static void link_commands(struct script *script, size_t first_number)
 {
     for (size_t i = script->command_count; i-- > 0;) {

@@ -90,7 +90,8 @@ struct fragment fragment_case(struct emitter *emitter, const struct fragment *pa
     return whole;
 }
 
-/* Whether the fragment's last instruction always runs, and alone gives its value. */
+/* Whether the fragment's value always comes from its last instruction. That is not so after AND, OR
+ * and CASE, which can jump past it. */
 static bool ends_in_one_way(const struct expression *expression, struct fragment fragment)
 {
     if (fragment.last == NO_INSTRUCTION)

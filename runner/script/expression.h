@@ -34,8 +34,7 @@ void source_locate(const struct script_source *source, const char *place, struct
 #define FAIL_AT(source, place, error, ...)                                                         \
     (error_set(error, __VA_ARGS__), source_locate(source, place, error), false)
 
-/* Appends "; did you mean ...?" to the message if `word` is probably a slip for one of the names.
- */
+/* Appends "; did you mean ...?" to the message if `word` is probably a typo of one of the names. */
 void source_suggest(struct substring word, const char *const *names, size_t count,
                     struct error *error);
 

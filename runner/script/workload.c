@@ -1,6 +1,5 @@
 /* A run's scripts: from files, or built in. */
 #include <errno.h>
-#include <string.h>
 
 #include "runner/script/expression.h"
 

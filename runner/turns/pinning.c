@@ -1,13 +1,10 @@
 #include "runner/turns/turns.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-#include "files.h"
 
 /* Root in a container usually lacks CAP_SYS_NICE, but may act as the backend's owner. The bare
  * system call changes this thread's user alone. Sets errno on failure. */

@@ -82,8 +82,8 @@ static int64_t longest_auto_us(const struct settings *settings, int turns)
     return max_int64(min_int64(settings->duration_us / turns, MAX_AUTO_US), MIN_AUTO_US);
 }
 
-/* The arm with the longest edges decides. Edges may cost more than they should if turns would be
- * too few. */
+/* The arm with the longest edges decides. If that would leave too few turns, they are shortened,
+ * and edges then take more than 2% of the time. */
 static int64_t choose_length_us(const struct turn_plan *plan)
 {
     const struct settings *settings = plan->settings;
@@ -174,7 +174,7 @@ static struct short_text duration_text(int64_t duration_us)
     return text;
 }
 
-/* Auto accepts whatever some length of a turn would. */
+/* Under --turn auto, a workload is accepted if some length of turn would suit it. */
 static bool check_speed(const struct settings *settings, int64_t latency_us, struct error *error)
 {
     if (latency_us > settings->duration_us / 2)
