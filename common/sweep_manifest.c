@@ -167,15 +167,6 @@ static bool parse_runs(const json_t *runs, struct sweep_manifest *manifest, stru
     return true;
 }
 
-static struct words words_in(const json_t *array)
-{
-    struct words words = {0};
-    for (size_t i = 0; i < json_array_size(array); i++)
-        if (json_is_string(json_array_get(array, i)))
-            words_add(&words, "%s", json_string_value(json_array_get(array, i)));
-    return words;
-}
-
 /* The keys that releases 1.0 and 1.1 did not write. */
 static bool parse_later_keys(json_t *root, struct sweep_manifest *manifest, struct error *error)
 {
@@ -194,11 +185,12 @@ static bool parse_later_keys(json_t *root, struct sweep_manifest *manifest, stru
             loss++;
         *APPEND(inputs->items, inputs->count) = (struct sweep_input){xstrdup(path), loss};
     }
-    json_array_foreach (json_object_get(root, "extensions"), i, item)
-        *APPEND(manifest->extensions, manifest->extension_count) =
-            (struct sweep_extension){(size_t)json_integer_value(json_object_get(item, "runs_done")),
-                                     words_in(json_object_get(item, "lengthened")),
-                                     words_in(json_object_get(item, "added"))};
+    json_array_foreach (json_object_get(root, "extensions"), i, item) {
+        struct sweep_extension *extension = APPEND(manifest->extensions, manifest->extension_count);
+        extension->runs_done = (size_t)json_integer_value(json_object_get(item, "runs_done"));
+        words_add_json(&extension->lengthened, json_object_get(item, "lengthened"));
+        words_add_json(&extension->added, json_object_get(item, "added"));
+    }
     return true;
 }
 
@@ -286,14 +278,6 @@ static json_t *run_as_json(const struct sweep_manifest *manifest, const struct s
     return object;
 }
 
-static json_t *words_as_json(const struct words *words)
-{
-    json_t *array = json_array();
-    for (size_t i = 0; i < words->count; i++)
-        json_array_append_new(array, json_string(words->items[i]));
-    return array;
-}
-
 static void add_later_keys(json_t *root, const struct sweep_manifest *manifest)
 {
     json_t *inputs = json_array(), *extensions = json_array();
@@ -309,18 +293,12 @@ static void add_later_keys(json_t *root, const struct sweep_manifest *manifest)
         const struct sweep_extension *extension = &manifest->extensions[i];
         json_array_append_new(extensions, json_pack("{s:I, s:o, s:o}", "runs_done",
                                                     (json_int_t)extension->runs_done, "lengthened",
-                                                    words_as_json(&extension->lengthened), "added",
-                                                    words_as_json(&extension->added)));
+                                                    json_of_words(&extension->lengthened), "added",
+                                                    json_of_words(&extension->added)));
     }
     json_object_update_new(root, json_pack("{s:o, s:s*, s:o, s:s*}", "extensions", extensions,
                                            "origin", manifest->inputs.origin, "inputs", inputs,
                                            "repeat", manifest->repeat));
-}
-
-static int append_to_text(const char *bytes, size_t length, void *text)
-{
-    text_add_bytes(text, bytes, length);
-    return 0;
 }
 
 char *sweep_manifest_format(const struct sweep_manifest *manifest)
@@ -334,11 +312,9 @@ char *sweep_manifest_format(const struct sweep_manifest *manifest)
                   "command", manifest->command, "plan", manifest->plan, "arms", manifest->arms,
                   "unnamed", manifest->unnamed, "cells", manifest->cells, "runs", runs);
     add_later_keys(root, manifest);
-    struct text text = {0};
-    json_dump_callback(root, append_to_text, &text, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
-    text_add_char(&text, '\n');
+    char *text = json_as_line(root, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
     json_decref(root);
-    return text_take(&text);
+    return text;
 }
 
 void sweep_manifest_free(struct sweep_manifest *manifest)

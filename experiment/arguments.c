@@ -154,14 +154,16 @@ static bool check_not_overruled(const struct sweep_plan *plan, const struct pair
     return true;
 }
 
-void sweep_connect_to_build(struct pairs *conninfo, const char *socket)
+/* Sets the keywords that lead to a build's server, whatever the environment says. */
+static void connect_to_build(struct pairs *conninfo, const char *socket)
 {
     pairs_set(conninfo, "host", socket);
     pairs_set(conninfo, "port", BUILD_PORT);
     pairs_set(conninfo, "user", BUILD_USER);
     pairs_set(conninfo, "dbname", BUILD_DATABASE);
-    if (getenv("PGHOSTADDR") != NULL || getenv("PGSERVICE") != NULL)
-        pairs_set(conninfo, "hostaddr", "");
+    pairs_set(conninfo, "service", NULL);
+    pairs_set(conninfo, "hostaddr",
+              getenv("PGHOSTADDR") != NULL || getenv("PGSERVICE") != NULL ? "" : NULL);
 }
 
 /* Merges three connection strings. The arm's overrides that of the runner options, and a varied
@@ -176,9 +178,7 @@ static bool add_connection(struct command_builder *builder, size_t index, struct
         return FAIL_IN(error, "in the runner options");
     if (arm != NULL && arm->build != NULL) {
         const char *socket = call->sockets != NULL ? call->sockets[index] : NULL;
-        pairs_set(&merged, "hostaddr", NULL);
-        pairs_set(&merged, "service", NULL);
-        sweep_connect_to_build(&merged, socket != NULL ? socket : "SOCKET-FOLDER");
+        connect_to_build(&merged, socket != NULL ? socket : "SOCKET-FOLDER");
     } else if (arm != NULL && !conninfo_add(&merged, arm->conninfo, error)) {
         return FAIL_IN(error, "--arm %s", arm->label);
     }

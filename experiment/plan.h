@@ -129,9 +129,6 @@ enum cli_status sweep_parse_runner_options(const struct sweep_plan *plan, struct
 struct words sweep_init_arguments(const struct sweep_plan *plan, const char *program,
                                   const json_t *cell);
 
-/* Sets the keywords that lead to a build's server, whatever the environment says. */
-void sweep_connect_to_build(struct pairs *conninfo, const char *socket);
-
 /* ---- queries.c ----
  * The files of --queries, whose path names a folder or a single file. */
 
