@@ -8,7 +8,7 @@
 #include "files.h"
 #include "runner/db/db.h"
 
-struct server_process *family_find(const struct family *family, pid_t pid)
+struct server_process *family_find(const struct process_family *family, pid_t pid)
 {
     struct server_process *process = family->buckets[(unsigned)pid % FAMILY_BUCKETS];
     while (process != NULL && process->pid != pid)
@@ -16,7 +16,8 @@ struct server_process *family_find(const struct family *family, pid_t pid)
     return process;
 }
 
-static struct server_process *add_process(struct family *family, pid_t pid, pid_t postmaster)
+static struct server_process *add_process(struct process_family *family, pid_t pid,
+                                          pid_t postmaster)
 {
     struct server_process **bucket = &family->buckets[(unsigned)pid % FAMILY_BUCKETS];
     struct server_process *process = xcalloc(1, sizeof *process);
@@ -39,8 +40,8 @@ static void add_range(struct server_process *process, struct code_range range, c
 }
 
 /* A line is "55d0c000-55d0f000 r-xp 00002000 fe:01 1311 /usr/bin/postgres". */
-static bool add_running(struct family *family, pid_t pid, pid_t postmaster, struct code_table *code,
-                        struct error *error)
+static bool add_running(struct process_family *family, pid_t pid, pid_t postmaster,
+                        struct code_table *code, struct error *error)
 {
     char line[PATH_MAX + 128];
     snprintf(line, sizeof line, "/proc/%d/maps", (int)pid);
@@ -66,8 +67,8 @@ static bool add_running(struct family *family, pid_t pid, pid_t postmaster, stru
 }
 
 /* The postmaster comes last, or a child that it starts meanwhile would be followed twice. */
-bool family_add_server(struct family *family, pid_t postmaster, struct perf_sampling *sampling,
-                       struct code_table *code, struct error *error)
+bool family_add_server(struct process_family *family, pid_t postmaster,
+                       struct perf_sampling *sampling, struct code_table *code, struct error *error)
 {
     struct words entries = {0};
     bool ok = directory_list("/proc", &entries, error);
@@ -84,7 +85,8 @@ bool family_add_server(struct family *family, pid_t postmaster, struct perf_samp
 
 /* A process is still sampled after its exit, while the kernel frees its memory. So it is kept for a
  * while, unless a new process takes its number. */
-void family_update(struct family *family, const struct trace_event *event, struct code_table *code)
+void family_update(struct process_family *family, const struct trace_event *event,
+                   struct code_table *code)
 {
     struct server_process *process = family_find(family, event->pid);
     if (process != NULL && event->kind == TRACE_MAPPING)
@@ -103,7 +105,7 @@ void family_update(struct family *family, const struct trace_event *event, struc
         *APPEND(process->ranges, process->range_count) = parent->ranges[i];
 }
 
-void family_forget(struct family *family, int64_t before_ns)
+void family_forget(struct process_family *family, int64_t before_ns)
 {
     for (size_t i = 0; i < FAMILY_BUCKETS; i++) {
         for (struct server_process **link = &family->buckets[i], *process; (process = *link);) {

@@ -100,21 +100,23 @@ struct server_process {
 };
 
 /* Zero is the empty one. */
-struct family {
+struct process_family {
     struct server_process *buckets[FAMILY_BUCKETS];
 };
 
 /* Adds a postmaster and its children as they are now, and has them sampled. */
-bool family_add_server(struct family *family, pid_t postmaster, struct perf_sampling *sampling,
-                       struct code_table *code, struct error *error);
+bool family_add_server(struct process_family *family, pid_t postmaster,
+                       struct perf_sampling *sampling, struct code_table *code,
+                       struct error *error);
 
 /* Takes a fork, an exit or a mapping, of any process. */
-void family_update(struct family *family, const struct trace_event *event, struct code_table *code);
+void family_update(struct process_family *family, const struct trace_event *event,
+                   struct code_table *code);
 
 /* NULL if the process belongs to no server. */
-struct server_process *family_find(const struct family *family, pid_t pid);
+struct server_process *family_find(const struct process_family *family, pid_t pid);
 
 /* Frees the processes that ended before this time. */
-void family_forget(struct family *family, int64_t before_ns);
+void family_forget(struct process_family *family, int64_t before_ns);
 
 #endif

@@ -48,7 +48,7 @@ struct profiler {
     size_t counting; /* the arm, as of the last event */
     struct perf_sampling sampling;
     struct code_table code;
-    struct family family;
+    struct process_family family;
     struct unnamed_sample *unnamed;
     size_t unnamed_count;
 

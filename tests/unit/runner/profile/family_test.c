@@ -8,7 +8,7 @@
 static void code_that_is_mapped_again_and_again_takes_no_more_memory(void **state)
 {
     (void)state;
-    struct family family = {0};
+    struct process_family family = {0};
     struct code_table code = code_table_create();
     struct error error;
     assert_true(family_add_server(&family, getpid(), &(struct perf_sampling){0}, &code, &error));
