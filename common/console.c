@@ -118,11 +118,12 @@ static void print_formatted(const char *colour, const char *tag, const char *for
 
 void console_warning(enum warning_code code, const char *format, ...)
 {
+    bool is_urgent = warning_needs_action(code);
     char tag[64];
-    snprintf(tag, sizeof tag, "warning [%s]", warning_name(code));
+    snprintf(tag, sizeof tag, "%s [%s]", is_urgent ? "warning" : "note", warning_name(code));
     va_list arguments;
     va_start(arguments, format);
-    print_formatted("1;35", tag, format, arguments);
+    print_formatted(is_urgent ? "1;35" : NULL, tag, format, arguments);
     va_end(arguments);
 }
 

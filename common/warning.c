@@ -21,7 +21,7 @@ const struct flaw_kind flaw_kinds[FLAW_COUNT] = {
     [FLAW_IDLE_ARM_BUSY] = {"a server was busy outside its turns", NULL},
 };
 
-#define WARNING_KIND(code, name, flaw, routine) {name, flaw, routine},
+#define WARNING_KIND(code, name, flaw, voice) {name, flaw, voice},
 const struct warning_kind warning_kinds[WARNING_COUNT] = {EACH_WARNING(WARNING_KIND)};
 
 enum warning_code warning_code_named(const char *name)

@@ -13,8 +13,8 @@ void console_set_program(const char *name);
 /* True on a terminal, unless NO_COLOR is set, PG_COLOR is "never" or TERM is "dumb". */
 bool console_has_colour(FILE *stream);
 
-/* "PROGRAM: error: ...", "PROGRAM: warning [CODE]: ..." and "PROGRAM: ...". An error hides any
- * password that it quotes. */
+/* "PROGRAM: error: ...", "PROGRAM: warning [CODE]: ..." (or "note") and "PROGRAM: ...". An error
+ * hides any password that it quotes. */
 void console_error(const char *format, ...) PRINTF_LIKE(1);
 void console_warning(enum warning_code code, const char *format, ...) PRINTF_LIKE(2);
 void console_note(const char *format, ...) PRINTF_LIKE(1);

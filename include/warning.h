@@ -37,65 +37,77 @@ struct flaw_kind {
 
 extern const struct flaw_kind flaw_kinds[FLAW_COUNT];
 
-/* The table of warnings: the code, the name that users see, the flaw, and whether it is routine.
+/* How people are told; JSON has every code alike. A warning means that the reader should do
+ * something, so what asks for nothing is a note. Whatever blocks gates must be a warning. */
+enum voice {
+    VOICE_WARNING,
+    VOICE_ROUTINE, /* a warning that every run of a sweep can earn, with figures that differ */
+    VOICE_NOTE,    /* a plain sentence */
+    VOICE_NONE,    /* the output itself shows it */
+};
+
+/* The table of warnings: the code, the name that users see, the flaw, and the voice.
  * A row without a flaw does not compile. Where cases of one name differ in their flaw, each has a
  * code, and the general one comes first. Each name is also in docs/json.md. */
 #define EACH_WARNING(ROW)                                                                          \
-    ROW(WARNING_ABORTED, "aborted", FLAW_INCOMPLETE, false)                                        \
-    ROW(WARNING_ASSERTIONS, "assertions", FLAW_NONE, false)                                        \
-    ROW(WARNING_ASSUMED, "assumed", FLAW_NONE, false)                                              \
-    ROW(WARNING_BAD_ROWS, "bad-rows", FLAW_DATA_MISSING, false)                                    \
-    ROW(WARNING_CLIENT_BOUND, "client-bound", FLAW_CLIENT_BOUND, true)                             \
-    ROW(WARNING_CLOCK, "clock", FLAW_DISTORTED, false)                                             \
-    ROW(WARNING_CLOCK_APART, "clock", FLAW_NONE, false)                                            \
-    ROW(WARNING_CORRECTED, "corrected", FLAW_NONE, false)                                          \
-    ROW(WARNING_DAMAGED, "damaged", FLAW_DATA_MISSING, false)                                      \
-    ROW(WARNING_DAMAGED_TOTALS, "damaged", FLAW_INCOMPLETE, false)                                 \
-    ROW(WARNING_DAMAGED_PROFILE, "damaged", FLAW_NONE, false)                                      \
-    ROW(WARNING_DRIFT, "drift", FLAW_NONE, true)                                                   \
-    ROW(WARNING_DUPLICATE, "duplicate", FLAW_DUPLICATE, false)                                     \
-    ROW(WARNING_DUPLICATE_SHARD, "duplicate-shard", FLAW_NONE, false)                              \
-    ROW(WARNING_FAILED_RUN, "failed-run", FLAW_LEFT_OUT, false)                                    \
-    ROW(WARNING_IDLE_ARM_BUSY, "idle-arm-busy", FLAW_IDLE_ARM_BUSY, false)                         \
-    ROW(WARNING_INCOMPLETE, "incomplete", FLAW_INCOMPLETE, false)                                  \
-    ROW(WARNING_INCOMPLETE_LOGS, "incomplete", FLAW_DATA_MISSING, false)                           \
-    ROW(WARNING_LATE_START, "late-start", FLAW_NONE, false)                                        \
-    ROW(WARNING_LEFT_OUT, "left-out", FLAW_NONE, false)                                            \
-    ROW(WARNING_LEFT_OUT_UNASKED, "left-out", FLAW_LEFT_OUT, false)                                \
-    ROW(WARNING_LOST_TRANSACTIONS, "lost-transactions", FLAW_UNEQUAL_LOSSES, false)                \
-    ROW(WARNING_MISMATCH, "mismatch", FLAW_MISMATCH, false)                                        \
-    ROW(WARNING_CONTRADICTION, "mismatch", FLAW_CONTRADICTION, false)                              \
-    ROW(WARNING_MISSING_SHARD, "missing-shard", FLAW_INCOMPLETE, false)                            \
-    ROW(WARNING_NO_CHARTS, "no-charts", FLAW_NONE, false)                                          \
-    ROW(WARNING_NO_SYMBOLS, "no-symbols", FLAW_NONE, true)                                         \
-    ROW(WARNING_OUTAGE, "outage", FLAW_NONE, false)                                                \
-    ROW(WARNING_SERVER_GONE, "outage", FLAW_INCOMPLETE, false)                                     \
-    ROW(WARNING_OVERLOADED, "overloaded", FLAW_OVERLOADED, true)                                   \
-    ROW(WARNING_OVERRUN, "overrun", FLAW_NONE, false)                                              \
-    ROW(WARNING_PAUSED, "paused", FLAW_DISTORTED, false)                                           \
-    ROW(WARNING_PLAN_DIFFERS, "plan-differs", FLAW_NONE, false)                                    \
-    ROW(WARNING_PROFILED, "profiled", FLAW_DISTORTED, true)                                        \
-    ROW(WARNING_RESULTS_DIFFER, "results-differ", FLAW_RESULTS_DIFFER, false)                      \
-    ROW(WARNING_QUERY_FAILS, "query-fails", FLAW_INCOMPLETE, false)                                \
-    ROW(WARNING_RUNNER, "runner", FLAW_DISTORTED, false)                                           \
-    ROW(WARNING_SERVER_STATS, "server-stats", FLAW_NONE, false)                                    \
-    ROW(WARNING_SLOW_OUTPUT, "slow-output", FLAW_DISTORTED, false)                                 \
-    ROW(WARNING_SMALL_SAMPLE, "small-sample", FLAW_NONE, true)                                     \
-    ROW(WARNING_SPLIT, "split", FLAW_NONE, false)                                                  \
-    ROW(WARNING_STALL, "stall", FLAW_NONE, true)                                                   \
-    ROW(WARNING_TRUNCATED, "truncated", FLAW_DATA_MISSING, false)                                  \
-    ROW(WARNING_CUT_SHORT, "truncated", FLAW_INCOMPLETE, false)                                    \
-    ROW(WARNING_LIVE_WINDOW, "truncated", FLAW_STILL_GOING, false)                                 \
-    ROW(WARNING_UNCACHED, "uncached", FLAW_DISTORTED, true)                                        \
-    ROW(WARNING_UNCACHED_ALIKE, "uncached", FLAW_NONE, true)                                       \
-    ROW(WARNING_UNFAIR, "unfair", FLAW_NONE, true)                                                 \
-    ROW(WARNING_UNFINISHED, "unfinished", FLAW_DATA_MISSING, false)                                \
-    ROW(WARNING_UNMATCHED, "unmatched", FLAW_UNMATCHED, false)                                     \
-    ROW(WARNING_UNPAIRED, "unpaired", FLAW_NONE, false)                                            \
-    ROW(WARNING_UNPINNED, "unpinned", FLAW_NONE, true)                                             \
-    ROW(WARNING_WRITE_FAILED, "write-failed", FLAW_DATA_MISSING, false)
+    ROW(WARNING_ABORTED, "aborted", FLAW_INCOMPLETE, VOICE_WARNING)                                \
+    ROW(WARNING_ASSERTIONS, "assertions", FLAW_NONE, VOICE_WARNING)                                \
+    ROW(WARNING_ASSUMED, "assumed", FLAW_NONE, VOICE_WARNING)                                      \
+    ROW(WARNING_METHOD, "assumed", FLAW_NONE, VOICE_NOTE)                                          \
+    ROW(WARNING_BAD_ROWS, "bad-rows", FLAW_DATA_MISSING, VOICE_WARNING)                            \
+    ROW(WARNING_CLIENT_BOUND, "client-bound", FLAW_CLIENT_BOUND, VOICE_ROUTINE)                    \
+    ROW(WARNING_CLOCK, "clock", FLAW_DISTORTED, VOICE_WARNING)                                     \
+    ROW(WARNING_CLOCK_APART, "clock", FLAW_NONE, VOICE_WARNING)                                    \
+    ROW(WARNING_CORRECTED, "corrected", FLAW_NONE, VOICE_NOTE)                                     \
+    ROW(WARNING_DAMAGED, "damaged", FLAW_DATA_MISSING, VOICE_WARNING)                              \
+    ROW(WARNING_DAMAGED_TOTALS, "damaged", FLAW_INCOMPLETE, VOICE_WARNING)                         \
+    ROW(WARNING_DAMAGED_PROFILE, "damaged", FLAW_NONE, VOICE_WARNING)                              \
+    ROW(WARNING_DRIFT, "drift", FLAW_NONE, VOICE_ROUTINE)                                          \
+    ROW(WARNING_DUPLICATE, "duplicate", FLAW_DUPLICATE, VOICE_WARNING)                             \
+    ROW(WARNING_DUPLICATE_SHARD, "duplicate-shard", FLAW_NONE, VOICE_WARNING)                      \
+    ROW(WARNING_FAILED_RUN, "failed-run", FLAW_LEFT_OUT, VOICE_WARNING)                            \
+    ROW(WARNING_IDLE_ARM_BUSY, "idle-arm-busy", FLAW_IDLE_ARM_BUSY, VOICE_WARNING)                 \
+    ROW(WARNING_INCOMPLETE, "incomplete", FLAW_INCOMPLETE, VOICE_WARNING)                          \
+    ROW(WARNING_INCOMPLETE_LOGS, "incomplete", FLAW_DATA_MISSING, VOICE_WARNING)                   \
+    ROW(WARNING_LATE_START, "late-start", FLAW_NONE, VOICE_WARNING)                                \
+    ROW(WARNING_LEFT_OUT, "left-out", FLAW_NONE, VOICE_WARNING)                                    \
+    ROW(WARNING_PASSED_OVER, "left-out", FLAW_NONE, VOICE_NOTE)                                    \
+    ROW(WARNING_LEFT_OUT_UNASKED, "left-out", FLAW_LEFT_OUT, VOICE_WARNING)                        \
+    ROW(WARNING_LOST_TRANSACTIONS, "lost-transactions", FLAW_UNEQUAL_LOSSES, VOICE_WARNING)        \
+    ROW(WARNING_MISMATCH, "mismatch", FLAW_MISMATCH, VOICE_WARNING)                                \
+    ROW(WARNING_CONTRADICTION, "mismatch", FLAW_CONTRADICTION, VOICE_WARNING)                      \
+    ROW(WARNING_MISSING_SHARD, "missing-shard", FLAW_INCOMPLETE, VOICE_WARNING)                    \
+    ROW(WARNING_NO_CHARTS, "no-charts", FLAW_NONE, VOICE_WARNING)                                  \
+    ROW(WARNING_NO_SYMBOLS, "no-symbols", FLAW_NONE, VOICE_ROUTINE)                                \
+    ROW(WARNING_OUTAGE, "outage", FLAW_NONE, VOICE_NOTE)                                           \
+    ROW(WARNING_SERVER_GONE, "outage", FLAW_INCOMPLETE, VOICE_WARNING)                             \
+    ROW(WARNING_OVERLOADED, "overloaded", FLAW_OVERLOADED, VOICE_ROUTINE)                          \
+    ROW(WARNING_RAMP_OVERLOADED, "overloaded", FLAW_OVERLOADED, VOICE_NOTE)                        \
+    ROW(WARNING_OVERRUN, "overrun", FLAW_NONE, VOICE_NOTE)                                         \
+    ROW(WARNING_PAUSED, "paused", FLAW_DISTORTED, VOICE_WARNING)                                   \
+    ROW(WARNING_PLAN_DIFFERS, "plan-differs", FLAW_NONE, VOICE_NONE)                               \
+    ROW(WARNING_PROFILED, "profiled", FLAW_DISTORTED, VOICE_ROUTINE)                               \
+    ROW(WARNING_RESULTS_DIFFER, "results-differ", FLAW_RESULTS_DIFFER, VOICE_WARNING)              \
+    ROW(WARNING_QUERY_FAILS, "query-fails", FLAW_INCOMPLETE, VOICE_WARNING)                        \
+    ROW(WARNING_RUNNER, "runner", FLAW_DISTORTED, VOICE_WARNING)                                   \
+    ROW(WARNING_SERVER_STATS, "server-stats", FLAW_NONE, VOICE_WARNING)                            \
+    ROW(WARNING_SLOW_OUTPUT, "slow-output", FLAW_DISTORTED, VOICE_WARNING)                         \
+    ROW(WARNING_SMALL_SAMPLE, "small-sample", FLAW_NONE, VOICE_ROUTINE)                            \
+    ROW(WARNING_SPLIT, "split", FLAW_NONE, VOICE_NOTE)                                             \
+    ROW(WARNING_STALL, "stall", FLAW_NONE, VOICE_NOTE)                                             \
+    ROW(WARNING_TRUNCATED, "truncated", FLAW_DATA_MISSING, VOICE_WARNING)                          \
+    ROW(WARNING_CUT_SHORT, "truncated", FLAW_INCOMPLETE, VOICE_WARNING)                            \
+    ROW(WARNING_LIVE_WINDOW, "truncated", FLAW_STILL_GOING, VOICE_WARNING)                         \
+    ROW(WARNING_UNCACHED, "uncached", FLAW_DISTORTED, VOICE_ROUTINE)                               \
+    ROW(WARNING_UNCACHED_ALIKE, "uncached", FLAW_NONE, VOICE_ROUTINE)                              \
+    ROW(WARNING_UNFAIR, "unfair", FLAW_NONE, VOICE_ROUTINE)                                        \
+    ROW(WARNING_UNFINISHED, "unfinished", FLAW_DATA_MISSING, VOICE_WARNING)                        \
+    ROW(WARNING_UNMATCHED, "unmatched", FLAW_UNMATCHED, VOICE_WARNING)                             \
+    ROW(WARNING_UNPAIRED, "unpaired", FLAW_NONE, VOICE_WARNING)                                    \
+    ROW(WARNING_UNPINNED, "unpinned", FLAW_NONE, VOICE_ROUTINE)                                    \
+    ROW(WARNING_WRITE_FAILED, "write-failed", FLAW_DATA_MISSING, VOICE_WARNING)
 
-#define WARNING_CODE(code, name, flaw, routine) code,
+#define WARNING_CODE(code, name, flaw, voice) code,
 enum warning_code {
     EACH_WARNING(WARNING_CODE) WARNING_COUNT,
 };
@@ -117,7 +129,7 @@ enum warning_code {
 struct warning_kind {
     const char *name; /* "client-bound" */
     enum flaw flaw;
-    bool routine; /* a large sweep can earn it in every run, with figures that differ a little */
+    enum voice voice;
 };
 
 extern const struct warning_kind warning_kinds[WARNING_COUNT];
@@ -125,6 +137,11 @@ extern const struct warning_kind warning_kinds[WARNING_COUNT];
 static inline const char *warning_name(enum warning_code code)
 {
     return warning_kinds[code].name;
+}
+
+static inline bool warning_needs_action(enum warning_code code)
+{
+    return warning_kinds[code].voice <= VOICE_ROUTINE;
 }
 
 /* The general code of a name, or WARNING_RUNNER if only a later runner knows it. */

@@ -14,13 +14,16 @@ bindir=$("$(dirname "$0")/server.sh" bindir)
 samples=$(dirname "$0")/../samples
 unset PGOPTIONS
 
-# Runs a command with its messages in a log, which is shown if it fails. It is in the background so
-# that a signal to this script need not wait for its end.
+# Runs a command and adds its messages to a log. Its warnings are shown, and all messages if it
+# fails. It is in the background so that a signal to this script need not wait for its end.
 quietly() {
-    "$@" 2>"$out/demo.log" &
+    local from
+    from=$(($(wc -l <"$out/demo.log") + 1))
+    "$@" 2>>"$out/demo.log" &
     job=$!
-    wait "$job" || { cat "$out/demo.log" >&2; exit 1; }
+    wait "$job" || { tail -n "+$from" "$out/demo.log" >&2; exit 1; }
     job=
+    sed -n "$from,\${/warning \[/p}" "$out/demo.log" >&2
 }
 
 # The verdict is the first paragraph of a comparison.
@@ -44,6 +47,7 @@ trap 'exit 141' PIPE
 trap 'exit 143' TERM
 
 mkdir -p "$out"
+: >"$out/demo.log"
 rm -rf "$out/turns" "$out/runs" "$out/queries"
 rm -f "$out"/*.{gp,dat,svg} "$out"/{turns,comparison,queries}.txt "$out"/{turns,report,queries}.html
 

@@ -103,6 +103,21 @@ static void review_repeats(const struct sides *sides, struct runs *runs)
             mismatches_within(side, side->label, &runs->pooled, &runs->warnings);
 }
 
+/* The opening has told of outages and, unless it is about a ramp, of stalls. */
+static void drop_notes_on_trouble(struct runs *runs)
+{
+    for (struct run *run = runs->items; run < END_OF(runs->items, runs->count); run++) {
+        struct warnings kept = {0};
+        for (size_t i = 0; i < run->warnings.count; i++) {
+            const struct warning *one = &run->warnings.items[i];
+            if (one->code != WARNING_OUTAGE &&
+                (one->code != WARNING_STALL || run->load.plan != NULL))
+                warnings_add(&kept, one->code, "%s", one->message);
+        }
+        run->warnings = kept;
+    }
+}
+
 static int summarise(const struct summary_request *request, struct runs *runs)
 {
     runs_review(runs, &request->lists.asked);
@@ -117,6 +132,8 @@ static int summarise(const struct summary_request *request, struct runs *runs)
         summary_print_json(&sides, &gates, &request->lists.percentiles, stdout);
     else
         print_text(request, &sides, &gates, with_table);
+    if (!request->json && !with_table)
+        drop_notes_on_trouble(runs);
     command_print_run_warnings(runs);
     return command_gate_status(gates.outcome);
 }

@@ -336,7 +336,14 @@ static void add_settings(struct document *document, const struct comparison *com
         return;
     struct side_headings headings = headings_of(comparison);
     struct table *table = document_add_table(document, "lll", true);
-    TABLE_ADD_ROW(table, "Server settings that differ", headings.baseline, headings.candidate);
+    bool has_setting = false, has_build = false;
+    for (size_t i = 0; i < comparison->setting_count; i++)
+        *(starts_with(comparison->settings[i].name, "sha256") ? &has_build : &has_setting) = true;
+    TABLE_ADD_ROW(table,
+                  !has_build    ? "Server settings that differ"
+                  : has_setting ? "Builds and settings that differ"
+                                : "Builds that differ",
+                  headings.baseline, headings.candidate);
     for (size_t i = 0; i < comparison->setting_count; i++) {
         const struct setting_change *change = &comparison->settings[i];
         TABLE_ADD_ROW(table, change->name, or_default(change->baseline),

@@ -84,11 +84,18 @@ void describe_gates(struct document *document, const struct gate_results *result
 
 void describe_warnings(struct document *document, const struct warnings *warnings)
 {
-    if (warnings->count == 0)
-        return;
     struct warnings folded = warnings_folded(warnings);
-    struct table *table = document_add_table(document, "ll", true);
-    TABLE_ADD_ROW(table, "Warning", "");
-    for (size_t i = 0; i < folded.count; i++)
+    struct table *table = NULL;
+    for (size_t i = 0; i < folded.count; i++) {
+        if (!warning_needs_action(folded.items[i].code))
+            continue;
+        if (table == NULL) {
+            table = document_add_table(document, "ll", true);
+            TABLE_ADD_ROW(table, "Warning", "");
+        }
         TABLE_ADD_ROW(table, warning_name(folded.items[i].code), folded.items[i].message);
+    }
+    for (size_t i = 0; i < folded.count; i++)
+        if (!warning_needs_action(folded.items[i].code))
+            document_add(document, BLOCK_PARAGRAPH, "Note: %s.", folded.items[i].message);
 }

@@ -35,7 +35,8 @@ static void review_drift(struct run *run)
     if (steadiness.drifts && run->turns.arms == UNKNOWN)
         warnings_add(&run->warnings, WARNING_DRIFT,
                      "%s %s steadily, by %.1f%% of its mean over the run, so the figures depend "
-                     "on how long it ran; see pgtally plot timeline",
+                     "on how long it ran; look at pgtally plot timeline, and run longer or choose "
+                     "a steady part with --from",
                      metric_phrase(steadiness.metric).text, steadiness.drift > 0 ? "rose" : "fell",
                      100 * fabs(steadiness.drift));
 }
@@ -73,7 +74,7 @@ static void review_rate(struct run *run)
     if (!run->warnings.flaws[FLAW_OVERLOADED] && run_is_overloaded(run))
         warnings_add(&run->warnings, WARNING_OVERLOADED,
                      "it reached %.0f tps of the %s that were scheduled, so its latencies mostly "
-                     "show the backlog",
+                     "show the backlog; lower -R, or raise -c if the server has room",
                      run->throughput.tps, factor_text(run, FACTOR_RATE));
 }
 
@@ -136,14 +137,21 @@ struct warnings runs_warnings(const struct runs *runs)
     return all;
 }
 
+/* Warnings of one name are folded together, but never with a note. */
+static enum warning_code group_of(enum warning_code code)
+{
+    enum warning_code general = warning_code_named(warning_name(code));
+    return warning_needs_action(code) == warning_needs_action(general) ? general : code;
+}
+
 /* A key that similar warnings share: the name and the letters of the message, without its run and
  * its numbers. Routine warnings with one name all count as similar. */
 static char *gist_of(const struct warning *warning)
 {
     struct text gist = {0};
-    text_add(&gist, warning_name(warning->code));
+    text_printf(&gist, "%d ", (int)group_of(warning->code));
     for (const char *c = warning->message + warning->subject_length;
-         *c != '\0' && !warning_kinds[warning->code].routine; c++)
+         *c != '\0' && warning_kinds[warning->code].voice != VOICE_ROUTINE; c++)
         if (isalpha((unsigned char)*c))
             text_add_char(&gist, *c);
     return text_take(&gist);
@@ -156,14 +164,16 @@ struct warnings warnings_folded(const struct warnings *warnings)
     size_t totals[WARNING_COUNT] = {0}, lines[WARNING_COUNT] = {0}, covered[WARNING_COUNT] = {0};
     for (size_t i = 0; i < warnings->count; i++) {
         gist_numbers[i] = name_index_add(&gists, gist_of(&warnings->items[i]));
-        totals[warning_code_named(warning_name(warnings->items[i].code))]++;
+        totals[group_of(warnings->items[i].code)]++;
     }
     struct warnings folded = {0};
     for (size_t i = 0, next_gist = 0; i < warnings->count; i++) {
-        enum warning_code code = warning_code_named(warning_name(warnings->items[i].code));
+        enum warning_code code = group_of(warnings->items[i].code);
         bool is_new = gist_numbers[i] == next_gist;
         next_gist += is_new;
         size_t others = 0;
+        if (warning_kinds[code].voice == VOICE_NONE)
+            continue;
         if (totals[code] > MOST_ALIKE) {
             if (!is_new || lines[code]++ >= MOST_ALIKE)
                 continue;

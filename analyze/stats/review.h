@@ -17,7 +17,8 @@ void runs_review(struct runs *runs, const struct percentiles *percentiles);
  * that several runs share appears once. */
 struct warnings runs_warnings(const struct runs *runs);
 
-/* For people: many warnings that say the same of different runs become one, with a count. */
+/* For people: many warnings that say the same of different runs become one, with a count.
+ * Those of VOICE_NONE are left out. */
 struct warnings warnings_folded(const struct warnings *warnings);
 
 /* ---- steady.c ----

@@ -224,6 +224,11 @@ const char *incidents_first_abort(const struct incidents *incidents)
     return NULL;
 }
 
+bool incidents_had_outage(const struct incidents *incidents)
+{
+    return incidents->outage_count > 0;
+}
+
 void incidents_warn(const struct incidents *incidents, struct warnings *warnings)
 {
     if (incidents->outage_count > 0)

@@ -47,6 +47,7 @@ void incidents_take(struct incidents *incidents, int64_t until_us, bool last, st
 
 /* These are for the time after the last take. */
 const char *incidents_first_abort(const struct incidents *incidents); /* its message, or NULL */
+bool incidents_had_outage(const struct incidents *incidents);
 void incidents_warn(const struct incidents *incidents, struct warnings *warnings);
 void incidents_print(const struct incidents *incidents, FILE *out);
 

@@ -1,6 +1,7 @@
 #include "runner/output/collector.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "units.h"
 
@@ -234,6 +235,20 @@ static void print_own_lines(const struct printout *summary)
             totals->complete ? "" : " (incomplete)");
 }
 
+/* Only a terminal gets this, because scripts find pgbench's lines by "tps" and "latency". */
+static void print_answer(FILE *out, const struct totals *totals)
+{
+    const struct tally *all = &totals->all;
+    if (!isatty(fileno(out)) || tally_successes(all) == 0)
+        return;
+    struct distribution latency = distribution_of(&all->moments[MEASURE_LATENCY], NULL);
+    latency.histogram = all->histograms[MEASURE_LATENCY];
+    fprintf(out, "\nIt ran at %s tps, with a mean latency of %s ms and a p99 of %s ms.\n",
+            format_rounded(totals_rate(totals, tally_successes(all))).text,
+            format_rounded(latency.mean_us / US_PER_MS).text,
+            format_rounded(distribution_percentile_us(&latency, 99) / US_PER_MS).text);
+}
+
 void printout_summary(FILE *out, const struct settings *settings, const struct workload *workload,
                       const struct server_facts *server, const struct totals *totals)
 {
@@ -250,4 +265,5 @@ void printout_summary(FILE *out, const struct settings *settings, const struct w
         }
     }
     print_own_lines(&summary);
+    print_answer(out, totals);
 }

@@ -60,31 +60,38 @@ static bool is_far_behind(const struct totals *totals, double behind_s)
 
 static void judge_load(struct totals *totals, const struct settings *settings)
 {
-    static const char advice[] = "lower -R, or raise -c if the server has room";
     const struct tally *all = &totals->all;
     int64_t skipped = all->counters[COUNTER_SKIPPED];
     double lag_s = moments_mean_us(&all->moments[MEASURE_LAG]) / US_PER_S;
+    struct text text = {0};
     if (totals->never_started > settings->clients &&
         is_far_behind(totals, (double)totals->never_started / settings->rate))
-        warnings_add(&totals->warnings, WARNING_OVERLOADED,
-                     "%s transactions were due but never started, so the percentiles are too low: "
-                     "the run reached %.1f of the %g tps asked for; %s",
-                     format_count(totals->never_started).text,
-                     totals_rate(totals, tally_successes(all)), settings->rate, advice);
+        text_printf(&text,
+                    "%s transactions were due but never started, so the percentiles are too low",
+                    format_count(totals->never_started).text);
     else if (skipped > settings->clients && skipped * 10 >= tally_transactions(all))
-        warnings_add(&totals->warnings, WARNING_OVERLOADED,
-                     "%s of %s transactions were skipped as too late, so the percentiles are too "
-                     "low; %s",
-                     format_count(skipped).text, format_count(tally_transactions(all)).text,
-                     advice);
+        text_printf(
+            &text, "%s of %s transactions were skipped as too late, so the percentiles are too low",
+            format_count(skipped).text, format_count(tally_transactions(all)).text);
     /* Under -t nothing is left unstarted: the backlog shows as lag. */
     else if (settings->transactions > 0 && lag_s >= 0.05 &&
              lag_s >= 0.05 * totals_measured_s(totals))
-        warnings_add(&totals->warnings, WARNING_OVERLOADED,
-                     "transactions started %s late on average: the run reached %.1f of the %g tps "
-                     "asked for; %s",
-                     format_duration(lag_s).text, totals_rate(totals, tally_successes(all)),
-                     settings->rate, advice);
+        text_printf(&text, "transactions started %s late on average", format_duration(lag_s).text);
+    else
+        return;
+    /* A ramp is meant to end in overload. Arrivals are random, so a run can fall behind them and
+     * still exceed its rate. */
+    bool is_ramp = settings->rate_plan.count > 1;
+    double tps = totals_rate(totals, tally_successes(all));
+    if (!is_ramp && tps < settings->rate)
+        text_printf(&text, "; the run reached %.1f of the %g tps asked for", tps, settings->rate);
+    if (incidents_had_outage(totals->incidents))
+        text_add(&text, "; the outage may be the cause, so run for longer after it");
+    else if (!is_ramp)
+        text_add(&text, "; lower -R, or raise -c if the server has room");
+    warnings_add(&totals->warnings, is_ramp ? WARNING_RAMP_OVERLOADED : WARNING_OVERLOADED, "%s",
+                 text.data);
+    text_free(&text);
 }
 
 void totals_judge(struct totals *totals, const struct settings *settings)

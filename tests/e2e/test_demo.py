@@ -1,6 +1,7 @@
 """The demo, shortened: what it shows, and that it leaves no server or folder behind."""
 import json
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -10,6 +11,9 @@ from driving import excused_if_a_stall_refuses_turns
 from harness import PGTALLY, ROOT, pgtally, run, start, summaries, wait_until
 
 DEMO = ROOT / "scripts" / "demo.sh"
+# A healthy demo has no warning. These are true ones, if other tests crowd the machine.
+SIGNS_OF_A_BUSY_MACHINE = {"client-bound", "drift", "idle-arm-busy", "lost-transactions",
+                           "overloaded", "paused", "slow-output", "uncached", "unfair"}
 
 
 def assert_nothing_is_left():
@@ -30,7 +34,15 @@ def test_the_demo_compares_two_servers_whatever_the_pg_variables_say():
     for name in ("turns", "comparison"):
         for line in Path(f"demo/{name}.txt").read_text().split("\n\n")[0].splitlines():
             assert line in done.stdout
-    assert "demo/report.html" in done.stdout and done.stderr == ""
+    assert "demo/report.html" in done.stdout
+    shown = done.stderr.splitlines()
+    assert shown == [line for line in Path("demo/demo.log").read_text().splitlines()
+                     if "warning [" in line]
+    codes = set(re.findall(r"warning \[(.*?)\]", done.stderr))
+    for page in Path("demo").glob("*.html"):
+        section = page.read_text().split('id="warnings"')[1].split("<h2")[0]
+        codes |= set(re.findall(r"<tr><td[^>]*>(.*?)</td>", section))
+    assert codes <= SIGNS_OF_A_BUSY_MACHINE
     assert "one-customer *" in done.stdout
     assert "Seq Scan on orders" in Path("demo/queries.html").read_text()
     assert "pg_stat_statements" in Path("demo/turns.html").read_text()

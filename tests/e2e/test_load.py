@@ -93,7 +93,8 @@ def test_an_overloaded_step_and_the_backlog_that_it_leaves_are_marked(server):
         end_us - row.latency < 3_000_000 <= end_us - row.latency + row.more[0]
         for end_us, row in rows) >= 40
     text = " ".join(pgtally("summary", "out").stdout.split())
-    assert "A backlog was carried" in text and "knee at 16.0/s" in text
+    assert "waiting behind earlier transactions" in text and "knee at 16.0/s" in text
+    assert text.startswith("out has a capacity of about") and "when offered 400 tps" in text
 
 
 def test_a_step_that_skips_is_overloaded_and_leaves_no_backlog(server, stalls):

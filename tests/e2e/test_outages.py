@@ -213,8 +213,35 @@ def test_a_failover_names_the_host_before_and_after(stalls):
     assert 0 <= rows - result["transactions"] <= result["unknown_commits"]
     text = " ".join(pgtally("summary", "out").stdout.split())
     assert f"and {standby.directory}:5432 after" in text
+    down_s = outage["end_s"] - outage["start_s"]
+    opening = re.match(r"During out, the server was down for ([\d.]+) s", text)
+    assert float(opening[1]) == pytest.approx(down_s, abs=0.006)
+    assert "acknowledged commits survived was not checked" in text
     assert_noted_soon(stalls, start, after_stop)
     assert_noted_soon(stalls, end, after_promotion)
+
+
+def test_an_outage_in_a_ramp_is_no_overload_and_counts_only_in_its_window(own):
+    with running(own.start_runner(*script(INSERT), "-c", 2, "-R", "100..160", "-T", 600,
+                                  "--reconnect", "--server-stats", "-o", "out")) as process:
+        await_second("out", 2)
+        own.stop("immediate")
+        time.sleep(1.2)
+        own.start()
+        wait_until(lambda: any(one["ended"] for one in summary("out")["outages"]))
+        (outage,) = summary("out")["outages"]
+        first, last = int(outage["start_s"]), int(outage["end_s"]) + 1
+        own.sql("CHECKPOINT")
+        await_second("out", last + 2)
+        interrupted(process)
+    whole, during = summary("out"), summary("out", "--from", first + 1, "--to", first + 2)
+    assert "outage" in warning_codes(whole) & warning_codes(during)
+    assert [step["overloaded"] for step in during["steps"]] == [False]
+    assert whole["checkpoints"] and whole["latency_in_checkpoints_ms"]["max"] is None
+    for window in (("--to", first), ("--from", last)):
+        assert "outage" not in warning_codes(summary("out", *window))
+    text = pgtally("summary", "out").stdout
+    assert re.search(r"^0s .* outage$", text, re.M) and "verloaded" not in text
 
 
 def test_a_server_that_never_returns_leaves_an_open_outage_and_a_backlog(own):

@@ -77,7 +77,8 @@ def test_a_stall_and_the_worst_second():
     done = pgtally("summary", "log")
     assert "2 s with no completion, at 30s" in done.stdout
     assert " 0 tps in the slowest second (at 30s), " in done.stdout
-    assert "warning [stall]: log: " in done.stderr
+    assert "was at 30s, for 3 s, when transactions stalled." in words(done.stdout)
+    assert done.stderr == "" and "stall" in warning_codes(run)
 
 
 def test_a_thin_sample_is_marked_and_its_gaps_are_no_stalls():

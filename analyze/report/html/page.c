@@ -329,7 +329,7 @@ static void add_warnings(struct text *html, const struct warnings *warnings)
     struct document document = {0};
     text_add(html, "<h2 id=\"warnings\">Warnings</h2>\n");
     describe_warnings(&document, warnings);
-    if (warnings->count == 0)
+    if (document.count == 0)
         document_add(&document, BLOCK_PARAGRAPH, "None.");
     flush(html, &document);
 }

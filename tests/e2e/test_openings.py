@@ -1,0 +1,55 @@
+"""The answer that opens a summary, and the one screen that a terminal gets."""
+import re
+from pathlib import Path
+
+from driving import script
+from harness import on_a_terminal, pgtally
+from made_up import words, write_log, write_output
+from sweeps import sweep
+
+
+def test_a_run_opens_with_its_speed_and_its_worst_moment_in_one_screen():
+    seconds = [[1000] * 200] * 20 + [[51_000] * 200] * 3 + [[1000] * 200] * 27
+    write_log("log", seconds, scripts=40)
+    shown, piped = on_a_terminal("summary", "log"), pgtally("summary", "log").stdout
+    for text in (shown, piped, pgtally("report", "log", "-o", "-").stdout):
+        assert ("log ran at 200 tps, with a mean latency of 4 ms and a p99 of 51 ms. Its one slow "
+                "episode was at 20s, for 3") in words(text)
+    assert shown.startswith("log ran") and len(shown.splitlines()) <= 28
+    assert re.search(r"^latency +4\.000 +1\.000 .* 51\.00$", shown, re.M)
+    assert re.search(r"^39 ", piped, re.M) and re.search(r"^Throughput +200", piped, re.M)
+
+
+def test_a_servers_log_opens_with_the_statement_that_takes_most_time():
+    rows = [("SELECT 1 FROM a", 30), ("DELETE FROM b", 20), ("DELETE FROM b", 50)]
+    Path("server.log").write_text("".join(
+        f"2025-01-01 10:00:0{second}.000 UTC [7] LOG:  duration: {ms}.000 ms  statement: {sql}\n"
+        for second, (sql, ms) in enumerate(rows)))
+    assert words(pgtally("summary", "server.log").stdout).startswith(
+        "In server.log, statement 1 takes the most time: 70% of it, in 2 calls with a mean of "
+        "35 ms. It is DELETE FROM b")
+
+
+def test_a_long_table_of_cells_is_cut_on_a_terminal_unless_it_was_asked_for():
+    Path("grid").mkdir()
+    for clients in range(1, 41):
+        write_output(f"grid/{clients}.txt", 1234 * clients, clients=clients)
+    shown = on_a_terminal("summary", "grid")
+    assert shown.startswith("The best cell is client=40, at 49,400 tps.")
+    assert len(shown.splitlines()) <= 32
+    assert re.search(r"^40 ", on_a_terminal("summary", "grid", "--brief"), re.M)
+
+
+def test_unrelated_scripts_have_no_best_cell_and_no_scale(server):
+    script("SELECT 1;", "one.sql"), script("SELECT pg_sleep(0.05);", "nap.sql")
+    done = sweep(server, "--vary", "file=one.sql,nap.sql", "--rounds", 1, "--", "-n", "-t", 3)
+    assert done.stdout.startswith("The throughput ranges from") and "best" not in done.stdout
+    assert "scale" not in pgtally("summary", "exp", "--each-run").stdout
+
+
+def test_the_set_up_gives_lengths_and_windows_as_they_were(server):
+    server.runner(*script("\\sleep 1 ms"), "-T", 1.5, "-o", "out")
+    assert "protocol, 1.5 s" in words(pgtally("summary", "out", "--brief").stdout)
+    write_log("log", [[1000] * 10] * 120)
+    text = words(pgtally("summary", "a=log@30..60", "b=log@80..120", "--brief").stdout)
+    assert "30 s to 40 s, in windows that start at different times" in text
