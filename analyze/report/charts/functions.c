@@ -43,6 +43,8 @@ static void build_functions(const struct scene *scene, struct chart *chart)
 {
     size_t count;
     const struct comparison **profiled = profiled_comparisons(scene->request->comparisons, &count);
+    if (count == 0)
+        return;
     for (size_t i = 0; i < count && i < MAX_PANELS; i++)
         draw_comparison(scene, chart, profiled[i]);
     chart_add_note(chart,

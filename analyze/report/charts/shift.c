@@ -181,6 +181,8 @@ static void build_shift(const struct scene *scene, struct chart *chart)
             chart_add_note(chart, "%s gives other results than %s.", trace->full_name, baseline);
         *APPEND(drawn.traces, drawn.trace_count) = *trace;
     }
+    if (chart->panel_count == 0)
+        return;
     scene_add_legend(&drawn, chart, LAYER_LINE);
     scene_note_latencies(scene, chart);
     scene_arrange(chart, chart->panel_count);

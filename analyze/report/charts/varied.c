@@ -156,7 +156,7 @@ struct varied varied_of(const struct scene *scene)
     if (varied.factor != NULL && varied.points != NULL)
         place_points(&varied, scene->request->sides->planned);
     memory_context_close();
-    if (varied.factor != NULL)
+    if (varied.factor != NULL && varied.points != NULL)
         word_the_rest(&varied, &factors);
     return varied;
 }
