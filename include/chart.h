@@ -9,6 +9,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "collections.h"
 #include "text.h"
 
 enum chart_scale {
@@ -37,10 +38,11 @@ struct chart_axis {
     bool may_skip_zero; /* a linear axis need not start from 0 if its values are close together */
     bool is_signed;     /* a linear axis reaches below 0 if its values do */
     bool ignores_data;  /* only chart_axis_cover widens it */
+    bool in_factors;    /* a ratio axis never shows percentages */
+    int lanes;          /* of strips, for which a linear y axis leaves room above its values */
     struct chart_tick *ticks; /* in rising order; without any, round ones are chosen */
     size_t tick_count;
-    int tick_letters;       /* longer texts lose their middle; 0 for 20 */
-    bool cuts_ends;         /* or with this, their end */
+    double *weights;        /* of rows: a low terminal shows the heaviest */
     int64_t origin_unix_us; /* if not 0, a time axis shows local times of day, with 0 s at this */
 };
 
@@ -70,7 +72,7 @@ enum layer_kind {
     LAYER_FLAGS,       /* a pointer at each row */
     LAYER_RINGS,       /* a ring around each row */
     LAYER_SHADE,       /* the panel's height, from the first column to the second */
-    LAYER_HIGHLIGHT,   /* likewise, but stronger, and clear of the first lane */
+    LAYER_HIGHLIGHT,   /* likewise, but stronger, and clear of the lanes */
     LAYER_STRIP,       /* likewise, but only in lane `index` along the panel's top */
     LAYER_AREA,        /* the sum of `index` columns after the first; add the largest sum first */
     LAYER_HEAT,        /* the table is a grid that fills both axes, lowest row first; y is log */
@@ -104,12 +106,11 @@ struct chart_layer {
     int index;
 };
 
-/* A point with a few words beside it. */
+/* A ringed point with a few words beside it. */
 struct chart_mark {
     double x;
     double y;
     char *text;
-    bool ringed; /* otherwise the words stand alone, level with the point and to its right */
 };
 
 struct chart_panel {
@@ -122,7 +123,8 @@ struct chart_panel {
     size_t mark_count;
     struct chart_tick *tags; /* above the panel, in rising order of x */
     size_t tag_count;
-    bool is_minor; /* it is among the first to be left out of a low terminal */
+    struct words captions; /* none, or one for each row, to the right of the panel */
+    int rank;              /* where there is no room for all panels, the lowest ranks stay */
 };
 
 struct chart_legend_entry {
@@ -158,6 +160,9 @@ bool chart_axis_cover_interval(struct chart_axis *axis, double value, double low
                                double reach);
 void chart_axis_add_tick(struct chart_axis *axis, double value, const char *text);
 
+/* Adds the next row to an axis of rows, which count from 0. */
+void chart_axis_add_row(struct chart_axis *axis, const char *name, double weight);
+
 /* The table's name is made from `about`. `heading` has a word for each of `width` columns. */
 struct chart_table *chart_add_table(struct chart *chart, const char *about, const char *heading,
                                     size_t width);
@@ -167,10 +172,13 @@ void chart_table_add_gap(struct chart_table *table);
 struct chart_panel *chart_add_panel(struct chart *chart, const char *heading, struct chart_axis *x,
                                     struct chart_axis *y);
 
+/* What stays if only `most` things can: the heaviest, and of equal ones the first. */
+bool is_among_heaviest(const double *weights, size_t count, size_t index, size_t most);
+bool chart_keeps_panel(const struct chart *chart, size_t index, size_t most);
+
 /* Widens the panel's axes to the layer's table, which must be complete. An empty one is ignored. */
 void chart_add_layer(struct chart_panel *panel, struct chart_layer layer);
 void chart_add_mark(struct chart_panel *panel, double x, double y, const char *text);
-void chart_add_caption(struct chart_panel *panel, double x, double y, const char *text);
 
 /* A letter or two above the panel, clear of its curves. Close ones are joined, as in "1,3". */
 void chart_add_tag(struct chart_panel *panel, double x, const char *text);

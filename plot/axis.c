@@ -7,7 +7,8 @@
 #define SLACK 1e-9  /* keeps rounding errors from losing a tick at either end */
 #define SQUEEZE 1.3 /* how many more labels than its room an axis can still show apart */
 #define MAX_SQUEEZES 6
-#define MAX_CATEGORY_LETTERS 20
+#define LONG_NAME_ROOM 3  /* where ticks may be left out, a name gets the room of so many */
+#define NAME_GAP 0.2      /* of a tick's room */
 #define MAX_TICK_BYTES 49 /* gnuplot cuts a longer text, even within a letter */
 
 /* The ticks of one decade, from sparse to dense. Each list ends in 10. */
@@ -240,46 +241,56 @@ static void plan_ratio(struct axis_plan *plan, const struct chart_axis *axis, do
     }
     double step = round_up(plan->max * log(plan->max / plan->min) / room, ONE_TWO_FIVE);
     for (int i = (int)ceil((plan->min - 1) / step); 1 + i * step <= plan->max; i++)
-        add_tick(plan, 1 + i * step, xformat(i == 0 ? "%g%%" : "%+g%%", 100 * i * step));
+        add_tick(plan, 1 + i * step,
+                 axis->in_factors ? xformat("%.10gx", 1 + i * step)
+                                  : xformat(i == 0 ? "%g%%" : "%+g%%", 100 * i * step));
 }
 
-static char *shortened_tick(const char *text, const struct chart_axis *axis)
+struct words axis_names(const struct chart_axis *axis)
 {
-    for (int letters = axis->tick_letters > 0 ? axis->tick_letters : MAX_CATEGORY_LETTERS;;
-         letters--) {
-        char *shortened = axis->cuts_ends ? typeset_start(text, letters)
-                                          : typeset_wrapped(text, MONOSPACE, letters, 1);
-        /* The quoted text is at least as long as what gnuplot will hold. */
-        if (strlen(typeset_quoted(shortened)) <= MAX_TICK_BYTES || letters == 1)
-            return shortened;
-    }
+    struct words names = {0};
+    for (size_t i = 0; i < axis->tick_count; i++)
+        *APPEND(names.items, names.count) = axis->ticks[i].text;
+    return names;
 }
 
-/* Leaves out the caller's ticks that would touch the one before. */
+static char *fitted_tick(const char *text, const struct words *names, double pixels)
+{
+    char *fitted = typeset_fitted(text, names, TEXT_SIZE, pixels);
+    /* The quoted text is at least as long as what gnuplot will hold. */
+    while (strlen(typeset_quoted(fitted)) > MAX_TICK_BYTES)
+        fitted = typeset_fitted(text, names, TEXT_SIZE, typeset_width(fitted, TEXT_SIZE) - 1);
+    return fitted;
+}
+
+/* A few categories all keep their names, and share the room equally. Otherwise a tick is left out
+ * if its text would touch the one before, or reach far beyond the axis. */
 static void plan_given(struct axis_plan *plan, const struct chart_axis *axis, double room)
 {
     if (plan->scale == SCALE_LOG) {
         double margin = fmax(pow(axis->high / axis->low, 0.05), 1.02);
         plan->min = axis->low / margin;
         plan->max = axis->high * margin;
-    } else if (plan->scale == SCALE_ROWS) {
-        plan->min = axis->high + 0.6;
-        plan->max = axis->low - 0.6;
     } else {
         double margin = plan->scale == SCALE_CATEGORY ? 0.5 : (axis->high - axis->low) * 0.05;
         plan->min = axis->low - (margin > 0 ? margin : 1);
         plan->max = axis->high + (margin > 0 ? margin : 1);
     }
-    bool shows_all = plan->scale == SCALE_ROWS ||
-                     (plan->scale == SCALE_CATEGORY && (double)axis->tick_count <= 2 * room);
-    double least_apart = shows_all ? 0 : plan->scale == SCALE_CATEGORY ? 2 / room : 0.6 / room;
-    double last_share = -INFINITY;
-    for (size_t i = 0; i < axis->tick_count; i++) {
-        double share = axis_share(plan, axis->ticks[i].value);
-        if (fabs(share - last_share) < least_apart)
+    struct words names = axis_names(axis);
+    double each = room / (double)names.count;
+    if (plan->scale != SCALE_CATEGORY || each < 1)
+        each = fmin(LONG_NAME_ROOM, fmax(room / 3, 1.8));
+    double free_from = -0.6;
+    for (size_t i = 0; i < names.count; i++) {
+        double middle = room * axis_share(plan, axis->ticks[i].value);
+        if (middle < free_from)
             continue;
-        last_share = share;
-        add_tick(plan, axis->ticks[i].value, shortened_tick(axis->ticks[i].text, axis));
+        char *text = fitted_tick(names.items[i], &names, (each - NAME_GAP) * X_TICK_SPACING - 1);
+        double half = (typeset_width(text, TEXT_SIZE) / X_TICK_SPACING + NAME_GAP) / 2;
+        if (middle - half < free_from || middle + half > room + 0.6)
+            continue;
+        free_from = middle + half;
+        add_tick(plan, axis->ticks[i].value, text);
     }
 }
 
@@ -288,7 +299,9 @@ static struct axis_plan plan_for_room(const struct chart_axis *axis, double room
     struct axis_plan plan = {.scale = axis->scale, .unit = 1};
     double low = isnan(axis->low) ? 0 : axis->low;
     double high = isnan(axis->high) ? 0 : axis->high;
-    if (axis->tick_count > 0)
+    if (axis->scale == SCALE_ROWS)
+        plan = (struct axis_plan){SCALE_ROWS, high + 0.6, low - 0.6, .step = 1, .unit = 1};
+    else if (axis->tick_count > 0)
         plan_given(&plan, axis, room);
     else if (axis->scale == SCALE_LOG)
         plan_log(&plan, axis, room, exact);
@@ -305,14 +318,14 @@ static struct axis_plan plan_for_room(const struct chart_axis *axis, double room
     else if ((axis->may_skip_zero && low > high / 2) || (axis->is_signed && low < 0))
         plan_close_up(&plan, low, high, room);
     else
-        plan_linear(&plan, high, fmin(room, 9));
+        plan_linear(&plan, high / (1 - axis->lanes * STRIP_HEIGHT), fmin(room, 9));
     return plan;
 }
 
 /* Round numbers can fall badly. A third tick is worth one squeeze, and a second one several. */
 struct axis_plan axis_plan(const struct chart_axis *axis, double room, bool exact)
 {
-    room = fmin(fmax(room, 2), 14);
+    room = fmin(fmax(room, 2), axis->tick_count > 0 ? 20 : 14);
     struct axis_plan plan = plan_for_room(axis, room, exact);
     for (int i = 1; i <= MAX_SQUEEZES && axis->tick_count == 0; i++)
         if (plan.tick_count < (i == 1 ? wanted_ticks(room) : 2))

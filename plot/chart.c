@@ -20,8 +20,11 @@ void chart_init(struct chart *chart, const char *name, const char *title, const 
 struct chart_axis *chart_axis_new(enum chart_scale scale, const char *label)
 {
     struct chart_axis *axis = xcalloc(1, sizeof *axis);
-    *axis = (struct chart_axis){
-        .scale = scale, .label = xstrdup_or_null(label), .low = NAN, .high = NAN};
+    *axis = (struct chart_axis){.scale = scale,
+                                .label = xstrdup_or_null(label),
+                                .low = NAN,
+                                .high = NAN,
+                                .ignores_data = scale == SCALE_ROWS};
     return axis;
 }
 
@@ -52,6 +55,13 @@ void chart_axis_add_tick(struct chart_axis *axis, double value, const char *text
 {
     *APPEND(axis->ticks, axis->tick_count) = (struct chart_tick){value, xstrdup(text)};
     chart_axis_cover(axis, value);
+}
+
+void chart_axis_add_row(struct chart_axis *axis, const char *name, double weight)
+{
+    size_t count = axis->tick_count;
+    chart_axis_add_tick(axis, (double)count, name);
+    *APPEND(axis->weights, count) = weight;
 }
 
 static bool has_table_named(const struct chart *chart, const char *name)
@@ -122,6 +132,22 @@ struct chart_panel *chart_add_panel(struct chart *chart, const char *heading, st
     return panel;
 }
 
+bool is_among_heaviest(const double *weights, size_t count, size_t index, size_t most)
+{
+    size_t heavier = 0;
+    for (size_t i = 0; i < count && heavier < most; i++)
+        heavier += weights[i] > weights[index] || (weights[i] == weights[index] && i < index);
+    return heavier < most;
+}
+
+bool chart_keeps_panel(const struct chart *chart, size_t index, size_t most)
+{
+    size_t ahead = 0;
+    for (size_t i = 0; i < chart->panel_count; i++)
+        ahead += chart->panels[i]->rank < chart->panels[index]->rank + (i < index);
+    return ahead < most;
+}
+
 static void cover_data(struct chart_axis *axis, double value)
 {
     if (!axis->ignores_data)
@@ -163,6 +189,8 @@ void chart_add_layer(struct chart_panel *panel, struct chart_layer layer)
     if (table->row_count == 0)
         return;
     *APPEND(panel->layers, panel->layer_count) = layer;
+    if (layer.kind == LAYER_STRIP && layer.index >= panel->y->lanes)
+        panel->y->lanes = layer.index + 1;
     for (size_t i = 0; i < table->row_count; i++) {
         const double *row = &table->values[i * table->width];
         if (!isnan(row[0]))
@@ -172,14 +200,9 @@ void chart_add_layer(struct chart_panel *panel, struct chart_layer layer)
 
 void chart_add_mark(struct chart_panel *panel, double x, double y, const char *text)
 {
-    *APPEND(panel->marks, panel->mark_count) = (struct chart_mark){x, y, xstrdup(text), true};
+    *APPEND(panel->marks, panel->mark_count) = (struct chart_mark){x, y, xstrdup(text)};
     chart_axis_cover(panel->x, x);
     chart_axis_cover(panel->y, y);
-}
-
-void chart_add_caption(struct chart_panel *panel, double x, double y, const char *text)
-{
-    *APPEND(panel->marks, panel->mark_count) = (struct chart_mark){x, y, xstrdup(text), false};
 }
 
 void chart_add_tag(struct chart_panel *panel, double x, const char *text)

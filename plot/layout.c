@@ -10,10 +10,10 @@
 #define Y_LABEL_WIDTH 24
 #define HEADING_HEIGHT 26
 #define TAGS_HEIGHT 14
-#define X_TICK_SPACING 56
 #define Y_TICK_SPACING 26
 #define MIN_PANEL_WIDTH 240
-#define MIN_COLUMN_GAP 48 /* keeps the x ticks of neighbours apart */
+#define MIN_ROW_PANEL_WIDTH 150 /* the names of rows may take all the rest */
+#define MIN_COLUMN_GAP 48       /* keeps the x ticks of neighbours apart */
 #define MAX_TITLE_LINES 6
 #define MAX_NOTE_LINES 60
 
@@ -44,9 +44,9 @@ static void place_legend(struct layout *layout, const struct chart *chart, doubl
     double room = layout->width - 2 * MARGIN - SAMPLE_WIDTH;
     double x = MARGIN;
     layout->legend = xcalloc(chart->legend_count, sizeof *layout->legend);
+    struct words texts = legend_texts(chart);
     for (size_t i = 0; i < chart->legend_count; i++) {
-        char *line = typeset_visible(chart->legend[i].text);
-        char *text = typeset_wrapped(line, TEXT_SIZE, room, 1);
+        char *text = typeset_fitted(texts.items[i], &texts, TEXT_SIZE, room);
         double width = typeset_width(text, TEXT_SIZE);
         if (x > MARGIN && x - MARGIN + width > room) {
             x = MARGIN;
@@ -76,6 +76,20 @@ struct panel_plan layout_panel(const struct layout *layout, const struct chart *
                       layout->panel_height / Y_TICK_SPACING);
 }
 
+char *layout_row_name(const struct layout *layout, const struct words *names, size_t row)
+{
+    double lines =
+        fmax(floor(layout->panel_height / (double)names->count / (TEXT_SIZE * LINE_SPACING)), 1);
+    /* Wrapping wastes some of the lines' room, so the text is cut until it does fit. */
+    for (int cut = 0;; cut += TEXT_SIZE) {
+        double room = lines * layout->name_room - cut;
+        char *fitted = typeset_fitted(names->items[row], names, TEXT_SIZE, room);
+        char *wrapped = typeset_wrapped(fitted, TEXT_SIZE, layout->name_room + 1, SIZE_MAX);
+        if ((double)typeset_line_count(wrapped) <= lines)
+            return wrapped;
+    }
+}
+
 bool layout_labels_x(const struct layout *layout, const struct chart *chart, size_t index)
 {
     size_t below = index + layout->columns;
@@ -87,19 +101,30 @@ bool layout_labels_y(const struct layout *layout, const struct chart *chart, siz
     return index % layout->columns == 0 || chart->panels[index - 1]->y != chart->panels[index]->y;
 }
 
-/* Names of rows are long and stand in the first column only, so the others need no room for them.
- */
-static double widest_y_tick(const struct layout *layout, const struct chart *chart, bool inner)
+/* Sets the panels' edges and width, from the widest texts on either side of them. */
+static void place_columns(struct layout *layout, const struct chart *chart,
+                          const double y_labels[2])
 {
-    double widest = 0;
+    double ticks = 0, names = 0;
+    double captions[2] = {0}; /* between columns, and after the last */
     for (size_t i = 0; i < chart->panel_count; i++) {
-        if (inner && chart->panels[i]->y->scale == SCALE_ROWS)
-            continue;
+        const struct chart_panel *panel = chart->panels[i];
         struct panel_plan plan = layout_panel(layout, chart, i);
         for (size_t tick = 0; tick < plan.y.tick_count; tick++)
-            widest = fmax(widest, typeset_width(plan.y.ticks[tick].text, TEXT_SIZE));
+            ticks = fmax(ticks, typeset_width(plan.y.ticks[tick].text, TEXT_SIZE));
+        struct words rows = axis_names(panel->y);
+        names = fmax(names, typeset_widest(&rows, TEXT_SIZE));
+        double *room = &captions[(i + 1) % layout->columns == 0];
+        *room = fmax(*room, typeset_widest(&panel->captions, TEXT_SIZE));
     }
-    return widest;
+    double across = (double)layout->columns;
+    layout->left = MARGIN + y_labels[0] + ticks + 12;
+    layout->right = layout->width - MARGIN - 12 - captions[1];
+    layout->column_gap = fmax(y_labels[1] + ticks + captions[0] + 34, MIN_COLUMN_GAP);
+    double width = layout->right - layout->left - layout->column_gap * (across - 1);
+    layout->name_room = fmin(names, width - fmax(MIN_ROW_PANEL_WIDTH * across, width / 3));
+    layout->left += layout->name_room;
+    layout->panel_width = (width - layout->name_room) / across;
 }
 
 static void place_panels(struct layout *layout, const struct chart *chart, double *y)
@@ -125,14 +150,8 @@ static void place_panels(struct layout *layout, const struct chart *chart, doubl
         if (i / layout->columns + 1 < layout->rows && layout_labels_x(layout, chart, i))
             inner_x_label = X_LABEL_HEIGHT;
     }
-    double across = (double)layout->columns;
+    place_columns(layout, chart, y_labels);
     double down = (double)layout->rows;
-    layout->left = MARGIN + y_labels[0] + widest_y_tick(layout, chart, false) + 12;
-    layout->right = layout->width - MARGIN - 12;
-    layout->column_gap =
-        fmax(y_labels[1] + widest_y_tick(layout, chart, true) + 34, MIN_COLUMN_GAP);
-    layout->panel_width =
-        (layout->right - layout->left - layout->column_gap * (across - 1)) / across;
     layout->row_gap = X_TICKS_HEIGHT + inner_x_label + heading + tags[1] + 4;
     layout->top = *y + fmax(heading, 12) + tags[0];
     layout->bottom = layout->top + layout->panel_height * down + layout->row_gap * (down - 1);

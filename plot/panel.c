@@ -1,9 +1,9 @@
 #include "plot/plot.h"
 
 #define GREY_STYLE 1000
-#define STRIP_HEIGHT 0.04 /* of the panel */
-#define SIDE_STEP 0.008   /* likewise */
-#define SAMPLES 40        /* of a curve, to tell whether another hides it */
+#define SIDE_STEP 0.008  /* of the panel */
+#define LEAST_SPAN 0.002 /* likewise; a narrower one would not show */
+#define SAMPLES 40       /* of a curve, to tell whether another hides it */
 #define HIDDEN_SHARE 0.8
 
 /* Spreads the samples so that they follow no cycle in the data. */
@@ -58,8 +58,9 @@ void panel_write_axis(struct text *script, const char *name, const struct axis_p
                 as_logarithm ? log10(plan->max) : plan->max);
     if (is_log)
         text_printf(script, "; set logscale %s", name);
-    text_printf(script, "\nset format %s '%%.10g%s'; set %stics ", name,
-                plan->scale == SCALE_PERCENT ? "%%" : "", name);
+    const char *format = plan->scale == SCALE_PERCENT ? "%.10g%%" : "%.10g";
+    text_printf(script, "\nset format %s '%s'; set %stics ", name,
+                plan->scale == SCALE_ROWS ? "" : format, name);
     if (plan->step > 0)
         text_printf(script, "%.10g", plan->step);
     else
@@ -98,7 +99,9 @@ static char *x_column(const struct axis_plan *x, const struct chart_layer *layer
 /* Heights are on the y2 axis, which runs from 0 to 1. */
 static char *span_columns(const struct axis_plan *x, double bottom, double top)
 {
-    return xformat("(0):%s:%s:(%g):(%g) axes x1y2", column_on(x, 1), column_on(x, 2), bottom, top);
+    double least = LEAST_SPAN * (x->max - x->min) * x->unit;
+    return xformat("(0):%s:(($2 > $1+%.3g ? $2 : $1+%.3g)/%g):(%g):(%g) axes x1y2", column_on(x, 1),
+                   least, least, x->unit, bottom, top);
 }
 
 static const char *columns_after_x(const struct panel_plan *plan, const struct chart_layer *layer)
@@ -114,7 +117,7 @@ static const char *columns_after_x(const struct panel_plan *plan, const struct c
     case LAYER_SHADE:
         return span_columns(&plan->x, 0, 1);
     case LAYER_HIGHLIGHT:
-        return span_columns(&plan->x, 0, 1 - STRIP_HEIGHT);
+        return span_columns(&plan->x, 0, 1 - STRIP_HEIGHT * plan->panel->y->lanes);
     case LAYER_STRIP:
         return span_columns(&plan->x, 1 - STRIP_HEIGHT * (layer->index + 0.8),
                             1 - STRIP_HEIGHT * layer->index);
@@ -162,6 +165,18 @@ void panel_write_tags(struct text *script, const struct panel_plan *plan, double
         text_clear(&group);
         first = i + 1;
     }
+}
+
+void panel_write_row(struct text *script, const struct chart_panel *panel, size_t row, size_t y,
+                     const char *name, const char *options)
+{
+    if (name != NULL)
+        text_printf(script, "set label %s at graph 0, first %zu right offset -1,%g%s\n",
+                    typeset_quoted(name), y, fmax((double)typeset_line_count(name) - 1, 0) / 2,
+                    options);
+    if (row < panel->captions.count)
+        text_printf(script, "set label %s at graph 1, first %zu left offset 1,0%s\n",
+                    typeset_quoted(typeset_visible(panel->captions.items[row])), y, options);
 }
 
 int panel_line_style(int colour)

@@ -19,7 +19,7 @@ struct picture {
     const struct chart_axis *y_axis;
     const char *x_label;
     const char *y_label;
-    bool has_labels;
+    struct words headings;
 };
 
 static double screen_x(const struct picture *picture, double x)
@@ -112,7 +112,6 @@ static void write_styles(struct picture *picture)
 static void write_label(struct picture *picture, const char *text, const char *options)
 {
     text_printf(&picture->script, "set label %s %s\n", typeset_quoted(text), options);
-    picture->has_labels = true;
 }
 
 static void write_placed(struct picture *picture, const struct placed_text *placed,
@@ -162,7 +161,7 @@ static void write_frame(struct picture *picture)
 static void write_axis_label(struct text *script, const char *command, const char *label,
                              double room, const char **current)
 {
-    char *fitted = typeset_wrapped(label, TEXT_SIZE, room, 1);
+    char *fitted = typeset_fitted(label, NULL, TEXT_SIZE, room);
     if (strcmp(fitted, *current) != 0)
         text_printf(script, "set %s %s textcolor rgb '" INK "'\n", command, typeset_quoted(fitted));
     *current = fitted;
@@ -181,8 +180,11 @@ static void write_axes(struct picture *picture, const struct panel_plan *plan, s
                      &picture->x_label);
     if (panel->y != picture->y_axis)
         panel_write_axis(&picture->script, "y", &plan->y, plan->is_heat);
-    if (plan->y.scale == SCALE_ROWS && !labels_y)
-        text_add(&picture->script, "unset ytics\n");
+    struct words rows = axis_names(panel->y);
+    for (size_t i = 0; i < rows.count; i++)
+        panel_write_row(&picture->script, panel, i, i,
+                        labels_y ? layout_row_name(layout, &rows, i) : NULL,
+                        " textcolor rgb '" INK "'");
     write_axis_label(&picture->script, "ylabel",
                      labels_y ? panel_axis_label(panel->y, &plan->y) : "",
                      layout->panel_height + 50, &picture->y_label);
@@ -192,8 +194,9 @@ static void write_axes(struct picture *picture, const struct panel_plan *plan, s
 
 static void write_heading(struct picture *picture, const struct chart_panel *panel)
 {
-    char *line = typeset_visible(panel->heading);
-    char *fitted = typeset_wrapped(line, TEXT_SIZE * 1.1, picture->layout.panel_width + 24, 1);
+    const struct layout *layout = &picture->layout;
+    double room = layout->panel_width + fmin(layout->width - layout->right, layout->column_gap) - 4;
+    char *fitted = typeset_fitted(panel->heading, &picture->headings, TEXT_SIZE * 1.1, room);
     write_label(picture, fitted,
                 xformat("at graph 0,1 offset 0,%g font bold textcolor rgb '" INK "'",
                         panel->tag_count > 0 ? 1.4 : 0.7));
@@ -208,13 +211,6 @@ static void write_marks(struct picture *picture, const struct panel_plan *plan)
         double x = axis_position(&plan->x, mark->x);
         double y = axis_position(&plan->y, mark->y);
         char *text = typeset_visible(mark->text);
-        if (!mark->ringed) {
-            write_label(
-                picture, text,
-                xformat("at %.6g,%.6g left offset 0.7,0 front font ',%d' textcolor rgb '%s'", x, y,
-                        NOTE_SIZE, INK));
-            continue;
-        }
         double room = (1 - axis_share(&plan->x, x)) * picture->layout.panel_width;
         bool fits_right = typeset_width(text, TEXT_SIZE) < room;
         double lines_down = 0.9;
@@ -308,18 +304,15 @@ static void write_panel(struct picture *picture, size_t index)
 {
     struct panel_plan plan = layout_panel(&picture->layout, picture->chart, index);
     text_add_char(&picture->script, '\n');
-    if (index > 0 && picture->has_labels) {
+    if (index > 0)
         text_add(&picture->script,
                  index == 1 && plan.is_heat ? "unset label; unset colorbox\n" : "unset label\n");
-        picture->has_labels = false;
-    }
     if (plan.panel->heading != NULL)
         write_heading(picture, plan.panel);
     write_axes(picture, &plan, index);
     write_marks(picture, &plan);
     panel_write_tags(&picture->script, &plan, TEXT_SIZE, picture->layout.panel_width,
                      " offset 0,0.45 textcolor rgb '" INK "'");
-    picture->has_labels |= plan.panel->tag_count > 0;
     write_plot(picture, &plan, index == 0);
 }
 
@@ -337,6 +330,9 @@ char *picture_script(const struct chart *chart, enum chart_format format, int wi
                     chart_format_name(format));
     write_styles(&picture);
     write_frame(&picture);
+    for (size_t i = 0; i < chart->panel_count; i++)
+        if (chart->panels[i]->heading != NULL)
+            *APPEND(picture.headings.items, picture.headings.count) = chart->panels[i]->heading;
     for (size_t i = 0; i < chart->panel_count; i++)
         write_panel(&picture, i);
     text_add(&picture.script, "\nunset multiplot\nunset output\n");

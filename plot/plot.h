@@ -7,6 +7,14 @@
 
 #include "chart.h"
 
+static inline struct words legend_texts(const struct chart *chart)
+{
+    struct words texts = {0};
+    for (size_t i = 0; i < chart->legend_count; i++)
+        *APPEND(texts.items, texts.count) = chart->legend[i].text;
+    return texts;
+}
+
 /* ---- typeset.c ----
  * Users' text on a chart: made visible, measured, wrapped and quoted for gnuplot. */
 
@@ -18,15 +26,20 @@ double typeset_width(const char *text, double size);
 
 size_t typeset_line_count(const char *text);
 
+/* The same for the widest of the texts, once they are made visible. */
+double typeset_widest(const struct words *texts, double size);
+
 /* Valid UTF-8 on one line, control characters spelt as \n or \x1b. */
 char *typeset_visible(const char *text) NEVER_NULL;
 
 /* The same, but keeping line breaks, and adding more so that no line is wider than `width`. Text
- * that needs more than `max_lines` loses its middle. */
+ * that needs more than `max_lines` loses its end. */
 char *typeset_wrapped(const char *text, double size, double width, size_t max_lines) NEVER_NULL;
 
-/* As typeset_visible, but no more than the first letters. */
-char *typeset_start(const char *text, int letters) NEVER_NULL;
+/* As typeset_visible, but no wider than `width`. Text that is too long keeps its start, and the
+ * places where it first differs from each of `others`, which may be NULL or include the text. */
+char *typeset_fitted(const char *text, const struct words *others, double size,
+                     double width) NEVER_NULL;
 
 /* A gnuplot string that shows text from one of the functions above, and runs nothing.
  * The terminal must be set to `noenhanced`. */
@@ -37,6 +50,8 @@ char *typeset_quoted(const char *text) NEVER_NULL;
  * and leaves a narrow range with one tick or none. */
 
 #define MAX_TICKS 64
+#define X_TICK_SPACING 56 /* the pixels that count as room for one label along an x axis */
+#define STRIP_HEIGHT 0.05 /* of the panel */
 
 struct planned_tick {
     double position;
@@ -58,6 +73,10 @@ struct axis_plan {
 
 /* `room` is how many tick labels fit along the axis. An `exact` log axis is not rounded outward. */
 struct axis_plan axis_plan(const struct chart_axis *axis, double room, bool exact);
+
+/* The texts of the caller's ticks. The names of rows are not in a plan, as gnuplot would cut them.
+ */
+struct words axis_names(const struct chart_axis *axis);
 
 bool axis_is_log(const struct axis_plan *plan);
 double axis_position(const struct axis_plan *plan, double value);
@@ -101,6 +120,10 @@ char *panel_source(const struct panel_plan *plan, const struct chart_layer *laye
 void panel_write_tags(struct text *script, const struct panel_plan *plan, double size, double width,
                       const char *options);
 
+/* Sets labels at the height `y` for a row's name, unless that is NULL, and for its caption. */
+void panel_write_row(struct text *script, const struct chart_panel *panel, size_t row, size_t y,
+                     const char *name, const char *options);
+
 /* The line style of a colour, from 1. */
 int panel_line_style(int colour);
 
@@ -138,6 +161,8 @@ struct layout {
     double heat_key_y;
     double heat_key_width;
 
+    double name_room; /* for the name of a row */
+
     size_t rows; /* of panels */
     size_t columns;
     double left; /* the edges of all panels together */
@@ -154,6 +179,10 @@ struct layout layout_chart(const struct chart *chart, int width);
 
 struct panel_plan layout_panel(const struct layout *layout, const struct chart *chart,
                                size_t index);
+
+/* The name of a row, on as many lines as the row is high. */
+char *layout_row_name(const struct layout *layout, const struct words *names,
+                      size_t row) NEVER_NULL;
 
 /* False where the panel below has the same x axis, and so labels both. */
 bool layout_labels_x(const struct layout *layout, const struct chart *chart, size_t index);

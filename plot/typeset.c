@@ -70,16 +70,65 @@ char *typeset_visible(const char *text)
     return visible(text, false);
 }
 
-char *typeset_start(const char *text, int letters)
+double typeset_widest(const struct words *texts, double size)
 {
-    char *whole = visible(text, false);
-    size_t length = 0;
-    for (; whole[length] != '\0' && letters > 1; letters--)
-        length += letter_length(whole + length);
-    bool is_cut = whole[length] != '\0';
-    while (is_cut && length > 0 && strchr(". ", whole[length - 1]) != NULL)
-        length--; /* a dot would read as part of the ellipsis */
-    return xformat("%.*s%s", (int)length, whole, is_cut ? ELLIPSIS : "");
+    double widest = 0;
+    for (size_t i = 0; i < texts->count; i++)
+        widest = fmax(widest, typeset_width(typeset_visible(texts->items[i]), size));
+    return widest;
+}
+
+/* The "12:" of "12: SELECT ..." does not tell a reader which statement it is. */
+static size_t numbering_length(const char *text)
+{
+    size_t digits = strspn(text, "0123456789");
+    return text[digits] == ':' ? digits : 0;
+}
+
+/* Keeps `reach` bytes from each place on, half as many before it, and a little less of the start.
+ * An ellipsis stands for each gap. */
+static char *excerpts(const char *text, const bool *is_place, size_t reach)
+{
+    struct text out = {0};
+    size_t length = strlen(text);
+    bool in_gap = false;
+    for (size_t at = 0; at < length; at += letter_length(text + at)) {
+        bool is_kept = at + 3 < reach;
+        for (size_t near = at + 1 > reach ? at + 1 - reach : 0;
+             !is_kept && near <= at + reach / 2 && near <= length && reach > 0; near++)
+            is_kept = is_place[near];
+        if (is_kept)
+            text_add_bytes(&out, text + at, letter_length(text + at));
+        else if (!in_gap)
+            text_add(&out, ELLIPSIS);
+        in_gap = !is_kept;
+    }
+    char *shown = typeset_visible(out.data);
+    text_free(&out);
+    return shown;
+}
+
+char *typeset_fitted(const char *text, const struct words *others, double size, double width)
+{
+    char *fitted = typeset_visible(text);
+    if (*text == '\0' || typeset_width(fitted, size) <= width)
+        return fitted;
+    bool *is_place = xcalloc(strlen(text) + 1, sizeof *is_place);
+    for (size_t i = 0; others != NULL && i < others->count; i++) {
+        const char *own = text + numbering_length(text);
+        const char *other = others->items[i] + numbering_length(others->items[i]);
+        for (; *own != '\0' && *own == *other; own++)
+            other++;
+        is_place[own - text] |= *own != *other;
+    }
+    /* The whole text is too wide, so the search ends. */
+    for (size_t reach = 0;; reach++) {
+        char *longer = excerpts(text, is_place, reach);
+        if (reach > 0 && typeset_width(longer, size) > width)
+            return fitted;
+        xfree(fitted);
+        fitted = longer;
+    }
 }
 
 /* Where the first line ends: at a line break, else at the last space that fits, else mid-word. */
@@ -97,27 +146,6 @@ static const char *end_of_line(const char *text, double size, double width)
     return c;
 }
 
-/* Appends the start and the end of `text`, as much as fits on one line. */
-static void add_shortened(struct text *out, const char *text, double size, double width)
-{
-    double half = (width - typeset_width("m", size)) / 2;
-    double after = 0;
-    for (const char *c = text; *c != '\0'; c += letter_length(c))
-        after += letter_width(c, size);
-    double before = 0;
-    bool cut = false;
-    for (const char *c = text; *c != '\0'; c += letter_length(c)) {
-        before += letter_width(c, size);
-        if (before <= half || after <= half) {
-            text_add_bytes(out, *c == '\n' ? " " : c, letter_length(c));
-        } else if (!cut) {
-            text_add(out, ELLIPSIS);
-            cut = true;
-        }
-        after -= letter_width(c, size);
-    }
-}
-
 char *typeset_wrapped(const char *text, double size, double width, size_t max_lines)
 {
     char *whole = visible(text, true);
@@ -128,7 +156,7 @@ char *typeset_wrapped(const char *text, double size, double width, size_t max_li
         if (line > 1)
             text_add_char(&out, '\n');
         if (line == max_lines && *end != '\0') {
-            add_shortened(&out, rest, size, width);
+            text_add(&out, typeset_fitted(rest, NULL, size, width));
             break;
         }
         text_add_bytes(&out, rest, (size_t)(end - rest));

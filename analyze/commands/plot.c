@@ -18,6 +18,7 @@ struct plot_options {
     int format; /* enum chart_format or NO_PICTURE */
     const char *directory;
     const char *title;
+    bool all_panels;
     struct compare_options comparing;
 };
 
@@ -32,6 +33,8 @@ static const struct cli_group plot_option_group = {
         {0, "format", FORMATS, "the pictures' format (default: svg)", FIELD(format),
          .needs = "-o DIR; without it, charts are drawn in the terminal"},
         {0, "title", "TEXT", "a title instead of the chart's own", FIELD(title)},
+        {0, "all-panels", NULL, "draw every panel of the timeline, and not only six",
+         FIELD(all_panels)},
         {0, "steps", NULL, "set each side against the one before it", FIELD(comparing.steps)},
         {0},
     },
@@ -131,15 +134,18 @@ static int plot(const struct runs *runs, const struct plot_options *options, str
                                               : comparisons_of(&sides, &options->comparing);
     bool in_terminal = options->directory == NULL;
     int width = in_terminal ? screen_of_stdout().columns : CHART_WIDTH;
-    struct chart_request request = {&sides,
-                                    &comparisons,
-                                    options->title,
-                                    width,
-                                    in_terminal,
-                                    NULL,
-                                    is_trend ? &history
-                                    : all    ? history_if_evident(&sides)
-                                             : NULL};
+    struct chart_request request = {
+        .sides = &sides,
+        .comparisons = &comparisons,
+        .title = options->title,
+        .width = width,
+        .in_terminal = in_terminal,
+        .history = is_trend ? &history
+                   : all    ? history_if_evident(&sides)
+                            : NULL,
+        .is_named = !all,
+        .all_panels = options->all_panels,
+    };
     struct chart_set charts = all ? charts_all(&request) : (struct chart_set){0};
     if (!all)
         charts_add(&charts, options->kind, &request);

@@ -317,8 +317,18 @@ void describe_changed_plans(struct document *document, const struct comparisons 
 /* ---- describe_entry_changes.c ----
  * Which scripts and statements got slower. */
 
-/* A table of logged statements has at most so many rows. */
-#define MOST_LOGGED_CHANGES 10
+#define DIGEST_CHANGES 4 /* as many rows as fit on a screen beside the answer */
+
+/* The changes that get a row in a table or a chart, in their order. */
+struct shown_changes {
+    const struct entry_change **items; /* the others follow those that are shown */
+    size_t count;
+    size_t total;
+    double total_ms; /* the sum of their means */
+};
+
+struct shown_changes changes_shown(const struct comparison *comparison, enum breakdown_by by,
+                                   size_t most);
 
 /* "39: SELECT ... FROM orders WHERE id = ?" or "1 read.sql", in about so many columns at most. */
 char *entry_title(const struct match *match, size_t columns) NEVER_NULL;

@@ -3,6 +3,7 @@
 
 #include "analyze/report/describe.h"
 
+#define MOST_LOGGED_CHANGES 10
 #define MOST_SCRIPT_CHANGES 16
 #define MOST_FINDINGS 5
 
@@ -251,40 +252,47 @@ static bool tells_apart(const struct entry_change *change, size_t count)
                          verdict_tone(change->mean.corrected_verdict) != TONE_PLAIN);
 }
 
+struct shown_changes changes_shown(const struct comparison *comparison, enum breakdown_by by,
+                                   size_t most)
+{
+    size_t longest = by == BY_LOGGED_STATEMENT ? MOST_LOGGED_CHANGES : MOST_SCRIPT_CHANGES;
+    bool only_changed = most <= DIGEST_CHANGES && by != BY_LOGGED_STATEMENT;
+    most = most < longest ? most : longest;
+    double total_ms = 0, largest_s = 0;
+    struct entry_changes changes = worth_a_row(&comparison->changes[by], by, &total_ms);
+    struct shown_changes shown = {entry_changes_ranked(&changes, most), 0, changes.count, total_ms};
+    for (size_t i = 0; i < shown.total; i++)
+        largest_s = fmax(largest_s, fabs(shown.items[i]->added_s));
+    for (size_t i = 0; i < shown.total && i < most; i++) {
+        const struct entry_change *change = shown.items[i];
+        if ((shown.total > most && is_noise(change, largest_s)) ||
+            (only_changed && !tells_apart(change, shown.total)))
+            continue;
+        shown.items[i] = shown.items[shown.count];
+        shown.items[shown.count++] = change;
+    }
+    return shown;
+}
+
 static void add_table(struct document *document, const struct comparison *comparison,
                       enum breakdown_by by, size_t most, bool *is_explained)
 {
-    size_t longest = by == BY_LOGGED_STATEMENT ? MOST_LOGGED_CHANGES : MOST_SCRIPT_CHANGES;
-    bool is_digest = most < longest;
-    most = is_digest ? most : longest;
-    double total_ms = 0;
-    struct entry_changes changes = worth_a_row(&comparison->changes[by], by, &total_ms);
-    if (changes.count == 0)
+    struct shown_changes shown = changes_shown(comparison, by, most);
+    if (shown.count == 0)
         return;
-    const struct entry_change **ranked = entry_changes_ranked(&changes, most);
-    bool judged = totals_of(ranked, changes.count).judged > 0, in_doubt = false;
+    const struct entry_change **ranked = shown.items;
+    bool judged = totals_of(ranked, shown.total).judged > 0, in_doubt = false;
     struct change_row *rows = NULL;
-    const struct entry_change **others = NULL;
-    size_t row_count = 0, other_count = 0;
-    double largest_s = 0;
-    for (size_t i = 0; i < changes.count; i++)
-        largest_s = fmax(largest_s, fabs(ranked[i]->added_s));
-    for (size_t i = 0; i < changes.count; i++) {
-        if (i >= most || (changes.count > most && is_noise(ranked[i], largest_s)) ||
-            (is_digest && by != BY_LOGGED_STATEMENT && !tells_apart(ranked[i], changes.count))) {
-            *APPEND(others, other_count) = ranked[i];
-            continue;
-        }
+    size_t row_count = 0;
+    for (size_t i = 0; i < shown.count; i++) {
         *APPEND(rows, row_count) = row_of(ranked[i], judged);
         in_doubt |= ranked[i]->presence == PRESENT_MAYBE_NEW ||
                     ranked[i]->presence == PRESENT_MAYBE_VANISHED;
-        const struct ratio *p99 = telling_p99(ranked[i], total_ms);
+        const struct ratio *p99 = telling_p99(ranked[i], shown.total_ms);
         if (p99 != NULL)
             *APPEND(rows, row_count) =
                 (struct change_row){"its p99", p99, NULL, NAN, .added_s = NAN};
     }
-    if (row_count == 0)
-        return;
     bool named = names_fit_headings(comparison->baseline_name, comparison->candidate_name);
     const char *headings[] = {by == BY_SCRIPT ? "Script, mean ms" : "Statement, mean ms",
                               named                 ? comparison->baseline_name
@@ -296,8 +304,8 @@ static void add_table(struct document *document, const struct comparison *compar
     char *marks = describe_change_rows(document, headings, rows, row_count);
 
     struct text key = {0};
-    if (other_count > 0)
-        add_left_out(&key, others, other_count);
+    if (shown.count < shown.total)
+        add_left_out(&key, ranked + shown.count, shown.total - shown.count);
     if (!*is_explained)
         text_printf(
             &key, " \"Added\" is how much longer all its calls took than they would have before%s.",
@@ -307,7 +315,7 @@ static void add_table(struct document *document, const struct comparison *compar
     if (in_doubt)
         text_add(&key, " Marked *: it may be among the statements that the other log had no room "
                        "to name.");
-    if (judged && comparison->changes[by].within_logs && !is_digest)
+    if (judged && comparison->changes[by].within_logs && most > DIGEST_CHANGES)
         text_add(&key, " Intervals come from the variation within each log, so they describe these "
                        "two periods, and not why they differ.");
     document_add_sentences(document, BLOCK_PARAGRAPH, &key);

@@ -4,7 +4,6 @@
 
 /* What fits on a screen beside the answer. */
 #define MOST_ROWS 10
-#define MOST_ENTRIES 4
 #define MOST_PLANS 2
 
 static bool is_one_comparison(const struct comparisons *all)
@@ -23,7 +22,7 @@ static void add_overview(struct document *document, const struct comparisons *al
     if (all->sides->of_queries)
         describe_query_tables(document, all, is_whole ? SIZE_MAX : MOST_ROWS);
     else if (is_of_two_logs(all))
-        describe_entry_changes(document, all->items, is_whole ? SIZE_MAX : MOST_ENTRIES);
+        describe_entry_changes(document, all->items, is_whole ? SIZE_MAX : DIGEST_CHANGES);
     else
         describe_ratios(document, all, is_whole ? SIZE_MAX : MOST_ROWS);
 }
@@ -37,7 +36,7 @@ static void add_main_table(struct document *document, const struct comparisons *
         add_overview(document, all, false);
     } else if (one->metric_count > 0) {
         describe_main_rows(document, all, one, counts_others, key);
-        describe_entry_changes(document, one, MOST_ENTRIES);
+        describe_entry_changes(document, one, DIGEST_CHANGES);
         for (size_t i = 0; i < one->crossovers.count; i++)
             text_printf(key, " %s", crossover_sentence(one, i));
     }

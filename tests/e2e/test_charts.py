@@ -251,7 +251,7 @@ def test_terminal_fits_its_height(lines):
     screen = pgtally("plot", "timeline", "a", env={"LINES": lines}).stdout
     assert lines - 8 < len(screen.splitlines()) < lines < len(whole.splitlines())
     assert "Throughput" in screen and "99" in screen and "For all" not in whole
-    assert ("For all" in screen) == (lines == 24)
+    assert ("Not shown" in screen) == (lines == 24)
 
 
 def test_a_label_keeps_its_colour_when_another_is_left_out():
@@ -423,7 +423,7 @@ def test_sweep_gets_every_chart_and_a_self_contained_report(server):
     pgtally("report", "exp", "-o", "page.html")
     html = Path("page.html").read_text()
     page = Page("page.html")
-    assert page.tags.count("figure") == 11 and len(set(page.ids)) == len(page.ids)
+    assert page.tags.count("figure") == 10 and len(set(page.ids)) == len(page.ids)
     assert all(link.startswith("data:") or link[1:] in page.ids for link in page.links)
     parts = ['class="verdict', 'id="ratios"', 'id="scaling"', 'id="cdf"',
              'id="figures"', 'id="warnings"',
@@ -455,4 +455,5 @@ def test_only_few_checkpoints_are_shaded(count, shaded):
     spans = [f"checkpoint {i + 1} {2000 * i} {2000 * i + 900}\n" for i in range(count)]
     pgtally("plot", "timeline", made_up_run("a", samples() + spans), "-o", "out")
     assert len(table("out/timeline-a-checkpoints.dat")) == count
-    assert (":(0):(1) axes x1y2" in Path("out/timeline.gp").read_text()) == shaded
+    script = Path("out/timeline.gp").read_text()
+    assert bool(re.search(r"checkpoints.dat.*:\(0\):\(1\) axes x1y2", script)) == shaded

@@ -64,6 +64,35 @@ def test_ten_releases_are_rows_in_their_order_in_a_terminal_too():
     assert rows == [(f"pg{9 + i}", f"{1 + i / 10:.2f}") for i in range(1, 10)]
 
 
+def test_sixty_sides_are_all_named_and_a_terminal_shows_those_that_changed():
+    names = [f"{'long-' * 12}{i}-{'name-' * 12}" for i in range(60)]
+    write_tree(names, 1, (8,), lambda side, *_: {17: 0.5, 55: 0.8}.get(side, 1))
+    pgtally("plot", "ratios", "tree", "-o", "out")
+    assert re.findall(r"\u2026\S*?-(\d+)-", " ".join(texts("out/ratios.svg"))) == [
+        str(i) for i in range(1, 60)]
+    screen = pgtally("plot", "ratios", "tree", env={"LINES": 24, "COLUMNS": 80}).stdout
+    rows = re.findall(r"-(\d+)-\S* \|(.*) (\S+)x$", screen, re.M)
+    assert len(screen.splitlines()) < 24 and f"Not shown: {59 - len(rows)} lesser rows" in screen
+    assert [(side, float(ratio)) for side, bar, ratio in rows if "#" in bar] == [
+        ("17", 0.5), ("55", 0.8)]
+
+
+def test_a_grid_has_one_unit():
+    write_tree("ab", 6, range(1, 9), lambda _, workload, count: count if workload == 2 else 1.02)
+    pgtally("plot", "ratios", "tree", "-o", "out")
+    said = texts("out/ratios.svg")
+    assert {"1.05x", "5x"} <= set(said) and not any(text.endswith("%") for text in said)
+
+
+def test_a_very_wide_interval_keeps_its_label():
+    Path("a").write_text(saved_run(8, 1000) + saved_run(8, 1010))
+    Path("b").write_text(saved_run(8, 900) + saved_run(8, 1100))
+    pgtally("plot", "ratios", "a", "b", "-o", "out")
+    low, high = re.search(r"x \[(\S+), (\S+)\]", " ".join(texts("out/ratios.svg"))).groups()
+    (drawn,) = [row for row in drawn_ratios(0) if row[0] < 1]
+    assert (float(low), float(high)) == pytest.approx(drawn[1:], rel=0.1) and float(high) > 3
+
+
 def test_scaling_never_averages_workloads():
     write_tree(["a", "b"], 2, (1, 16), lambda _, workload, count: (1 + 9 * workload) * count)
     pgtally("plot", "scaling", "tree/b", "-o", "out")
@@ -124,7 +153,52 @@ def test_no_latency_is_drawn_through_a_stall():
 
 
 def notes():
-    return [text for text in texts("out/timeline.svg") if re.match(r"\d: ", text)]
+    return [text for text in texts("out/timeline.svg") if text.startswith("Episode")]
+
+
+def timeline_panels(*arguments):
+    """The headings, and the note on what is left out."""
+    pgtally("plot", "timeline", *arguments, "-o", "out")
+    said = " ".join(texts("out/timeline.svg"))
+    return (re.findall(r'label "(.*?)" at graph 0,1 ', Path("out/timeline.gp").read_text()),
+            "".join(re.findall(r"Left out: (.*?)\.", said)))
+
+
+def test_a_timeline_keeps_the_six_panels_that_explain_most():
+    runs = [made_up_run(name, samples(" 0:9")) for name in "ab"]
+    headings, left_out = timeline_panels(*runs)
+    assert len(headings) == 6 and sum("wait event" in heading for heading in headings) == 2
+    assert left_out == "mean schedule lag"
+    headings, left_out = timeline_panels(*runs, "--all-panels")
+    assert len(headings) == 7 and not left_out
+
+
+def test_a_timeline_of_many_cells_keeps_the_one_with_a_stall():
+    for side in "ab":
+        Path("tree", side).mkdir(parents=True)
+        for cell in range(8):
+            write_log(f"tree/{side}/{cell}", seconds=30, tps=30, sigma=0.02,
+                      stall=(20, 21) if cell == 7 else ())
+    headings, left_out = timeline_panels("tree", "--match", "{side}/{n}", "--by", "side")
+    assert len(headings) == 6 and headings[-1] == "n=7: tps"
+    assert left_out.startswith("p99 latency, schedule lag, 2 cells")
+
+
+def test_a_timeline_of_two_points_is_drawn_only_by_name():
+    write_log("a", seconds=2)
+    done = pgtally("plot", "all", "a", "-o", "out", "--format", "none")
+    assert "timeline" not in done.stdout and "no timeline chart: the runs are too" in done.stderr
+    assert "Median" in pgtally("plot", "timeline", "a").stdout
+
+
+def test_twelve_hours_of_locks_are_merged_to_the_pixel():
+    run(BUILD / "make_run", 2, 10, "-T", 43200, "-R", 1, "--sampling-rate", 0, "-o", "a")
+    Path("a/events.jsonl").write_text("".join(
+        json.dumps({"kind": "lock", "start_us": s * 10**6, "end_us": (s + 1) * 10**6, "count": 1})
+        + "\n" for s in range(0, 43200, 3) if not 9000 < s < 9600))
+    pgtally("plot", "timeline", "a", "-o", "out")
+    assert table("out/timeline-a-locks.dat") == [[0, 9001], [9600, 43198]]
+    assert Path("out/timeline.svg").stat().st_size < 600_000
 
 
 def test_an_episode_is_worded_as_in_the_summary():
@@ -144,7 +218,7 @@ def write_track(busy_seconds):
 def test_nothing_stands_out_only_among_records():
     write_log("a", stall=(30, 31))
     pgtally("plot", "timeline", "a", "-o", "out")
-    assert notes() == ["1: at 30s, for 2 s."]
+    assert notes() == ["Episode 1: at 30s, for 2 s."]
     write_track(())
     pgtally("plot", "timeline", "a", "--track", "track.csv", "-o", "out")
     assert notes()[0].endswith(": nothing stands out.")
@@ -193,18 +267,18 @@ def test_a_server_log_shows_its_caveat_and_its_costliest_statements():
     assert [row[0] for row in table("out/statements-pg-log-times.dat")] == list(costliest)
     assert [row[0] for row in table("out/statements-pg-log-time-shares.dat")] == pytest.approx(
         [100 * ms / sum(range(5, 17)) for ms in costliest])
-    assert {"SELECT * FROM t16", "2 statements that take little time are left out."} <= set(
-        texts("out/statements.svg"))
+    said = "\n".join(texts("out/statements.svg"))
+    assert "SELECT * FROM t16\n" in said and "2 statements that take little time are left" in said
 
 
-def test_statements_are_cut_once_and_quick_meta_commands_go_unmentioned():
+def test_statements_are_whole_and_quick_meta_commands_go_unmentioned():
     Path("a").write_text(saved_run(1, 100) + """statement latencies in milliseconds:
          0.001  \\set aid random(1, 100000)
          9.000  UPDATE pgbench_accounts SET abalance = abalance + :delta WHERE aid = :aid;
 """)
     pgtally("plot", "statements", "a", "-o", "out")
     said = "\n".join(texts("out/statements.svg"))
-    assert re.search(r"SET abalance[^.\n]*\u2026$", said, re.M) and "left out" not in said
+    assert "WHERE aid = :aid;" in said.replace("\n", " ") and "left out" not in said
 
 
 def test_failures_get_a_panel_only_if_there_are_any():
@@ -227,14 +301,17 @@ def test_times_of_day_are_local():
     assert float(position) == pytest.approx(10, abs=0.01)
 
 
-def test_checkpoints_of_several_runs_get_lanes_and_each_side_its_legend():
+def test_each_sides_checkpoints_get_a_lane_above_the_curves():
     for name, start_ms in ("a1", 0), ("a2", 40_000), ("b", 80_000):
         made_up_run(name, samples() + [f"checkpoint 1 {start_ms} {start_ms + 39_000}\n"])
     pgtally("plot", "timeline", "a=a1", "a=a2", "b", "-o", "out")
     script = Path("out/timeline.gp").read_text()
     heights = re.findall(r"checkpoints[-\d]*\.dat.*:\((\S+)\):\((\S+)\) axes x1y2", script)
-    assert len(set(heights)) == 3 and all(float(bottom) > 0.8 for bottom, _ in heights)
-    assert re.search(r'ls 1 [^\n]*title "checkpoint of a"', script)
+    top = float(re.search(r"set yrange \[0:(\S+)\]", script)[1])
+    highest = max(row[3] for side in "ab" for row in table(f"out/timeline-{side}-tps.dat"))
+    assert len(set(heights)) == 2 and all(float(bottom) * top > highest for bottom, _ in heights)
+    assert table("out/timeline-a-checkpoints.dat") == [[0, 39], [40, 79]]
+    assert re.search(r'ls 1 [^\n]*title "checkpoint in a run of a"', script)
     assert re.search(r'ls 2 [^\n]*title "checkpoint of b"', script)
 
 

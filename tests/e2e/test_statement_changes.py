@@ -58,6 +58,13 @@ def test_every_statement_has_the_time_that_it_added(days):
     assert comparison["verdict_metric"] == "mean"
 
 
+def test_the_chart_has_the_rows_of_the_table(days):
+    pgtally("plot", "statements", *days.bad, "-o", ".", "--format", "none")
+    drawn = re.findall(r'label "(\d+: .*?)"', Path("statements.gp").read_text())
+    listed = re.findall(r"^\d+: .*", pgtally("compare", *days.bad, "--brief").stdout, re.M)
+    assert [name.replace("\\n", " ") for name in drawn] == listed and len(listed) == 4
+
+
 def test_the_table_leads_every_format_and_is_the_manuals(days):
     pgtally("report", *days.bad, "-o", "report.html")
     page = Path("report.html").read_text()

@@ -43,4 +43,4 @@ def test_text_report_and_chart_name_the_step():
         text = pgtally(*command, "series", "--steps").stdout
         assert "Of 3 steps, p2 brought a loss." in text and "p2 is worse than p1" in text
     pgtally("plot", "ratios", "series", "--steps", "--format", "none", "-o", "charts")
-    assert "against the side before" in Path("charts/ratios.gp").read_text()
+    assert "divided by the side before" in Path("charts/ratios.gp").read_text()

@@ -9,7 +9,7 @@
 #define MAX_TRACKS 4
 #define MAX_WAIT_PANELS 2
 #define MAX_SHADED_CHECKPOINTS 50
-#define MAX_LANES 6
+#define MAX_LANES 6 /* of sides */
 #define EPISODE_COLOUR CHART_FILL(HUE_YELLOW, 0)
 
 struct examined_run {
@@ -25,7 +25,8 @@ struct causes {
     struct chart_axis *time;
     struct examined_run *runs;
     size_t run_count;
-    size_t facet_panels; /* how many panels each facet has; they follow one another */
+    size_t facet_panels;         /* how many panels each facet has; they follow one another */
+    struct chart_axis *backends; /* the y axis of the wait events */
 };
 
 static struct chart_panel *top_panel(const struct causes *causes, size_t facet)
@@ -37,6 +38,8 @@ static void add_behind_all(const struct causes *causes, size_t facet, struct cha
 {
     for (size_t i = 0; i < causes->facet_panels && layer.table->row_count > 0; i++) {
         struct chart_panel *panel = causes->chart->panels[facet * causes->facet_panels + i];
+        if (panel->y == causes->backends)
+            continue; /* a shade would look like one more wait event */
         chart_add_layer(panel, layer);
         memmove(&panel->layers[1], panel->layers, (panel->layer_count - 1) * sizeof layer);
         panel->layers[0] = layer;
@@ -46,12 +49,19 @@ static void add_behind_all(const struct causes *causes, size_t facet, struct cha
 static void draw_waits(const struct causes *causes)
 {
     const struct scene *scene = causes->scene;
-    struct chart_axis *y = chart_axis_new(SCALE_LINEAR, NULL);
     FOR_EACH_TRACE (trace, scene) {
+        if (!trace_any_run(trace, waits_chart.has_data))
+            continue;
+        if (scene->trace_count > MAX_WAIT_PANELS || scene->facet_count > 1) {
+            chart_add_note(causes->chart, "To see the wait events, use plot waits.");
+            return;
+        }
         char *heading = joined("Active backends by wait event", ": ",
                                scene->trace_count > 1 ? trace->name : NULL);
-        if (scene->trace_count <= MAX_WAIT_PANELS && trace_any_run(trace, waits_chart.has_data))
-            waits_add_panel(scene, trace, heading, causes->chart, causes->time, y);
+        struct chart_panel *panel =
+            waits_add_panel(scene, trace, heading, causes->chart, causes->time, causes->backends);
+        if (panel != NULL)
+            panel->rank = RANK_WAITS;
     }
 }
 
@@ -108,12 +118,14 @@ static char *word_track(const struct track *track, bool in_bytes)
     return words;
 }
 
-static void draw_track(const struct causes *causes, const struct track *track, size_t bin_limit)
+static void draw_track(const struct causes *causes, const struct track *track, int rank,
+                       size_t bin_limit)
 {
     bool in_bytes = track->unit != NULL && starts_with(track->unit, "bytes");
     char *heading = word_track(track, in_bytes);
     struct chart_panel *panel =
         chart_add_panel(causes->chart, heading, causes->time, chart_axis_new(SCALE_LINEAR, NULL));
+    panel->rank = rank;
     FOR_EACH_TRACE (trace, causes->scene) {
         struct chart_table *table =
             scene_add_table(causes->chart, trace->full_name, heading, "time_s mean", 2);
@@ -135,14 +147,60 @@ static void draw_tracks(const struct causes *causes, size_t bin_limit)
             if (words_have(&drawn, moved[i]->name))
                 continue;
             words_add(&drawn, "%s", moved[i]->name);
-            draw_track(causes, moved[i], bin_limit);
+            draw_track(causes, moved[i], drawn.count == 1 ? RANK_FIRST_TRACK : RANK_TRACK,
+                       bin_limit);
         }
     }
 }
 
-/* A single run gets a lane for each kind of event. Its checkpoints are also shaded behind the
- * curves, unless there are so many that the shades would hide them. */
-static void draw_lone_events(const struct causes *causes, const struct trace *trace)
+static int by_start(const void *a, const void *b)
+{
+    const struct span *first = a;
+    const struct span *second = b;
+    return (first->start_s > second->start_s) - (first->start_s < second->start_s);
+}
+
+/* Joins the spans that are less than a pixel apart, so that a table's size has a limit. */
+static struct chart_table *spans_add_table(struct chart *chart, const struct trace *trace,
+                                           const char *what, const struct chart_axis *time,
+                                           struct span *spans, size_t count)
+{
+    struct chart_table *table = scene_add_table(chart, trace->full_name, what, "start_s end_s", 2);
+    double pixel_s = (time->high - time->low) / CHART_WIDTH;
+    if (count > 0)
+        qsort(spans, count, sizeof *spans, by_start);
+    for (size_t i = 0; i < count;) {
+        struct span span = spans[i++];
+        for (; i < count && spans[i].start_s < fmax(span.end_s, span.start_s + pixel_s) + pixel_s;
+             i++) {
+            if (spans[i].start_s > span.end_s && pixel_s >= 1)
+                chart_add_note(
+                    chart, "Events that lie too close together to be told apart are drawn as one.");
+            span.end_s = fmax(span.end_s, spans[i].end_s);
+        }
+        chart_table_add_row(table, (double[]){span.start_s, span.end_s});
+    }
+    return table;
+}
+
+struct chart_table *events_add_table(struct chart *chart, const struct trace *trace,
+                                     const struct chart_axis *time, enum event_kind kind)
+{
+    struct span *spans = NULL;
+    size_t count = 0;
+    for (size_t run = 0; run < trace->run_count; run++) {
+        const struct events *events = &trace->runs[run]->events;
+        for (size_t i = 0; i < events->count; i++)
+            if (events->items[i].kind == kind)
+                *APPEND(spans, count) = events->items[i].span;
+    }
+    return spans_add_table(chart, trace, xformat("%ss", event_kind_name(kind)), time, spans, count);
+}
+
+/* A side that is alone in its panel gets a lane above the curve for each kind of event. Several
+ * sides each get one for their checkpoints, in their own colour. The checkpoints of a single run
+ * are also shaded behind the curves, unless the shades would hide those. */
+static void draw_events(const struct causes *causes, const struct trace *trace)
 {
     static const struct {
         enum event_kind kind;
@@ -155,48 +213,30 @@ static void draw_lone_events(const struct causes *causes, const struct trace *tr
         {EVENT_SERVER_DOWN, CHART_FILL(HUE_PURPLE, 1), "server down"},
         {EVENT_PAUSE, CHART_FILL(HUE_CYAN, 2), "runner paused"},
     };
+    const struct scene *scene = causes->scene;
+    bool is_alone = scene->trace_count == scene->facet_count;
+    struct chart_panel *panel = top_panel(causes, trace->facet);
     int lane = 0;
-    for (size_t i = 0; i < COUNT_OF(lanes); i++) {
+    for (size_t i = 0; i < panel->layer_count; i++)
+        lane += panel->layers[i].kind == LAYER_STRIP;
+    for (size_t i = 0; i < (is_alone ? COUNT_OF(lanes) : 1); i++) {
         struct chart_table *table =
-            events_add_table(causes->chart, trace, trace->runs[0], lanes[i].kind);
+            events_add_table(causes->chart, trace, causes->time, lanes[i].kind);
         if (table->row_count == 0)
             continue;
-        chart_add_layer(top_panel(causes, trace->facet),
-                        (struct chart_layer){LAYER_STRIP, table, lanes[i].colour, lane++});
-        chart_add_legend(causes->chart, LAYER_STRIP, lanes[i].colour, lanes[i].words);
-        if (lanes[i].kind == EVENT_CHECKPOINT && table->row_count <= MAX_SHADED_CHECKPOINTS)
+        if (lane == MAX_LANES) {
+            chart_add_note(causes->chart, "Checkpoints are shown for %d sides only.", MAX_LANES);
+            return;
+        }
+        int colour = is_alone ? lanes[i].colour : trace->colour;
+        chart_add_layer(panel, (struct chart_layer){LAYER_STRIP, table, colour, lane++});
+        char *words = joined(lanes[i].words, trace->run_count > 1 ? " in a run of " : " of ",
+                             is_alone && trace->run_count == 1 ? NULL : trace->name);
+        chart_add_legend(causes->chart, LAYER_STRIP, colour, words);
+        if (scene->run_count == scene->facet_count && lanes[i].kind == EVENT_CHECKPOINT &&
+            table->row_count <= MAX_SHADED_CHECKPOINTS)
             add_behind_all(causes, trace->facet,
                            (struct chart_layer){LAYER_SHADE, table, CHART_GREY, 0});
-    }
-}
-
-/* With several runs, shaded checkpoints would cover the whole panel. Each run gets a lane instead,
- * in its side's colour. */
-static void draw_checkpoint_lanes(const struct causes *causes, size_t facet)
-{
-    const struct scene *scene = causes->scene;
-    size_t runs = 0;
-    FOR_EACH_TRACE (trace, scene)
-        runs += trace->facet == facet ? trace->run_count : 0;
-    int lane = 0;
-    FOR_EACH_TRACE (trace, scene) {
-        for (size_t i = 0; trace->facet == facet && i < trace->run_count; i++) {
-            size_t count;
-            events_spans(&trace->runs[i]->events, EVENT_CHECKPOINT, &count);
-            if (count > 0 && runs > MAX_LANES)
-                chart_add_note(causes->chart, "Checkpoints are shown for up to %d runs.",
-                               MAX_LANES);
-            if (count == 0 || runs > MAX_LANES)
-                continue;
-            struct chart_table *table =
-                events_add_table(causes->chart, trace, trace->runs[i], EVENT_CHECKPOINT);
-            chart_add_layer(top_panel(causes, facet),
-                            (struct chart_layer){LAYER_STRIP, table, trace->colour, lane++});
-            chart_add_legend(causes->chart, LAYER_STRIP, trace->colour,
-                             xformat("checkpoint of %s", trace->name));
-            if (trace->run_count > 1)
-                chart_add_note(causes->chart, "Each run's checkpoints have a lane of their own.");
-        }
     }
 }
 
@@ -224,7 +264,7 @@ static void mark_abort(const struct causes *causes, const struct examined_run *e
                  xformat("%s client%s aborted", format_count(aborts.count).text,
                          plural((size_t)aborts.count)));
     else if (!run_is_complete(run))
-        add_mark(causes, examined, end_s, "incomplete");
+        add_mark(causes, examined, end_s, "the run is incomplete");
 }
 
 static double next_loss_s(const struct examined_run *examined)
@@ -251,7 +291,7 @@ static void number_episode(const struct causes *causes, struct examined_run *exa
                   xformat("%d", number));
     char *name = causes->run_count > 1 ? run_name(examined->run) : NULL;
     char *words = episode_words(examined->run, &examined->episodes, episode);
-    chart_add_note(causes->chart, "%d: %s.", number, joined(name, ", ", words));
+    chart_add_note(causes->chart, "Episode %d: %s.", number, joined(name, ", ", words));
 }
 
 /* The worst episodes among all runs get a number and a note. If there is only one run, all its
@@ -262,44 +302,51 @@ static void draw_episodes(struct causes *causes)
         number_episode(causes, causes->runs, number);
         qsort(causes->runs, causes->run_count, sizeof *causes->runs, by_falling_loss);
     }
-    for (size_t run = 0; run < causes->run_count; run++) {
-        const struct examined_run *examined = &causes->runs[run];
-        size_t count = causes->run_count == 1 ? examined->episodes.count : examined->numbered;
+    FOR_EACH_TRACE (trace, causes->scene) {
+        struct span *spans = NULL;
+        size_t count = 0;
+        for (const struct examined_run *run = causes->runs;
+             run < END_OF(causes->runs, causes->run_count); run++)
+            for (size_t i = 0; run->trace == trace &&
+                               i < (causes->run_count == 1 ? run->episodes.count : run->numbered);
+                 i++)
+                *APPEND(spans, count) = run->episodes.items[i].span;
         if (count == 0)
             continue;
-        struct chart_table *table = scene_add_table(causes->chart, examined->trace->full_name,
-                                                    "episodes", "start_s end_s", 2);
-        for (size_t i = 0; i < count; i++) {
-            struct span span = examined->episodes.items[i].span;
-            chart_table_add_row(table, (double[]){span.start_s, span.end_s});
-        }
-        add_behind_all(causes, examined->trace->facet,
+        struct chart_table *table =
+            spans_add_table(causes->chart, trace, "episodes", causes->time, spans, count);
+        add_behind_all(causes, trace->facet,
                        (struct chart_layer){LAYER_HIGHLIGHT, table, EPISODE_COLOUR, 0});
-        chart_add_legend(causes->chart, LAYER_HIGHLIGHT, EPISODE_COLOUR, "slow episode");
+        chart_add_legend(causes->chart, LAYER_HIGHLIGHT, EPISODE_COLOUR,
+                         "slow episode (1 is the worst)");
     }
 }
 
-void causes_draw(const struct scene *scene, struct chart *chart, size_t bin_limit)
+struct causes *causes_add_panels(const struct scene *scene, struct chart *chart, size_t bin_limit)
 {
-    struct causes causes = {.scene = scene, .chart = chart, .time = chart->panels[0]->x};
+    struct causes *causes = xcalloc(1, sizeof *causes);
+    *causes = (struct causes){.scene = scene,
+                              .chart = chart,
+                              .time = chart->panels[0]->x,
+                              .runs = xcalloc(scene->run_count, sizeof *causes->runs),
+                              .backends = chart_axis_new(SCALE_LINEAR, NULL)};
     FOR_EACH_TRACE (trace, scene)
         for (size_t i = 0; i < trace->run_count; i++)
-            *APPEND(causes.runs, causes.run_count) =
+            causes->runs[causes->run_count++] =
                 (struct examined_run){trace, trace->runs[i], episodes_find(trace->runs[i]), 0};
-    if (causes.runs == NULL)
-        return;
-    qsort(causes.runs, causes.run_count, sizeof *causes.runs, by_falling_loss);
-    if (scene->facet_count == 1) {
-        draw_waits(&causes);
-        draw_tracks(&causes, bin_limit);
-    }
-    causes.facet_panels = chart->panel_count / scene->facet_count;
-    for (size_t facet = 0; facet < scene->facet_count; facet++)
-        if (scene->run_count == scene->facet_count)
-            draw_lone_events(&causes, &scene->traces[facet]);
-        else
-            draw_checkpoint_lanes(&causes, facet);
-    draw_episodes(&causes);
-    for (size_t i = 0; i < causes.run_count; i++)
-        mark_abort(&causes, &causes.runs[i]);
+    qsort(causes->runs, causes->run_count, sizeof *causes->runs, by_falling_loss);
+    draw_waits(causes);
+    if (scene->facet_count == 1)
+        draw_tracks(causes, bin_limit);
+    return causes;
+}
+
+void causes_draw(struct causes *causes)
+{
+    causes->facet_panels = causes->chart->panel_count / causes->scene->facet_count;
+    FOR_EACH_TRACE (trace, causes->scene)
+        draw_events(causes, trace);
+    draw_episodes(causes);
+    for (size_t i = 0; i < causes->run_count; i++)
+        mark_abort(causes, &causes->runs[i]);
 }

@@ -42,6 +42,8 @@ struct chart_request {
      * small in other ways, and say what they leave out. */
     const bool *in_focus;
     const struct history *history; /* of the sides; NULL unless they are taken as one */
+    bool is_named;   /* the user asked for this kind, and gets it even if it says little */
+    bool all_panels; /* of the timeline */
 };
 
 /* Zero is the empty set. */

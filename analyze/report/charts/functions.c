@@ -5,13 +5,12 @@
 #define MAX_ROWS 12
 #define ROW_HEIGHT 22
 
-static void draw_comparison(const struct scene *scene, struct chart *chart,
-                            const struct comparison *comparison)
+static void draw_comparison(struct chart *chart, const struct comparison *comparison)
 {
     const struct entry_changes *changes = &comparison->changes[BY_FUNCTION];
     size_t count = changes->count < MAX_ROWS ? changes->count : MAX_ROWS;
     struct chart_axis *x = chart_axis_new(SCALE_LINEAR, "change in CPU time, ns a transaction");
-    struct chart_axis *rows = scene_row_axis(scene);
+    struct chart_axis *rows = chart_axis_new(SCALE_ROWS, NULL);
     x->is_signed = true;
     char *heading =
         xformat("%s against %s", comparison->candidate->title, comparison->baseline_name);
@@ -25,7 +24,7 @@ static void draw_comparison(const struct scene *scene, struct chart *chart,
                 scene_add_table(chart, heading, verdict_name(verdict), "change_ns row low high", 4);
         struct estimate ns = change->difference;
         chart_table_add_row(tables[verdict], (double[]){ns.value, (double)i, ns.low, ns.high});
-        chart_axis_add_tick(rows, (double)i, function_title(change->entry));
+        chart_axis_add_row(rows, function_title(change->entry), 0);
         if (isnan(ns.low))
             chart_add_note(chart, "A change between single runs has no interval.");
         else if (verdict == VERDICT_INCONCLUSIVE && (ns.low > 0 || ns.high < 0))
@@ -46,7 +45,7 @@ static void build_functions(const struct scene *scene, struct chart *chart)
     if (count == 0)
         return;
     for (size_t i = 0; i < count && i < MAX_PANELS; i++)
-        draw_comparison(scene, chart, profiled[i]);
+        draw_comparison(chart, profiled[i]);
     chart_add_note(chart,
                    "Proven changes come first, and then the largest. The intervals are widened "
                    "for the number of functions.");

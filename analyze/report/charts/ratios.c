@@ -5,6 +5,7 @@
 #include "analyze/report/charts/scene.h"
 
 #define MAX_ROWS 40
+#define MAX_SIDE_ROWS 100 /* of one cell, where only a row can name each side */
 #define ROW_HEIGHT 22
 #define MAX_PANELS 48
 #define MAX_LINES 4      /* in a panel */
@@ -18,6 +19,7 @@ struct drawn_ratio {
     struct metric metric;
     struct estimate estimate;
     enum verdict verdict;
+    bool may_be_chance; /* alone, it would have another verdict */
 };
 
 /* Zero is the empty list. */
@@ -36,26 +38,32 @@ static bool add_ratio(struct drawn_ratios *ratios, const struct comparison *comp
     struct estimate estimate = metric->ratio.estimate;
     if (estimate.low <= 0)
         estimate.low = estimate.value / 1e6;
-    *APPEND(ratios->items, ratios->count) =
-        (struct drawn_ratio){comparison, metric->metric, estimate, metric->ratio.corrected_verdict};
+    *APPEND(ratios->items, ratios->count) = (struct drawn_ratio){
+        comparison, metric->metric, estimate, metric->ratio.corrected_verdict,
+        verdict_tone(metric->ratio.verdict) != verdict_tone(metric->ratio.corrected_verdict)};
     return true;
 }
 
 static struct chart_axis *ratio_axis(const char *label)
 {
     struct chart_axis *axis = chart_axis_new(SCALE_RATIO, label);
-    axis->ignores_data = true;
+    axis->ignores_data = axis->in_factors = true;
     chart_axis_cover(axis, 1);
     return axis;
 }
 
-/* Widens the axis to the ratio, and notes if its interval is missing or cut off. */
-static void cover_ratio(struct chart *chart, struct chart_axis *axis, struct estimate ratio)
+/* Widens the axis to the ratio, and notes what its bar does not tell. */
+static void cover_ratio(struct chart *chart, struct chart_axis *axis,
+                        const struct drawn_ratio *drawn)
 {
+    struct estimate ratio = drawn->estimate;
     if (isnan(ratio.high))
         chart_add_note(chart, "A ratio of single runs has no interval.");
     if (chart_axis_cover_interval(axis, ratio.value, ratio.low, ratio.high, REACH))
-        chart_add_note(chart, "Very long intervals may be cut off at the edge.");
+        chart_add_note(chart, "Very wide intervals are cut off at the edge.");
+    if (drawn->may_be_chance)
+        chart_add_note(chart, "Among so many comparisons, an interval that just misses 1x may be "
+                              "chance, and counts as inconclusive.");
 }
 
 /* Draws the ratios in order, in their verdicts' colours: as rows, or else as columns. */
@@ -72,7 +80,7 @@ static void draw_by_verdict(struct chart *chart, struct chart_panel *panel, cons
             if (table == NULL)
                 table = scene_add_table(chart, what, verdict_name(verdict),
                                         as_rows ? "ratio row low high" : "place ratio low high", 4);
-            cover_ratio(chart, as_rows ? panel->x : panel->y, ratio);
+            cover_ratio(chart, as_rows ? panel->x : panel->y, &ratios->items[i]);
             chart_table_add_row(table, (double[]){as_rows ? ratio.value : (double)i + 1,
                                                   as_rows ? (double)i : ratio.value, ratio.low,
                                                   ratio.high});
@@ -82,7 +90,7 @@ static void draw_by_verdict(struct chart *chart, struct chart_panel *panel, cons
     }
 }
 
-/* "tps (higher is better)", or no more than "ratio" if the metrics differ. */
+/* "tps (higher is better)", unless the metrics differ. */
 static const char *word_metric(const struct drawn_ratios *ratios)
 {
     struct metric metric = ratios->items[0].metric;
@@ -105,34 +113,40 @@ static const char *word_comparison(const struct comparisons *all,
     return all->sides->label_count > 2 ? xformat("%s, %s", cell, side->label) : cell;
 }
 
-static const char *word_baseline(const struct scene *scene)
+/* Opens the subtitle with what a dot is. */
+static void explain(const struct scene *scene, struct chart *chart, const char *more)
 {
     const struct comparisons *all = scene->request->comparisons;
-    return all->options.steps && all->count > 1 ? "the side before" : all->items->baseline_name;
+    char *sentence = xformat(
+        "Each dot is %s divided by %s, with its 95%% interval.%s",
+        all->sides->label_count > 2 ? "one side" : all->items->candidate_name,
+        all->options.steps && all->count > 1 ? "the side before" : all->items->baseline_name, more);
+    chart->subtitle = joined(sentence, "\n", chart->subtitle);
+}
+
+/* Proven changes matter most, and then large ones. */
+static double weight_of(const struct drawn_ratio *ratio)
+{
+    return atan(fabs(log(ratio->estimate.value))) +
+           2 * (verdict_tone(ratio->verdict) != TONE_PLAIN);
 }
 
 static void draw_row_panel(const struct scene *scene, struct chart *chart, const char *heading,
                            struct chart_axis *rows, const struct drawn_ratios *ratios)
 {
-    char *label = xformat("against %s", word_baseline(scene));
-    struct chart_axis *x = ratio_axis(label);
-    struct chart_panel *panel = chart_add_panel(chart, heading, x, rows);
+    struct chart_panel *panel =
+        chart_add_panel(chart, heading, ratio_axis("1x is no change"), rows);
     chart->panel_height = ROW_HEIGHT * (int)(ratios->count + 1);
     scene_add_rule(chart, panel, (double[]){1, -1, 1, (double)ratios->count});
     draw_by_verdict(chart, panel,
                     heading != NULL ? metric_name(ratios->items[0].metric).text : "metrics",
                     ratios);
-    bool has_room = heading == NULL && scene->request->width >= CHART_WIDTH;
-    double high = x->high;
+    bool with_intervals = chart->columns == 1 && scene->request->width >= CHART_WIDTH;
     for (size_t i = 0; i < ratios->count; i++) {
         struct estimate ratio = ratios->items[i].estimate;
-        struct estimate_text text = format_ratio(ratio);
-        bool with_interval = has_room && ratio.high <= ratio.value * REACH;
-        char *caption = xformat("%s %s", text.value.text, with_interval ? text.interval.text : "");
-        bool is_struck = ratio.high > high && !scene->request->in_terminal;
-        chart_add_caption(panel, high, (double)i - (is_struck ? 0.35 : 0), caption);
+        words_add(&panel->captions, "%s",
+                  with_intervals ? ratio_text(ratio) : format_ratio(ratio).value.text);
     }
-    chart_axis_cover(x, high * pow(fmax(high / x->low, 1.002), 0.3));
 }
 
 /* One comparison alone has room for all its main metrics. */
@@ -148,13 +162,11 @@ static void draw_metrics(const struct scene *scene, struct chart *chart)
     }
     if (ratios.items == NULL)
         return;
-    struct chart_axis *rows = scene_row_axis(scene);
+    struct chart_axis *rows = chart_axis_new(SCALE_ROWS, NULL);
     for (size_t i = 0; i < ratios.count; i++)
-        chart_axis_add_tick(rows, (double)i, metric_phrase(ratios.items[i].metric).text);
+        chart_axis_add_row(rows, metric_phrase(ratios.items[i].metric).text, 0);
     draw_row_panel(scene, chart, NULL, rows, &ratios);
-    chart_add_note(
-        chart, "%s over %s; a bar is a 95%% interval. More tps is better, and less of the rest.",
-        comparison->candidate_name, comparison->baseline_name);
+    explain(scene, chart, " Higher is better for tps, and lower for latency.");
 }
 
 /* p99 gets a second panel beside the verdict's metric, if every comparison has it. A query has too
@@ -162,18 +174,19 @@ static void draw_metrics(const struct scene *scene, struct chart *chart)
 static void draw_rows(const struct scene *scene, struct chart *chart,
                       const struct drawn_ratios *ratios)
 {
-    struct chart_axis *rows = scene_row_axis(scene);
+    struct chart_axis *rows = chart_axis_new(SCALE_ROWS, NULL);
     struct drawn_ratios tails = {0};
     for (size_t i = 0; i < ratios->count; i++) {
         const struct comparison *comparison = ratios->items[i].comparison;
-        chart_axis_add_tick(rows, (double)i,
-                            word_comparison(scene->request->comparisons, comparison));
+        chart_axis_add_row(rows, word_comparison(scene->request->comparisons, comparison),
+                           weight_of(&ratios->items[i]));
         add_ratio(&tails, comparison,
                   comparison_metric(comparison, METRIC_PERCENTILE(MEASURE_LATENCY, 99)));
     }
     bool with_tails = !scene->request->sides->of_queries && tails.items != NULL &&
                       tails.count == ratios->count && scene->request->width >= CHART_WIDTH;
     chart->columns = 1 + with_tails;
+    explain(scene, chart, "");
     for (int column = 0; column <= with_tails; column++)
         draw_row_panel(scene, chart, word_metric(column == 0 ? ratios : &tails), rows,
                        column == 0 ? ratios : &tails);
@@ -248,7 +261,7 @@ static void draw_grid_line(const struct ratio_grid *grid, size_t panel_number, s
             continue;
         struct estimate ratio = place->ratio->estimate;
         double row[] = {place->x, ratio.value, ratio.low, ratio.high};
-        cover_ratio(chart, panel->y, ratio);
+        cover_ratio(chart, panel->y, place->ratio);
         chart_table_add_row(table, row);
         if (verdict_tone(place->ratio->verdict) != TONE_PLAIN)
             chart_table_add_row(rings, row);
@@ -285,7 +298,7 @@ static void draw_grid(const struct ratio_grid *grid, struct chart *chart)
         for (size_t line = 0; line < grid->lines.count; line++)
             draw_grid_line(grid, i, line, chart, panel);
     }
-    chart_add_legend(chart, LAYER_RINGS, CHART_GREY, "better or worse");
+    chart_add_legend(chart, LAYER_RINGS, CHART_GREY, "a proven change");
     if (grid->panels.count > 1)
         chart_add_note(chart, "Each panel has a scale of its own.");
 }
@@ -302,7 +315,8 @@ static int by_ratio(const void *a, const void *b)
 static void draw_ranked(const struct scene *scene, struct chart *chart, struct drawn_ratios *ratios)
 {
     qsort(ratios->items, ratios->count, sizeof *ratios->items, by_ratio);
-    struct chart_axis *x = chart_axis_new(SCALE_LINEAR, "comparisons, by rising ratio");
+    struct chart_axis *x =
+        chart_axis_new(SCALE_LINEAR, "all comparisons, from the lowest ratio to the highest");
     struct chart_panel *panel = chart_add_panel(chart, NULL, x, ratio_axis(NULL));
     scene_add_rule(chart, panel, (double[]){0, 1, (double)ratios->count, 1});
     draw_by_verdict(chart, panel, "all", ratios);
@@ -316,7 +330,7 @@ static void draw_ranked(const struct scene *scene, struct chart *chart, struct d
 
 static void draw_many(const struct scene *scene, struct chart *chart, struct drawn_ratios *ratios)
 {
-    chart_add_note(chart, "Against %s: %s.", word_baseline(scene), word_metric(ratios));
+    explain(scene, chart, xformat(" The figure compared is %s.", word_metric(ratios)));
     struct ratio_grid grid = {0};
     arrange_grid(&grid, scene, ratios);
     if (grid.place_count == ratios->count && grid.panels.count <= MAX_PANELS)
@@ -335,16 +349,12 @@ static void build_ratios(const struct scene *scene, struct chart *chart)
         return;
     if (all->count == 1)
         draw_metrics(scene, chart);
-    else if (ratios.count <= MAX_ROWS)
+    else if (ratios.count <= (all->sides->cell_count == 1 ? MAX_SIDE_ROWS : MAX_ROWS))
         draw_rows(scene, chart, &ratios);
     else
         draw_many(scene, chart, &ratios);
-    if (all->count > 1)
-        chart_add_note(
-            chart,
-            "Bars are 95%% intervals, each for itself. Verdicts allow for the number of cells.");
     if (ratios.count < all->count)
-        chart_add_note(chart, "Not shown: %zu whose ratio is 0 or unknown.",
+        chart_add_note(chart, "Comparisons left out because their ratio is 0 or unknown: %zu.",
                        all->count - ratios.count);
 }
 

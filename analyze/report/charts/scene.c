@@ -194,14 +194,6 @@ struct chart_panel *scene_add_trace_panel(struct chart *chart, const struct trac
         trace->run_count > 1 ? xformat("mean of %zu runs", trace->run_count) : NULL, x, y);
 }
 
-struct chart_axis *scene_row_axis(const struct scene *scene)
-{
-    struct chart_axis *rows = chart_axis_new(SCALE_ROWS, NULL);
-    rows->ignores_data = true;
-    rows->tick_letters = scene->request->width / (scene->request->in_terminal ? 2 : 21);
-    return rows;
-}
-
 struct chart_table *scene_add_table(struct chart *chart, const char *name, const char *what,
                                     const char *heading, size_t width)
 {
@@ -266,16 +258,4 @@ struct chart_axis *time_axis_add(const struct scene *scene, struct chart *chart)
     axis->ignores_data = true;
     axis->origin_unix_us = has_clock ? first->start_unix_us : 0;
     return axis;
-}
-
-struct chart_table *events_add_table(struct chart *chart, const struct trace *trace,
-                                     const struct run *run, enum event_kind kind)
-{
-    char *what = xformat("%ss", event_kind_name(kind));
-    struct chart_table *table = scene_add_table(chart, trace->full_name, what, "start_s end_s", 2);
-    size_t count;
-    struct span *spans = events_spans(&run->events, kind, &count);
-    for (size_t i = 0; i < count; i++)
-        chart_table_add_row(table, (double[]){spans[i].start_s, spans[i].end_s});
-    return table;
 }

@@ -43,7 +43,7 @@ struct chart_kind {
     bool is_overview;  /* it shows all sides, even those that are not in focus */
     run_test *has_data;
     /* Fills an initialised chart from a scene with at least one trace. If it adds no panel, the
-     * chart counts as missing. */
+     * chart counts as missing, and its first note, if it has one, says why. */
     void (*build)(const struct scene *scene, struct chart *chart);
     const char *data; /* "it needs DATA, from SOURCE" */
     const char *source;
@@ -85,9 +85,6 @@ void scene_stack(const struct scene *scene, struct chart *chart);
 struct chart_panel *scene_add_trace_panel(struct chart *chart, const struct trace *trace,
                                           struct chart_axis *x, struct chart_axis *y);
 
-/* An axis of named rows, whose names get the room that the chart has for them. */
-struct chart_axis *scene_row_axis(const struct scene *scene);
-
 /* Adds a table about "NAME: WHAT". `what` may be NULL. */
 struct chart_table *scene_add_table(struct chart *chart, const char *name, const char *what,
                                     const char *heading, size_t width);
@@ -111,9 +108,9 @@ void bins_divide(struct grid *bins, size_t limit);
 /* An axis that shows only what chart_axis_cover gives it; times of day if they were asked for. */
 struct chart_axis *time_axis_add(const struct scene *scene, struct chart *chart);
 
-/* A table of when this run of the trace had such an event; it may be empty. */
+/* causes.c: a table of when any run of the trace had such an event; it may be empty. */
 struct chart_table *events_add_table(struct chart *chart, const struct trace *trace,
-                                     const struct run *run, enum event_kind kind);
+                                     const struct chart_axis *time, enum event_kind kind);
 
 /* distributions.c: notes which transactions the latencies leave out, since a side can look faster
  * by dropping its slow ones. */
@@ -125,8 +122,24 @@ struct chart_panel *waits_add_panel(const struct scene *scene, const struct trac
                                     const char *heading, struct chart *chart, struct chart_axis *x,
                                     struct chart_axis *y);
 
-/* causes.c: adds to a timeline whose panels are all there, the first of each facet showing tps. */
-void causes_draw(const struct scene *scene, struct chart *chart, size_t bin_limit);
+/* Which panels a timeline keeps first. The maximum comes early, since it alone shows a short
+ * episode in a long run. */
+enum timeline_rank {
+    RANK_TPS,
+    RANK_LATENCY, /* and failures */
+    RANK_SET_TPS,
+    RANK_WAITS,
+    RANK_FIRST_TRACK,
+    RANK_MAXIMUM,
+    RANK_MEDIAN,
+    RANK_TRACK,
+    RANK_LAG,
+};
+
+/* causes.c: first adds wait events and tracks below a timeline's figures. Once the timeline has
+ * chosen its panels, equally many for each facet, it draws events and episodes in them. */
+struct causes *causes_add_panels(const struct scene *scene, struct chart *chart, size_t bin_limit);
+void causes_draw(struct causes *causes);
 
 /* load_curve.c: the scaling chart of runs that all have steps, or that all have a capacity. */
 void load_curve_draw(const struct scene *scene, struct chart *chart);

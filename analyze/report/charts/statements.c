@@ -7,8 +7,8 @@
 #include "analyze/report/charts/scene.h"
 
 #define MAX_ROWS 20
-#define TICK_COLUMNS 60
 #define LANE_HEIGHT 10
+#define NAME_LINE_HEIGHT 22
 #define LEAST_MEAN_US 5
 #define LEAST_MS 0.001
 
@@ -17,7 +17,8 @@ static enum breakdown_by kind_of(const struct run *run)
     return run->breakdowns[BY_LOGGED_STATEMENT].count > 0 ? BY_LOGGED_STATEMENT : BY_STATEMENT;
 }
 
-/* The most that it weighs in any run, so that a statement which is slow on one side only counts. */
+/* The most that it weighs in any run, so that a statement which is slow on one side only counts.
+ * One that takes no time, such as a \set, weighs nothing and gets no row. */
 static double weight_of(const struct match *statement)
 {
     double weight = 0;
@@ -30,67 +31,57 @@ static double weight_of(const struct match *statement)
     return weight;
 }
 
-/* Whether it takes time, unlike a \set, and is among the `most` that matter most. */
-static bool earns_a_row(const struct matches *all, size_t index, size_t most)
-{
-    double weight = weight_of(&all->items[index]);
-    size_t heavier = 0;
-    for (size_t i = 0; i < all->count && heavier < most; i++)
-        heavier += weight_of(&all->items[i]) > weight ||
-                   (weight_of(&all->items[i]) == weight && i < index);
-    return heavier < most && weight > 0;
-}
-
-/* Gives the statements that get a row, and names them on the axis, which cuts what is too long.
- * Sides may have different scripts, so a line number is that of the first run with the statement.
- */
+/* Gives the statements that get a row, and names them on the axis. Sides may have different
+ * scripts, so a line number is that of the first run with the statement. */
 static struct matches choose_rows(const struct scene *scene, struct chart_axis *axis,
                                   size_t *sql_left_out)
 {
     enum breakdown_by by = kind_of(scene->runs[0]);
     struct matches all = breakdown_match(by, scene->runs, scene->run_count, SCRIPTS_BY_NAME);
     struct matches rows = {0};
+    *sql_left_out = 0;
+    double *weights = xcalloc(all.count, sizeof *weights);
+    for (size_t i = 0; i < all.count; i++)
+        weights[i] = weight_of(&all.items[i]);
     for (size_t i = 0; i < all.count; i++) {
         const struct entry *statement = all.items[i].first;
-        const char *text = statement->name + strspn(statement->name, " \t");
-        if (!earns_a_row(&all, i, breakdown_shown_count(by, MAX_ROWS))) {
-            *sql_left_out += text[0] != '\\';
+        if (weights[i] == 0 ||
+            !is_among_heaviest(weights, all.count, i, breakdown_shown_count(by, MAX_ROWS))) {
+            *sql_left_out += statement->name[strspn(statement->name, " \t")] != '\\';
             continue;
         }
-        char *name = text_printable(text);
-        chart_axis_add_tick(axis, (double)rows.count,
-                            statement->line > 0 ? xformat("%d: %s", statement->line, name) : name);
+        chart_axis_add_row(axis, entry_title(&all.items[i], SIZE_MAX), weights[i]);
         *APPEND(rows.items, rows.count) = all.items[i];
     }
     return rows;
 }
 
-/* The rows of the comparisons' tables. */
+/* The rows of the comparisons' tables. If there is one, `added` gets each row's added time. */
 static struct matches choose_changed_rows(const struct scene *scene, struct chart_axis *axis,
-                                          size_t *left_out)
+                                          struct words *added, size_t *left_out)
 {
     const struct comparisons *comparisons = scene->request->comparisons;
-    struct matches all =
-        breakdown_match(BY_LOGGED_STATEMENT, scene->runs, scene->run_count, SCRIPTS_BY_NAME);
+    enum breakdown_by by = kind_of(scene->runs[0]);
+    struct matches all = breakdown_match(by, scene->runs, scene->run_count, SCRIPTS_BY_NAME);
     struct name_index names = {0}, chosen = {0};
     for (size_t i = 0; i < all.count; i++)
         name_index_add(&names, all.items[i].kind->key(all.items[i].first));
     struct matches rows = {0};
     size_t most = comparisons->count > MAX_ROWS / 2 ? 2 : MAX_ROWS / comparisons->count;
-    most = most < MOST_LOGGED_CHANGES ? most : MOST_LOGGED_CHANGES;
+    /* A report of two logs opens with the digest of their table, and this chart follows it. */
+    if (by == BY_LOGGED_STATEMENT && comparisons->count == 1 && !scene->request->is_named)
+        most = DIGEST_CHANGES;
     for (size_t index = 0; index < comparisons->count; index++) {
-        const struct entry_changes *changes =
-            &comparisons->items[index].changes[BY_LOGGED_STATEMENT];
-        const struct entry_change **ranked = entry_changes_ranked(changes, most);
-        for (size_t i = 0; i < changes->count && i < most && rows.count < MAX_ROWS; i++) {
-            char *key = ranked[i]->match->kind->key(ranked[i]->entry);
+        struct shown_changes shown = changes_shown(&comparisons->items[index], by, most);
+        for (size_t i = 0; i < shown.count && rows.count < MAX_ROWS; i++) {
+            const struct entry_change *change = shown.items[i];
+            char *key = change->match->kind->key(change->entry);
             size_t place = name_index_find(&names, key);
             if (place == SIZE_MAX || name_index_add(&chosen, key) < rows.count)
                 continue;
-            char *title = entry_title(ranked[i]->match, TICK_COLUMNS);
+            chart_axis_add_row(axis, entry_title(change->match, SIZE_MAX), fabs(change->added_s));
             if (comparisons->count == 1)
-                title = xformat("(%s) %s", format_added(ranked[i]->added_s).text, title);
-            chart_axis_add_tick(axis, (double)rows.count, title);
+                words_add(added, "%s", format_added(change->added_s).text);
             *APPEND(rows.items, rows.count) = all.items[place];
         }
     }
@@ -153,36 +144,43 @@ static void draw_trace(const struct scene *scene, size_t index, const struct mat
 
 static void build_statements(const struct scene *scene, struct chart *chart)
 {
-    struct chart_axis *rows = scene_row_axis(scene);
-    rows->cuts_ends = true;
-    size_t left_out = 0;
-    const struct comparisons *comparisons = scene->request->comparisons;
-    bool by_change = comparisons->count > 0 && comparisons->items[0].of_logs;
-    struct matches chosen = (by_change ? choose_changed_rows : choose_rows)(scene, rows, &left_out);
+    struct chart_axis *rows = chart_axis_new(SCALE_ROWS, NULL);
+    bool is_log = kind_of(scene->runs[0]) == BY_LOGGED_STATEMENT;
+    size_t left_out = 0, comparisons = scene->request->comparisons->count;
+    struct words added = {0};
+    struct matches chosen = {0};
+    if (comparisons == 1 || (comparisons > 1 && is_log))
+        chosen = choose_changed_rows(scene, rows, &added, &left_out);
+    bool by_change = chosen.count > 0;
+    if (!by_change)
+        chosen = choose_rows(scene, rows, &left_out);
     if (chosen.count == 0)
         return;
     chart->columns = 2;
-    chart->panel_height =
-        (int)(rows->tick_count + 1) * (14 + LANE_HEIGHT * (int)fmin((double)scene->trace_count, 6));
-    chart_add_panel(chart, "Time", chart_axis_new(SCALE_LOG, "ms"), rows);
-    bool is_log = kind_of(scene->runs[0]) == BY_LOGGED_STATEMENT;
+    /* A long name takes two lines, or on a phone three. */
+    double row_height = fmax(14 + LANE_HEIGHT * fmin((double)scene->trace_count, 6),
+                             NAME_LINE_HEIGHT * (scene->request->width < CHART_WIDTH ? 3 : 2));
+    chart->panel_height = (int)(((double)rows->tick_count + 0.2) * row_height);
+    chart_add_panel(chart, "Time of one call", chart_axis_new(SCALE_LOG, "ms"), rows)->captions =
+        added;
     bool has_shares = is_log || scene_any_run(scene, knows_tail_shares);
     if (has_shares)
-        chart_add_panel(chart, is_log ? "Share of the time" : "Share of the tail",
-                        chart_axis_new(SCALE_PERCENT,
-                                       is_log ? "of all logged statements" : "of the slowest 1%"),
-                        rows);
+        chart_add_panel(
+            chart, "Share of the time",
+            chart_axis_new(SCALE_PERCENT, is_log ? "of all statements" : "in the slowest 1%"),
+            rows);
     for (size_t i = 0; i < scene->trace_count; i++)
         draw_trace(scene, i, &chosen, chart);
-    chart_add_note(chart, "A dot is the mean time%s.%s",
-                   has_shares ? ", and a line reaches from the median to p99" : "",
-                   has_shares && !is_log
-                       ? " The share is of the time of the slowest 1% of its script's transactions."
-                       : "");
-    if (by_change)
+    chart_add_note(chart, "A dot is the mean time of a call%s.",
+                   has_shares ? ", and its line goes from the median to p99" : "");
+    if (added.count > 0)
         chart_add_note(chart,
-                       "These are the %zu of %zu statements whose change matters most, by the time "
-                       "that they added.",
+                       "The figure beside it is the time that the change added over all calls.");
+    if (has_shares && !is_log)
+        chart_add_note(chart,
+                       "The shares show where the slowest 1%% of transactions spent their time.");
+    if (by_change && left_out > 0)
+        chart_add_note(chart, "These are the %zu of %zu statements whose changes matter most.",
                        chosen.count, chosen.count + left_out);
     else if (left_out > 0)
         chart_add_note(chart, "%zu %s left out.", left_out,

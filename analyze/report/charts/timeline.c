@@ -1,7 +1,11 @@
 /* Throughput, latency, lag and failures on one time axis. A long run is drawn from bins of many
  * seconds, and each bin keeps its extremes, so that a short stall is not averaged away. */
+#include <ctype.h>
+
 #include "analyze/report/charts/scene.h"
 
+#define MAX_PANELS 6
+#define FEWEST_POINTS 3
 #define MIN_VALUES_IN_BIN 100 /* for percentiles, on average */
 #define MAX_DOTTED_ROWS 30
 #define LEAST_LAST_SHARE 0.9 /* of the interval before, for a run's last one to stand alone */
@@ -22,15 +26,20 @@ static const struct {
     const char *heading;
     const char *short_heading; /* beside a facet's name */
     const char *columns;
+    enum timeline_rank rank;
 } figures[FIGURE_COUNT] = {
-    {"tps", "Throughput (transactions a second)", "tps", "time_s tps lowest highest"},
-    {"mean", "Mean latency (ms)", "mean (ms)", "time_s mean_ms lowest highest"},
-    {"p50", "Median latency (ms)", "p50 (ms)", "time_s p50_ms lowest highest"},
-    {"p99", "99th percentile of latency (ms)", "p99 (ms)", "time_s p99_ms lowest highest"},
-    {"max", "Maximum latency (ms)", "max (ms)", "time_s max_ms lowest highest"},
-    {"lag", "Mean schedule lag (ms)", "lag (ms)", "time_s lag_ms lowest highest"},
-    {"lost", "Failed and skipped (transactions a second)", "lost a second",
-     "time_s per_s lowest highest"},
+    {"tps", "Throughput (transactions a second)", "tps", "time_s tps lowest highest", RANK_TPS},
+    {"mean", "Mean latency (ms)", "mean latency (ms)", "time_s mean_ms lowest highest",
+     RANK_LATENCY},
+    {"p50", "Median latency (ms)", NULL, "time_s p50_ms lowest highest", RANK_MEDIAN},
+    {"p99", "99th percentile of latency (ms)", "p99 latency (ms)", "time_s p99_ms lowest highest",
+     RANK_LATENCY},
+    {"max", "Maximum latency (ms)", "max latency (ms)", "time_s max_ms lowest highest",
+     RANK_MAXIMUM},
+    {"lag", "Mean schedule lag (ms)", "schedule lag (ms)", "time_s lag_ms lowest highest",
+     RANK_LAG},
+    {"lost", "Failed and skipped (transactions a second)", NULL, "time_s per_s lowest highest",
+     RANK_LATENCY},
 };
 
 struct timeline_drawing {
@@ -38,6 +47,7 @@ struct timeline_drawing {
     struct chart *chart;
     size_t bin_limit;
     struct chart_axis *time;
+    bool has_steady_tps; /* as at a set rate, where it says less than latency */
 };
 
 /* The values that fell into one bin. */
@@ -259,7 +269,7 @@ static void flag_stalls(struct timeline_drawing *timeline, const struct trace *t
     }
     chart_add_layer(panel, (struct chart_layer){LAYER_FLAGS, table, trace->colour, 0});
     if (table->row_count > 0)
-        chart_add_legend(timeline->chart, LAYER_FLAGS, CHART_GREY, "stall (nothing finished)");
+        chart_add_legend(timeline->chart, LAYER_FLAGS, CHART_GREY, "stall (no transaction ended)");
 }
 
 static void draw_figure(struct timeline_drawing *timeline, size_t facet,
@@ -270,7 +280,8 @@ static void draw_figure(struct timeline_drawing *timeline, size_t facet,
     struct chart_panel *panel = scene_add_panel(
         timeline->chart, name,
         name != NULL ? figures[figure].short_heading : figures[figure].heading, timeline->time, y);
-    panel->is_minor = figure == FIGURE_P50 || figure == FIGURE_MAX;
+    panel->rank = (int)(figure == FIGURE_TPS && timeline->has_steady_tps ? RANK_SET_TPS
+                                                                         : figures[figure].rank);
     struct chart_layer *lines = NULL;
     size_t line_count = 0;
     FOR_EACH_TRACE (trace, scene) {
@@ -281,10 +292,10 @@ static void draw_figure(struct timeline_drawing *timeline, size_t facet,
             chart_add_layer(panel, (struct chart_layer){LAYER_BAND, table, trace->colour, 0});
             chart_add_note(timeline->chart,
                            scene->run_count > scene->trace_count
-                               ? "A line is all of a side's runs together; its band reaches from "
+                               ? "A line is all of a side's runs together, and its band goes from "
                                  "the lowest to the highest value in any of them."
-                               : "A point covers several intervals; its band reaches from the "
-                                 "lowest to the highest of them.");
+                               : "Each point covers several seconds, and its band goes from the "
+                                 "lowest to the highest value in them.");
         }
         enum layer_kind kind =
             table->row_count <= MAX_DOTTED_ROWS ? LAYER_DOTTED_LINE : LAYER_FINE_LINE;
@@ -335,7 +346,56 @@ static void choose_figures(const struct scene *scene, bool shown[FIGURE_COUNT])
     }
 }
 
-static void build_timeline(const struct scene *scene, struct chart *chart)
+/* Leaves the panels that explain most, and adds the others' names to `left_out`. */
+static void keep_panels(struct chart *chart, size_t most, struct words *left_out)
+{
+    struct chart all = *chart;
+    chart->panels = NULL;
+    chart->panel_count = 0;
+    for (size_t i = 0; i < all.panel_count; i++) {
+        if (chart_keeps_panel(&all, i, most)) {
+            *APPEND(chart->panels, chart->panel_count) = all.panels[i];
+            continue;
+        }
+        /* "client=8: max latency (ms)" is called "max latency". */
+        const char *heading = all.panels[i]->heading, *colon = strrchr(heading, ':');
+        heading = chart->columns > 1 && colon != NULL ? colon + 2 : heading;
+        const char *unit = strstr(heading, " (");
+        char *name = xformat(
+            "%.*s", (int)(unit != NULL ? (size_t)(unit - heading) : strlen(heading)), heading);
+        if (name[0] != '\0' && islower((unsigned char)name[1]))
+            name[0] = (char)tolower((unsigned char)name[0]);
+        if (!words_have(left_out, name))
+            words_add(left_out, "%s", name);
+    }
+}
+
+/* The scene of the MAX_PANELS cells with the worst episodes. */
+static struct scene worst_cells(const struct scene *scene)
+{
+    double *lost_s = xcalloc(scene->facet_count, sizeof *lost_s);
+    FOR_EACH_TRACE (trace, scene)
+        for (size_t i = 0; i < trace->run_count; i++) {
+            struct episodes episodes = episodes_find(trace->runs[i]);
+            if (episodes.count > 0)
+                lost_s[trace->facet] = fmax(lost_s[trace->facet], episodes.items[0].lost_s);
+        }
+    struct chart_request *request = xcalloc(1, sizeof *request);
+    bool *in_focus = xcalloc(scene->request->sides->count, sizeof *in_focus);
+    *request = *scene->request;
+    request->in_focus = in_focus;
+    FOR_EACH_TRACE (trace, scene)
+        in_focus[trace->side - request->sides->items] =
+            is_among_heaviest(lost_s, scene->facet_count, trace->facet, MAX_PANELS);
+    return scene_of(request, &timeline_chart);
+}
+
+static bool has_stalls(const struct run *run)
+{
+    return stalls_find(run).count > 0;
+}
+
+static void draw_timeline(const struct scene *scene, struct chart *chart, struct words *left_out)
 {
     bool shown[FIGURE_COUNT];
     choose_figures(scene, shown);
@@ -353,6 +413,7 @@ static void build_timeline(const struct scene *scene, struct chart *chart)
         .chart = chart,
         .bin_limit = (size_t)fmax(scene->request->width * 0.6 / (double)chart->columns, 40),
         .time = time_axis_add(scene, chart),
+        .has_steady_tps = shown[FIGURE_LAG] && !scene_any_run(scene, has_stalls),
     };
     scene_add_legend(scene, chart, LAYER_LINE);
     for (size_t i = 0; i < scene->run_count; i++) {
@@ -364,12 +425,48 @@ static void build_timeline(const struct scene *scene, struct chart *chart)
         for (int figure = 0; figure < FIGURE_COUNT; figure++)
             if (shown[figure])
                 draw_figure(&timeline, facet, figure, axes[figure]);
-    causes_draw(scene, chart, timeline.bin_limit);
-    size_t rows = scene->facet_count > 1 ? 4 : chart->panel_count;
-    chart->panel_height = rows <= 3 ? 170 : rows <= 6 ? 120 : 80;
+    struct causes *causes = causes_add_panels(scene, chart, timeline.bin_limit);
+    if (!scene->request->all_panels)
+        keep_panels(chart, MAX_PANELS - MAX_PANELS % scene->facet_count, left_out);
+    causes_draw(causes);
+    if (scene->facet_count > 1)
+        chart->columns = chart->panel_count > 2 * scene->facet_count ? 3 : 2;
+    size_t rows = scene->facet_count > 1 ? scene->facet_count : chart->panel_count;
+    chart->panel_height = rows <= 3 ? 170 : rows <= 6 || scene->facet_count > 1 ? 120 : 80;
     if (scene_any_run(scene, run_is_sampled))
-        chart_add_note(chart, "From a sampled log: tps is scaled up and varies by chance, and the "
-                              "maximum is that of the sample.");
+        chart_add_note(chart,
+                       "The log is a sample, so tps is an estimate that varies by chance, and "
+                       "the true maximum may be higher.");
+}
+
+static bool has_enough_points(const struct run *run)
+{
+    size_t count = run->points.count;
+    if (count == FEWEST_POINTS)
+        return host_point(&run->points, count - 1).start_s ==
+               series_at(&run->points, count - 1).start_s;
+    return count > FEWEST_POINTS;
+}
+
+static void build_timeline(const struct scene *scene, struct chart *chart)
+{
+    const struct chart_request *request = scene->request;
+    if (!request->is_named && !request->all_panels && !scene_any_run(scene, has_enough_points)) {
+        chart_add_note(chart, "the runs are too short to show a change over time");
+        return;
+    }
+    bool has_room = request->all_panels || scene->facet_count <= MAX_PANELS;
+    struct scene shown = has_room ? *scene : worst_cells(scene);
+    struct words left_out = {0};
+    draw_timeline(&shown, chart, &left_out);
+    if (!has_room)
+        words_add(&left_out, "%zu cell%s with milder slow episodes or none",
+                  scene->facet_count - MAX_PANELS, plural(scene->facet_count - MAX_PANELS));
+    const char *names = NULL;
+    for (size_t i = 0; i < left_out.count; i++)
+        names = joined(names, ", ", left_out.items[i]);
+    if (names != NULL)
+        chart_add_note(chart, "Left out: %s. To see them, use plot timeline --all-panels.", names);
 }
 
 static bool has_points(const struct run *run)

@@ -410,7 +410,7 @@ char *page_html(const struct page_request *request, struct warnings *warnings)
     const struct history *history = request->history;
     markup_charts(&charts,
                   &(struct chart_request){request->sides, request->comparisons, NULL, CHART_WIDTH,
-                                          false, focus.sides, history},
+                                          false, focus.sides, .history = history},
                   warnings);
     if (focus.side_count < request->sides->count)
         text_printf(&charts, "<p>Beyond the overview, this page shows only %s.</p>\n",

@@ -60,6 +60,28 @@ static void axes_that_cannot_grow_have_two_ticks(void **state)
     }
 }
 
+static void names_along_an_axis_never_touch(void **state)
+{
+    (void)state;
+    for (int count = 2; count < 200; count += 3) {
+        struct chart_axis *axis = chart_axis_new(count % 2 ? SCALE_LINEAR : SCALE_CATEGORY, NULL);
+        for (int i = 0; i < count; i++)
+            chart_axis_add_tick(axis, i, xformat("2026-03-%d-commit-of-the-day", i));
+        double room = 4 + count % 11;
+        struct axis_plan plan = axis_plan(axis, room, false);
+        assert_true(plan.tick_count >= 2);
+        for (const struct planned_tick *tick = plan.ticks; tick + 1 < plan.ticks + plan.tick_count;
+             tick++) {
+            double apart =
+                (tick[1].position - tick->position) / (plan.max - plan.min) * room * X_TICK_SPACING;
+            assert_true(typeset_width(tick->text, TEXT_SIZE) +
+                            typeset_width(tick[1].text, TEXT_SIZE) <
+                        2 * apart);
+            assert_string_not_equal(tick->text, tick[1].text);
+        }
+    }
+}
+
 static void any_range_is_covered_and_can_be_read(void **state)
 {
     (void)state;
@@ -89,6 +111,7 @@ int main(void)
         cmocka_unit_test(zero_has_a_place_on_a_log_axis),
         cmocka_unit_test(a_short_axis_has_a_tick_near_its_peak),
         cmocka_unit_test(axes_that_cannot_grow_have_two_ticks),
+        cmocka_unit_test(names_along_an_axis_never_touch),
         cmocka_unit_test(any_range_is_covered_and_can_be_read),
     };
     return cmocka_run_group_tests(tests, open_memory, close_memory);
