@@ -301,6 +301,21 @@ def test_the_wrapper_supplies_what_the_prefix_lacks(wrapper, prefix):
     assert figures(run) == expected and "has no time" in str(run["warnings"])
 
 
+@pytest.mark.parametrize("first, further", [
+    ("pg.log:", "pg.log:"), ("log/pg-01.log:{n}:", "log/pg-01.log-{n}-"), ("{n}:", "{n}:"),
+    ("[db1]", "[db1]"), ("db1|", "db1|"), ("db-0 postgres ", "db-0 postgres ")])
+def test_a_label_does_not_cut_statements_however_late_they_come(first, further):
+    short = [(ORIGIN, 7, "2026-01-31 14:00:00.000 UTC [7] LOG:  duration: 1.000 ms  statement: q")]
+    entries, latencies, names = workload(300)
+    entries = [(time, pid, text.replace("\tLOG", "\tlog")) for time, pid, text in entries]
+    Path("log").write_text("".join(
+        (further if line.startswith("\t") else first).format(n=n) + line + "\n"
+        for n, (_, line) in enumerate(lines_of(short * 2000 + entries), 1)) + "other:\tprogram\n")
+    run = summary("log", "--threads", 3)
+    assert counts(run) == {"q": 2000, **names}
+    assert_distribution(run["latency_ms"], [1000] * 2000 + latencies)
+
+
 def test_a_time_without_a_year_is_of_the_past_twelve_months():
     end = datetime.now(timezone.utc).replace(microsecond=0) - timedelta(days=300)
     text = "".join(f"{end:%b %e %H:%M:%S} db1 patroni[77]: [{pid}] LOG:  duration: {ms}.000 ms  "

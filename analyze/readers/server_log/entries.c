@@ -76,17 +76,53 @@ static void restore_space(struct log_text first_line)
         *first_line.end = ' ';
 }
 
-/* Passes over the further lines of a message, and gives the end of the last that is not blank. */
-static inline char *take_further_lines(struct entry_cursor *cursor, char *end)
+/* Finds the end of a label that another program put in front of a further line of a message:
+ *
+ *     pg.log:12:2026-01-31 14:00:00.250 UTC [812] LOG:  duration: 1.5 ms  statement: SELECT *
+ *     pg.log-13-<tab>FROM orders
+ *
+ * The label ends in a mark, and is like the start of the entry's first line. Numbers may differ,
+ * and grep writes "-" for ":" around a line of context. Gives the tab, or NULL. */
+static char *end_of_label(struct log_text first, struct log_text line)
 {
-    while (cursor->at < cursor->end && (unsigned char)*cursor->at <= ' ') {
+    char *tab = memchr(line.at, '\t', log_text_length(line));
+    if (tab == NULL || tab == line.at || isalnum((unsigned char)tab[-1]))
+        return NULL;
+    while (line.at < tab && first.at < first.end) {
+        if (is_digit(*line.at) && is_digit(*first.at)) {
+            log_text_take_whole(&line);
+            log_text_take_whole(&first);
+        } else if (*line.at == *first.at || (*line.at == '-' && *first.at == ':')) {
+            line.at++;
+            first.at++;
+        } else {
+            return NULL;
+        }
+    }
+    return first.at < first.end && *first.at != '\t' ? tab : NULL;
+}
+
+/* Passes over the further lines of a message, and gives the end of the last that is not blank. A
+ * line with a label is moved up over it, so that the message is in one piece. */
+static inline char *take_further_lines(struct entry_cursor *cursor, struct log_text first)
+{
+    const struct log_prefix *prefix = &cursor->head->prefix;
+    bool may_have_labels = prefix->format[0] != '%';
+    char *end = first.end;
+    size_t removed = 0;
+    while (cursor->at < cursor->end && ((unsigned char)*cursor->at <= ' ' || may_have_labels)) {
         uint32_t lines = cursor->lines;
         struct log_text line = take_line(cursor);
-        if (*line.at != '\t' && !line_continues(&cursor->head->prefix, line)) {
+        char *start = line_continues(prefix, line) ? line.at : end_of_label(first, line);
+        if (start == NULL) {
             cursor->at = line.at;
             cursor->lines = lines;
             break;
         }
+        removed += (size_t)(start - line.at);
+        if (removed > 0)
+            memmove(start - removed, start, (size_t)(cursor->at - start));
+        line = (struct log_text){start - removed, line.end - removed};
         while (line.at < line.end && (*line.at == '\t' || *line.at == ' '))
             line.at++;
         end = line.at < line.end ? line.end : end;
@@ -99,7 +135,7 @@ static bool next_of_stderr(struct entry_cursor *cursor, struct log_entry *entry)
 {
     const struct server_log_head *head = cursor->head;
     struct log_text line = take_line(cursor);
-    char *message_end = take_further_lines(cursor, line.end);
+    char *message_end = take_further_lines(cursor, line);
     struct line_stamp stamp = {0};
     if (head->is_wrapped) {
         line_stamp_take(&line, &stamp);
@@ -296,15 +332,23 @@ bool entries_next(struct entry_cursor *cursor, struct log_entry *entry)
     return false;
 }
 
+/* A line with a tab and no severity may be a further line of a message, behind a label. */
+static bool stderr_entry_starts(const struct log_prefix *prefix, struct log_text line)
+{
+    return !line_continues(prefix, line) &&
+           (memchr(line.at, '\t', log_text_length(line)) == NULL ||
+            entry_line_split(line, prefix->has_single_spaces, &(struct entry_line){0}));
+}
+
 size_t entries_last_start(const struct text_block *block, const struct server_log_head *head)
 {
     char *end = block->text + block->length;
     for (char *at = end - 1;
          (at = memrchr(block->text, '\n', (size_t)(at - block->text))) != NULL;) {
         struct log_text line = log_text_take_line(&(struct log_text){at + 1, end});
-        if (head->destination == DESTINATION_CSVLOG
-                ? csv_row_starts(at + 1, end)
-                : head->destination == DESTINATION_JSONLOG || !line_continues(&head->prefix, line))
+        if (head->destination == DESTINATION_CSVLOG ? csv_row_starts(at + 1, end)
+                                                    : head->destination == DESTINATION_JSONLOG ||
+                                                          stderr_entry_starts(&head->prefix, line))
             return (size_t)(at + 1 - block->text);
     }
     return 0;
