@@ -1,6 +1,6 @@
 /* pgtally export */
+#include "analyze/report/export.h"
 #include "analyze/commands/command.h"
-#include "analyze/report/csv.h"
 #include "files.h"
 
 #define KINDS "runs|series|cdf|hgrm|hlog|slowest|tracks|clients|functions|metrics|queries"
@@ -122,10 +122,9 @@ static bool read_request(const struct cli_args *args, struct export_request *req
 
 static int run_export(const struct cli_args *args, struct error *error)
 {
-    static bool (*const exporters[])(const struct runs *, const struct export_options *, FILE *,
-                                     struct error *) = {
-        export_runs,    export_series, export_cdf,     export_hgrm,     export_hlog,
-        export_slowest, export_tracks, export_clients, export_functions};
+    static exporter *const exporters[] = {export_runs,   export_series,  export_cdf,
+                                          export_hgrm,   export_hlog,    export_slowest,
+                                          export_tracks, export_clients, export_functions};
     struct export_request request;
     struct runs runs = {0};
     if (!read_request(args, &request, error) ||

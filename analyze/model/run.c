@@ -119,13 +119,20 @@ char *run_title(const struct run *run)
     return run->design.file != NULL ? xformat("%s (%s)", name, run->design.file) : name;
 }
 
+struct short_text local_time_at(const struct coverage *coverage, double seconds, const char *format)
+{
+    struct short_text text = {""};
+    struct tm local;
+    time_t unix_s = (time_t)floor((double)coverage->start_unix_us / US_PER_S + seconds);
+    if (coverage->start_unix_us != UNKNOWN && localtime_r(&unix_s, &local) != NULL)
+        strftime(text.text, sizeof text.text, format, &local);
+    return text;
+}
+
 void run_time_of_day(const struct run *run, double seconds, struct short_text *out)
 {
-    struct tm local;
-    time_t unix_s = (time_t)floor((double)run->coverage.start_unix_us / US_PER_S + seconds);
-    if (run->coverage.show_clock && run->coverage.start_unix_us != UNKNOWN &&
-        localtime_r(&unix_s, &local) != NULL)
-        strftime(out->text, sizeof out->text, "%H:%M:%S", &local);
+    if (run->coverage.show_clock && run->coverage.start_unix_us != UNKNOWN)
+        *out = local_time_at(&run->coverage, seconds, "%H:%M:%S");
 }
 
 const char *measure_name(enum measure measure)

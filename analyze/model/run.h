@@ -422,6 +422,10 @@ char *run_name(const struct run *run);
 /* The same for people, who also need to find it: "master, run 2 (tue/out.txt)". */
 char *run_title(const struct run *run);
 
+/* A moment of a run as strftime writes it, or "" if the run does not tell when it was. */
+struct short_text local_time_at(const struct coverage *coverage, double seconds,
+                                const char *format);
+
 /* Under --clock, and if the run tells when it was, puts "14:02:11" in `out`; else leaves it. */
 void run_time_of_day(const struct run *run, double seconds, struct short_text *out);
 

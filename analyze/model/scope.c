@@ -103,6 +103,8 @@ static int find_script(const struct run *run, const char *name, struct error *mi
         if (is_meant && found++ == 0)
             number = script->script;
     }
+    if (found == 1)
+        return number;
     if (run_script_kind(run) == BY_LOGGED_STATEMENT && found == 0)
         error_set(miss, "it has no statement \"%s\"", name);
     else if (names.length == 0)
@@ -110,24 +112,13 @@ static int find_script(const struct run *run, const char *name, struct error *mi
     else
         error_set(miss, "%s of its scripts is called \"%s\"; it has %s",
                   found > 1 ? "more than one" : "none", name, names.data);
-    return found == 1 ? number : UNKNOWN;
+    return UNKNOWN;
 }
 
 static int64_t nearest_second_us(int64_t time_us)
 {
     return time_us < INT64_MAX - US_PER_S ? (time_us + US_PER_S / 2) / US_PER_S * US_PER_S
                                           : time_us;
-}
-
-static void describe_miss(const struct coverage *whole, struct error *miss)
-{
-    char start[64] = "";
-    time_t start_s = (time_t)(whole->start_unix_us / US_PER_S);
-    struct tm local;
-    if (whole->start_unix_us != UNKNOWN)
-        strftime(start, sizeof start, " from %F %T %Z", localtime_r(&start_s, &local));
-    error_set(miss, "it ran for %s%s, and none of that is in the window",
-              format_duration(whole->duration_s).text, start);
 }
 
 bool scope_make_plain(struct scope *scope, const struct run *run, const struct run *summary,
@@ -145,15 +136,13 @@ bool scope_make_plain(struct scope *scope, const struct run *run, const struct r
         if (asked.to_origin != ORIGIN_START)
             scope->to_us = nearest_second_us(scope->to_us);
     }
-    struct error unnamed;
-    if (scope->script_name != NULL) {
-        scope->script = find_script(summary != NULL ? summary : run, scope->script_name, &unnamed);
-        scope->script_name = NULL;
-        if (scope->script == UNKNOWN)
-            *miss = unnamed;
-    }
+    if (scope->script_name != NULL)
+        scope->script = find_script(summary != NULL ? summary : run, scope->script_name, miss);
+    scope->script_name = NULL;
     if (starts_late || scope->to_us <= scope->from_us || (double)scope->from_us / US_PER_S >= end_s)
-        describe_miss(&run->coverage, miss);
+        error_set(miss, "it ran for %s%s, and none of that is in the window",
+                  format_duration(run->coverage.duration_s).text,
+                  local_time_at(&run->coverage, 0, " from %F %T %Z").text);
     return true;
 }
 

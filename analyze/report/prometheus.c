@@ -1,7 +1,7 @@
 /* Runs in Prometheus's text format, for node_exporter's textfile collector. That refuses
  * timestamps, and each metric's lines must stand together. */
 #include "analyze/model/factor.h"
-#include "analyze/report/csv.h"
+#include "analyze/report/export.h"
 #include "redact.h"
 
 static char *run_label(const struct run *run)

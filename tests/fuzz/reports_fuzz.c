@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "analyze/assemble/assemble.h"
-#include "analyze/report/csv.h"
 #include "analyze/report/describe.h"
+#include "analyze/report/export.h"
 #include "analyze/report/json.h"
 #include "analyze/stats/review.h"
 #include "tests/fuzz/in_context.h"

@@ -164,6 +164,55 @@ static void read_statements(const struct directory *directory)
     statement_tallies_free(reading.tallies, count);
 }
 
+static bool read_functions(json_t *json, struct run *run, struct error *error)
+{
+    json_t *functions = json_object_get(json, "functions"), *item;
+    double period_ns = (double)get_integer(json, "period_ns"), samples = 0;
+    run->profile = (struct profile_facts){get_integer(json, "transactions"),
+                                          json_is_true(json_object_get(json, "kernel")),
+                                          json_is_true(json_object_get(json, "follows_processes"))};
+    if (period_ns <= 0 || run->profile.transactions == UNKNOWN || !json_is_array(functions))
+        return FAIL(error, "it needs period_ns, transactions and functions");
+    size_t i;
+    json_array_foreach (functions, i, item) {
+        const char *name = get_text(item, "name", NULL), *object = get_text(item, "object", NULL);
+        int64_t count = get_integer(item, "samples");
+        if (object == NULL || count == UNKNOWN)
+            return FAIL(error, "function %zu needs an object and a number of samples", i + 1);
+        samples += (double)count;
+        if (count > 0 && run->profile.transactions > 0)
+            run_add_entry(run, BY_FUNCTION,
+                          (struct entry){.name = xstrdup_or_null(name),
+                                         .object = xstrdup(object),
+                                         .count = count,
+                                         .cpu_ns = (double)count * period_ns});
+    }
+    double lost = get_number(json, "lost_samples");
+    if (lost > samples / 100)
+        warnings_add(
+            &run->warnings, WARNING_DAMAGED_PROFILE,
+            "%.0f%% of the profile's samples were lost, so the functions' times are too low",
+            100 * lost / (lost + samples));
+    return true;
+}
+
+/* A profile is only of the whole run. */
+static void read_profile(const struct directory *directory)
+{
+    const struct source *file = source_find(directory->folder, RUN_FUNCTIONS_FILE);
+    if (file == NULL || !extent_is_whole_run(&directory->extent))
+        return;
+    struct error problem;
+    json_t *json = load_json(file, &problem);
+    if (json == NULL || !read_functions(json, directory->run, &problem)) {
+        directory->run->breakdowns[BY_FUNCTION].count = 0;
+        warnings_add(&directory->run->warnings, WARNING_DAMAGED_PROFILE,
+                     "cannot read " RUN_FUNCTIONS_FILE " (%s), so the functions are unknown",
+                     problem.message);
+    }
+    json_decref(json);
+}
+
 void breakdowns_read(const struct directory *directory)
 {
     run_derive_offered_rate(directory->run);
@@ -171,4 +220,5 @@ void breakdowns_read(const struct directory *directory)
         read_steps(directory);
     if (directory->run->breakdowns[BY_STATEMENT].count > 0)
         read_statements(directory);
+    read_profile(directory);
 }

@@ -1,35 +1,7 @@
 #include "analyze/readers/rundir/rundir.h"
 
-#include <fnmatch.h>
-#include <jansson.h>
-#include <string.h>
-
 #include "analyze/model/factor.h"
 #include "redact.h"
-
-#define MAX_JSON_BYTES ((size_t)64 << 20)
-
-/* No count or time is larger, and sums of such numbers cannot overflow. */
-#define MAX_INTEGER (INT64_C(1) << 53)
-
-static int64_t get_integer(const json_t *object, const char *key)
-{
-    const json_t *value = json_object_get(object, key);
-    int64_t number = json_is_integer(value) ? json_integer_value(value) : UNKNOWN;
-    return number >= 0 && number <= MAX_INTEGER ? number : UNKNOWN;
-}
-
-static double get_number(const json_t *object, const char *key)
-{
-    const json_t *value = json_object_get(object, key);
-    return json_is_number(value) && json_number_value(value) >= 0 ? json_number_value(value) : NAN;
-}
-
-static const char *get_text(const json_t *object, const char *key, const char *otherwise)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text != NULL ? text : otherwise;
-}
 
 /* The plan is that of all shards, and `rate` the mean of this one's share. */
 static void read_rate_plan(const json_t *options, struct run *run)
@@ -60,17 +32,6 @@ static void read_commands(const json_t *commands, int script, struct run *run)
     }
 }
 
-static void read_definitions(json_t *definitions, struct run *run)
-{
-    const char *name;
-    json_t *value;
-    json_object_foreach (definitions, name, value) {
-        char *factor = xformat(FACTOR_DEFINE_PREFIX "%s", name);
-        factor_set_text(run, factor, json_string_value(value));
-        xfree(factor);
-    }
-}
-
 static void read_options(const json_t *options, struct description *description, struct run *run)
 {
     int64_t clients = get_integer(options, "clients");
@@ -86,7 +47,10 @@ static void read_options(const json_t *options, struct description *description,
     factor_set_count(run, FACTOR_CONNECT, json_is_true(json_object_get(options, "connect")));
     read_rate_plan(options, run);
     run->load.knows_errors = json_object_get(options, "reconnect") != NULL;
-    read_definitions(json_object_get(options, "define"), run);
+    const char *name;
+    json_t *value;
+    json_object_foreach (json_object_get(options, "define"), name, value)
+        factor_set_text(run, xformat(FACTOR_DEFINE_PREFIX "%s", name), json_string_value(value));
     description->server_stats = json_is_true(json_object_get(options, "server_stats"));
     description->slow_threshold_us = get_integer(options, "log_slower_than_us");
 }
@@ -104,9 +68,7 @@ static void read_scripts(const json_t *scripts, struct description *description,
             text_printf(&all, "%s-- script %zu, weight %" PRId64 "\n", i > 0 ? "\n" : "", i,
                         get_integer(script, "weight"));
         /* Release 1.0.0 stored the passwords that SQL sets. */
-        char *text = redact_script(get_text(script, "text", ""));
-        text_add(&all, text);
-        xfree(text);
+        text_add(&all, redact_script(get_text(script, "text", "")));
         read_commands(json_object_get(script, "commands"), (int)i, run);
     }
     factor_set_text(run, FACTOR_WORKLOAD,
@@ -118,11 +80,8 @@ static void read_scripts(const json_t *scripts, struct description *description,
  * that key in `path`. */
 static const json_t *follow_path(const json_t *object, const char **path)
 {
-    for (const char *dot; (dot = strchr(*path, '.')) != NULL; *path = dot + 1) {
-        char key[64];
-        snprintf(key, sizeof key, "%.*s", (int)(dot - *path), *path);
-        object = json_object_get(object, key);
-    }
+    for (const char *dot; (dot = strchr(*path, '.')) != NULL; *path = dot + 1)
+        object = json_object_get(object, xstrndup(*path, (size_t)(dot - *path)));
     return object;
 }
 
@@ -147,11 +106,11 @@ static void read_figure(const json_t *json, const struct run_figure *figure, str
         break;
     case HOLDS_NUMBER:
         *(double *)field = get_number(object, key);
-        if (fnmatch("*_us", key, 0) == 0)
+        if (ends_with(key, strlen(key), "_us"))
             *(double *)field /= US_PER_S;
         break;
     case HOLDS_TEXT:
-        *(char **)field = json_is_string(value) ? xstrdup(json_string_value(value)) : NULL;
+        *(char **)field = xstrdup_or_null(json_string_value(value));
         break;
     case HOLDS_PAIRS:
         json_object_foreach (value, name, item)
@@ -194,24 +153,23 @@ static void read_shard(const json_t *shard, struct run *run)
     int64_t count = get_integer(shard, "count");
     if (index < 1 || index > count || count < 2 || count > INT32_MAX)
         return;
-    run->design.shard.index = (int)index;
-    run->design.shard.count = (int)count;
-    run->design.shard.start_at_unix_us = get_integer(shard, "start_at_unix_us");
-    run->design.shard.late_us = get_integer(shard, "late_us");
+    run->design.shard =
+        (struct shard){(int)index, (int)count, get_integer(shard, "start_at_unix_us"),
+                       get_integer(shard, "late_us")};
 }
 
 static void read_checks(const json_t *checks, struct run *run)
 {
     for (size_t i = 0; i < json_array_size(checks); i++) {
         const json_t *json = json_array_get(checks, i), *plans = json_object_get(json, "plans");
-        const char *hash = get_text(json, "hash", NULL), *failure = get_text(json, "failure", NULL);
+
         struct query_check *check = APPEND(run->checks, run->check_count);
         *check = (struct query_check){
             .rows = get_integer(json, "rows"),
-            .hash = hash != NULL ? xstrdup(hash) : NULL,
+            .hash = xstrdup_or_null(get_text(json, "hash", NULL)),
             .tolerance = fmax(get_number(json, "float_tolerance"), 0),
             .any_rows_will_do = json_is_true(json_object_get(json, "unordered_limit")),
-            .failure = failure != NULL ? xstrdup(failure) : NULL,
+            .failure = xstrdup_or_null(get_text(json, "failure", NULL)),
         };
         for (size_t sum = 0; sum < CHECK_FLOAT_SUMS; sum++)
             check->float_sums[sum] =
@@ -224,7 +182,7 @@ static void read_totals(const json_t *totals, struct description *description)
 {
     int64_t duration_us = get_integer(totals, "duration_us");
     int64_t transactions = get_integer(totals, "transactions");
-    /* JSON has no checksum, but these three figures vouch for one another. */
+    /* JSON has no checksum, but damage shows if tps times the duration is not the count. */
     double implied = get_number(totals, "tps") * (double)duration_us / US_PER_S;
     description->finished = duration_us > 0 && duration_us <= BLOCK_MAX_SECOND * US_PER_S &&
                             fabs(implied - (double)transactions) <= 1e-9 * (double)transactions;
@@ -294,29 +252,6 @@ static void read_run(const json_t *json, struct description *description, struct
     read_end(json, description, run);
 }
 
-/* NULL after filling `problem`. */
-static json_t *load_json(const struct source *file, struct error *problem)
-{
-    if (file == NULL || file->is_folder) {
-        error_set(problem, "it is missing");
-        return NULL;
-    }
-    struct text text = {0};
-    json_t *run = NULL;
-    if (source_read_all(file, MAX_JSON_BYTES, &text, problem)) {
-        /* An editor may have added the mark when someone changed the label. */
-        size_t skipped = starts_with(text.data, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-        json_error_t syntax;
-        run = json_loadb(text.data + skipped, text.length - skipped, 0, &syntax);
-        if (run == NULL)
-            error_set(problem, "line %d: %s", syntax.line, syntax.text);
-        else
-            error_set(problem, "it has no format number");
-    }
-    text_free(&text);
-    return run;
-}
-
 bool description_read(struct directory *directory, struct error *error)
 {
     directory->description = (struct description){
@@ -333,7 +268,7 @@ bool description_read(struct directory *directory, struct error *error)
     /* This is asked first, since a runner that ends meanwhile leaves its totals in run.json. */
     struct run *run = directory->run;
     run->is_live = live_has_runner(directory);
-    struct error problem;
+    struct error problem = {"it has no format number"};
     json_t *json = load_json(source_find(directory->folder, RUN_JSON_FILE), &problem);
     directory->description.turn_s =
         get_number(json_object_get(json, "turns"), "turn_us") / US_PER_S;
@@ -352,52 +287,4 @@ bool description_read(struct directory *directory, struct error *error)
                     "use a newer pgtally",
                     format, PGTALLY_VERSION, RUN_FORMAT);
     return true;
-}
-
-static bool read_functions(json_t *json, struct run *run, struct error *error)
-{
-    json_t *functions = json_object_get(json, "functions"), *item;
-    double period_ns = (double)get_integer(json, "period_ns"), samples = 0;
-    run->profile = (struct profile_facts){get_integer(json, "transactions"),
-                                          json_is_true(json_object_get(json, "kernel")),
-                                          json_is_true(json_object_get(json, "follows_processes"))};
-    if (period_ns <= 0 || run->profile.transactions == UNKNOWN || !json_is_array(functions))
-        return FAIL(error, "it needs period_ns, transactions and functions");
-    size_t i;
-    json_array_foreach (functions, i, item) {
-        const char *name = get_text(item, "name", NULL), *object = get_text(item, "object", NULL);
-        int64_t count = get_integer(item, "samples");
-        if (object == NULL || count == UNKNOWN)
-            return FAIL(error, "function %zu needs an object and a number of samples", i + 1);
-        samples += (double)count;
-        if (count > 0 && run->profile.transactions > 0)
-            run_add_entry(run, BY_FUNCTION,
-                          (struct entry){.name = name != NULL ? xstrdup(name) : NULL,
-                                         .object = xstrdup(object),
-                                         .count = count,
-                                         .cpu_ns = (double)count * period_ns});
-    }
-    double lost = get_number(json, "lost_samples");
-    if (lost > samples / 100)
-        warnings_add(
-            &run->warnings, WARNING_DAMAGED_PROFILE,
-            "%.0f%% of the profile's samples were lost, so the functions' times are too low",
-            100 * lost / (lost + samples));
-    return true;
-}
-
-void description_read_functions(const struct directory *directory)
-{
-    const struct source *file = source_find(directory->folder, RUN_FUNCTIONS_FILE);
-    if (file == NULL || !extent_is_whole_run(&directory->extent))
-        return;
-    struct error problem;
-    json_t *json = load_json(file, &problem);
-    if (json == NULL || !read_functions(json, directory->run, &problem)) {
-        directory->run->breakdowns[BY_FUNCTION].count = 0;
-        warnings_add(&directory->run->warnings, WARNING_DAMAGED_PROFILE,
-                     "cannot read " RUN_FUNCTIONS_FILE " (%s), so the functions are unknown",
-                     problem.message);
-    }
-    json_decref(json);
 }

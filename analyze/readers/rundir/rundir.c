@@ -248,7 +248,7 @@ static bool read_directory(struct directory *directory, struct error *error)
         return false;
     breakdowns_read(directory);
     warn_within_window(directory);
-    description_read_functions(directory);
+
     sample_review(directory);
     return true;
 }

@@ -2,6 +2,8 @@
 #ifndef PGTALLY_ANALYZE_READERS_RUNDIR_RUNDIR_H
 #define PGTALLY_ANALYZE_READERS_RUNDIR_RUNDIR_H
 
+#include <jansson.h>
+
 #include "analyze/model/grid.h"
 #include "analyze/readers/reader.h"
 #include "run_directory.h"
@@ -65,15 +67,23 @@ struct directory {
     struct run *run;
 };
 
+/* ---- json_file.c ----
+ * Reads a JSON file, and takes values from it that may be missing or damaged. */
+
+/* NULL after filling `problem`. `file` may be NULL. */
+json_t *load_json(const struct source *file, struct error *problem);
+
+/* A number that is missing or negative is UNKNOWN or NAN. */
+int64_t get_integer(const json_t *object, const char *key);
+double get_number(const json_t *object, const char *key);
+const char *get_text(const json_t *object, const char *key, const char *otherwise);
+
 /* ---- description.c ----
- * Reads run.json, and the profile in functions.json. */
+ * Reads run.json. */
 
 /* Fills the description, and gives the run its set-up and stored warnings. A missing or damaged
  * file is a warning; only a newer format is an error. */
 bool description_read(struct directory *directory, struct error *error);
-
-/* Needs the extent, since a profile is only of the whole run. Damage is a warning. */
-void description_read_functions(const struct directory *directory);
 
 /* ---- live.c ----
  * A run that has not ended. */
@@ -132,9 +142,9 @@ int64_t gather_finish(struct gather *gather);
 struct entry entry_of_tally(struct tally *tally);
 
 /* ---- breakdowns.c ----
- * Reads a run directory's tallies by step of a changing rate, and by statement. */
+ * Reads a run directory's figures by step of a changing rate, by statement and by function. */
 
-/* Adds figures to the steps and statements that run.json named. Needs the run's points. */
+/* Needs the run's points, and the plan and statements from run.json. Damage is a warning. */
 void breakdowns_read(const struct directory *directory);
 
 /* ---- sample.c ----
