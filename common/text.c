@@ -120,3 +120,15 @@ bool same_text(const char *a, const char *b)
 {
     return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
 }
+
+bool is_listed(const char *word, size_t length, const char *list)
+{
+    for (; *list != '\0'; list += strspn(list, "* ")) {
+        size_t own = strcspn(list, "* ");
+        if ((length == own || (length > own && list[own] == '*')) &&
+            strncasecmp(word, list, own) == 0)
+            return true;
+        list += own;
+    }
+    return false;
+}

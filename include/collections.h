@@ -82,6 +82,9 @@ char *composite_key(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
  * many mirrored rows are added. */
 size_t balanced_order_at(size_t row, bool mirrored, size_t place, size_t count);
 
+/* -1, 0 or 1, as qsort wants. A second key follows as in ORDER_OF(a->x, b->x) ?: ORDER_OF(...). */
+#define ORDER_OF(a, b) (((a) > (b)) - ((a) < (b)))
+
 /* ---- natural_order.c ----
  * The one order of files, sides and factor values. Names sort by the number that they start with,
  * and then as text in which digits count as numbers. A dot is a decimal point (1.25 before 1.5),

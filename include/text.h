@@ -46,6 +46,10 @@ char *utf8_repaired(const char *string) NEVER_NULL;
 /* NULL equals only NULL. */
 bool same_text(const char *a, const char *b);
 
+/* Whether a word, in any case, is in a list such as "nextval lo_*". A star stands for any ending.
+ */
+bool is_listed(const char *word, size_t length, const char *list);
+
 static inline bool starts_with(const char *string, const char *start)
 {
     return strncmp(string, start, strlen(start)) == 0;

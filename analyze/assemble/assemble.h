@@ -104,18 +104,14 @@ const char *final_digits(const char *name);
 
 /* What a file holds, going by its start. */
 struct sniffed {
-    const struct source *file;
+    struct sniffing found;       /* its head is no longer valid */
     const struct reader *reader; /* NULL if no reader takes it */
     bool is_empty;
     bool is_unreadable;
     bool has_progress; /* saved output with -P lines, which may be all that it has */
-    int64_t early_s;   /* this and the next three are as in struct sniffing */
-    char *refusal;
-    char *failure;
-    bool is_last_resort;
-    char *problem;   /* what kept it from being judged, if anything did */
-    char *only_line; /* of a file that no reader takes, if it has at most one; else NULL */
-    void *begun;     /* what its reader read during the scan, if it is the first file of a run */
+    char *problem;     /* what kept it from being judged, if anything did */
+    char *only_line;   /* of a file that no reader takes, if it has at most one; else NULL */
+    void *begun;       /* what its reader read during the scan, if it is the first file of a run */
 };
 
 /* Lists and sniffs all files of the inputs. Call inputs_close even if it fails. */
@@ -293,11 +289,11 @@ void merge_align_windows(const struct runs *whole, struct inputs *inputs,
 void cells_add_factors(struct runs *runs);
 
 /* Gives each run its cell, which is what a sweep varied and whatever else varies within any side,
- * apart from runs->pooled. Then numbers the repeats. Labels and factors must be final. */
+ * apart from runs->pooled. Labels and factors must be final. */
 void cells_assign(struct runs *runs);
 
-/* Notes the file of each repeat whose number does not tell which file it is, for run_title. */
-void cells_name_files(struct runs *runs, const struct inputs *inputs);
+/* Also notes the file of each repeat whose number does not tell which file it is, for run_title. */
+void cells_number_repeats(struct runs *runs, const struct inputs *inputs);
 
 /* ---- naming.c ----
  * Reads how people name their result files, to advise them. */

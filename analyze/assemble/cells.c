@@ -143,8 +143,9 @@ static bool file_names_suffice(const struct placing *placing, bool by_setup)
 }
 
 /* Where each side has its own copy of a script, as in old/read.sql and new/read.sql, the folders
- * are dropped so that the sides' cells match. So they are if each set-up has a copy too, as in
- * old-c8/read.sql, unless two sides use one path: then the folders tell scripts apart. */
+ * are dropped so that the sides' cells match. They are also dropped if each set-up has a copy, as
+ * in old-c8/read.sql. But if two sides use the same path, the folders are what tells the scripts
+ * apart, and they stay. */
 static void drop_script_folders(struct placing *placing)
 {
     struct name_index paths = {0}, files = {0}, paths_by_side = {0};
@@ -247,22 +248,6 @@ static void fill_cells(const struct placing *placing)
     }
 }
 
-static void number_repeats(struct runs *runs)
-{
-    struct name_index names = {0};
-    memory_context_open();
-    size_t *name_of = xcalloc(runs->count, sizeof *name_of);
-    for (size_t i = 0; i < runs->count; i++) {
-        runs->items[i].design.repeat = 0;
-        name_of[i] = number_key(&names, run_name(&runs->items[i]));
-        runs->items[i].design.repeat = names.uses[name_of[i]];
-    }
-    for (size_t i = 0; i < runs->count; i++)
-        if (names.uses[name_of[i]] == 1)
-            runs->items[i].design.repeat = 0;
-    memory_context_close();
-}
-
 void cells_assign(struct runs *runs)
 {
     if (runs->count == 0)
@@ -274,7 +259,6 @@ void cells_assign(struct runs *runs)
     name_workloads(&placing);
     drop_script_folders(&placing);
     fill_cells(&placing);
-    number_repeats(runs);
 }
 
 /* The last number in a path, or 0. */
@@ -295,17 +279,16 @@ struct repeats {
     bool files_differ;
 };
 
-void cells_name_files(struct runs *runs, const struct inputs *inputs)
+void cells_number_repeats(struct runs *runs, const struct inputs *inputs)
 {
     memory_context_open();
     struct name_index names = {0};
     struct repeats *sets = xcalloc(runs->count, sizeof *sets);
     size_t *set_of = xcalloc(runs->count, sizeof *set_of);
     for (size_t i = 0; i < runs->count; i++) {
-        struct run unnumbered = runs->items[i];
-        unnumbered.design.repeat = 0;
-        set_of[i] = number_key(&names, run_name(&unnumbered));
-        const char *source = unnumbered.source;
+        set_of[i] = number_key(&names, run_name(&runs->items[i]));
+        runs->items[i].design.repeat = names.uses[set_of[i]];
+        const char *source = runs->items[i].source;
         struct repeats *set = &sets[set_of[i]];
         if (set->first_source == NULL)
             *set = (struct repeats){.first_source = source, .shared = SIZE_MAX};
@@ -317,6 +300,8 @@ void cells_name_files(struct runs *runs, const struct inputs *inputs)
         struct run *run = &runs->items[i];
         struct repeats *set = &sets[set_of[i]];
         const struct input *input = &inputs->items[run->input];
+        if (names.uses[set_of[i]] == 1)
+            run->design.repeat = 0;
         char *file = run->source + set->shared;
         bool was_named = !input->is_match && strlen(run->source) <= strlen(input->path);
         if (set->files_differ && !was_named && last_number(file) != run->design.repeat)

@@ -60,8 +60,9 @@ static double summary_wall_time_s(const struct run *summary)
                                                   summary->throughput.including_connections);
 }
 
-/* How far a total that was estimated from a sample can be off, as a share of it. Transaction
- * numbers tell the whole run's but for each client's last few; any other is only rows / rate. */
+/* How far a total that was estimated from a sample can be off, as a share of it. A whole run's
+ * total comes from the transaction numbers, and misses only each client's last few. The total of a
+ * window or a script is only rows / rate, and is less certain. */
 static double estimate_error(const struct run *logs, const struct input_options *options)
 {
     double rows = fmax((double)logs->sampling.rows, 1);
@@ -118,7 +119,8 @@ static struct count_check check_count(const struct run *logs, const struct run *
     return (struct count_check){logged, total, !(logged < least) && !(logged > most)};
 }
 
-/* Only a measured mean can be compared, and only that comes with a deviation. */
+/* The means can be compared only if pgbench measured its own, and then it prints a deviation too.
+ */
 static bool means_differ(const struct run *logs, const struct run *summary)
 {
     const struct distribution *printed = &summary->measures[MEASURE_LATENCY];
@@ -299,7 +301,8 @@ static void take_warnings(struct run *logs, const struct run *summary, bool with
     warnings_add_all(&logs->warnings, &summary->warnings);
     if (!with_totals)
         return;
-    doubts_add_all(logs, summary);
+    for (size_t i = 0; i < summary->doubt_count; i++)
+        *APPEND(logs->doubts, logs->doubt_count) = summary->doubts[i];
     doubts_settle(logs, DOUBT_MEAN_WITH_RECONNECTING);
     doubts_settle(logs, DOUBT_MEAN_WITH_FAILURES);
     if (factor_count(logs, FACTOR_CONNECT) == 1)

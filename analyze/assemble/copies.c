@@ -191,11 +191,7 @@ static int by_form_and_figure(const void *left, const void *right)
 {
     const struct run *a = *(const struct run *const *)left;
     const struct run *b = *(const struct run *const *)right;
-    if (compare_forms(a, b) != 0)
-        return compare_forms(a, b);
-    if (sort_figure(a) != sort_figure(b))
-        return sort_figure(a) < sort_figure(b) ? -1 : 1;
-    return (a > b) - (a < b);
+    return compare_forms(a, b) ?: ORDER_OF(sort_figure(a), sort_figure(b)) ?: ORDER_OF(a, b);
 }
 
 struct copy_search {

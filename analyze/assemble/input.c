@@ -199,7 +199,7 @@ static bool add_wall_clock(struct assembly *job)
 static bool assign_cells(struct assembly *job)
 {
     cells_assign(job->runs);
-    cells_name_files(job->runs, &job->inputs);
+    cells_number_repeats(job->runs, &job->inputs);
     if (job->inputs.pattern == NULL && job->selection->pooled.count == 0)
         naming_review_repeats(job->runs);
     return true;

@@ -81,8 +81,7 @@ static struct subfolders find_subfolders(const struct runs *runs, const struct i
         any_is_deeper |= strchr(rest, '/') != NULL;
         usable = strchr(rest, '/') != NULL || runs->items[i].kind->is_run_directory;
     }
-    for (const char *at = usable ? first->source + shared : ""; *at != '\0'; at++)
-        found.component += *at == '/';
+    found.component = usable ? count_slashes(first->source + shared) : 0;
     if (!usable || !any_is_deeper || pattern_has_round_at(inputs->pattern, found.component) ||
         names_count_repeats(found.names.names, found.names.count))
         found.names = (struct name_index){0};
@@ -168,7 +167,7 @@ bool sides_by_factor(struct runs *runs, const struct inputs *inputs, const char 
     const char *example = NULL;
     for (struct run *run = runs->items; run < END_OF(runs->items, runs->count); run++) {
         const char *value = factor_text(run, name);
-        choose_side(run, value != NULL ? xstrdup(value) : NULL);
+        choose_side(run, xstrdup_or_null(value));
         if (value == NULL && lacking++ == 0)
             example = run->source;
     }
@@ -214,7 +213,7 @@ static bool sides_from_subfolders(struct runs *runs, const struct inputs *inputs
     bool are_sides = need == SIDES_NEEDED
                          ? subfolders.names.count > 1
                          : need == SIDES_WELCOME && repeat_a_setup(runs, &subfolders);
-    if (!are_sides)
+    if (subfolders.names.names == NULL || !are_sides)
         return false;
     for (size_t i = 0; i < runs->count; i++) {
         struct run *run = &runs->items[i];

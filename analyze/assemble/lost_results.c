@@ -76,7 +76,7 @@ static bool is_our_output(const struct source *file)
            its.st_dev == ours.st_dev && its.st_ino == ours.st_ino;
 }
 
-/* The less a file's name tells, the less it may hold:
+/* The less a file's name is like those of the results, the emptier it must be to count as lost:
  *   results/4.txt beside results/3.txt     anything; so too an empty night4/ beside night3/
  *   new/out.txt beside old/out.txt         one line
  *   friday.txt beside two such names       nothing, though an empty stderr.txt is good news */

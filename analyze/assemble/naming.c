@@ -14,7 +14,7 @@
 #define SHORTEST_DATE_DIGITS 6
 #define MAX_UNKNOWN_FIELDS 26
 
-/* Repeats seldom differ in tps by this factor. */
+/* Runs whose tps differs by more than this factor are unlikely to be repeats. */
 #define UNLIKE_TPS 2
 
 bool names_count_repeats(const char *const *names, size_t count)
@@ -51,7 +51,7 @@ struct suggestion {
     struct unknown_field unknown[MAX_UNKNOWN_FIELDS];
     size_t unknown_count;
     bool has_repeats;  /* a field numbers or dates them */
-    bool doubts_words; /* even words that differ for every run make a field */
+    bool doubts_words; /* a piece becomes a field even if each run has another word there */
 };
 
 static bool is_in_pattern(const struct suggestion *suggestion, const char *name)

@@ -89,7 +89,7 @@ static void explain(struct sniffed *sniffed, struct stream *text, const char *he
  * scan. The logs of a run directory are not: they are seldom needed, and have their own reader. */
 static bool is_worth_reading_now(const struct catalog *catalog, const struct sniffed *sniffed)
 {
-    const struct source *file = sniffed->file;
+    const struct source *file = sniffed->found.source;
     return sniffed->reader != NULL && sniffed->reader->begin != NULL &&
            sniffed->reader->role != ROLE_INCIDENTAL && scope_is_plain(&catalog->options->scope) &&
            !(catalog->options->merge && scope_has_window(&catalog->options->scope)) &&
@@ -100,7 +100,7 @@ static bool is_worth_reading_now(const struct catalog *catalog, const struct sni
 /* Reads the file into the run that its name suggests. Files that come later may show otherwise. */
 static void begin_reading(struct catalog *catalog, struct sniffed *sniffed, struct stream *text)
 {
-    const struct source *file = sniffed->file;
+    const struct source *file = sniffed->found.source;
     struct thread_name name = thread_name_parse(file->name);
     struct sniffed *first = sniffed;
     if (name.length > 0 && sniffed->reader->role == ROLE_LOGS) {
@@ -126,15 +126,9 @@ static void catalog_visit(void *context, const struct source *file, struct strea
     sniffing.length = stream_peek(text, HEAD_BYTES, &sniffing.head);
     const struct reader *reader = reader_for(&sniffing);
     struct sniffed *sniffed = APPEND(catalog->files, catalog->count);
-    *sniffed = (struct sniffed){.file = file,
-                                .reader = reader,
-                                .early_s = sniffing.early_s,
-                                .refusal = sniffing.refusal,
-                                .failure = sniffing.failure,
-                                .is_last_resort = sniffing.is_last_resort};
+    *sniffed = (struct sniffed){.found = sniffing, .reader = reader};
     sniffed->has_progress =
-        reader != NULL && reader->role == ROLE_OUTPUT &&
-        memmem(sniffing.head, sniffing.length, "progress", strlen("progress")) != NULL;
+        reader != NULL && reader->role == ROLE_OUTPUT && head_has(&sniffing, "progress");
     if (reader == NULL)
         explain(sniffed, text, sniffing.head, sniffing.length);
     if (is_worth_reading_now(catalog, sniffed))
@@ -145,9 +139,9 @@ static void catalog_visit(void *context, const struct source *file, struct strea
 
 static int compare_sniffed(const void *left, const void *right)
 {
-    uintptr_t a = (uintptr_t)((const struct sniffed *)left)->file;
-    uintptr_t b = (uintptr_t)((const struct sniffed *)right)->file;
-    return (a > b) - (a < b);
+    uintptr_t a = (uintptr_t)((const struct sniffed *)left)->found.source;
+    uintptr_t b = (uintptr_t)((const struct sniffed *)right)->found.source;
+    return ORDER_OF(a, b);
 }
 
 bool inputs_scan(struct inputs *inputs, struct error *error)
@@ -181,8 +175,8 @@ struct sniffed *inputs_sniffed(const struct inputs *inputs, const struct source 
 {
     if (file->is_folder)
         return NULL;
-    return bsearch(&(struct sniffed){.file = file}, inputs->catalog->files, inputs->catalog->count,
-                   sizeof(struct sniffed), compare_sniffed);
+    return bsearch(&(struct sniffed){.found.source = file}, inputs->catalog->files,
+                   inputs->catalog->count, sizeof(struct sniffed), compare_sniffed);
 }
 
 /* A file or folder on its way into a part. */
@@ -202,13 +196,14 @@ struct candidate {
 static void identify(const struct inputs *inputs, struct candidate *file)
 {
     const struct sniffed *sniffed = inputs_sniffed(inputs, file->source);
-    file->early_s = sniffed != NULL && sniffed->reader != NULL ? sniffed->early_s : UNKNOWN;
+    file->early_s = sniffed != NULL && sniffed->reader != NULL ? sniffed->found.early_s : UNKNOWN;
     if (sniffed == NULL) {
         file->reader = reader_for(&(struct sniffing){.source = file->source});
         return;
     }
     file->reader = sniffed->reader;
-    if (sniffed->reader != NULL ? sniffed->reader->role == ROLE_LOGS : sniffed->failure == NULL)
+    if (sniffed->reader != NULL ? sniffed->reader->role == ROLE_LOGS
+                                : sniffed->found.failure == NULL)
         file->name = thread_name_parse(file->source->name);
     /* An unreadable thread file damages its whole run, and the log reader reports how. */
     if (file->name.length > 0 && sniffed->is_unreadable)
@@ -250,11 +245,7 @@ static int by_part_and_thread(const void *left, const void *right)
 {
     const struct candidate *a = left;
     const struct candidate *b = right;
-    if (a->part != b->part)
-        return a->part < b->part ? -1 : 1;
-    if (a->thread != b->thread)
-        return a->thread < b->thread ? -1 : 1;
-    return (a->order > b->order) - (a->order < b->order);
+    return ORDER_OF(a->part, b->part) ?: ORDER_OF(a->thread, b->thread) ?: ORDER_OF(a->order, b->order);
 }
 
 static char *base_name_of(const struct candidate *file)

@@ -127,7 +127,7 @@ static void pair_standard_error(const struct search *search, const struct pairin
         const struct sniffed *sniffed = inputs_sniffed(search->inputs, file->files[0]);
         if (summary == NULL && strcmp(file->base_name, "stderr") == 0)
             summary = pairing->only_summary;
-        if (sniffed->failure != NULL)
+        if (sniffed->found.failure != NULL)
             take_as_progress(summary, file);
         else
             file->is_taken = sniffed->is_empty && summary != NULL;
@@ -247,7 +247,7 @@ static bool call_reader(struct search *search, const struct part *part, const st
 
 static bool refuse_file(const struct sniffed *sniffed, struct error *error)
 {
-    const char *path = sniffed->file->path;
+    const char *path = sniffed->found.source->path;
     if (sniffed->problem != NULL)
         return FAIL(error, "%s: %s", path, sniffed->problem);
     if (sniffed->is_empty)
@@ -255,8 +255,8 @@ static bool refuse_file(const struct sniffed *sniffed, struct error *error)
                     "%s is empty; did the run log any transaction? With --aggregate-interval, it "
                     "must outlast one interval",
                     path);
-    if (sniffed->refusal != NULL)
-        return FAIL(error, "%s %s", path, sniffed->refusal);
+    if (sniffed->found.refusal != NULL)
+        return FAIL(error, "%s %s", path, sniffed->found.refusal);
     return FAIL(error, "%s is not a %s", path, reader_names());
 }
 
@@ -267,7 +267,7 @@ static bool read_unknown_file(struct search *search, const struct part *part)
     const struct source *file = part->files[0];
     const struct sniffed *sniffed = inputs_sniffed(search->inputs, file);
     struct argument_result *result = &search->results[part->input->argument];
-    bool has_failed = sniffed->failure != NULL;
+    bool has_failed = sniffed->found.failure != NULL;
     if ((was_named(part) || has_failed) && sniffed->problem == NULL && source_opens_quickly(file) &&
         !has_gnuplot_name(file) && holds_summary(file)) {
         struct part output = *part;
@@ -280,14 +280,14 @@ static bool read_unknown_file(struct search *search, const struct part *part)
         return true;
     if (!has_failed && !sniffed->is_unreadable) {
         *APPEND(search->unknown.items, search->unknown.count) = *part;
-        if (sniffed->refusal != NULL && !has_gnuplot_name(file))
+        if (sniffed->found.refusal != NULL && !has_gnuplot_name(file))
             warnings_add(&search->runs->warnings, WARNING_LEFT_OUT, "%s was left out, since it %s",
-                         file->path, sniffed->refusal);
+                         file->path, sniffed->found.refusal);
         return true;
     }
     if (has_failed)
         warnings_add(&search->runs->warnings, WARNING_FAILED_RUN, "%s is of a run that failed: %s",
-                     file->path, sniffed->failure);
+                     file->path, sniffed->found.failure);
     else
         warnings_add(&search->runs->warnings, WARNING_DAMAGED, "%s was left out: %s", file->path,
                      sniffed->problem);
@@ -379,12 +379,13 @@ static struct part *only_logs(const struct runs *runs, struct parts group)
     return run_count == 1 && runs->items[logs->first_run].kind->is_pgbench_log ? logs : NULL;
 }
 
-/* Takes those files away from their readers for now, so that they are not paired with any logs. */
+/* Sets aside the files that are read only as a last resort, so that they are not paired with any
+ * logs. */
 static void put_off_last_resorts(struct search *search, struct parts group)
 {
     for (struct part *part = group.items; part < END_OF(group.items, group.count); part++) {
         if (part->reader == NULL || is_folder(part) || was_named(part) ||
-            !inputs_sniffed(search->inputs, part->files[0])->is_last_resort)
+            !inputs_sniffed(search->inputs, part->files[0])->found.is_last_resort)
             continue;
         *APPEND(search->last_resorts.items, search->last_resorts.count) = *part;
         part->reader = NULL;
@@ -468,7 +469,7 @@ static bool read_inputs(struct search *search)
     return true;
 }
 
-/* Says so once for each kind of file. */
+/* Warns that the file was not read, but only once for each kind of file. */
 static void pass_over(struct search *search, const struct part *part)
 {
     struct argument_result *result = &search->results[part->input->argument];
@@ -501,7 +502,8 @@ static bool read_incidental(struct search *search)
 }
 
 /* A note with "tps = 100" may be a result after all, and an export may be of a run that is not
- * here. No gate passes without them, unless a file of that kind would be passed over anyway. */
+ * here. So leaving one out gives a warning that blocks gates, unless a file of that kind would be
+ * passed over anyway. */
 static bool read_last_resorts(struct search *search)
 {
     for (size_t i = 0; i < search->inputs->argument_count; i++)

@@ -127,14 +127,11 @@ static void warn_about_missing(struct shard_set *set)
 static void warn_about_parts(struct shard_set *set)
 {
     const struct run *first = &set->parts[0];
-    int64_t earliest_us = first->coverage.start_unix_us;
-    for (size_t i = 1; i < set->count; i++)
-        if (set->parts[i].coverage.start_unix_us < earliest_us)
-            earliest_us = set->parts[i].coverage.start_unix_us;
+    int64_t earliest_us = earliest_start_us(set->parts, set->count);
     for (size_t i = 0; i < set->count; i++) {
         const struct run *part = &set->parts[i];
-        int64_t late_us = part->coverage.start_unix_us - earliest_us;
-        late_us = part->design.shard.late_us > late_us ? part->design.shard.late_us : late_us;
+        int64_t late_us =
+            max_int64(part->design.shard.late_us, part->coverage.start_unix_us - earliest_us);
         if (late_us >= RUN_LATE_START_US)
             warnings_add(&set->warnings, WARNING_LATE_START,
                          "shard %d/%d started %s late, so the load was not whole throughout; give "

@@ -12,7 +12,7 @@
 #define SCRATCH_BYTES 32768
 
 struct stream_type {
-    /* Gives at least one byte, calls stream_end, or both. */
+    /* It is called again until the buffer is full, or it has called stream_end. */
     size_t (*read)(struct stream *stream, char *buffer, size_t size);
     /* Releases what the layer holds, but not the stream itself. May be NULL. */
     void (*close)(struct stream *stream);
@@ -40,6 +40,10 @@ void stream_end(struct stream *stream, enum stream_state state, const char *form
 
 /* Ends the stream as the one below has ended. */
 void stream_end_as_below(struct stream *stream);
+
+/* Reads from the stream below, and ends with it. It serves as the `read` of a layer that changes
+ * nothing. */
+size_t stream_read_below(struct stream *stream, char *buffer, size_t size);
 
 /* A stream of these very bytes, which must outlive it. */
 struct stream *stream_of_bytes(const void *bytes, size_t length) NEVER_NULL;

@@ -41,7 +41,7 @@ static void convert_more(struct utf16_stream *text)
 static size_t read_utf16(struct stream *stream, char *buffer, size_t size)
 {
     struct utf16_stream *text = (struct utf16_stream *)stream;
-    while (text->at == text->end && stream->state == STREAM_OPEN)
+    if (text->at == text->end)
         convert_more(text);
     size_t length = text->end - text->at < size ? text->end - text->at : size;
     memcpy(buffer, text->utf8 + text->at, length);
@@ -75,12 +75,11 @@ static struct stream *without_utf16(struct stream *stream)
 
 static size_t read_cr_as_lf(struct stream *stream, char *buffer, size_t size)
 {
-    size_t length = stream_read(stream->below, buffer, size);
+    size_t length = stream_read_below(stream, buffer, size);
     for (size_t i = 0; i < length; i++)
         if (buffer[i] == '\r')
             buffer[i] = '\n';
-    if (length < size)
-        stream_end_as_below(stream);
+
     return length;
 }
 
@@ -92,20 +91,14 @@ struct uncoloured_stream {
 static size_t read_uncoloured(struct stream *stream, char *buffer, size_t size)
 {
     bool *within_code = &((struct uncoloured_stream *)stream)->within_code;
+    size_t length = stream_read_below(stream, buffer, size);
     size_t kept = 0;
-    while (kept == 0 && stream->state == STREAM_OPEN) {
-        size_t length = stream_read(stream->below, buffer, size);
-        for (size_t i = 0; i < length; i++) {
-            char c = buffer[i];
-            if (c == '\033' || (*within_code && c != '\n')) {
-                *within_code = !isalpha((unsigned char)c);
-            } else {
-                *within_code = false;
-                buffer[kept++] = c;
-            }
-        }
-        if (length < size)
-            stream_end_as_below(stream);
+    for (size_t i = 0; i < length; i++) {
+        char c = buffer[i];
+        bool is_code = c == '\033' || (*within_code && c != '\n');
+        *within_code = is_code && !isalpha((unsigned char)c);
+        if (!is_code)
+            buffer[kept++] = c;
     }
     return kept;
 }

@@ -1,6 +1,5 @@
 #include "analyze/io/io.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -174,14 +173,6 @@ struct member_stream {
     size_t ordinal;
 };
 
-static size_t read_member(struct stream *stream, char *buffer, size_t size)
-{
-    size_t length = stream_read(stream->below, buffer, size);
-    if (length < size)
-        stream_end_as_below(stream);
-    return length;
-}
-
 /* Leaves `archive` parked at `ordinal`, and gives back what was parked before. */
 static struct stream *swap_parked(struct origin *home, struct stream *archive, size_t *ordinal)
 {
@@ -206,7 +197,7 @@ static void close_member(struct stream *stream)
 /* The current member of an open archive, as a stream whose closing leaves the archive open. */
 static struct stream *stream_of_member(struct stream *archive)
 {
-    static const struct stream_type type = {read_member, close_member};
+    static const struct stream_type type = {stream_read_below, close_member};
     return stream_new(&type, sizeof(struct member_stream), archive);
 }
 
@@ -433,37 +424,28 @@ static bool scan_entry(struct scan *scan, struct source *folder, const char *nam
     return scan_folder(scan, source_add(folder, name), depth + 1);
 }
 
-static int is_not_dots(const struct dirent *entry)
-{
-    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
-}
-
 static bool scan_folder(struct scan *scan, struct source *folder, int depth)
 {
     if (depth > MAX_FOLDER_DEPTH)
         return FAIL(scan->error, "%s: folders are nested more than %d deep, which is the limit",
                     folder->path, MAX_FOLDER_DEPTH);
-    struct dirent **entries;
-    int count = scandir(folder->path, &entries, is_not_dots, versionsort);
-    if (count < 0) {
-        folder->origin->problem = xformat("could not list it: %s", strerror(errno));
+    struct words names = {0};
+    struct error problem;
+    if (!directory_list(folder->path, &names, &problem)) {
+        folder->origin->problem = xformat("could not list it: %m");
         return scan_file(scan, folder, source_open(folder));
     }
     folder->is_folder = true;
-    bool ok = true;
-    int wanted = count;
-    for (int i = 0; i < count; i++)
-        if (strcmp(entries[i]->d_name, CLUSTERS_MARK) == 0)
-            wanted = 0;
+    if (words_have(&names, CLUSTERS_MARK))
+        return true;
+    sort_names((const char **)names.items, names.count);
     /* Links last, so that a folder goes by its own name rather than by "latest". */
-    for (int i = 0; ok && i < wanted; i++)
-        ok = scan_entry(scan, folder, entries[i]->d_name, false, depth);
-    for (int i = 0; ok && i < wanted; i++)
-        ok = scan_entry(scan, folder, entries[i]->d_name, true, depth);
-    for (int i = 0; i < count; i++)
-        free(entries[i]);
-    free(entries);
-    return ok;
+    for (int links = 0; links <= 1; links++)
+        for (size_t i = 0; i < names.count; i++)
+            if (!scan_entry(scan, folder, names.items[i], links, depth))
+                return false;
+    words_free(&names);
+    return true;
 }
 
 static bool scan_root(struct scan *scan, struct source *root, bool is_standard_input)

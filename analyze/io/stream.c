@@ -67,6 +67,14 @@ size_t stream_read(struct stream *stream, void *buffer, size_t size)
     return done + read_layer(stream, (char *)buffer + done, size - done);
 }
 
+size_t stream_read_below(struct stream *stream, char *buffer, size_t size)
+{
+    size_t length = stream_read(stream->below, buffer, size);
+    if (length < size)
+        stream_end_as_below(stream);
+    return length;
+}
+
 size_t stream_peek(struct stream *stream, size_t size, const char **bytes)
 {
     size_t held = stream->peeked_end - stream->peeked_at;

@@ -26,7 +26,7 @@ static int by_falling_share(const void *left, const void *right)
 {
     const struct entry *a = *(const struct entry *const *)left;
     const struct entry *b = *(const struct entry *const *)right;
-    return a->share > b->share ? -1 : a->share < b->share ? 1 : (a > b) - (a < b);
+    return ORDER_OF(b->share, a->share) ?: ORDER_OF(a, b);
 }
 
 void breakdown_sort_by_share(struct breakdown *breakdown)

@@ -68,12 +68,6 @@ void doubts_add(struct run *run, enum doubt_code code, double other_tps)
     *APPEND(run->doubts, run->doubt_count) = (struct doubt){code, other_tps};
 }
 
-void doubts_add_all(struct run *run, const struct run *from)
-{
-    for (size_t i = 0; i < from->doubt_count; i++)
-        doubts_add(run, from->doubts[i].code, from->doubts[i].other_tps);
-}
-
 void doubts_settle(struct run *run, enum doubt_code code)
 {
     size_t kept = 0;

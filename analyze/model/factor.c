@@ -105,25 +105,16 @@ const char *setting_value(const struct run *run, const char *name)
 
 bool setting_is_location(const char *name)
 {
-    static const char *const locations[] = {
-        "cluster_name", "config_file", "data_directory", "external_pid_file",
-        "hba_file",     "ident_file",  "port",           "unix_socket_directories",
-    };
-    for (size_t i = 0; i < COUNT_OF(locations); i++)
-        if (strcmp(name, locations[i]) == 0)
-            return true;
-    return false;
+    return is_listed(name, strlen(name),
+                     "cluster_name config_file data_directory external_pid_file hba_file "
+                     "ident_file port unix_socket_directories");
 }
 
 bool is_word_for_repeat(const char *word, size_t length)
 {
-    static const char *const words[] = {"attempt", "iter",   "iteration", "loop",  "pass",
-                                        "rep",     "repeat", "result",    "round", "run",
-                                        "sample",  "take",   "test",      "trial", "try"};
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (strlen(words[i]) == length && strncasecmp(word, words[i], length) == 0)
-            return true;
-    return false;
+    return is_listed(
+        word, length,
+        "attempt iter iteration loop pass rep repeat result round run sample take test trial try");
 }
 
 static int by_name(const void *a, const void *b)

@@ -74,7 +74,7 @@ static int compare_ranks(const void *left, const void *right)
 {
     const size_t *a = *(const size_t *const *)left;
     const size_t *b = *(const size_t *const *)right;
-    return *a != *b ? (*a > *b) - (*a < *b) : (a > b) - (a < b);
+    return ORDER_OF(*a, *b) ?: ORDER_OF(a, b);
 }
 
 void runs_arrange(struct runs *runs, const size_t *ranks)

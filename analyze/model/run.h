@@ -124,7 +124,6 @@ struct doubt {
 };
 
 void doubts_add(struct run *run, enum doubt_code code, double other_tps);
-void doubts_add_all(struct run *run, const struct run *from);
 void doubts_settle(struct run *run, enum doubt_code code);
 
 /* Adds the warnings `corrected` and `assumed`. Call it when nothing can change the facts. */

@@ -24,7 +24,7 @@ struct track *tracks_open(struct tracks *tracks, const char *name, const char *u
         return &tracks->items[found - tracks->items];
     struct track *track = APPEND(tracks->items, tracks->count);
     track->name = xstrdup(name);
-    track->unit = unit != NULL ? xstrdup(unit) : NULL;
+    track->unit = xstrdup_or_null(unit);
     return track;
 }
 
@@ -183,12 +183,4 @@ struct span *events_spans(const struct events *events, enum event_kind kind, siz
         if (events->items[i].kind == kind)
             *APPEND(spans, *count) = events->items[i].span;
     return spans;
-}
-
-void events_shift(struct events *events, double by_s)
-{
-    for (size_t i = 0; i < events->count; i++) {
-        events->items[i].span.start_s += by_s;
-        events->items[i].span.end_s += by_s;
-    }
 }

@@ -93,6 +93,5 @@ double events_downtime_s(const struct events *events, struct span span);
 
 /* Those of one kind. */
 struct span *events_spans(const struct events *events, enum event_kind kind, size_t *count);
-void events_shift(struct events *events, double by_s);
 
 #endif

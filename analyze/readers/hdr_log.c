@@ -365,7 +365,7 @@ static bool parse_interval(const struct hdr_reader *reader, char *text,
     if (sums.latency.max_us > MAX_SPAN_S * US_PER_S)
         return FAIL(error, "a value is over 100 days; check --unit");
     return sums.successes + reader->run.total.sums.successes <= MAX_VALUES ||
-           FAIL(error, "the counts are beyond belief");
+           FAIL(error, "the counts add up to over 10^15, so the log is damaged");
 }
 
 static bool take_line(void *context, const struct line *line, struct error *error)

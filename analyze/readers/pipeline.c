@@ -131,13 +131,13 @@ static void read_block(struct pipeline *pipeline, struct file_job *job, struct n
     char *text =
         own->block.text != NULL ? own->block.text : xcalloc(BLOCK_BYTES + BLOCK_PADDING, 1);
     own->block = (struct text_block){.text = text, .file = (size_t)(job - pipeline->jobs)};
-    pipeline->steps->read(pipeline->context, &own->block);
+    const struct stream *stream = pipeline->steps->read(pipeline->context, &own->block);
     pthread_mutex_lock(&pipeline->lock);
     own->turn = job->blocks_read++;
     job->being_read = false;
     job->all_read = own->block.is_last;
-    job->is_quick = own->block.was_quick;
-    job->done_share = own->block.done_share;
+    job->is_quick = stream_is_plain_file(stream);
+    job->done_share = stream_done_share(stream);
     if (!job->all_read || pipeline->opened > 1)
         start_helpers(pipeline);
     show_progress(pipeline);

@@ -308,7 +308,7 @@ static size_t keep_inside(struct lane *lane, struct row *rows, size_t count)
     return inside;
 }
 
-void row_tally_add_in_lane(struct row_tally *tally, int lane_number, struct row *rows, size_t count)
+void row_tally_add(struct row_tally *tally, int lane_number, struct row *rows, size_t count)
 {
     if (count == 0)
         return;
@@ -326,11 +326,6 @@ void row_tally_add_in_lane(struct row_tally *tally, int lane_number, struct row 
         widen(lane, start_us, end_us);
     }
     add_rows(lane, rows, keep_inside(lane, rows, count));
-}
-
-void row_tally_add(struct row_tally *tally, struct row *rows, size_t count)
-{
-    row_tally_add_in_lane(tally, 0, rows, count);
 }
 
 static void absorb_scripts(struct lane *into, const struct lane *from)
@@ -371,8 +366,7 @@ static void absorb_lane(struct lane *into, struct lane *from)
         client->successes += from->clients.items[i].successes;
         client->others += from->clients.items[i].others;
         client->sum_us += from->clients.items[i].sum_us;
-        if (from->clients.items[i].max_us > client->max_us)
-            client->max_us = from->clients.items[i].max_us;
+        client->max_us = max_int64(client->max_us, from->clients.items[i].max_us);
     }
 }
 
@@ -403,11 +397,10 @@ bool row_tally_settle(struct row_tally *tally, bool can_read_again)
     int64_t start_us = INT64_MAX;
     int64_t margin_us = INT64_MAX;
     for (int i = 0; i < MAX_LANES; i++) {
-        const struct lane *lane = tally->lanes[i];
-        if (lane != NULL && lane->start_us < start_us)
-            start_us = lane->start_us;
-        if (lane != NULL && lane->window.margin_us < margin_us)
-            margin_us = lane->window.margin_us;
+        if (tally->lanes[i] == NULL)
+            continue;
+        start_us = min_int64(start_us, tally->lanes[i]->start_us);
+        margin_us = min_int64(margin_us, tally->lanes[i]->window.margin_us);
     }
     if (start_us == INT64_MAX)
         return true;

@@ -18,13 +18,18 @@
 /* Parsers may read, but not use, this many bytes after a block. */
 #define BLOCK_PADDING 128
 
+/* Makes room for one more item in an array that is emptied and filled again for each block. */
+#define MAKE_ROOM(items, count, capacity)                                                          \
+    ((count) < (capacity)                                                                          \
+         ? (void)0                                                                                 \
+         : (void)((items) = xrealloc(items, (capacity) = 2 * (capacity) + 1024, sizeof *(items))))
+
 struct text_block {
     char *text; /* has room for BLOCK_BYTES and the padding */
     size_t length;
-    size_t file;        /* from 0 */
-    bool is_last;       /* of its file */
-    double done_share;  /* of its file */
-    bool was_quick;     /* to read, as that of a plain file is */
+    size_t file;  /* from 0 */
+    bool is_last; /* of its file */
+
     bool starts_within; /* an entry, where those can be longer than a block */
     bool ends_within;
 };
@@ -32,8 +37,9 @@ struct text_block {
 /* `lane` is the thread's number, below MAX_LANES: it keeps a block's rows from `parse` to `tally`.
  * One thread may read a file while another has a block of it accepted. */
 struct pipeline_steps {
-    /* Fills in length, is_last, done_share and was_quick. One thread at a time for each file. */
-    void (*read)(void *context, struct text_block *block);
+    /* Fills in length and is_last, and gives the stream that it read from. One thread at a time for
+     * each file. */
+    const struct stream *(*read)(void *context, struct text_block *block);
     void (*parse)(void *context, int lane, const struct text_block *block);
     /* One thread at a time for each file, in the order of its blocks. After a failure, this and
      * later files may be left unfinished. */
@@ -164,9 +170,8 @@ struct row_tally *row_tally_new(const struct input_options *options,
                                 struct row_traits traits) NEVER_NULL;
 void row_tally_free(struct row_tally *tally);
 
-/* Both overwrite the rows. Threads may add at once, each in a lane of its own below MAX_LANES. */
-void row_tally_add(struct row_tally *tally, struct row *rows, size_t count);
-void row_tally_add_in_lane(struct row_tally *tally, int lane, struct row *rows, size_t count);
+/* It overwrites the rows. Threads may add at once, each in a lane of its own below MAX_LANES. */
+void row_tally_add(struct row_tally *tally, int lane, struct row *rows, size_t count);
 
 /* The window counts from the run's start, which is guessed from the first rows. False if it turned
  * out much earlier: the tally is then empty, and all rows must be added once more. */

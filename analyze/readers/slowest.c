@@ -6,13 +6,7 @@ static int slowest_first(const void *left, const void *right)
 {
     const struct record *a = left;
     const struct record *b = right;
-    if (a->latency_us != b->latency_us)
-        return a->latency_us > b->latency_us ? -1 : 1;
-    if (a->end_unix_us != b->end_unix_us)
-        return a->end_unix_us < b->end_unix_us ? -1 : 1;
-    if (a->client != b->client)
-        return a->client < b->client ? -1 : 1;
-    return (a->number > b->number) - (a->number < b->number);
+    return ORDER_OF(b->latency_us, a->latency_us) ?: ORDER_OF(a->end_unix_us, b->end_unix_us) ?: ORDER_OF(a->client, b->client) ?: ORDER_OF(a->number, b->number);
 }
 
 static void keep_only_wanted(struct slowest *slowest)

@@ -13,19 +13,13 @@ struct sweep_reading {
     const struct input_options *options;
     struct sweep_manifest manifest;
     struct runs *runs;
-    size_t
-        unprofiled; /* the first of them in this arm and cell that has not been given a profile */
+    size_t unprofiled; /* the next run of this arm and cell to get a profile */
 };
 
 static int by_arm_cell_and_round(const void *left, const void *right)
 {
     const struct sweep_run *a = left, *b = right;
-    if (a->arm != b->arm)
-        return a->arm < b->arm ? -1 : 1;
-    if (a->cell != b->cell)
-        return a->cell < b->cell ? -1 : 1;
-    return a->only_profile != b->only_profile ? a->only_profile - b->only_profile
-                                              : a->round - b->round;
+    return ORDER_OF(a->arm, b->arm) ?: ORDER_OF(a->cell, b->cell) ?: ORDER_OF(a->only_profile, b->only_profile) ?: ORDER_OF(a->round, b->round);
 }
 
 static void leave_out(struct sweep_reading *reading, const struct sweep_run *run,

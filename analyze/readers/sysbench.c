@@ -118,7 +118,7 @@ static void report_totals(struct sysbench_reader *reader, double count, struct r
     latency->min_us = 1000 * printed[SB_MIN_MS];
     latency->max_us = 1000 * printed[SB_MAX_MS];
     bool is_capped = printed[SB_PERCENTILE_MS] >= CEILING_MS;
-    /* One event beyond the ceiling is the maximum, which is known. */
+    /* A single event beyond the ceiling does no harm, since it is the maximum, which is printed. */
     if (is_capped || reader->at_ceiling > 1) {
         warnings_add(&run->warnings, WARNING_CORRECTED,
                      "sysbench counts every latency above 100 s as 100 s, so %s unknown",

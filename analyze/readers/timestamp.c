@@ -264,9 +264,10 @@ static const char *explain_miss(const struct time_range *range, struct span file
     if (lead_s == 0)
         return "no time zone explains that, so it may be of another run";
     if (range->first.zone_assumed)
-        return xformat("its times name no sure zone and were read as %s, but would fit as %s; set "
-                       "TZ to the zone in which it was written",
-                       format_zone(offset_s).text, format_zone(offset_s + lead_s).text);
+        return xformat(
+            "its times have no clear time zone and were read as %s, but would fit as %s; set "
+            "TZ to the zone in which it was written",
+            format_zone(offset_s).text, format_zone(offset_s + lead_s).text);
     return xformat(
         "its times say %s, but would fit as %s; one machine's clock or zone may be wrong",
         format_zone(offset_s).text, format_zone(offset_s + lead_s).text);

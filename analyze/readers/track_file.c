@@ -221,7 +221,7 @@ static int by_time(const void *left, const void *right)
 {
     const struct track_sample *a = left;
     const struct track_sample *b = right;
-    return (a->end_s > b->end_s) - (a->end_s < b->end_s);
+    return ORDER_OF(a->end_s, b->end_s);
 }
 
 /* Orders the samples and averages those of one time. Each then covers the time since the one

@@ -326,19 +326,20 @@ static void merge_slowest(const struct placement *placement, size_t wanted, stru
 
 /* All parts saw the same server, so only the sampler's events of the server are taken. Errors and
  * outages are taken from every part. */
-static void take_events(const struct merging *merging, struct run *parts,
-                        const struct placed_part *sampler, struct run *merged)
+static void take_events(const struct merging *merging, const struct placed_part *sampler,
+                        struct run *merged)
 {
     for (size_t i = 0; i < merging->placement.count; i++) {
         const struct placed_part *part = &merging->placement.parts[i];
-        struct events *events = &parts[part->run - parts].events;
-        events_shift(events, round(part->shift_s));
+        const struct events *events = &part->run->events;
         for (size_t j = 0; j < events->count; j++) {
-            struct event *event = &events->items[j];
-            bool sampled = event->kind == EVENT_CHECKPOINT || event->kind == EVENT_AUTOVACUUM ||
-                           event->kind == EVENT_LOCK;
+            struct event event = events->items[j];
+            event.span.start_s += round(part->shift_s);
+            event.span.end_s += round(part->shift_s);
+            bool sampled = event.kind == EVENT_CHECKPOINT || event.kind == EVENT_AUTOVACUUM ||
+                           event.kind == EVENT_LOCK;
             if (!sampled || sampler == NULL || part == sampler)
-                events_insert(&merged->events, *event);
+                events_insert(&merged->events, event);
         }
     }
 }
@@ -350,7 +351,7 @@ static void take_server_activity(struct merging *merging, struct run *parts, str
     for (size_t i = merging->placement.count; i-- > 0;)
         if (merging->placement.parts[i].run->server.sampled)
             chosen = &merging->placement.parts[i];
-    take_events(merging, parts, chosen, merged);
+    take_events(merging, chosen, merged);
     if (chosen == NULL)
         return;
     struct run *from = &parts[chosen->run - parts];

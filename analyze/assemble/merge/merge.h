@@ -36,6 +36,9 @@ struct placement {
     bool side_by_side; /* most of each part's time overlaps the first part's */
 };
 
+/* UNKNOWN if any part does not tell its start. */
+int64_t earliest_start_us(const struct run *parts, size_t count);
+
 /* Aligns the parts by their start times. Says in `warnings` what it assumed. */
 struct placement placement_of(const struct run *parts, size_t count,
                               const struct input_options *options, struct warnings *warnings);

@@ -12,19 +12,15 @@ static int compare_parts(const void *left, const void *right)
 {
     const struct placed_part *a = left;
     const struct placed_part *b = right;
-    if (a->shift_s != b->shift_s)
-        return a->shift_s < b->shift_s ? -1 : 1;
-    return (a->run > b->run) - (a->run < b->run);
+    return ORDER_OF(a->shift_s, b->shift_s) ?: ORDER_OF(a->run, b->run);
 }
 
-/* UNKNOWN if any part does not tell its start. */
-static int64_t earliest_start_us(const struct run *parts, size_t count)
+int64_t earliest_start_us(const struct run *parts, size_t count)
 {
-    int64_t earliest = INT64_MAX;
+    int64_t earliest_us = INT64_MAX;
     for (size_t i = 0; i < count; i++)
-        earliest =
-            parts[i].coverage.start_unix_us < earliest ? parts[i].coverage.start_unix_us : earliest;
-    return earliest;
+        earliest_us = min_int64(earliest_us, parts[i].coverage.start_unix_us);
+    return earliest_us;
 }
 
 /* Some inputs are cut only at their own whole seconds, so windows that start within a second of one

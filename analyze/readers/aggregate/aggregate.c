@@ -196,11 +196,6 @@ static int32_t step_between(const struct placed_row *earlier, const struct aggre
     return earlier->missing_next == 0 ? (int32_t)distance_s : STEP_UNKNOWN;
 }
 
-static int32_t least(int32_t a, int32_t b)
-{
-    return a < b ? a : b;
-}
-
 /* `next` is the row that follows in the file, or NULL. */
 static void release_held_row(struct aggregate_reader *reader, const struct aggregate_row *next)
 {
@@ -208,7 +203,7 @@ static void release_held_row(struct aggregate_reader *reader, const struct aggre
     int32_t before_s =
         reader->has_previous ? step_between(&reader->previous, &held->row) : STEP_UNKNOWN;
     int32_t after_s = next != NULL ? step_between(held, next) : STEP_UNKNOWN;
-    buckets_add(&reader->buckets, &held->row, least(before_s, after_s), reader->file,
+    buckets_add(&reader->buckets, &held->row, (int32_t)min_int64(before_s, after_s), reader->file,
                 held->place.line);
     buckets_note_missing(&reader->buckets, held->missing_next);
     reader->previous = *held;
@@ -326,7 +321,7 @@ static int compare_starts(const void *left, const void *right)
 {
     int64_t a = ((const struct run *)left)->coverage.start_unix_us;
     int64_t b = ((const struct run *)right)->coverage.start_unix_us;
-    return (a > b) - (a < b);
+    return ORDER_OF(a, b);
 }
 
 static bool report_runs(struct aggregate_reader *reader, struct runs *runs, struct error *error)

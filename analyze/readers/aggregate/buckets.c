@@ -106,7 +106,7 @@ static int compare_buckets(const void *left, const void *right, void *buckets)
 {
     int64_t a = key_at(buckets, *(const uint32_t *)left);
     int64_t b = key_at(buckets, *(const uint32_t *)right);
-    return (a > b) - (a < b);
+    return ORDER_OF(a, b);
 }
 
 static void swap_buckets(struct buckets *buckets, size_t a, size_t b)

@@ -55,7 +55,7 @@ static void open_file(struct log_file *file)
     file->blocks->stream = file->text;
 }
 
-static void read_block(void *context, struct text_block *block)
+static const struct stream *read_block(void *context, struct text_block *block)
 {
     struct log_file *file = &((struct log_reader *)context)->new_files[block->file];
     if (file->blocks == NULL)
@@ -63,8 +63,6 @@ static void read_block(void *context, struct text_block *block)
     struct block_reader *blocks = file->blocks;
     block->length = blocks_next(blocks, block->text, BLOCK_BYTES);
     block->is_last = blocks->ended;
-    block->done_share = stream_done_share(file->text);
-    block->was_quick = stream_is_plain_file(file->text);
     /* Editors leave off the last line end. */
     if (blocks->ended && stream_state(file->text) == STREAM_WHOLE &&
         row_is_surely_whole(blocks->rest, blocks->rest_length, &file->head.format)) {
@@ -72,6 +70,7 @@ static void read_block(void *context, struct text_block *block)
         block->text[block->length++] = '\n';
         blocks->rest_length = 0;
     }
+    return file->text;
 }
 
 static void keep_rows_of_run(const struct log_reader *reader, struct batch *batch)
@@ -187,7 +186,7 @@ static void tally_rows(void *context, int lane, const struct text_block *block)
     if (reader->tally == NULL)
         reader->tally = row_tally_new(reader->options, traits);
     pthread_mutex_unlock(&reader->lock);
-    row_tally_add_in_lane(reader->tally, lane, batch->rows, batch->row_count);
+    row_tally_add(reader->tally, lane, batch->rows, batch->row_count);
 }
 
 /* Adds the files to the pass; after a failure, later ones may be left unread. `text` is NULL, or
@@ -460,8 +459,6 @@ static void *begin_log(void *begun, const struct input_options *options, const s
 static void free_reader(void *begun)
 {
     struct log_reader *reader = begun;
-    if (reader == NULL)
-        return;
     forget_all(reader);
     xfree(reader->files);
     xfree(reader);

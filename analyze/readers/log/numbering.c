@@ -51,13 +51,7 @@ static int compare_stretches(const void *left, const void *right)
 {
     const struct client_stretch *a = left;
     const struct client_stretch *b = right;
-    if (a->client != b->client)
-        return a->client < b->client ? -1 : 1;
-    if (a->low.end_us != b->low.end_us)
-        return a->low.end_us < b->low.end_us ? -1 : 1;
-    if (a->low.number != b->low.number)
-        return a->low.number < b->low.number ? -1 : 1;
-    return (a->start.line > b->start.line) - (a->start.line < b->start.line);
+    return ORDER_OF(a->client, b->client) ?: ORDER_OF(a->low.end_us, b->low.end_us) ?: ORDER_OF(a->low.number, b->low.number) ?: ORDER_OF(a->start.line, b->start.line);
 }
 
 /* Within a run, a client's numbers rise with time. */
@@ -383,11 +377,7 @@ static int compare_starts(const void *left, const void *right)
 {
     const struct client_stretch *a = left;
     const struct client_stretch *b = right;
-    if (a->low.end_us != b->low.end_us)
-        return a->low.end_us < b->low.end_us ? -1 : 1;
-    if (a->start.line != b->start.line)
-        return a->start.line < b->start.line ? -1 : 1;
-    return (a->client > b->client) - (a->client < b->client);
+    return ORDER_OF(a->low.end_us, b->low.end_us) ?: ORDER_OF(a->start.line, b->start.line) ?: ORDER_OF(a->client, b->client);
 }
 
 static bool fail_overlap(const struct client_stretch *stretch, struct error *error)

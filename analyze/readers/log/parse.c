@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FIRST_CAPACITY 1024
 #define MAX_QUICK_DIGITS 18
 #define QUOTED_BYTES 40
 #define SAMPLED_LINES 64
@@ -154,7 +153,8 @@ bool row_is_surely_whole(const char *line, size_t length, const struct row_forma
         return true;
     if (format->units_us[format->width - 1] > 0)
         return false;
-    /* No number goes on after a first 0, microseconds have six digits, and lag is part of latency.
+    /* The field is whole if it is "0", if it is microseconds with all six digits, or if it is a lag
+     * that one more digit would make longer than the latency.
      */
     return field_is(last, "0") || (format->width == 6 && last.length == 6) ||
            (format->width == 7 && row.lag_us <= row.latency_us && row.lag_us * 10 > row.latency_us);
@@ -352,10 +352,7 @@ void parse_block(const char *block, size_t length, const struct log_head *head, 
     batch->line_count = 0;
     batch->bad_count = 0;
     for (const char *at = block; at < end && (skip_bad_rows || batch->bad_count == 0);) {
-        if (batch->row_count == batch->capacity) {
-            batch->capacity = batch->capacity > 0 ? batch->capacity * 2 : FIRST_CAPACITY;
-            batch->rows = xrealloc(batch->rows, batch->capacity, sizeof *batch->rows);
-        }
+        MAKE_ROOM(batch->rows, batch->row_count, batch->capacity);
         if (!head->format.has_units)
             at = quick(at, end, &head->format, batch);
         if (at == end || batch->row_count == batch->capacity)

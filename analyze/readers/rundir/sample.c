@@ -116,7 +116,7 @@ static struct rows_state rows_read(const struct directory *directory, const char
     return state;
 }
 
-/* Each second costs time and memory, even an empty one before a wild timestamp. */
+/* Even an empty second costs time and memory, so one wrong timestamp must not add years of them. */
 #define MAX_SALVAGED_S (INT64_C(7) * 86400)
 
 struct salvage {
@@ -148,7 +148,7 @@ int64_t salvage_end_us(const struct directory *directory)
     if (description->finished && state.count >= description->rows && state.count > 0 &&
         description->duration_us <= MAX_SALVAGED_S * US_PER_S)
         return description->duration_us;
-    /* The second of the last row may have had more. */
+    /* The last row's second may be incomplete, so it is left out. */
     return last * US_PER_S;
 }
 

@@ -45,24 +45,14 @@ static const char *const side_phrases[] = {
  * and "with", are ordinary words there. */
 #define SURE_SIDE_PHRASES 9
 
-static const char *const ordinals[] = {"first", "second", "third",   "fourth", "fifth",
-                                       "next",  "last",   "another", "again"};
+static const char ordinals[] = "first second third fourth fifth next last another again";
 static const char *const setup_words[] = {"client", "clients", "thread",     "threads",
                                           "c",      "j",       "connection", "connections",
                                           "conns",  "jobs",    "scale"};
 
 /* Prefixes and headings such as "stdout:" and "[INFO]", which name neither a program nor a side. */
-static const char *const channel_words[] = {
-    "stdout", "stderr", "out",     "err",    "info",   "debug",   "warning",  "warn",    "error",
-    "notice", "log",    "pgbench", "output", "result", "results", "password", "command", "cmd"};
-
-static bool is_one_of(const char *word, size_t length, const char *const *list, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (strlen(list[i]) == length && strncasecmp(list[i], word, length) == 0)
-            return true;
-    return false;
-}
+static const char channel_words[] = "stdout stderr out err info debug warning warn error notice "
+                                    "log pgbench output result results password command cmd";
 
 static size_t count_letters(const char *text)
 {
@@ -112,7 +102,7 @@ const char *mail_speaker(const char *lead, size_t *length)
     const char *after = name + *length + strspn(name + *length, " ");
     bool is_name = (isalpha((unsigned char)*name) || *name == '.' || *name == '/') &&
                    (bracketed ? *after == ']' : *after == '|' || name[*length] == ':') &&
-                   !is_one_of(name, *length, channel_words, COUNT_OF(channel_words));
+                   !is_listed(name, *length, channel_words);
     if (!is_name)
         *length = 0;
     return name;
@@ -148,7 +138,7 @@ static size_t numbering_length(const char *text)
     size_t letters = count_letters(text + digits);
     const char *next = text + digits + letters;
     bool is_ordinal = digits > 0 ? letters == 2 && strchr("tdh", next[-1]) != NULL
-                                 : is_one_of(text, letters, ordinals, COUNT_OF(ordinals));
+                                 : is_listed(text, letters, ordinals);
     if (is_ordinal) {
         const char *noun = next + strspn(next, " ");
         if (is_word_for_repeat(noun, count_letters(noun)))
@@ -244,7 +234,7 @@ static void take_heading(struct mail_outline *outline, const char *text, bool de
     struct short_text label = without_numbering(text);
     if (has_time_of_day(text) || find_phrase(text, "wrote") != NULL ||
         find_phrase(text, "writes") != NULL || label.text[strspn(label.text, " +|`")] == '\0' ||
-        is_one_of(label.text, strlen(label.text), channel_words, COUNT_OF(channel_words)))
+        is_listed(label.text, strlen(label.text), channel_words))
         return;
     const char *side = side_in_sentence(text);
     bool is_number = label.text[strspn(label.text, "0123456789")] == '\0';

@@ -196,9 +196,7 @@ static int by_place_in_file(const void *left, const void *right)
 {
     const struct printed_run *a = left;
     const struct printed_run *b = right;
-    if (a->line_number != b->line_number)
-        return a->line_number < b->line_number ? -1 : 1;
-    return (a->order > b->order) - (a->order < b->order);
+    return ORDER_OF(a->line_number, b->line_number) ?: ORDER_OF(a->order, b->order);
 }
 
 static struct printed_run *list_runs(const struct printed_file *file, size_t *count)
@@ -263,7 +261,7 @@ static void name_sides(struct printed_file *file)
             snprintf(side.text, sizeof side.text, "column %d", summary->column + 1);
         if (side.text[0] == '\0')
             continue;
-        /* The line above columns names all of them. */
+        /* A heading above columns names all of them, and so is no column's outer heading. */
         if (!has_columns)
             summary->headings.outer = summary->headings.inner;
         summary->headings.inner = side;

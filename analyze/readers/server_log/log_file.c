@@ -154,8 +154,6 @@ void server_log_read_block(struct server_log_file *file, struct text_block *bloc
     block->length = length;
     if (!block->is_last)
         block->length = entries_last_start(block, &file->head);
-    block->done_share = stream_done_share(file->text);
-    block->was_quick = stream_is_plain_file(file->text);
     block->starts_within = file->within_entry;
     block->ends_within = file->within_entry = !block->is_last && block->length == 0;
     if (block->ends_within)

@@ -362,8 +362,8 @@ static void lay_over(const struct event_search *search, struct run *run)
                                    fmin(event.span.end_s, covered.end_s) - origin_s};
         if (is_known(&run->events, &event))
             continue;
-        event.subject = event.subject != NULL ? xstrdup(event.subject) : NULL;
-        event.text = event.text != NULL ? xstrdup(event.text) : NULL;
+        event.subject = xstrdup_or_null(event.subject);
+        event.text = xstrdup_or_null(event.text);
         events_add(&fresh, event);
     }
     for (size_t i = 0; i < fresh.count; i++)

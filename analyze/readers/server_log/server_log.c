@@ -56,9 +56,11 @@ struct statement_reading {
     struct open_statement sessions[SESSION_SLOTS];
 };
 
-static void read_block(void *context, struct text_block *block)
+static const struct stream *read_block(void *context, struct text_block *block)
 {
-    server_log_read_block(&((struct statement_reading *)context)->file, block);
+    struct server_log_file *file = &((struct statement_reading *)context)->file;
+    server_log_read_block(file, block);
+    return file->text;
 }
 
 static void parse_steps(void *context, int lane, const struct text_block *block)
@@ -78,8 +80,7 @@ static void add_row(struct statement_reading *reading, const struct open_stateme
                     int64_t end_us, int64_t duration_us)
 {
     struct log_lane *lane = reading->accepted;
-    if (lane->row_count == lane->row_capacity)
-        lane->rows = xrealloc(lane->rows, lane->row_capacity += 1024, sizeof *lane->rows);
+    MAKE_ROOM(lane->rows, lane->row_count, lane->row_capacity);
     struct row *row = &lane->rows[lane->row_count++];
     *row = (struct row){.end_us = end_us,
                         .latency_us = duration_us < MAX_SPAN_S * US_PER_S ? duration_us
@@ -249,7 +250,7 @@ static void tally_rows(void *context, int lane, const struct text_block *block)
     (void)block;
     struct statement_reading *reading = context;
     const struct log_lane *own = reading->lanes[lane];
-    row_tally_add_in_lane(reading->tally, lane, own->rows, own->row_count);
+    row_tally_add(reading->tally, lane, own->rows, own->row_count);
 }
 
 /* False if the log must be read once more, for its statements' numbers or for its window. */

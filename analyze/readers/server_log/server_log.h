@@ -193,29 +193,6 @@ struct step_batch {
 void steps_parse(struct step_batch *batch, const struct text_block *block,
                  const struct server_log_head *head, bool wants_parameters);
 
-/* ---- heavy_hitters.c ----
- * Finds the shapes that take the most time among any number of them, in fixed memory. One thread at
- * a time. */
-
-#define HITTER_SLOTS 16384
-
-/* Zero is empty. A shape's time is between `least_us` and `least_us + error_us`. For a shape
- * without a slot, `least_us` is 0. */
-struct heavy_hitters {
-    struct hitter {
-        uint64_t hash;
-        double least_us;
-    } slots[HITTER_SLOTS];
-    size_t count;
-    double error_us;
-};
-
-void heavy_hitters_add(struct heavy_hitters *hitters, uint64_t hash, int64_t duration_us);
-double heavy_hitters_least_us(const struct heavy_hitters *hitters, uint64_t hash);
-
-/* The `count` slots that are in use, costliest first. The caller frees them. */
-struct hitter *heavy_hitters_ranked(const struct heavy_hitters *hitters) NEVER_NULL;
-
 /* ---- statement_table.c ----
  * Gives shapes their numbers and names, so that the costly ones are always named. One thread at a
  * time, in the order of the log. */
@@ -242,19 +219,6 @@ bool statement_table_settle(struct statement_table *table, bool can_read_again);
 
 /* Names the run's logged statements, and warns if some have no name of their own. */
 void statement_table_name_entries(struct statement_table *table, struct run *run);
-
-/* ---- runnable_sql.c ----
- * Any thread. */
-
-/* The obstacles that hold for every execution of a statement. */
-extern const char sql_writes[];
-extern const char sql_is_no_query[];
-
-/* The SQL with its values in it, ending in a semicolon and a line end. `parameters` is as the
- * server logs them, "$1 = 'a', $2 = NULL", or NULL. Gives NULL unless it is whole and only reads,
- * and then `obstacle` says why, as in struct entry. */
-char *sql_make_runnable(const char *sql, const char *parameters, bool is_cut,
-                        const char **obstacle);
 
 /* ---- executions.c ----
  * Samples the executions of each statement. One thread at a time, in the order of the log. */

@@ -6,18 +6,90 @@
  * it proves costly, and its earlier executions stay among the unnamed. */
 #include "analyze/readers/server_log/server_log.h"
 
+#include <stdlib.h>
+
 #define FIRST_LATE (UNNAMED_STATEMENTS + 1)
 #define SHAPE_SLOTS 8192
 #define LONGEST_NAME 2000
 
-/* So many of the last numbers go to what is costly between --from and --to. The others do not
- * depend on that window, so that --script means the same with and without one. */
+/* This many of the last numbers are kept for statements that are costly between --from and --to.
+ * The other numbers do not depend on that window, so that --script means the same with and without
+ * one. */
 #define WINDOW_NUMBERS 100
 
 /* A late shape proves costly when its share of the time so far exceeds COSTLY_SHARE divided by the
  * count of free numbers: 0.4% at first. The bar rises as numbers are used, so they never run out.
  */
 #define COSTLY_SHARE 4
+
+/* Finds the shapes that take the most time among any number of them, in fixed memory. This is the
+ * summary of Misra and Gries ("Finding repeated elements", 1982), with weights. When its counters
+ * run out it takes their median from each, as Anderson and others propose in "A high-performance
+ * algorithm for identifying frequent items in data streams" (2017). */
+#define HITTER_SLOTS 16384
+
+/* Zero is empty. A shape's time is between `least_us` and `least_us + error_us`. For a shape
+ * without a slot, `least_us` is 0. */
+struct heavy_hitters {
+    struct hitter {
+        uint64_t hash;
+        double least_us;
+    } slots[HITTER_SLOTS];
+    size_t count;
+    double error_us;
+};
+
+/* Half of the counters lose the whole median, so `error_us` stays within 1/4096 of all time. */
+#define MOST_COUNTERS (HITTER_SLOTS / 2)
+
+static size_t hitter_slot(const struct heavy_hitters *hitters, uint64_t hash)
+{
+    size_t slot = (hash >> 32) % HITTER_SLOTS;
+    while (hitters->slots[slot].hash != 0 && hitters->slots[slot].hash != hash)
+        slot = (slot + 1) % HITTER_SLOTS;
+    return slot;
+}
+
+static int costliest_first(const void *left, const void *right)
+{
+    const struct hitter *a = left;
+    const struct hitter *b = right;
+    return ORDER_OF(b->least_us, a->least_us) ?: ORDER_OF(a->hash, b->hash);
+}
+
+/* The `count` slots that are in use, costliest first. The caller frees them. */
+static struct hitter *heavy_hitters_ranked(const struct heavy_hitters *hitters)
+{
+    struct hitter *ranked = xcalloc(hitters->count + 1, sizeof *ranked);
+    for (size_t slot = 0, count = 0; count < hitters->count; slot++)
+        if (hitters->slots[slot].hash != 0)
+            ranked[count++] = hitters->slots[slot];
+    qsort(ranked, hitters->count, sizeof *ranked, costliest_first);
+    return ranked;
+}
+
+static void subtract_median(struct heavy_hitters *hitters)
+{
+    struct hitter *ranked = heavy_hitters_ranked(hitters);
+    double median_us = ranked[hitters->count / 2].least_us;
+    memset(hitters->slots, 0, sizeof hitters->slots);
+    hitters->error_us += median_us;
+    hitters->count = 0;
+    for (const struct hitter *kept = ranked; kept->least_us > median_us; kept++, hitters->count++)
+        hitters->slots[hitter_slot(hitters, kept->hash)] =
+            (struct hitter){kept->hash, kept->least_us - median_us};
+    xfree(ranked);
+}
+
+static void heavy_hitters_add(struct heavy_hitters *hitters, uint64_t hash, int64_t duration_us)
+{
+    struct hitter *hitter = &hitters->slots[hitter_slot(hitters, hash)];
+    hitters->count += hitter->hash == 0;
+    hitter->hash = hash;
+    hitter->least_us += (double)duration_us;
+    if (hitters->count == MOST_COUNTERS)
+        subtract_median(hitters);
+}
 
 struct known_shape {
     uint64_t hash; /* 0 for a free slot */
@@ -94,7 +166,7 @@ static bool earns_number(struct statement_table *table, uint64_t hash, int64_t d
     struct statement_times *times = table->times;
     if (table->next_number < FIRST_LATE)
         return true;
-    double earlier_us = heavy_hitters_least_us(&times->late, hash);
+    double earlier_us = times->late.slots[hitter_slot(&times->late, hash)].least_us;
     if (table->is_settled ||
         (earlier_us + (double)duration_us) * (MAX_ROW_SCRIPTS - table->next_number) <=
             COSTLY_SHARE * (times->total_us + (double)duration_us))

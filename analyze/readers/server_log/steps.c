@@ -50,8 +50,7 @@ static void read_step(struct log_entry *entry, struct statement_step *step,
 
 static void add_step(struct step_batch *batch, const struct statement_step *step)
 {
-    if (batch->step_count == batch->step_capacity)
-        batch->steps = xrealloc(batch->steps, batch->step_capacity += 1024, sizeof *step);
+    MAKE_ROOM(batch->steps, batch->step_count, batch->step_capacity);
     batch->steps[batch->step_count++] = *step;
 }
 

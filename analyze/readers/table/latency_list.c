@@ -5,7 +5,6 @@
 
 #include "analyze/readers/table/table.h"
 
-#define FIRST_CAPACITY 1024
 #define FEWEST_TO_SUM 5 /* fewer add up by chance */
 #define PLAIN_DIGITS 9  /* so many seconds fit 63 bits as nanoseconds */
 #define QUOTED_BYTES 40
@@ -187,10 +186,7 @@ static bool add_row(struct list_reader *reader, int lane, const struct row *row)
     if (reader->columns.time_unit_ns == 0 &&
         llabs(row->end_us - reader->first_us) > MAX_SPAN_S * US_PER_S / 2)
         return false;
-    if (batch->count == batch->capacity) {
-        batch->capacity = batch->capacity > 0 ? batch->capacity * 2 : FIRST_CAPACITY;
-        batch->rows = xrealloc(batch->rows, batch->capacity, sizeof *batch->rows);
-    }
+    MAKE_ROOM(batch->rows, batch->count, batch->capacity);
     batch->rows[batch->count] = *row;
     batch->rows[batch->count++].number = ++reader->rows;
     reader->latest_us = row->latency_us;
@@ -323,7 +319,7 @@ static void tally_batch(void *context, int lane)
 {
     struct list_reader *reader = context;
     struct list_batch *batch = &reader->batches[lane];
-    row_tally_add_in_lane(reader->tally, lane, batch->rows, batch->count);
+    row_tally_add(reader->tally, lane, batch->rows, batch->count);
     batch->count = 0;
 }
 
@@ -377,8 +373,7 @@ static bool read_latency_list(const struct read_request *request, struct runs *r
     ok = ok && report_list(&reader, runs_add(runs, &latency_list_reader.kind), error);
     if (ok)
         reader_note_cut(runs, runs->count - 1, cut);
-    if (reader.tally != NULL)
-        row_tally_free(reader.tally);
+    row_tally_free(reader.tally);
     return ok;
 }
 

@@ -197,7 +197,7 @@ static void take_head(struct line_walk lines, struct table_layout *layout)
         if (delimited_is_filler(&row) || !has_data(&row) ||
             (layout->row_count == 0 && layout->names.count < layout->columns &&
              row.count != layout->columns && row.count * 2 <= layout->columns + 1)) {
-            /* A comment below a header is no better one. */
+            /* A comment below the header does not replace it. */
             if (layout->row_count == 0 &&
                 (layout->names.count == 0 || *delimited_field(&row, 0) != '#'))
                 take_names(layout, &row);
@@ -217,7 +217,8 @@ static bool lay_out(struct line_walk lines, char delimiter, struct table_layout 
     if (layout->columns < (delimiter != 0 ? 2 : 1))
         return false;
     take_head(lines, layout);
-    /* With a name too few, which column lacks it is not known, unless that is an empty last one. */
+    /* If the header has one name too few, the names cannot be matched to the columns, unless the
+     * last column is empty. */
     if (layout->row_count > 0 && *delimited_field(&layout->rows[0], layout->names.count) != '\0' &&
         layout->names.count < layout->columns)
         words_free(&layout->names);

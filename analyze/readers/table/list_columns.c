@@ -139,7 +139,8 @@ static bool find_latencies(const struct table_layout *layout, size_t *column, st
     return summary == NULL && count == 1;
 }
 
-/* Another column of dates is no rival if it tells much the same, as a start beside an end does. */
+/* Fails if a later column holds quite different dates, since either could be the time of the row.
+ * Two that are close, such as a start and an end, are fine. */
 static bool has_no_rival(const struct table_layout *layout, size_t column, struct error *error)
 {
     for (size_t other = column + 1; other < layout->names.count; other++) {

@@ -1,7 +1,6 @@
 #include "analyze/readers/table/table.h"
 
 #define MAX_ROW_BYTES 1048576
-#define FIRST_CAPACITY 1024
 
 struct plain_row {
     const char *start;
@@ -75,14 +74,13 @@ static bool begin(struct table_reading *reading, struct error *error)
            FAIL_IN(error, "%s", reading->path);
 }
 
-static void read_block(void *context, struct text_block *block)
+static const struct stream *read_block(void *context, struct text_block *block)
 {
     struct block_reader *blocks = &((struct table_reading *)context)->blocks;
     block->length = blocks_next(blocks, block->text, BLOCK_BYTES);
     block->length += blocks->ended ? blocks->rest_length : 0;
     block->is_last = blocks->ended;
-    block->done_share = stream_done_share(blocks->stream);
-    block->was_quick = stream_is_plain_file(blocks->stream);
+    return blocks->stream;
 }
 
 /* Where blanks part the columns, any number of them does, which the splitter cannot follow. */
@@ -101,10 +99,7 @@ static void find_plain_rows(void *context, int lane, const struct text_block *bl
     if (rows.starts == NULL)
         rows.starts = xcalloc(columns + 1, sizeof *rows.starts);
     for (char *at = block->text, *end = at + block->length; at < end;) {
-        if (rows.count == rows.capacity) {
-            rows.capacity = rows.capacity > 0 ? rows.capacity * 2 : FIRST_CAPACITY;
-            rows.items = xrealloc(rows.items, rows.capacity, sizeof *rows.items);
-        }
+        MAKE_ROOM(rows.items, rows.count, rows.capacity);
         struct plain_row *plain = &rows.items[rows.count];
         char *stop = end - at > MAX_LINE_BYTES ? at + MAX_LINE_BYTES : end;
         struct csv_row row = split(&dialect, at, stop, rows.starts, columns);
