@@ -2,10 +2,8 @@
 
 #include <ctype.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "analyze/model/factor.h"
-#include "text.h"
 
 static bool setting_differs(const struct runs *runs, const char *name)
 {

@@ -1,8 +1,6 @@
 /* Joins logs with the saved summary of the same run, unless the two contradict each other. */
 #include "analyze/assemble/assemble.h"
 
-#include <inttypes.h>
-
 #include "analyze/assemble/merge/merge.h"
 #include "analyze/model/factor.h"
 #include "analyze/readers/saved/saved.h"

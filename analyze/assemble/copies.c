@@ -9,9 +9,7 @@
  * since the user may have meant it, or copied it over a run that is now missing. */
 #include "analyze/assemble/assemble.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "analyze/model/factor.h"
 

@@ -1,8 +1,6 @@
 /* The steps of assembling. inputs_load, at the end of this file, lists them in order. */
 #include "analyze/assemble/assemble.h"
 
-#include <string.h>
-
 #include "analyze/readers/server_log/server_log.h"
 
 struct assembly {

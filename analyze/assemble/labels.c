@@ -1,6 +1,5 @@
 #include "analyze/assemble/assemble.h"
 
-#include <string.h>
 #include <strings.h>
 
 #include "analyze/model/factor.h"

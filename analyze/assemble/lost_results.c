@@ -3,7 +3,6 @@
 #include "analyze/assemble/assemble.h"
 
 #include <ctype.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

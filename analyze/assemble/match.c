@@ -1,10 +1,8 @@
 #include "analyze/assemble/assemble.h"
 
 #include <regex.h>
-#include <string.h>
 
 #include "analyze/model/factor.h"
-#include "text.h"
 
 #define ROUND "round"
 #define MAX_FIELDS 30

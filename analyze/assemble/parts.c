@@ -2,7 +2,6 @@
 
 #include <fnmatch.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define MOST_LIKELY_THREADS 1024
 #define DEFAULT_PREFIX "pgbench_log"

@@ -3,15 +3,11 @@
 #include <ctype.h>
 #include <errno.h>
 #include <glob.h>
-#include <math.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "analyze/readers/parsing.h"
-#include "text.h"
-#include "units.h"
 
 /* A bare number above this would be a duration of over 31 years, so it is taken as a Unix time. */
 #define LONGEST_BARE_DURATION_S 1e9

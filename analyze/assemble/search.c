@@ -3,8 +3,6 @@
  * summary joins its logs unless their figures contradict it. What remains are runs of their own. */
 #include "analyze/assemble/assemble.h"
 
-#include <string.h>
-
 #include "analyze/model/factor.h"
 #include "analyze/readers/saved/saved.h"
 

@@ -2,12 +2,9 @@
 
 #include <ctype.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "analyze/assemble/merge/merge.h"
 #include "analyze/model/factor.h"
-#include "run_directory.h"
-#include "text.h"
 
 #define MAX_LISTED_SHARDS 10
 

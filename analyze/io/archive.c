@@ -1,7 +1,6 @@
 #include "analyze/io/layer.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #define TAR_MAGIC_OFFSET 257
 

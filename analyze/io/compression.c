@@ -1,7 +1,6 @@
 /* Recognises compressed data, and undoes gzip. libarchive undoes the other kinds. It could do gzip
  * too, but it checks no CRC, and ISA-L is twice as fast as its zlib. */
 #include <limits.h>
-#include <string.h>
 
 #ifdef HAVE_ISAL
 #include <isa-l/igzip_lib.h>

@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <iconv.h>
 #include <inttypes.h>
-#include <string.h>
 
 #include "analyze/io/layer.h"
 
@@ -79,7 +78,6 @@ static size_t read_cr_as_lf(struct stream *stream, char *buffer, size_t size)
     for (size_t i = 0; i < length; i++)
         if (buffer[i] == '\r')
             buffer[i] = '\n';
-
     return length;
 }
 

@@ -3,13 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "analyze/io/layer.h"
-#include "collections.h"
 #include "files.h"
 #include "units.h"
 

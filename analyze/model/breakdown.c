@@ -1,7 +1,6 @@
 #include "analyze/model/breakdown.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "analyze/model/run.h"
 

@@ -4,11 +4,9 @@
 
 #include <ctype.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "analyze/model/factor.h"
 #include "analyze/model/run.h"
-#include "text.h"
 
 /* Two runs may list their scripts in different orders, and keep them in different folders. */
 static char *file_key(const struct entry *script)

@@ -1,9 +1,5 @@
 #include "analyze/model/run.h"
 
-#include <math.h>
-
-#include "units.h"
-
 /* A client is treated unfairly if it gets less than this share of the average done. */
 #define UNFAIR_SHARE 0.5
 

@@ -1,7 +1,5 @@
 #include "analyze/model/run.h"
 
-#include <math.h>
-
 /* Smaller corrections are listed only in JSON, and share one warning. */
 #define SLIGHT_SHARE 0.005
 

@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
 
 const struct factor_kind factor_kinds[] = {
     {FACTOR_WORKLOAD, "workload", "", "", "name", FACTOR_IS_TEXT, false},

@@ -1,7 +1,5 @@
 #include "analyze/model/grid.h"
 
-#include <string.h>
-
 /* An absurd time from a damaged file is capped, so that sums of a few times cannot overflow. */
 static int64_t microseconds(double time_s)
 {

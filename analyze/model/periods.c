@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-#include "alloc.h"
-
 static int64_t period_start_us(const struct entry *entry, size_t index)
 {
     return (entry->first_period + (int64_t)index) * (INT64_C(1) << entry->period_bits);

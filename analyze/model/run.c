@@ -1,11 +1,7 @@
 #include "analyze/model/run.h"
 
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
-
-#include "text.h"
 
 int64_t count_from_double(double count)
 {

@@ -1,10 +1,6 @@
 /* The table of a run's figures. Every field of struct run has a row, as test_source.py checks. */
 #include "analyze/model/run.h"
 
-#include <math.h>
-#include <stddef.h>
-#include <string.h>
-
 #define FIELD(field) (((struct run *)NULL)->field)
 
 /* clang-format off */

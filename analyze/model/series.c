@@ -1,7 +1,6 @@
 #include "analyze/model/series.h"
 
 #include <float.h>
-#include <string.h>
 
 static const struct {
     size_t size;

@@ -1,9 +1,6 @@
 #include "analyze/model/track.h"
 
-#include <string.h>
 #include <strings.h>
-
-#include "text.h"
 
 /* A sample is longer than a second only if polls went unanswered, and then says little about most
  * of its time. */

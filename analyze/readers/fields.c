@@ -1,9 +1,7 @@
 #include "analyze/readers/parsing.h"
 
 #include <ctype.h>
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 #define MAX_DIGITS 18

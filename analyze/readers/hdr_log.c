@@ -1,5 +1,4 @@
 /* HdrHistogram's interval logs. Each tag is a script. */
-#include <string.h>
 
 #include "analyze/readers/parsing.h"
 #include "analyze/readers/rows.h"

@@ -2,8 +2,6 @@
 
 #include <ctype.h>
 #include <limits.h>
-#include <math.h>
-#include <string.h>
 #include <strings.h>
 
 #define LARGEST_NUMBER 1e15

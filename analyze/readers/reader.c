@@ -1,7 +1,5 @@
 #include "analyze/readers/reader.h"
 
-#include <string.h>
-
 #define READER_ADDRESS(reader) &(reader),
 static const struct reader *const readers[] = {EACH_READER(READER_ADDRESS)};
 

@@ -27,9 +27,8 @@
 struct text_block {
     char *text; /* has room for BLOCK_BYTES and the padding */
     size_t length;
-    size_t file;  /* from 0 */
-    bool is_last; /* of its file */
-
+    size_t file;        /* from 0 */
+    bool is_last;       /* of its file */
     bool starts_within; /* an entry, where those can be longer than a block */
     bool ends_within;
 };

@@ -1,13 +1,11 @@
 /* What sysbench 1.0 and 1.1 print: totals, the lines of --report-interval, and --histogram. */
 #include <ctype.h>
-#include <string.h>
 
 #include "analyze/model/factor.h"
 #include "analyze/readers/parsing.h"
 #include "analyze/readers/reader.h"
 #include "analyze/readers/saved/saved.h"
 #include "redact.h"
-#include "units.h"
 
 #define MAX_RUNS 10000
 #define MAX_REPORTS 5000000

@@ -2,11 +2,9 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
 
 #include "analyze/readers/reader.h"
-#include "units.h"
 
 #define HOUR_S 3600
 #define QUARTER_HOUR_S 900

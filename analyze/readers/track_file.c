@@ -1,10 +1,8 @@
 #include "analyze/readers/reader.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "analyze/readers/table/table.h"
-#include "units.h"
 
 #define MAX_TRACKS 10000
 #define MAX_SAMPLES 10000000

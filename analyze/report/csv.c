@@ -3,10 +3,6 @@
 #include "analyze/report/export.h"
 
 #include <inttypes.h>
-#include <string.h>
-#include <time.h>
-
-#include "text.h"
 
 /* With at most this many decimals; nothing for NAN. */
 static void print_number(double number, int decimals, FILE *out)

@@ -1,10 +1,8 @@
 /* summary --json */
-#include <string.h>
 
 #include "analyze/report/json.h"
 #include "analyze/stats/episodes.h"
 #include "analyze/stats/review.h"
-#include "text.h"
 
 #define put json_object_set_new
 

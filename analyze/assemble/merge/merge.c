@@ -2,16 +2,11 @@
  * merges their series. */
 #include "analyze/assemble/merge/merge.h"
 
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "alloc.h"
 #include "analyze/model/factor.h"
 #include "analyze/readers/rows.h"
 #include "tally.h"
-#include "text.h"
-#include "units.h"
 
 /* Inferred sampling rates that are this close are taken to be the same. */
 #define SAME_RATE_RATIO 0.95

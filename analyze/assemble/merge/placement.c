@@ -1,6 +1,5 @@
 #include "analyze/assemble/merge/merge.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "analyze/model/grid.h"

@@ -1,7 +1,6 @@
 #include "analyze/readers/log/log.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* Rows out of order start a stretch each, so stretches are joined as they pile up. */
 #define JOIN_AFTER 32768

@@ -1,7 +1,6 @@
 #include "analyze/readers/log/log.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #define MAX_QUICK_DIGITS 18
 #define QUOTED_BYTES 40

@@ -162,7 +162,6 @@ static void read_checks(const json_t *checks, struct run *run)
 {
     for (size_t i = 0; i < json_array_size(checks); i++) {
         const json_t *json = json_array_get(checks, i), *plans = json_object_get(json, "plans");
-
         struct query_check *check = APPEND(run->checks, run->check_count);
         *check = (struct query_check){
             .rows = get_integer(json, "rows"),

@@ -1,7 +1,5 @@
 #include "analyze/readers/rundir/rundir.h"
 
-#include <string.h>
-
 #include "analyze/model/factor.h"
 
 /* In the order that rundir.h asks for. */
@@ -248,7 +246,6 @@ static bool read_directory(struct directory *directory, struct error *error)
         return false;
     breakdowns_read(directory);
     warn_within_window(directory);
-
     sample_review(directory);
     return true;
 }

@@ -1,6 +1,5 @@
 #include "analyze/readers/rundir/rundir.h"
 
-#include <string.h>
 #include <sys/stat.h>
 
 #include "analyze/model/factor.h"

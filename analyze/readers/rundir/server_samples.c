@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define MAX_WARNINGS 20
 #define MAX_NAME_LENGTH 200

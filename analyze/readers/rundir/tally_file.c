@@ -1,7 +1,5 @@
 #include "analyze/readers/rundir/rundir.h"
 
-#include <string.h>
-
 #define CHUNK_BYTES ((size_t)256 << 10)
 
 /* The bytes from `next` to `end` have been read but not yet used. */

@@ -1,5 +1,4 @@
 /* Undoes what each version of pgbench prints wrongly. docs/inputs.md lists the errors. */
-#include <math.h>
 
 #include "analyze/model/factor.h"
 #include "analyze/readers/saved/saved.h"

@@ -1,10 +1,7 @@
 /* Sorts a file's lines into summaries and series of -P lines. */
 
-#include <math.h>
-#include <string.h>
-
-#include "analyze/readers/parsing.h"
 #include "analyze/readers/saved/saved.h"
+#include "analyze/readers/parsing.h"
 #include "redact.h"
 
 #define MAX_RUNS 10000

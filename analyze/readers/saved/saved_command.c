@@ -1,9 +1,7 @@
 #include "analyze/readers/saved/saved.h"
 
 #include <ctype.h>
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "analyze/model/factor.h"
 #include "redact.h"

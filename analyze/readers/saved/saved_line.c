@@ -3,8 +3,6 @@
 
 #include <ctype.h>
 #include <jansson.h>
-#include <math.h>
-#include <string.h>
 
 #include "analyze/readers/parsing.h"
 

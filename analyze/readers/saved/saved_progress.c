@@ -1,5 +1,4 @@
 /* From -P lines to a series. */
-#include <math.h>
 #include <stdlib.h>
 
 #include "analyze/readers/saved/saved.h"

@@ -1,6 +1,5 @@
 /* Finds the summary that each series of -P lines belongs to, and makes a run of the two, for the
  * window or the script that was asked for. */
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 

@@ -2,7 +2,6 @@
 #include "analyze/readers/saved/saved.h"
 
 #include <fnmatch.h>
-#include <math.h>
 
 #include "analyze/readers/parsing.h"
 #include "redact.h"

@@ -1,7 +1,5 @@
 /* From a printed summary to a run, with the lines that pgtally-run prints after pgbench's. */
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "analyze/model/factor.h"
 #include "analyze/readers/parsing.h"

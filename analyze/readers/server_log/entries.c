@@ -1,7 +1,6 @@
 #include "analyze/readers/server_log/server_log.h"
 
 #include <ctype.h>
-#include <string.h>
 
 /* How often in a block a prefix is inferred anew, and from how much text. */
 #define MOST_INFERENCES 8

@@ -1,8 +1,5 @@
 #include "analyze/readers/server_log/server_log.h"
 
-#include <inttypes.h>
-#include <string.h>
-
 #define MAX_WAITERS 4096
 #define MAX_EVENTS 100000
 #define LONGEST_TEXT 200

@@ -4,7 +4,6 @@
 
 #include <endian.h>
 #include <stdio.h>
-#include <string.h>
 #include <strings.h>
 
 #ifdef __SSE2__

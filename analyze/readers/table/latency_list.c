@@ -1,7 +1,6 @@
 /* A column of latencies, alone or in a table, and with the time of each if the table has that. */
 #include <ctype.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "analyze/readers/table/table.h"
 

@@ -1,9 +1,7 @@
 #include "analyze/readers/table/table.h"
 
 #include <ctype.h>
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 #define DIGITS "0123456789"

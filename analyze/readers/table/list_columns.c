@@ -1,7 +1,6 @@
 #include "analyze/readers/table/table.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 #define UNIX_DIGITS 10

@@ -2,8 +2,6 @@
 
 #include <ctype.h>
 
-#include "units.h"
-
 #define WHOLE_SECONDS_LENGTH 19 /* of "2026-01-31 14:02:11" */
 #define MILLISECONDS_LENGTH 23
 
