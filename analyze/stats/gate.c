@@ -345,6 +345,7 @@ static void check_losses(struct objection *objection, const struct side *side,
     if (excess <= chance)
         return;
     struct mean difference = mean_difference(mean_lost_share(baseline), mean_lost_share(side));
+    /* Gates fail if Welch's t shows the excess, or if it is too large to need a test. */
     bool is_clear = difference.value > mean_half_width(difference) ||
                     ours.share > 2 * theirs.share + NOTABLE_LOST_SHARE;
     const char *against =
