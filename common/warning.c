@@ -1,6 +1,8 @@
 #include "warning.h"
 
-#include <string.h>
+#include <jansson.h>
+
+#include "text.h"
 
 const struct flaw_kind flaw_kinds[FLAW_COUNT] = {
     [FLAW_RESULTS_DIFFER] = {"the sides returned different results", "results differ"},
@@ -84,11 +86,12 @@ const struct warning *warnings_blocking(const struct warnings *list, size_t firs
     return NULL;
 }
 
-void warnings_free(struct warnings *list)
+bool run_json_has_warning(const json_t *run, enum warning_code code)
 {
-    name_index_free(&list->index);
-    for (size_t i = 0; i < list->count; i++)
-        xfree(list->items[i].message);
-    xfree(list->items);
-    *list = (struct warnings){0};
+    size_t i;
+    json_t *warning;
+    json_array_foreach (json_object_get(run, "warnings"), i, warning)
+        if (same_text(json_string_value(json_object_get(warning, "code")), warning_name(code)))
+            return true;
+    return false;
 }

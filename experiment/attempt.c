@@ -55,8 +55,7 @@ static double recorded_s(const char *directory, const char *key)
     return seconds;
 }
 
-/* Whether each arm has had its query checked in this cell, and doing so again would be slow. A
- * run that is only for the profile does not count, since its check is not read. */
+/* Whether each arm has had its query checked in this cell, and doing so again would be slow. */
 static bool is_checked_enough(const struct sweep *sweep, const struct run_batch *batch)
 {
     const struct sweep_manifest *manifest = &sweep->design.manifest;
@@ -65,8 +64,8 @@ static bool is_checked_enough(const struct sweep *sweep, const struct run_batch 
     for (const struct sweep_run *run = batch->runs; run < END_OF(batch->runs, batch->count);
          run++) {
         const struct sweep_run *first = manifest->runs;
-        while (first < end && (first->arm != run->arm || first->cell != run->cell ||
-                               first->state != SWEEP_DONE || first->only_profile))
+        while (first < end &&
+               (first->arm != run->arm || first->cell != run->cell || !sweep_run_counts(first)))
             first++;
         double check_s =
             first < end ? recorded_s(sweep_run_path(sweep->store.path, first), "check_us") : 0;

@@ -45,24 +45,14 @@ char *sweep_query_path(const struct sweep_plan *plan, const char *name)
     return xformat("%s%s%s" ENDING, path, ends_with(path, strlen(path), "/") ? "" : "/", name);
 }
 
-static bool has_warning(const json_t *run, enum warning_code code)
-{
-    size_t i;
-    json_t *warning;
-    json_array_foreach (json_object_get(run, "warnings"), i, warning)
-        if (same_text(json_string_value(json_object_get(warning, "code")), warning_name(code)))
-            return true;
-    return false;
-}
-
 bool batch_note_failed_queries(const struct sweep *sweep, struct run_batch *batch)
 {
     bool is_whole = true, any_failed = false;
     for (struct sweep_run *run = batch->runs; run < END_OF(batch->runs, batch->count); run++) {
         char *path = xformat("%s/" RUN_JSON_FILE, sweep_run_path(sweep->store.path, run));
         json_t *json = json_load_file(path, 0, NULL);
-        bool failed = has_warning(json, WARNING_QUERY_FAILS);
-        is_whole = is_whole && !has_warning(json, WARNING_WRITE_FAILED) &&
+        bool failed = run_json_has_warning(json, WARNING_QUERY_FAILS);
+        is_whole = is_whole && !run_json_has_warning(json, WARNING_WRITE_FAILED) &&
                    (failed || json_is_true(json_object_get(json, "complete")));
         any_failed |= failed;
         run->reason = failed ? memory_context_keep(xstrdup("the query failed")) : NULL;
@@ -71,13 +61,11 @@ bool batch_note_failed_queries(const struct sweep *sweep, struct run_batch *batc
     return is_whole && any_failed;
 }
 
-/* A failure in a run that is only for the profile does not count, since it is not reported. */
 static bool has_failed(const struct sweep_manifest *manifest, size_t arm, size_t cell)
 {
     for (const struct sweep_run *run = manifest->runs;
          run < END_OF(manifest->runs, manifest->run_count); run++)
-        if (run->arm == arm && run->cell == cell && run->state == SWEEP_DONE &&
-            run->reason != NULL && !run->only_profile)
+        if (run->arm == arm && run->cell == cell && sweep_run_counts(run) && run->reason != NULL)
             return true;
     return false;
 }

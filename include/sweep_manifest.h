@@ -66,6 +66,12 @@ struct sweep_run {
     bool only_profile; /* sampling slows it, so it counts for functions and for nothing else */
 };
 
+/* Whether the run's figures, checks and failed queries are reported. */
+static inline bool sweep_run_counts(const struct sweep_run *run)
+{
+    return run->state == SWEEP_DONE && !run->only_profile;
+}
+
 /* One time that a sweep which had results was resumed with more to do. */
 struct sweep_extension {
     size_t runs_done;

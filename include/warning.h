@@ -171,6 +171,10 @@ void warnings_add_all(struct warnings *list, const struct warnings *more);
 bool warnings_have(const struct warnings *list, enum warning_code code);
 /* The first warning from `first` on whose flaw keeps gates from passing, or NULL. */
 const struct warning *warnings_blocking(const struct warnings *list, size_t first);
-void warnings_free(struct warnings *list);
+
+struct json_t;
+
+/* Whether the "warnings" of a run.json have one of this code's name. */
+bool run_json_has_warning(const struct json_t *run, enum warning_code code);
 
 #endif

@@ -82,8 +82,7 @@ static void warn_uncached(const struct sweep_manifest *manifest, const struct sw
     bool alike = true;
     for (const struct sweep_run *other = manifest->runs;
          alike && other < END_OF(manifest->runs, manifest->run_count); other++)
-        alike = other->cell != run->cell || other->only_profile || other->state != SWEEP_DONE ||
-                other->uncached_bytes > 0;
+        alike = other->cell != run->cell || !sweep_run_counts(other) || other->uncached_bytes > 0;
     warnings_add(&placed->warnings, alike ? WARNING_UNCACHED_ALIKE : WARNING_UNCACHED,
                  "the server " UNCACHED_WORDS "; free some memory, or load less data",
                  (double)run->uncached_bytes / 1e6);

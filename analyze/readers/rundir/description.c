@@ -197,16 +197,6 @@ static void read_totals(const json_t *totals, struct description *description)
     description->rows = get_integer(totals, "rows");
 }
 
-static bool has_failed_query(const json_t *json)
-{
-    size_t i;
-    json_t *warning;
-    json_array_foreach (json_object_get(json, "warnings"), i, warning)
-        if (warning_code_named(get_text(warning, "code", "")) == WARNING_QUERY_FAILS)
-            return true;
-    return false;
-}
-
 static void read_end(const json_t *json, struct description *description, struct run *run)
 {
     const json_t *totals = json_object_get(json, "totals");
@@ -222,7 +212,7 @@ static void read_end(const json_t *json, struct description *description, struct
         warnings_add(&run->warnings, WARNING_DAMAGED_TOTALS,
                      "the totals in " RUN_JSON_FILE " are damaged, and were left aside");
     else if (totals != NULL && !json_is_true(json_object_get(json, "complete")) &&
-             !has_failed_query(json))
+             !run_json_has_warning(json, WARNING_QUERY_FAILS))
         warnings_add(&run->warnings, WARNING_INCOMPLETE,
                      "the run did not go as planned: it was interrupted, or a client aborted");
     const json_t *warnings = json_object_get(json, "warnings");

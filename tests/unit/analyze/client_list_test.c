@@ -26,7 +26,6 @@ static int count_warnings(int clients, double rows_each, double share)
         }
         client_list_review(&list, &warnings);
         warned += warnings_have(&warnings, WARNING_UNFAIR);
-        warnings_free(&warnings);
         xfree(list.items);
     }
     return warned;

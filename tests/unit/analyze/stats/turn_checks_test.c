@@ -42,7 +42,6 @@ static struct checked check(struct turn_taking b_turns, double ratio, const char
         snprintf(checked.warning, sizeof checked.warning, "%s", warnings.items[0].message);
     turns_check_alike(&comparison, &warnings);
     checked.unlike = warnings_have(&warnings, WARNING_MISMATCH);
-    warnings_free(&warnings);
     run_free(&runs[0]);
     run_free(&runs[1]);
     return checked;

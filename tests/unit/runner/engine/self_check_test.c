@@ -56,7 +56,6 @@ static void assert_warning(struct thread_usage usage, int clients, int cores, co
     assert_int_equal(warnings_have(&warnings, WARNING_CLIENT_BOUND), expected != NULL);
     if (expected != NULL)
         assert_contains(warnings.items[0].message, expected);
-    warnings_free(&warnings);
 }
 
 static void test_one_saturated_thread_is_enough(void **state)
@@ -107,5 +106,5 @@ int main(void)
         cmocka_unit_test(test_waiting_for_a_cpu_counts_only_if_replies_pile_up),
         cmocka_unit_test(test_a_short_run_is_no_evidence),
     };
-    return cmocka_run_group_tests_name("self_check", tests, NULL, NULL);
+    return cmocka_run_group_tests_name("self_check", tests, open_memory, close_memory);
 }

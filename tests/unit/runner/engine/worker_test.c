@@ -147,7 +147,6 @@ static bool is_client_bound(const char *options, struct model model)
     simulate(options, model);
     saturation_check(&sim.worker.usage, 1, sim.settings.clients, 8, &warnings);
     bool found = warnings_have(&warnings, WARNING_CLIENT_BOUND);
-    warnings_free(&warnings);
     return found;
 }
 

@@ -8,7 +8,6 @@ static bool is_overloaded(struct totals totals, int64_t transactions_each)
     struct settings settings = {.clients = 4, .rate = 1000, .transactions = transactions_each};
     totals_judge(&totals, &settings);
     bool overloaded = warnings_have(&totals.warnings, WARNING_OVERLOADED);
-    warnings_free(&totals.warnings);
     return overloaded;
 }
 
@@ -64,5 +63,5 @@ int main(void)
         cmocka_unit_test(overload_also_shows_as_skips_or_as_lag),
         cmocka_unit_test(connecting_is_left_out_of_the_rate_that_excludes_it),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, open_memory, close_memory);
 }
