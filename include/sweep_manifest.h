@@ -1,5 +1,5 @@
-/* sweep.json: what a sweep set out to do and how far it has come. docs/sweep.md describes the
- * format. Every later version must read format 1, so keys may be added but never change meaning. */
+/* sweep.json: what a sweep set out to do and how far it has come. docs/run-directory.md describes
+ * it. Every later version must read format 1, so keys may be added but never change meaning. */
 #ifndef PGTALLY_SWEEP_MANIFEST_H
 #define PGTALLY_SWEEP_MANIFEST_H
 
