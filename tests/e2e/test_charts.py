@@ -349,6 +349,11 @@ def test_a_small_sample_is_warned_of_only_for_a_percentile_that_was_asked_for():
     assert "beyond p99.9;" in pgtally("compare", "a", "b", "--gate", "p99.9<+5%", status=4).stderr
 
 
+def test_a_report_without_warnings_has_no_section_for_them():
+    write_log("a", seconds=5)
+    assert "Warnings" not in pgtally("report", "a", "-o", "-").stdout
+
+
 def saved_run(clients, tps):
     return (f"transaction type: <builtin: select only>\nscaling factor: 10\nquery mode: simple\n"
             f"number of clients: {clients}\nnumber of threads: 1\nduration: 10 s\n"
@@ -426,8 +431,8 @@ def test_sweep_gets_every_chart_and_a_self_contained_report(server):
     assert page.tags.count("figure") == 10 and len(set(page.ids)) == len(page.ids)
     assert all(link.startswith("data:") or link[1:] in page.ids for link in page.links)
     parts = ['class="verdict', 'id="ratios"', 'id="scaling"', 'id="cdf"',
-             'id="figures"', 'id="warnings"',
-             'id="settings"', "pgtally report exp"]
+             'id="figures"',
+             "<summary>Settings", "pgtally report exp"]
     assert sorted(parts, key=html.index) == parts
     assert "hush" not in html
 

@@ -67,7 +67,7 @@ def test_the_chart_has_the_rows_of_the_table(days):
 
 def test_the_table_leads_every_format_and_is_the_manuals(days):
     pgtally("report", *days.bad, "-o", "report.html")
-    page = Path("report.html").read_text()
+    page = re.sub('<tr class="narrow">.*?</tr>', "", Path("report.html").read_text())
     assert page.index('id="statements"') < page.index('id="ratios"')
     pgtally("plot", "statements", *days.bad, "-o", ".", "--format", "none")
     outputs = [pgtally("compare", *days.bad, *options).stdout

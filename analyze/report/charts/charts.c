@@ -75,11 +75,10 @@ static void note_gaps(const struct chart_kind *kind, const struct scene *scene, 
 static char *subtitle_of(const struct scene *scene)
 {
     struct setup_words words = setup_words_of(scene->runs, scene->run_count);
-    bool has_details = words.details[0] != '\0';
     if (words.workload[0] == '\0')
-        return has_details ? xformat("The data covers %s.", words.details) : NULL;
-    return xformat("The run%s used %s%s.", plural(scene->run_count), words.workload,
-                   has_details ? xformat(" (%s)", words.details) : "");
+        return words.details[0] != '\0' ? xformat("The data covers %s.", words.details) : NULL;
+    return xformat("The run%s used %s.", plural(scene->run_count),
+                   joined(words.workload, ": ", words.details));
 }
 
 bool charts_add(struct chart_set *set, int row, const struct chart_request *request)
@@ -202,7 +201,7 @@ static const struct answer {
      */
     {is_capacity_search, {&scaling_chart, &ratios_chart}, true},
     {compares_logs, {&statements_chart}, false},
-    {is_failover, {&timeline_chart}, false},
+    {is_failover, {&timeline_chart, &scaling_chart}, false},
     {compares_profiles, {&functions_chart, &ratios_chart}, false},
     {is_ramp, {&scaling_chart, &timeline_chart}, false},
     {is_run_with_episode, {&timeline_chart, &cdf_chart}, false},

@@ -55,7 +55,7 @@ static void draw_trace(const struct trace *trace, double percent, bool with_knee
         chart_add_legend(chart, LAYER_FLAGS, CHART_BAD, "overloaded");
     if (knee == NULL || !with_knee)
         return;
-    char *words = xformat("knee, %s tps", format_count(llround(knee->tps)).text);
+    char *words = xformat("knee, %s tps", format_count(llround(knee->rate)).text);
     chart_add_mark(panel, knee->tps, latency_ms(knee, percent), words);
     chart_add_note(chart, "The knee is the step with the most throughput for its mean latency%s.",
                    trace->run_count > 1 ? ", in a side's first run" : "");

@@ -364,7 +364,7 @@ static bool is_any_run(const struct run *run)
 }
 
 const struct chart_kind ratios_chart = {
-    .title = "Ratios",
+    .title = "How large is each change?",
     .is_overview = true,
     .has_data = is_any_run,
     .build = build_ratios,

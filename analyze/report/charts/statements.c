@@ -194,7 +194,7 @@ static bool has_statements(const struct run *run)
 }
 
 const struct chart_kind statements_chart = {
-    .title = "Statements",
+    .title = "Which statements take the time?",
     .has_data = has_statements,
     .build = build_statements,
     .data = "the times of single statements",

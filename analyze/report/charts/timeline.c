@@ -475,7 +475,7 @@ static bool has_points(const struct run *run)
 }
 
 const struct chart_kind timeline_chart = {
-    .title = "Timeline",
+    .title = "What happened over time?",
     .has_data = has_points,
     .build = build_timeline,
     .data = "figures over time",

@@ -59,7 +59,8 @@ static void add_prose(struct text *html, const char *text)
     markup_text(html, rest);
 }
 
-/* A row of one cell is a heading for the rows below it. */
+/* A row of one cell is a heading for the rows below it. On a phone, a long name gets a
+ * row of its own. */
 static void add_row(struct text *html, const struct table *table, size_t index)
 {
     const struct table_row *row = &table->rows[index];
@@ -71,10 +72,16 @@ static void add_row(struct text *html, const struct table *table, size_t index)
         return;
     }
     const char *tag = index == 0 && table->has_header ? "th" : "td";
+    if (table->has_long_names) {
+        text_printf(html, "<tr class=\"narrow\"><%s class=\"l\" colspan=\"%zu\">", tag, columns);
+        markup_text(html, row->cells[0].text);
+        text_printf(html, "</%s></tr>", tag);
+    }
     text_add(html, "<tr>");
     for (size_t i = 0; i < columns; i++) {
-        text_printf(html, "<%s class=\"%c%s\">", tag, table->alignment[i],
-                    i < row->count ? tone_classes[row->cells[i].tone] : "");
+        text_printf(html, "<%s class=\"%c%s%s\">", tag, table->alignment[i],
+                    i < row->count ? tone_classes[row->cells[i].tone] : "",
+                    i == 0 && table->has_long_names ? " wide" : "");
         add_prose(html, i < row->count ? row->cells[i].text : "");
         text_printf(html, "</%s>", tag);
     }

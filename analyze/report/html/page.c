@@ -4,7 +4,7 @@
 #include "clock.h"
 #include "console.h"
 
-#define MAX_OPEN_RUNS 2
+#define MAX_OPEN_WARNINGS 4
 #define MAX_TITLE_LABELS 4
 #define MAX_OPEN_VERDICTS 4
 #define MAX_ASSUMPTIONS 3 /* under the verdict; all are among the warnings */
@@ -153,27 +153,32 @@ static const char head[] =
     "th{background:#f6f6f6}.l{text-align:left}.r{text-align:right;white-space:nowrap}\n"
     "figure{margin:0 0 1.6em;break-inside:avoid}svg{display:block;width:100%;height:auto}\n"
     "svg image{image-rendering:pixelated}.narrow{display:none}.scrolls{overflow-x:auto}\n"
-    "details{margin:.5em 0}summary{cursor:pointer;font-weight:600}\n"
+    "details details{margin-left:1em}details{margin:.5em "
+    "0}summary{cursor:pointer;font-weight:600}\n"
     "pre{font-size:.82em;background:#f6f6f6;padding:.8em;white-space:pre-wrap}\n"
     "footer{margin-top:3em;color:#595959;font-size:.85em}\n"
     "@media screen and (max-width:600px){body{padding:8px 10px}table{font-size:.78em}"
     "td,th{padding:.2em .35em}.wide{display:none}.narrow{display:block}"
+    "tr.narrow{display:table-row}tr.narrow>*{border:0}"
     ".scrolls svg{min-width:720px}}\n"
     "</style>\n";
 
-static char *default_title(const struct sides *sides)
+static char *default_title(const struct page_request *request)
 {
-    struct text title = {0};
-    size_t named = 0;
-    for (size_t i = 0; i < sides->count && named < MAX_TITLE_LABELS; i++) {
+    const struct history *history = request->history;
+    const struct sides *sides = request->sides;
+    if (history != NULL && history->label_count > 1)
+        return xformat("%s to %s", history->labels[0], history->labels[history->label_count - 1]);
+    if (sides->label_count > MAX_TITLE_LABELS)
+        return xformat("%s vs. %zu others", sides->items[0].label, sides->label_count - 1);
+    char *title = "";
+    for (size_t i = 0, named = 0; i < sides->count; i++) {
         if (sides->items[i].label_number != named)
             continue;
-        text_printf(&title, "%s%s", named > 0 ? " vs. " : "", sides->items[i].label);
+        title = joined(title, " vs. ", sides->items[i].label);
         named++;
     }
-    if (named < sides->label_count)
-        text_printf(&title, " and %zu more", sides->label_count - named);
-    return text_take(&title);
+    return title;
 }
 
 /* Empties the document. */
@@ -265,9 +270,7 @@ static void add_verdict(struct text *html, const struct page_request *request,
         verdicts += document.blocks[i].kind == BLOCK_VERDICT;
     text_add(html, verdicts > MAX_OPEN_VERDICTS ? "<div class=\"long\">" : "<div>");
     flush(html, &document);
-    text_add(html, "</div>\n<nav><a href=\"#charts\">Charts</a> <a href=\"#figures\">Figures</a> "
-                   "<a href=\"#warnings\">Warnings</a> <a href=\"#settings\">Settings</a> "
-                   "<a href=\"#commands\">Commands</a></nav>\n");
+    text_add(html, "</div>\n");
 }
 
 static bool is_in_focus(const struct sides *sides, const struct focus *focus, const struct run *run)
@@ -283,8 +286,8 @@ static void add_runs(struct text *html, const struct page_request *request,
                      const struct focus *focus)
 {
     const struct runs *runs = request->runs;
-    bool few = runs->count <= MAX_OPEN_RUNS;
-    if (!few)
+    bool is_alone = runs->count == 1;
+    if (!is_alone)
         open_fold(html, "Each run", false);
     size_t limit = html->length + MAX_SECTION_BYTES;
     size_t shown = 0;
@@ -293,7 +296,7 @@ static void add_runs(struct text *html, const struct page_request *request,
             continue;
         struct document document = {0};
         describe_run(&document, &runs->items[i], &request->comparisons->options.percentiles);
-        open_fold(html, document.blocks[0].text, few);
+        open_fold(html, document.blocks[0].text, is_alone);
         markup_document(html, &document, 1);
         text_add(html, "</details>\n");
         shown++;
@@ -301,7 +304,7 @@ static void add_runs(struct text *html, const struct page_request *request,
     if (shown < runs->count)
         text_printf(html, "<p>These are %zu of %zu runs; pgtally export runs lists all.</p>\n",
                     shown, runs->count);
-    if (!few)
+    if (!is_alone)
         text_add(html, "</details>\n");
 }
 
@@ -324,14 +327,20 @@ static void add_tables(struct text *html, const struct page_request *request,
     add_runs(html, request, focus);
 }
 
-static void add_warnings(struct text *html, const struct warnings *warnings)
+/* Returns false, and adds nothing, if none is worth showing. */
+static bool add_warnings(struct text *html, const struct warnings *warnings)
 {
     struct document document = {0};
-    text_add(html, "<h2 id=\"warnings\">Warnings</h2>\n");
     describe_warnings(&document, warnings);
     if (document.count == 0)
-        document_add(&document, BLOCK_PARAGRAPH, "None.");
-    flush(html, &document);
+        return false;
+    text_add(html, "<h2 id=\"warnings\">Warnings</h2>\n");
+    size_t count = document.blocks[0].table.row_count - 1;
+    if (count > MAX_OPEN_WARNINGS)
+        flush_folded(html, xformat("%zu warnings", count), &document);
+    else
+        flush(html, &document);
+    return true;
 }
 
 static void add_setting(struct table *table, const char *name, const char *value)
@@ -380,7 +389,7 @@ static bool shares_settings(const struct side *a, const struct side *b)
 /* A label's further cells are shown only if their settings or scripts differ. */
 static void add_settings(struct text *html, const struct sides *sides, const struct focus *focus)
 {
-    text_add(html, "<h2 id=\"settings\">Settings</h2>\n");
+    open_fold(html, "Settings", false);
     size_t limit = html->length + MAX_SECTION_BYTES;
     for (size_t i = 0; i < sides->count && html->length < limit; i++) {
         bool is_new = focus->sides[i];
@@ -390,12 +399,13 @@ static void add_settings(struct text *html, const struct sides *sides, const str
         if (is_new)
             add_side_settings(html, &sides->items[i]);
     }
+    text_add(html, "</details>\n");
 }
 
 static void add_commands(struct text *html, const struct page_request *request)
 {
     text_add(html, "<h2 id=\"commands\">Commands</h2>\n");
-    markup_element(html, "p", "This page:");
+    markup_element(html, "p", "This page was made with:");
     struct document document = {0};
     document_add_command(&document, request->command);
     describe_provenance(&document, request->sides);
@@ -413,20 +423,24 @@ char *page_html(const struct page_request *request, struct warnings *warnings)
                                           false, focus.sides, .history = history},
                   warnings);
     if (focus.side_count < request->sides->count)
-        text_printf(&charts, "<p>Beyond the overview, this page shows only %s.</p>\n",
+        text_printf(&charts, "<p>The detailed charts and figures cover only %s.</p>\n",
                     request->comparisons->count > 0 ? "the cells and sides that changed most"
                                                     : "the first cells and sides");
+    bool has_warnings = add_warnings(&charts, warnings);
 
     struct text html = {0};
-    const char *title = request->title != NULL ? request->title : default_title(request->sides);
+    const char *title = request->title != NULL ? request->title : default_title(request);
     text_add(&html, head);
     markup_element(&html, "title", title);
     text_add(&html, "</head>\n<body>\n");
     markup_element(&html, "h1", title);
     add_verdict(&html, request, history, warnings);
+    text_printf(&html,
+                "<nav><a href=\"#charts\">Charts</a> %s<a href=\"#figures\">Figures</a> "
+                "<a href=\"#commands\">Commands</a></nav>\n",
+                has_warnings ? "<a href=\"#warnings\">Warnings</a> " : "");
     text_add(&html, charts.data);
     add_tables(&html, request, &focus);
-    add_warnings(&html, warnings);
     add_settings(&html, request->sides, &focus);
     add_commands(&html, request);
     text_add(&html, "<footer>Made by pgtally " PGTALLY_VERSION ".</footer>\n</body>\n</html>\n");
