@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, PGTALLY, pgtally, run
+from harness import BUILD, PGTALLY, ROOT, pgtally, run
 from test_charts import Page, made_up_run, samples, saved_run, table, texts, write_log
 
 T_4 = 2.776445  # Student's 97.5% point for 4 degrees of freedom
@@ -75,6 +75,11 @@ def test_sixty_sides_are_all_named_and_a_terminal_shows_those_that_changed():
     assert len(screen.splitlines()) < 24 and f"Not shown: {59 - len(rows)} lesser rows" in screen
     assert [(side, float(ratio)) for side, bar, ratio in rows if "#" in bar] == [
         ("17", 0.5), ("55", 0.8)]
+
+
+def test_the_sample_picture_says_what_plot_says():
+    pgtally("plot", "ratios", ROOT / "samples/results", "-o", "out")
+    assert sorted(texts("out/ratios.svg")) == sorted(texts(ROOT / "samples/pictures/ratios.svg"))
 
 
 def test_a_grid_has_one_unit():
