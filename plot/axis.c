@@ -9,6 +9,7 @@
 #define MAX_SQUEEZES 6
 #define LONG_NAME_ROOM 3  /* where ticks may be left out, a name gets the room of so many */
 #define NAME_GAP 0.2      /* of a tick's room */
+#define OVERHANG 0.6      /* likewise: how far a name may reach beyond the axis */
 #define MAX_TICK_BYTES 49 /* gnuplot cuts a longer text, even within a letter */
 
 /* The ticks of one decade, from sparse to dense. Each list ends in 10. */
@@ -277,17 +278,19 @@ static void plan_given(struct axis_plan *plan, const struct chart_axis *axis, do
         plan->max = axis->high + (margin > 0 ? margin : 1);
     }
     struct words names = axis_names(axis);
-    double each = room / (double)names.count;
-    if (plan->scale != SCALE_CATEGORY || each < 1)
-        each = fmin(LONG_NAME_ROOM, fmax(room / 3, 1.8));
-    double free_from = -0.6;
+    double spacing = names.count > 1 ? axis->ticks[1].value - axis->ticks[0].value : 1;
+    double each = room * spacing / (plan->max - plan->min);
+    bool keeps_all = plan->scale == SCALE_CATEGORY && each >= 1;
+    double free_from = -OVERHANG;
     for (size_t i = 0; i < names.count; i++) {
         double middle = room * axis_share(plan, axis->ticks[i].value);
         if (middle < free_from)
             continue;
-        char *text = fitted_tick(names.items[i], &names, (each - NAME_GAP) * X_TICK_SPACING - 1);
+        double own = keeps_all ? fmin(each, 2 * (fmin(middle, room - middle) + OVERHANG))
+                               : fmin(LONG_NAME_ROOM, fmax(room / 3, 1.8));
+        char *text = fitted_tick(names.items[i], &names, (own - NAME_GAP) * X_TICK_SPACING - 1);
         double half = (typeset_width(text, TEXT_SIZE) / X_TICK_SPACING + NAME_GAP) / 2;
-        if (middle - half < free_from || middle + half > room + 0.6)
+        if (middle - half < free_from || middle + half > room + OVERHANG)
             continue;
         free_from = middle + half;
         add_tick(plan, axis->ticks[i].value, text);

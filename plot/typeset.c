@@ -114,13 +114,20 @@ char *typeset_fitted(const char *text, const struct words *others, double size, 
     if (*text == '\0' || typeset_width(fitted, size) <= width)
         return fitted;
     bool *is_place = xcalloc(strlen(text) + 1, sizeof *is_place);
+    size_t last_place = 0;
     for (size_t i = 0; others != NULL && i < others->count; i++) {
         const char *own = text + numbering_length(text);
         const char *other = others->items[i] + numbering_length(others->items[i]);
         for (; *own != '\0' && *own == *other; own++)
             other++;
-        is_place[own - text] |= *own != *other;
+        size_t place = *own != *other ? (size_t)(own - text) : 0;
+        is_place[place] |= *own != *other;
+        last_place = place > last_place ? place : last_place;
     }
+    /* One cut reads better than several, if all differences lie well before it. */
+    char *start = last_place > 0 ? typeset_fitted(text, NULL, size, width) : NULL;
+    if (start != NULL && strlen(start) > last_place + 2 + strlen(ELLIPSIS))
+        return start;
     /* The whole text is too wide, so the search ends. */
     for (size_t reach = 0;; reach++) {
         char *longer = excerpts(text, is_place, reach);

@@ -68,7 +68,7 @@ def test_sixty_sides_are_all_named_and_a_terminal_shows_those_that_changed():
     names = [f"{'long-' * 12}{i}-{'name-' * 12}" for i in range(60)]
     write_tree(names, 1, (8,), lambda side, *_: {17: 0.5, 55: 0.8}.get(side, 1))
     pgtally("plot", "ratios", "tree", "-o", "out")
-    assert re.findall(r"\u2026\S*?-(\d+)-", " ".join(texts("out/ratios.svg"))) == [
+    assert re.findall(r"-(\d+)-\S*\u2026", " ".join(texts("out/ratios.svg"))) == [
         str(i) for i in range(1, 60)]
     screen = pgtally("plot", "ratios", "tree", env={"LINES": 24, "COLUMNS": 80}).stdout
     rows = re.findall(r"-(\d+)-\S* \|(.*) (\S+)x$", screen, re.M)
@@ -253,7 +253,7 @@ def test_the_report_of_a_run_leads_with_its_worst_episode():
     write_log("a", stall=(10, 11, 30, 31, 32, 33))
     write_track((30, 31, 32, 33))
     headline, charts = report_of("a", "--track", "track.csv")
-    assert re.search(r"Worst of 2 slow episodes, with a stall, at 30s, for 4 s: queue", headline)
+    assert re.search(r"worst of its 2 slow episodes was at 30s, for 4 s, when queue", headline)
     assert charts == ["timeline", "cdf"]
     write_log("calm", sigma=0.1)
     headline, charts = report_of("calm")

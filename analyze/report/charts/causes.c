@@ -1,5 +1,6 @@
 /* The parts of the timeline that explain a slow moment: episodes, events, wait events, and the
  * tracks that left their usual level. */
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -99,7 +100,7 @@ static void add_track_rows(struct chart_table *table, const struct trace *trace,
     }
 }
 
-/* "wal (MB/s)" for wal_bytes_per_s. */
+/* "WAL (MB/s)" for wal_bytes_per_s. */
 static char *word_track(const struct track *track, bool in_bytes)
 {
     static const char *const endings[] = {"_bytes", "_per_s", "_cores", "_pct", "_ms"};
@@ -115,6 +116,11 @@ static char *word_track(const struct track *track, bool in_bytes)
                           track->unit + (in_bytes ? strlen("bytes") : 0));
     for (char *c = strchr(words, '_'); c != NULL; c = strchr(c, '_'))
         *c = ' ';
+    for (char *c = words; *c != '\0'; c++)
+        if ((c == words || c[-1] == ' ') &&
+            (starts_with(c, "wal ") || starts_with(c, "cpu ") || starts_with(c, "fpi ")))
+            for (int i = 0; i < 3; i++)
+                c[i] = (char)toupper((unsigned char)c[i]);
     return words;
 }
 

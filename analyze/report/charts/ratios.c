@@ -166,7 +166,8 @@ static void draw_metrics(const struct scene *scene, struct chart *chart)
     for (size_t i = 0; i < ratios.count; i++)
         chart_axis_add_row(rows, metric_phrase(ratios.items[i].metric).text, 0);
     draw_row_panel(scene, chart, NULL, rows, &ratios);
-    explain(scene, chart, " Higher is better for tps, and lower for latency.");
+    explain(scene, chart,
+            ratios.count > 1 ? " Higher is better for tps, and lower for latency." : "");
 }
 
 /* p99 gets a second panel beside the verdict's metric, if every comparison has it. A query has too

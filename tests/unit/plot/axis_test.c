@@ -82,6 +82,17 @@ static void names_along_an_axis_never_touch(void **state)
     }
 }
 
+static void a_few_long_names_all_stay(void **state)
+{
+    (void)state;
+    struct chart_axis *axis = chart_axis_new(SCALE_CATEGORY, NULL);
+    for (int day = 0; day <= 60; day += 20)
+        chart_axis_add_tick(axis, day, xformat("2026-03-%d-commit-of-the-day", day));
+    chart_axis_cover(axis, -9);
+    for (int room = 5; room < 15; room++)
+        assert_int_equal(axis_plan(axis, room, false).tick_count, 4);
+}
+
 static void any_range_is_covered_and_can_be_read(void **state)
 {
     (void)state;
@@ -112,6 +123,7 @@ int main(void)
         cmocka_unit_test(a_short_axis_has_a_tick_near_its_peak),
         cmocka_unit_test(axes_that_cannot_grow_have_two_ticks),
         cmocka_unit_test(names_along_an_axis_never_touch),
+        cmocka_unit_test(a_few_long_names_all_stay),
         cmocka_unit_test(any_range_is_covered_and_can_be_read),
     };
     return cmocka_run_group_tests(tests, open_memory, close_memory);

@@ -26,6 +26,8 @@ static void a_cut_keeps_what_tells_texts_apart(void **state)
     assert_owned_equal(typeset_fitted(builds.items[1], &builds, MONOSPACE, 19),
                        "postg\u2026th-O3-and-no\u2026");
     assert_owned_equal(typeset_fitted(builds.items[1], NULL, MONOSPACE, 9), "postgres\u2026");
+    assert_owned_equal(typeset_fitted(builds.items[1], &builds, MONOSPACE, 27),
+                       "postgres-built-with-O3-and\u2026");
     struct words statements = words_copy(
         (char *[]){"7: SELECT one, two, three FROM a", "12: SELECT one, two, three FROM b", NULL});
     assert_owned_equal(typeset_fitted(statements.items[0], &statements, MONOSPACE, 17),
