@@ -100,3 +100,13 @@ struct name_index name_index_sorted(const struct name_index *index)
     xfree(names);
     return sorted;
 }
+
+static int by_value(const void *left, const void *right)
+{
+    return ORDER_OF(*(const double *)left, *(const double *)right);
+}
+
+void sort_numbers(double *numbers, size_t count)
+{
+    qsort(numbers, count, sizeof *numbers, by_value);
+}

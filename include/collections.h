@@ -93,6 +93,7 @@ size_t balanced_order_at(size_t row, bool mirrored, size_t place, size_t count);
 /* `name_of` is given the address of an item. */
 void sort_naturally(void *items, size_t count, size_t size, const char *(*name_of)(const void *));
 void sort_names(const char **names, size_t count);
+void sort_numbers(double *numbers, size_t count);
 
 /* The same names, numbered in natural order. */
 struct name_index name_index_sorted(const struct name_index *index);

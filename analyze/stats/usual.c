@@ -1,21 +1,15 @@
 #include "analyze/stats/estimate.h"
 
 #include <math.h>
-#include <stdlib.h>
+
+#include "collections.h"
 
 /* Half of a normal distribution lies within so many standard deviations of its middle. */
 #define NORMAL_QUARTILE 0.6745
 
-static int by_value(const void *left, const void *right)
-{
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 static double sorted_median(double *values, size_t count)
 {
-    qsort(values, count, sizeof *values, by_value);
+    sort_numbers(values, count);
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 

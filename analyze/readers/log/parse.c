@@ -1,7 +1,5 @@
 #include "analyze/readers/log/log.h"
 
-#include <stdlib.h>
-
 #define MAX_QUICK_DIGITS 18
 #define QUOTED_BYTES 40
 #define SAMPLED_LINES 64
@@ -161,22 +159,15 @@ bool row_is_surely_whole(const char *line, size_t length, const struct row_forma
 
 struct head_sample {
     size_t count;
-    int64_t seconds[SAMPLED_LINES];
+    double seconds[SAMPLED_LINES];
     char separator;
 };
-
-static int compare_seconds(const void *left, const void *right)
-{
-    int64_t a = *(const int64_t *)left;
-    int64_t b = *(const int64_t *)right;
-    return (a > b) - (a < b);
-}
 
 /* The median time, so that one wild row cannot make all the others look wild. */
 static void adopt_format(struct log_head *head, struct head_sample *sample, int width)
 {
-    qsort(sample->seconds, sample->count, sizeof *sample->seconds, compare_seconds);
-    int64_t middle_s = sample->seconds[(sample->count - 1) / 2];
+    sort_numbers(sample->seconds, sample->count);
+    int64_t middle_s = (int64_t)sample->seconds[(sample->count - 1) / 2];
     head->rows = sample->count;
     head->has_time = middle_s > 0 || sample->seconds[sample->count - 1] > 0;
     head->has_unix_time = middle_s >= FIRST_UNIX_S;
@@ -196,7 +187,8 @@ static void add_to_sample(struct head_sample *sample, const struct fields *field
     sample->separator = ' ';
     if (after_first == '\t' || after_first == ',' || after_first == ';')
         sample->separator = after_first;
-    sample->seconds[sample->count++] = row->end_us / US_PER_S;
+    int64_t second = row->end_us / US_PER_S;
+    sample->seconds[sample->count++] = (double)second;
 }
 
 /* A header names each of the rows' columns, and so is told from a title such as "Duration: 60 s".

@@ -1,5 +1,4 @@
 /* From -P lines to a series. */
-#include <stdlib.h>
 
 #include "analyze/readers/saved/saved.h"
 
@@ -51,13 +50,6 @@ bool printed_progress_add(struct printed_progress *progress, const struct saved_
     return true;
 }
 
-static int compare_doubles(const void *left, const void *right)
-{
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 /* The value of -P, which is whole seconds: the median time between reports. */
 static double period_of(const struct series *lines)
 {
@@ -70,7 +62,7 @@ static double period_of(const struct series *lines)
             gaps[count++] = time_s - previous_s;
         previous_s = time_s;
     }
-    qsort(gaps, count, sizeof *gaps, compare_doubles);
+    sort_numbers(gaps, count);
     double median_s = count > 0 ? gaps[(count - 1) / 2] : 1;
     xfree(gaps);
     return fmax(round(median_s), 1);
