@@ -351,7 +351,7 @@ def test_a_small_sample_is_warned_of_only_for_a_percentile_that_was_asked_for():
 
 def test_a_report_without_warnings_has_no_section_for_them():
     write_log("a", seconds=5)
-    assert "Warnings" not in pgtally("report", "a", "-o", "-").stdout
+    assert "Warnings" not in pgtally("report", "a", "--seventh-column", "lag", "-o", "-").stdout
 
 
 def saved_run(clients, tps):
