@@ -146,8 +146,7 @@ static bool is_client_bound(const char *options, struct model model)
     struct warnings warnings = {0};
     simulate(options, model);
     saturation_check(&sim.worker.usage, 1, sim.settings.clients, 8, &warnings);
-    bool found = warnings_have(&warnings, WARNING_CLIENT_BOUND);
-    return found;
+    return warnings_have(&warnings, WARNING_CLIENT_BOUND);
 }
 
 static void test_only_a_worker_that_sets_the_pace_is_called_the_bottleneck(void **state)

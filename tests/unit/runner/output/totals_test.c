@@ -6,9 +6,9 @@
 static bool is_overloaded(struct totals totals, int64_t transactions_each)
 {
     struct settings settings = {.clients = 4, .rate = 1000, .transactions = transactions_each};
+    totals.incidents = incidents_create(settings.clients);
     totals_judge(&totals, &settings);
-    bool overloaded = warnings_have(&totals.warnings, WARNING_OVERLOADED);
-    return overloaded;
+    return warnings_have(&totals.warnings, WARNING_OVERLOADED);
 }
 
 static bool backlog_is_overload(int64_t never_started, int64_t duration_s)
