@@ -34,6 +34,12 @@ enum warning_code warning_code_named(const char *name)
     return WARNING_RUNNER;
 }
 
+enum warning_code warning_code_of_sampler(const char *message)
+{
+    bool is_gap = strstr(message, "have a gap") != NULL || strstr(message, "keep trying") != NULL;
+    return is_gap ? WARNING_SAMPLING_GAP : WARNING_SERVER_STATS;
+}
+
 /* Takes over the message. */
 static void append(struct warnings *list, struct warning warning)
 {

@@ -91,13 +91,14 @@ enum voice {
     ROW(WARNING_QUERY_FAILS, "query-fails", FLAW_INCOMPLETE, VOICE_WARNING)                        \
     ROW(WARNING_RUNNER, "runner", FLAW_DISTORTED, VOICE_WARNING)                                   \
     ROW(WARNING_SERVER_STATS, "server-stats", FLAW_NONE, VOICE_WARNING)                            \
+    ROW(WARNING_SAMPLING_GAP, "server-stats", FLAW_NONE, VOICE_NOTE)                               \
     ROW(WARNING_SLOW_OUTPUT, "slow-output", FLAW_DISTORTED, VOICE_WARNING)                         \
     ROW(WARNING_SMALL_SAMPLE, "small-sample", FLAW_NONE, VOICE_ROUTINE)                            \
     ROW(WARNING_SPLIT, "split", FLAW_NONE, VOICE_NOTE)                                             \
     ROW(WARNING_STALL, "stall", FLAW_NONE, VOICE_NOTE)                                             \
     ROW(WARNING_TRUNCATED, "truncated", FLAW_DATA_MISSING, VOICE_WARNING)                          \
     ROW(WARNING_CUT_SHORT, "truncated", FLAW_INCOMPLETE, VOICE_WARNING)                            \
-    ROW(WARNING_LIVE_WINDOW, "truncated", FLAW_STILL_GOING, VOICE_WARNING)                         \
+    ROW(WARNING_LIVE_WINDOW, "truncated", FLAW_STILL_GOING, VOICE_NOTE)                            \
     ROW(WARNING_UNCACHED, "uncached", FLAW_DISTORTED, VOICE_ROUTINE)                               \
     ROW(WARNING_UNCACHED_ALIKE, "uncached", FLAW_NONE, VOICE_ROUTINE)                              \
     ROW(WARNING_UNFAIR, "unfair", FLAW_NONE, VOICE_ROUTINE)                                        \
@@ -146,6 +147,10 @@ static inline bool warning_needs_action(enum warning_code code)
 
 /* The general code of a name, or WARNING_RUNNER if only a later runner knows it. */
 enum warning_code warning_code_named(const char *name);
+
+/* A run directory keeps only the text of a sampler's warning. A gap, as in any restart of the
+ * server, asks for nothing. */
+enum warning_code warning_code_of_sampler(const char *message);
 
 struct warning {
     enum warning_code code;

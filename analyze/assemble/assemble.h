@@ -202,10 +202,10 @@ bool logs_lack_summary(const struct run *run);
 bool run_is_copy(const struct run *original, const struct run *copy);
 
 /* Among runs with the same number in `sides`, leaves out each that is surely another form of one of
- * them, and warns "duplicate" of any other that seems to be a copy. If the sides `are_compared`, it
+ * them, and warns "duplicate" of any other that seems to be a copy. With `across_sides`, it
  * also warns of a run that is on two of them. */
 void copies_settle(struct runs *runs, const struct inputs *inputs, const size_t *sides,
-                   bool are_compared);
+                   bool across_sides);
 
 /* ---- shards.c ----
  * Finds the shards that belong together among the runs, and joins them. */

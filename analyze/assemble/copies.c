@@ -196,7 +196,7 @@ struct copy_search {
     const struct runs *runs;
     const struct inputs *inputs;
     const size_t *sides;
-    bool are_compared;
+    bool across_sides;
 };
 
 /* The run that another one repeats, as far as it has been found. */
@@ -227,7 +227,7 @@ static void consider(const struct copy_search *search, const struct run *run,
                      const struct run *other, struct original *best)
 {
     bool same_side = on_same_side(search, other, run);
-    if (!same_side && (best->run != NULL || !(search->are_compared || in_one_file(run, other))))
+    if (!same_side && (best->run != NULL || !(search->across_sides || in_one_file(run, other))))
         return;
     enum sameness sameness = sameness_of(other, run);
     if (sameness == DIFFERENT && same_side && best->run == NULL && compare_forms(other, run) != 0 &&
@@ -251,11 +251,13 @@ static void warn_of_duplicate(struct run *run, struct original original)
     const char *other_place = place_of(original.run, run);
     if (!original.on_same_side)
         warnings_add(&run->warnings, WARNING_DUPLICATE,
-                     "%s seems to be the same run as %s, which is on another side", place,
-                     other_place);
+                     "%s seems to be the same run as %s, which is on another side; check that the "
+                     "right files were given",
+                     place, other_place);
     else if (same_text(place, other_place))
         warnings_add(&run->warnings, WARNING_DUPLICATE,
-                     "%s is given twice, which makes the intervals too narrow", place);
+                     "%s is given twice, which makes the intervals too narrow; name it once",
+                     place);
     else if (compare_forms(run, original.run) == 0)
         warnings_add(&run->warnings, WARNING_DUPLICATE,
                      "%s has the very same figures as %s; if one run is given twice, remove a "
@@ -269,9 +271,9 @@ static void warn_of_duplicate(struct run *run, struct original original)
 }
 
 void copies_settle(struct runs *runs, const struct inputs *inputs, const size_t *sides,
-                   bool are_compared)
+                   bool across_sides)
 {
-    struct copy_search search = {runs, inputs, sides, are_compared};
+    struct copy_search search = {runs, inputs, sides, across_sides};
     struct run **sorted = xcalloc(runs->count, sizeof(struct run *));
     for (size_t i = 0; i < runs->count; i++)
         sorted[i] = &runs->items[i];
@@ -297,7 +299,7 @@ void copies_settle(struct runs *runs, const struct inputs *inputs, const size_t 
             ranks[run - runs->items] = RANK_DROPPED;
             /* This is the first one if all runs before it were kept. */
             if (kept == i)
-                warnings_add(&runs->warnings, WARNING_LEFT_OUT,
+                warnings_add(&runs->warnings, WARNING_PASSED_OVER,
                              "%s and any like it were left out, since %s has the same run in "
                              "another form",
                              run->source, original.run->source);

@@ -78,8 +78,7 @@ static bool finish_sides(struct assembly *job)
     if (job->options->merge)
         merge_sides(job->runs, &job->inputs);
     labels_from_paths(job->runs, &job->inputs);
-    copies_settle(job->runs, &job->inputs, number_sides(job->runs),
-                  selection->side_need != SIDES_UNUSED);
+    copies_settle(job->runs, &job->inputs, number_sides(job->runs), true);
     return selection->baseline == NULL ||
            sides_put_first(job->runs, selection->baseline, job->error) ||
            FAIL_IN(job->error, "--baseline");
@@ -181,7 +180,7 @@ static bool add_wall_clock(struct assembly *job)
         if (selection->show_clock && run->coverage.start_unix_us == UNKNOWN &&
             run->points.count > 0)
             warnings_add(&run->warnings, WARNING_ASSUMED,
-                         "it does not tell when it ran, so --clock has no effect");
+                         "it does not tell when it ran, so --clock has no effect; leave it out");
     }
     for (size_t i = 0; i < selection->server_logs.count; i++) {
         struct source *log = source_scan(selection->server_logs.items[i], NULL, NULL, job->error);

@@ -210,7 +210,8 @@ static bool keep_value(struct runs *runs, const char *name, const char *value, s
         }
     }
     if (!found)
-        warnings_add(&runs->warnings, WARNING_LEFT_OUT, "--where: no run has %s=%s", name, value);
+        warnings_add(&runs->warnings, WARNING_LEFT_OUT,
+                     "--where: no run has %s=%s; check the spelling", name, value);
     return found;
 }
 

@@ -177,7 +177,7 @@ static void describe_logs(const struct part *part, struct run *run, bool is_only
         run->thread_gap.last_file != NULL)
         words_add(&run->guessed, FACTOR_CLIENT);
     if (part->repeated_file != NULL)
-        warnings_add(&run->warnings, WARNING_ASSUMED,
+        warnings_add(&run->warnings, WARNING_METHOD,
                      "%s was left out as a copy of the file beside it", part->repeated_file);
     if (part->is_older)
         warnings_add(&run->warnings, WARNING_SPLIT,

@@ -138,7 +138,8 @@ static void warn_about_parts(struct shard_set *set)
         if (!same_text(part->provenance.scripts, first->provenance.scripts) ||
             !same_text(factor_text(part, FACTOR_PROTOCOL), factor_text(first, FACTOR_PROTOCOL)))
             warnings_add(&set->parts[i].warnings, WARNING_MISMATCH,
-                         "shards %d and %d ran different scripts or protocols",
+                         "shards %d and %d ran different scripts or protocols; give all shards the "
+                         "same options",
                          first->design.shard.index, part->design.shard.index);
     }
 }

@@ -173,7 +173,7 @@ bool scope_cut_points(const struct scope *scope, struct run *run, struct error *
     struct span kept = stretch_span(chosen);
     if (fabs(kept.start_s - asked.start_s) > EDGE_TOLERANCE_S ||
         fabs(kept.end_s - fmin(asked.end_s, all.end_s)) > EDGE_TOLERANCE_S)
-        warnings_add(&run->warnings, WARNING_ASSUMED,
+        warnings_add(&run->warnings, WARNING_METHOD,
                      "the input's intervals cannot be split, so the window is %g s to %g s",
                      kept.start_s, kept.end_s);
     series_keep(&run->points, chosen);

@@ -303,8 +303,10 @@ bool track_file_lay_over(const struct source *file, struct runs *runs, struct er
             lay_over(&reader, file->name, run);
         /* A row covers time before its own, so it may meet a run that the range of times misses. */
         if (run->tracks.count == had && time_range_meets_run(&reader.range, file->path, run))
-            warnings_add(&run->warnings, WARNING_LEFT_OUT,
-                         "%s has no new numbers for the time of this run", file->path);
+            warnings_add(
+                &run->warnings, WARNING_LEFT_OUT,
+                "%s has no new numbers for the time of this run; check its dates and its time zone",
+                file->path);
     }
     if (cut != NULL)
         warnings_add(&reader.warnings, WARNING_TRUNCATED, "%s: its compressed data ends early",

@@ -37,6 +37,10 @@ static void word_outages(struct text *text, const struct run *run)
     else
         text_add(text, "for ");
     text_add(text, outage_words(run, longest));
+    int64_t unknown = events_total(run, EVENT_ERROR, SQLSTATE_COMMIT_UNKNOWN).count;
+    if (unknown > 0)
+        text_printf(text, " %s commit%s got no reply.", format_count(unknown).text,
+                    plural((size_t)unknown));
     if (run->load.knows_errors)
         text_add(text, " Whether all acknowledged commits survived was not checked.");
 }
@@ -124,9 +128,13 @@ static void word_speed(struct text *text, const struct side *side, const char *n
 static void word_flaws(struct text *text, const struct side *side)
 {
     struct losses losses = losses_of(side->runs, side->run_count);
+    bool only_failed = true;
+    for (size_t i = 0; i < side->run_count; i++)
+        only_failed &=
+            side->runs[i]->counts.skipped <= 0 && side->runs[i]->counts.never_started <= 0;
     if (losses.share >= NOTABLE_LOST_SHARE)
-        text_printf(text, " %s of its transactions failed, were skipped or never started.",
-                    format_share(losses.share).text);
+        text_printf(text, " Of its transactions, %s %s.", format_share(losses.share).text,
+                    only_failed ? "failed" : "failed, were skipped or never started");
     if (!run_is_complete(side->runs[0]) && !run_is_advancing(side->runs[0]))
         text_add(text, " It is incomplete.");
 }

@@ -158,11 +158,11 @@ static void check_losses(struct comparisons *all, const struct comparison *compa
     double candidate = side_lost_share(comparison->candidate);
     if (fabs(baseline - candidate) <= NOTABLE_LOST_SHARE)
         return;
-    warnings_add(&all->warnings, WARNING_LOST_TRANSACTIONS,
-                 "%.2f%% of the transactions of %s and %.2f%% of %s failed, were skipped or "
-                 "never started; the latencies leave those out",
-                 100 * baseline, comparison->baseline_name, 100 * candidate,
-                 comparison->candidate_name);
+    warnings_add(
+        &all->warnings, WARNING_LOST_TRANSACTIONS,
+        "%.2f%% of the transactions of %s and %.2f%% of %s failed, were skipped or "
+        "never started; the latencies leave those out; find the cause before you compare latencies",
+        100 * baseline, comparison->baseline_name, 100 * candidate, comparison->candidate_name);
 }
 
 static bool has_small_sample(const struct comparisons *all, double percent)
@@ -196,7 +196,7 @@ static void check_pairing(struct comparisons *all, const struct comparison *comp
     if (reason != NULL)
         warnings_add(&all->warnings, WARNING_UNPAIRED,
                      "%s and %s are not paired by round, since %s; any drift of the machine "
-                     "counts as noise or as a difference",
+                     "counts as noise or as a difference; to pair them, run both in one sweep",
                      comparison->baseline_name, comparison->candidate_name, reason);
 }
 
@@ -249,7 +249,9 @@ static void add_unmatched(struct comparisons *all, const struct side *side)
 {
     *APPEND(all->unmatched, all->unmatched_count) = side;
     warnings_add(&all->warnings, WARNING_UNMATCHED,
-                 "%s has no runs on another side to be compared with", side->title);
+                 "%s has no runs on another side to be compared with; add them, or leave it out "
+                 "with --where",
+                 side->title);
 }
 
 static const struct side *baseline_of(const struct comparisons *all, const struct side *side)

@@ -90,7 +90,8 @@ void turns_check_alike(const struct comparison *comparison, struct warnings *war
     bool baseline_did = took_turns(comparison->baseline);
     if (baseline_did == took_turns(comparison->candidate))
         return;
-    warnings_add(warnings, WARNING_MISMATCH, "%s ran in turns and %s did not",
+    warnings_add(warnings, WARNING_MISMATCH,
+                 "%s ran in turns and %s did not; run both in the same way",
                  baseline_did ? comparison->baseline_name : comparison->candidate_name,
                  baseline_did ? comparison->candidate_name : comparison->baseline_name);
 }

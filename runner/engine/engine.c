@@ -377,14 +377,15 @@ static void check_ending(const struct settings *settings, const struct run_windo
 {
     if (totals->aborted > 0 && settings->query == NULL)
         warnings_add(warnings, WARNING_ABORTED,
-                     "%d of %d clients aborted, so the figures are not those of the planned load",
+                     "%d of %d clients aborted, so the figures are not those of the planned load; "
+                     "mend the cause of their error, and run again",
                      totals->aborted, settings->clients);
     if (totals->unfinished > 0)
-        warnings_add(
-            warnings, WARNING_UNFINISHED,
-            "the figures leave out %d transaction%s still running at the end, for up to %s",
-            totals->unfinished, totals->unfinished == 1 ? "" : "s",
-            format_duration_us(now_us - totals->oldest_due_us).text);
+        warnings_add(warnings, WARNING_UNFINISHED,
+                     "the figures leave out %d transaction%s still running at the end, for up to "
+                     "%s; find what holds them up, and run again",
+                     totals->unfinished, totals->unfinished == 1 ? "" : "s",
+                     format_duration_us(now_us - totals->oldest_due_us).text);
     if (settings->duration_us > 0 && !turns_are_executions(settings) &&
         is_notable(totals->last_end_us - window->end_us, settings->duration_us))
         warnings_add(warnings, WARNING_OVERRUN,
@@ -433,7 +434,7 @@ void engine_describe_end(const struct engine *engine, size_t arm, const struct r
     if (engine->paused_us > 0)
         warnings_add(warnings, WARNING_PAUSED,
                      "the runner itself was stopped or suspended for %s, which the figures wrongly "
-                     "lay on the server",
+                     "lay on the server; run again",
                      format_duration_us(engine->paused_us).text);
 }
 

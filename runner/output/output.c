@@ -119,8 +119,10 @@ static bool finish_files(struct output *output)
     struct error error;
     bool written = writer_finish(output->writer, &error);
     if (!written)
-        warnings_add(&output->totals.warnings, WARNING_WRITE_FAILED,
-                     "the run's files are incomplete: %s", error.message);
+        warnings_add(
+            &output->totals.warnings, WARNING_WRITE_FAILED,
+            "the run's files are incomplete: %s; make room or mend the disk, and run again",
+            error.message);
     if (output->description == NULL)
         return written;
     run_json_add_end(output->description, output->settings, &output->totals, &output->files);

@@ -182,7 +182,7 @@ void recorder_warn(struct recorder *recorder, const char *format, ...)
         warnings_add(&recorder->given, WARNING_SERVER_STATS, "%s", message.data);
     if (recorder->given.count > known) {
         write_line(recorder, &recorder->stats_file, "warning %s", message.data);
-        console_warning(WARNING_SERVER_STATS, "%s", message.data);
+        console_warning(warning_code_of_sampler(message.data), "%s", message.data);
     }
     text_free(&message);
 }

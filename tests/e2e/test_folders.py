@@ -399,7 +399,8 @@ def test_merged_runs_share_one_time_origin_and_keep_their_pause():
 def test_the_clock_words_moments_as_times_of_day():
     write(".", {"log": log([50] * 30 + [0] * 3 + [50] * 30)})
     printed = pgtally("summary", "log", "--clock", env=UTC)
-    assert "22:13:50" in printed.stdout and "from 22:13:50" in printed.stderr
+    assert "22:13:50" in printed.stdout
+    assert "from 22:13:50" in pgtally("summary", "log", "--clock", "--json", env=UTC).stdout
     assert "22:13:50" not in pgtally("summary", "log", env=UTC).stdout
 
 

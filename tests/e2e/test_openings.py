@@ -1,5 +1,6 @@
 """The answer that opens a summary, and the one screen that a terminal gets."""
 import re
+import shutil
 from pathlib import Path
 
 from driving import script
@@ -53,3 +54,8 @@ def test_the_set_up_gives_lengths_and_windows_as_they_were(server):
     write_log("log", [[1000] * 10] * 120)
     text = words(pgtally("summary", "a=log@30..60", "b=log@80..120", "--brief").stdout)
     assert "30 s to 40 s, in windows that start at different times" in text
+
+
+def test_a_copy_on_another_side_is_flagged():
+    shutil.copy(write_log("a", [[1000, 2000, 3000]] * 5), "b")
+    assert "warning [duplicate]" in pgtally("summary", "x=a", "y=b").stderr

@@ -89,7 +89,7 @@ static void choose_thinnings(struct merging *merging, struct run *merged)
         double ratio = thinnest / run_seen_share(placement->parts[i].run);
         merging->thinnings[i] = ratio < SAME_RATE_RATIO ? ratio : 1;
         if (ratio < SAME_RATE_RATIO)
-            warnings_add(&merged->warnings, WARNING_ASSUMED,
+            warnings_add(&merged->warnings, WARNING_METHOD,
                          "the merged inputs were sampled at different rates, so percentiles take "
                          "each as a sample of %.3g%%",
                          100 * thinnest);
@@ -354,7 +354,7 @@ static void take_server_activity(struct merging *merging, struct run *parts, str
     from->tracks = (struct tracks){0};
     tracks_shift(&merged->tracks, round(chosen->shift_s));
     if (!merging->placement.side_by_side)
-        warnings_add(&merged->warnings, WARNING_ASSUMED,
+        warnings_add(&merged->warnings, WARNING_METHOD,
                      "wait events and checkpoints are those of %s only", chosen->run->source);
 }
 

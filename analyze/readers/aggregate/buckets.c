@@ -255,7 +255,7 @@ static void complete_points(const struct logged_run *logged, struct run *run)
         series_set(&run->points, i, point);
     }
     if (uneven > 0)
-        warnings_add(&run->warnings, WARNING_ASSUMED,
+        warnings_add(&run->warnings, WARNING_METHOD,
                      "%zu intervals do not have one row from each of the %" PRId64
                      " threads, and are left out of tps",
                      uneven, logged->threads);

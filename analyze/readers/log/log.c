@@ -313,7 +313,8 @@ static int64_t warn_about_files(const struct log_reader *reader, struct run *run
     if (step.path != NULL)
         warnings_add(&run->warnings, WARNING_CLOCK,
                      "%s, line %" PRId64 ": time goes back here, so the clock was set or a "
-                     "timestamp is wrong; the duration and tps may be off",
+                     "timestamp is wrong; the duration and tps may be off; use --from and --to to "
+                     "keep one side of it",
                      step.path, step.line);
     return bad_rows.count;
 }
@@ -329,7 +330,8 @@ static double choose_sampling_rate(const struct log_reader *reader, int64_t bad_
     if (unwanted.count == 0 &&
         fabs(log(inferred / given)) > 0.02 + 5 / sqrt((double)reader->clients.rows))
         warnings_add(&run->warnings, WARNING_CONTRADICTION,
-                     "--sampling-rate is %.3g%%, but the transaction numbers show %.3g%%",
+                     "--sampling-rate is %.3g%%, but the transaction numbers show %.3g%%; correct "
+                     "the option, or leave it out",
                      given * 100, inferred * 100);
     return given;
 }

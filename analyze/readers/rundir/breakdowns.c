@@ -157,7 +157,7 @@ static void read_statements(const struct directory *directory)
                      state.missing ? "missing" : "damaged or cut short", covered.text);
     else if (!extent_has_all_time(extent) && choice->covered_us < length_us(extent))
         warnings_add(
-            &run->warnings, WARNING_ASSUMED,
+            &run->warnings, WARNING_METHOD,
             "statements are kept in blocks of %d s, so their figures cover %s of this window",
             RUN_STATEMENT_BLOCK_SECONDS, covered.text);
     report_statements(&reading, any, run);
@@ -189,10 +189,10 @@ static bool read_functions(json_t *json, struct run *run, struct error *error)
     }
     double lost = get_number(json, "lost_samples");
     if (lost > samples / 100)
-        warnings_add(
-            &run->warnings, WARNING_DAMAGED_PROFILE,
-            "%.0f%% of the profile's samples were lost, so the functions' times are too low",
-            100 * lost / (lost + samples));
+        warnings_add(&run->warnings, WARNING_DAMAGED_PROFILE,
+                     "%.0f%% of the profile's samples were lost, so the functions' times are too "
+                     "low; profile again on a less busy machine",
+                     100 * lost / (lost + samples));
     return true;
 }
 

@@ -44,12 +44,15 @@ static void review_events(const struct directory *directory)
             continue;
         if (event->kind == EVENT_ABORT)
             warnings_add(warnings, WARNING_ABORTED,
-                         "clients have aborted, so the load is less than planned");
+                         "clients have aborted, so the load is less than planned; see the runner's "
+                         "errors, and run again");
         if (event->kind == EVENT_SERVER_DOWN && event->text == NULL)
-            warnings_add(warnings, WARNING_SERVER_GONE, "the server is down, and not yet back");
+            warnings_add(warnings, WARNING_SERVER_GONE,
+                         "the server is down, and not yet back; look at the server's log");
         if (event->kind == EVENT_PAUSE && event->span.end_s > window.start_s)
             warnings_add(warnings, WARNING_PAUSED,
-                         "the runner was paused, which distorts the figures");
+                         "the runner was paused, which distorts the figures; leave that time out "
+                         "with --from or --to");
     }
     run_free(&whole);
 }

@@ -85,7 +85,7 @@ static bool choose_extent(struct directory *directory, int64_t run_end_us, struc
     if (extent->scope.to_us < extent->end_us)
         extent->scope.to_us = extent->end_us;
     if (extent->scope.from_us != asked.from_us || extent->end_us != asked.to_us)
-        warnings_add(&directory->run->warnings, WARNING_ASSUMED,
+        warnings_add(&directory->run->warnings, WARNING_METHOD,
                      "a run directory counts whole seconds, so the window is %" PRId64
                      " s to %.15g s",
                      extent->first_second, (double)extent->end_us / US_PER_S);
@@ -183,8 +183,12 @@ static void warn_within_window(const struct directory *directory)
     double down_s = events_downtime_s(&run->events, scope_span(&directory->extent.scope));
     for (size_t i = 0; i < recorded->count; i++) {
         const struct warning *warning = &recorded->items[i];
-        if (is_whole || (warning->code == WARNING_OVERLOADED && fell_behind))
-            warnings_add(&run->warnings, warning->code, "%s", warning->message);
+        bool is_overload = warning->code == WARNING_OVERLOADED;
+        if (is_whole || (is_overload && fell_behind))
+            warnings_add(&run->warnings,
+                         is_overload && run->load.plan != NULL ? WARNING_RAMP_OVERLOADED
+                                                               : warning->code,
+                         "%s", warning->message);
         else if (warning->code == WARNING_OUTAGE && down_s > 0)
             warnings_add(&run->warnings, WARNING_OUTAGE, OUTAGE_WORDS, down_s, "");
     }

@@ -350,7 +350,7 @@ static void warn_if_slowest_are_sampled(const struct review *review, size_t cert
     if (run->sampling.rate == 1 || certain_count >= review->slowest.wanted)
         return;
     if (certain_count > 0)
-        warnings_add(&run->warnings, WARNING_ASSUMED,
+        warnings_add(&run->warnings, WARNING_METHOD,
                      "the %s slowest transactions are all that --log-slower-than kept; any after "
                      "them are only the slowest in the sample",
                      format_count((int64_t)certain_count).text);

@@ -264,8 +264,10 @@ static bool read_record(struct server_reader *reader, struct cursor *cursor)
         return read_event_line(reader, cursor);
     if (!take(cursor, "warning "))
         return cursor->next == cursor->end;
-    if (reader->warnings.count < MAX_WARNINGS)
-        warnings_add(&reader->warnings, WARNING_SERVER_STATS, "%s", rest_of(cursor));
+    if (reader->warnings.count < MAX_WARNINGS) {
+        const char *message = rest_of(cursor);
+        warnings_add(&reader->warnings, warning_code_of_sampler(message), "%s", message);
+    }
     return true;
 }
 

@@ -276,7 +276,7 @@ static void report_completeness(const struct printed_summary *summary, struct ru
         (is_whole(summary) && accounted < printed[FIGURE_EXPECTED])) {
         warnings_add(&run->warnings, WARNING_INCOMPLETE,
                      "the run was cut short or lost clients, so the figures are not those of the "
-                     "run that was asked for");
+                     "run that was asked for; run it again before you rely on it");
     } else if (summary->type != NULL && !figures_have_tps(&summary->figures)) {
         warnings_add(&run->warnings, WARNING_CUT_SHORT, "the summary ends before its tps line");
     } else if (summary->own.server_gone) {

@@ -299,21 +299,24 @@ static void warn_about_coverage(const struct log_findings *found, struct run *ru
         warnings_add(
             &run->warnings, WARNING_ASSUMED,
             "no statement took under %s ms, so log_min_duration_statement probably cut off "
-            "the faster ones: counts are too low and percentiles too high",
+            "the faster ones: counts are too low and percentiles too high; set it to 0 for true "
+            "percentiles",
             format_count(found->shortest_us / US_PER_MS).text);
     else
         warnings_add(
-            &run->warnings, WARNING_ASSUMED,
+            &run->warnings, WARNING_METHOD,
             "each logged statement counts as a transaction; a threshold or sampling in the "
             "server's log settings would cut the distribution");
     if (found->bare_durations > 0)
         warnings_add(&run->warnings, WARNING_ASSUMED,
                      "%s durations have no statement; if clients use the extended protocol, its "
-                     "parse, bind and execute count separately there",
+                     "parse, bind and execute count separately there; log with "
+                     "log_min_duration_statement in place of log_duration",
                      format_count(found->bare_durations).text);
     if (found->lacks_pids)
         warnings_add(&run->warnings, WARNING_ASSUMED,
-                     "the time to parse and bind is left out, since log_line_prefix lacks [%%p]");
+                     "the time to parse and bind is left out, since log_line_prefix lacks [%%p]; "
+                     "add that to the setting");
 }
 
 static void describe_run(const struct statement_reading *reading, struct run *run)

@@ -264,7 +264,7 @@ void statement_table_name_entries(struct statement_table *table, struct run *run
         entry->name = xstrdup("(all further statements)");
         entry->most_unnamed_us = fmax(1, fmin(most_unnamed_us(table) / run->sampling.rate,
                                               entry->latency.mean_us * (double)entry->count));
-        warnings_add(&run->warnings, WARNING_ASSUMED,
+        warnings_add(&run->warnings, WARNING_METHOD,
                      "the log has too many different statements to name them all; none of those "
                      "in \"%s\" took more than %s in total",
                      entry->name, format_duration(entry->most_unnamed_us / US_PER_S).text);

@@ -350,7 +350,7 @@ static bool report_list(struct list_reader *reader, struct run *run, struct erro
     bad_rows_warn(&reader->bad_rows, &run->warnings);
     warnings_add_all(&run->warnings, &reader->warnings);
     if (run->measures[MEASURE_LATENCY].mean_us < 10 && reader->columns.unit_ns != NS_PER_US)
-        warnings_add(&run->warnings, WARNING_ASSUMED,
+        warnings_add(&run->warnings, WARNING_METHOD,
                      "latencies are rounded to whole microseconds, which is coarse for these");
     return true;
 }

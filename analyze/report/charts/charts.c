@@ -67,8 +67,8 @@ static void note_gaps(const struct chart_kind *kind, const struct scene *scene, 
     if (lacking == NULL)
         return;
     chart_add_note(chart, "For lack of data, this leaves out %s.", lacking);
-    warnings_add(warnings, WARNING_LEFT_OUT, "the %s chart leaves out %s: it needs %s", chart->name,
-                 lacking, kind->data);
+    warnings_add(warnings, WARNING_PASSED_OVER, "the %s chart leaves out %s: it needs %s",
+                 chart->name, lacking, kind->data);
 }
 
 /* NULL if the inputs tell nothing about their workload. */

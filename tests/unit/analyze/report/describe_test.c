@@ -96,8 +96,9 @@ static void the_cell_table_marks_its_cells(void **state)
     describe_cells(&document, &sides, &PERCENTILES_IN_OVERVIEW);
     assert_says(&document, "client|tps|95% interval|p99 ms|95% interval||\n"
                            "1|200.0|[200, 200]|-|-||\n"
-                           "8|500.0|-|-|-|best client n=1|\n"
-                           "The best cell is client=8, at 500.0 tps.\n");
+                           "8|500.0|-|-|-|best client n=1|\n");
+    describe_opening(&document, &sides);
+    assert_says(&document, "The best cell is client=8, at 500 tps.\n");
     assert_says(&document, "marks a client-bound cell");
     runs_free(&runs);
 }
