@@ -43,8 +43,9 @@ static char *word_level(const struct history *history, const struct history_seri
     double level = series->levels.fitted[place];
     if (history->baseline != NULL)
         return xformat("%.3fx", level);
-    return joined(level >= 1000 ? format_count(llround(level)).text : format_figure(level).text,
-                  " ", metric_kind(series->metric)->unit);
+    return joined(
+        level >= 1000 ? format_count(llround(level)).text : format_figure(level).text, " ",
+        metric_equals(series->metric, METRIC_TPS) ? "tps" : metric_kind(series->metric)->unit);
 }
 
 static void note_difference(struct words *notes, const char *whose, const char *name,

@@ -40,7 +40,7 @@ def test_the_demo_compares_two_servers_whatever_the_pg_variables_say():
                      if "warning [" in line]
     codes = set(re.findall(r"warning \[(.*?)\]", done.stderr))
     for page in Path("demo").glob("*.html"):
-        section = page.read_text().split('id="warnings"')[1].split("<h2")[0]
+        section = page.read_text().partition('id="warnings"')[2].split("<h2")[0]
         codes |= set(re.findall(r"<tr><td[^>]*>(.*?)</td>", section))
     assert codes <= SIGNS_OF_A_BUSY_MACHINE
     assert "one-customer *" in done.stdout

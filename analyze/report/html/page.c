@@ -335,9 +335,9 @@ static bool add_warnings(struct text *html, const struct warnings *warnings)
     if (document.count == 0)
         return false;
     text_add(html, "<h2 id=\"warnings\">Warnings</h2>\n");
-    size_t count = document.blocks[0].table.row_count - 1;
-    if (count > MAX_OPEN_WARNINGS)
-        flush_folded(html, xformat("%zu warnings", count), &document);
+    size_t rows = document.blocks[0].table.row_count; /* with the header; 0 if all are notes */
+    if (rows > MAX_OPEN_WARNINGS + 1)
+        flush_folded(html, xformat("%zu warnings", rows - 1), &document);
     else
         flush(html, &document);
     return true;
