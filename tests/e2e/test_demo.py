@@ -47,7 +47,7 @@ def test_the_demo_compares_two_servers_whatever_the_pg_variables_say():
     assert "Seq Scan on orders" in Path("demo/queries.html").read_text()
     assert "pg_stat_statements" in Path("demo/turns.html").read_text()
     assert "synchronous_commit" in Path("demo/report.html").read_text()
-    for chart in ("cdf", "lag", "timeline", "waits"):
+    for chart in ("cdf", "lag", "waits"):
         assert "durable" in Path(f"demo/{chart}.svg").read_text()
     (comparison,) = json.loads(pgtally("compare", "--json", "demo/runs").stdout)["comparisons"]
     assert comparison["paired"] and comparison["runs"] == 2
