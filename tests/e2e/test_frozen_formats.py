@@ -17,6 +17,7 @@ from run_directory import assert_distribution, description, rows
 
 FORMAT_1 = FIXTURES / "run-format-1"
 RELEASE_1_1 = FIXTURES / "release-1.1.0"
+RELEASE_1_2 = FIXTURES / "release-1.2.0"
 PRECISION = 0.001
 
 
@@ -234,3 +235,23 @@ def test_capacity_and_its_trials():
     for run, directory in zip(runs, sorted(search.iterdir())):
         assert_whole(run, directory)
         assert run["workload"]["rate"] == description(directory)["options"]["rate"]
+
+
+def test_queries_with_their_results_and_plans():
+    sweep = RELEASE_1_2 / "queries"
+    for run in summaries(sweep):
+        (directory,) = sweep.glob(f"*-{run['label']}-{run['cell']['workload']}-round1")
+        assert_whole(run, directory)
+    found = json.loads(pgtally("compare", "--json", sweep).stdout)["comparisons"]
+    assert {one["cell"]["workload"]: one["results"] for one in found} == {
+        "differs": "different", "lookup": "same"}
+    assert found[1]["plan"] == "different"
+
+
+def test_a_profile():
+    directory = RELEASE_1_2 / "profile/001-a-round1"
+    assert_whole(summary(directory.parent), directory)
+    recorded = json.loads((directory / "functions.json").read_text())
+    exported = csv.DictReader(pgtally("export", "functions", directory).stdout.splitlines())
+    assert sum(int(row["samples"]) for row in exported) == sum(
+        function["samples"] for function in recorded["functions"])
