@@ -118,7 +118,8 @@ static void print_formatted(const char *colour, const char *tag, const char *for
 
 void console_warning(enum warning_code code, const char *format, ...)
 {
-    bool is_urgent = warning_needs_action(code);
+    /* Scripts match "warning [CODE]", so only a terminal is told that it is merely a note. */
+    bool is_urgent = warning_needs_action(code) || !isatty(STDERR_FILENO);
     char tag[64];
     snprintf(tag, sizeof tag, "%s [%s]", is_urgent ? "warning" : "note", warning_name(code));
     va_list arguments;

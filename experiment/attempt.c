@@ -111,8 +111,16 @@ char *batch_command_line(const struct sweep *sweep, const struct run_batch *batc
     return redact_command_line("pgtally-run", (int)command.count - 1, command.items + 1);
 }
 
-/* Passes on the whole lines that the runner has written since the last call. It leaves out the
- * warning that profiling slowed the run, since the sweep does not count such a run's speed. */
+/* The sweep does not count the speed of a run that profiling slowed. A search for the capacity goes
+ * beyond it on purpose, and says itself what limited its result. */
+static bool is_expected(const struct sweep *sweep, const char *line)
+{
+    return strstr(line, "warning [profiled]") != NULL ||
+           (sweep->plan->capacity.count > 0 && (strstr(line, "warning [overloaded]") != NULL ||
+                                                strstr(line, "warning [client-bound]") != NULL));
+}
+
+/* Passes on the whole lines that the runner has written since the last call. */
 static void relay_errors(struct attempt *attempt)
 {
     char *line = NULL;
@@ -120,7 +128,7 @@ static void relay_errors(struct attempt *attempt)
     ssize_t length;
     while ((length = getline(&line, &capacity, attempt->errors)) > 0 && line[length - 1] == '\n') {
         console_progress_clear();
-        if (strstr(line, "warning [profiled]") == NULL)
+        if (!is_expected(attempt->sweep, line))
             fputs(line, stderr);
     }
     fseek(attempt->errors, length > 0 ? -length : 0, SEEK_CUR);

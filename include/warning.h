@@ -42,7 +42,7 @@ extern const struct flaw_kind flaw_kinds[FLAW_COUNT];
 enum voice {
     VOICE_WARNING,
     VOICE_ROUTINE, /* a warning that every run of a sweep can earn, with figures that differ */
-    VOICE_NOTE,    /* a plain sentence */
+    VOICE_NOTE,    /* called a note, except in a pipe */
     VOICE_NONE,    /* the output itself shows it */
 };
 

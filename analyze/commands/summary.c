@@ -1,4 +1,6 @@
 /* pgtally summary */
+#include <unistd.h>
+
 #include "analyze/commands/command.h"
 #include "analyze/report/describe.h"
 #include "analyze/report/json.h"
@@ -132,7 +134,7 @@ static int summarise(const struct summary_request *request, struct runs *runs)
         summary_print_json(&sides, &gates, &request->lists.percentiles, stdout);
     else
         print_text(request, &sides, &gates, with_table);
-    if (!request->json && !with_table)
+    if (!request->json && !with_table && isatty(STDERR_FILENO))
         drop_notes_on_trouble(runs);
     command_print_run_warnings(runs);
     return command_gate_status(gates.outcome);

@@ -11,11 +11,10 @@ struct short_text format_added(double added_s)
     return format_short("%s%s", sign, format_duration(fabs(added_s)).text);
 }
 
-/* Whether the row alone would be better or worse, but is not among so many. */
+/* Whether the row alone would have a verdict, but has none among so many. */
 static bool is_doubtful(const struct change_row *row)
 {
-    return row->verdict == NULL && verdict_tone(row->ratio->verdict) != TONE_PLAIN &&
-           row->ratio->corrected_verdict != row->ratio->verdict;
+    return row->verdict == NULL && row->ratio->corrected_verdict != row->ratio->verdict;
 }
 
 static void add_verdict(struct table *table, const struct change_row *row)

@@ -202,9 +202,14 @@ void describe_comparisons(struct document *document, const struct comparisons *c
 char *setup_of_sides(const struct side *const *sides, size_t side_count) NEVER_NULL;
 void describe_setup(struct document *document, const struct sides *sides);
 
-/* These add sentences: on each label's server and the settings that set it apart, and on the
+/* What sets a side apart from those that it is compared with: "fsync=off; 8 clients", or "".
+ * `with_build` adds its version or its checksum, if that differs. */
+char *side_traits(const struct comparisons *all, const struct side *side,
+                  bool with_build) NEVER_NULL;
+
+/* These add sentences: on each label's traits and perhaps its build, and on the
  * programs and machines that ran the clients. */
-void word_builds(struct text *text, const struct comparisons *comparisons);
+void word_sides(struct text *text, const struct comparisons *comparisons, bool with_builds);
 void word_machines(struct text *text, const struct runs *runs, bool with_servers);
 
 /* The commands that made the runs; describe_provenance puts the machines before them. */

@@ -252,10 +252,13 @@ static void describe_overall(struct document *document, const struct comparisons
                      first_few(names, comparisons->unmatched_count, MOST_UNMATCHED));
 }
 
-/* A failed query is a finding of its own, and casts no doubt on the other queries. */
+/* A query that fails or gives other results has opened the answer, and casts no doubt on the other
+ * queries. */
 static bool needs_caution(const struct comparisons *comparisons, enum flaw flaw)
 {
     const struct sides *sides = comparisons->sides;
+    if (flaw == FLAW_RESULTS_DIFFER)
+        return false;
     if (flaw == FLAW_INCOMPLETE && sides->of_queries)
         return sides->warnings.flaws[flaw] || sides->runs->warnings.flaws[flaw];
     return comparisons_have_flaw(comparisons, flaw);
@@ -277,14 +280,17 @@ static void add_cautions(struct document *document, const struct comparisons *co
 
 static void add_advice(struct document *document, const struct comparisons *comparisons)
 {
-    bool needs_repeats = false, may_be_placement = false;
+    bool needs_repeats = false, may_be_placement = false, has_large_change = false;
     for (size_t i = 0; i < comparisons->count; i++) {
         const struct comparison *one = &comparisons->items[i];
         const struct metric_comparison *headline = comparison_headline(one);
-        may_be_placement |= turns_may_show_code_placement(one);
+        if (is_proven(comparison_corrected_verdict(one)) && !turns_may_show_code_placement(one))
+            has_large_change = true;
+        else
+            may_be_placement |= turns_may_show_code_placement(one);
         needs_repeats |= headline != NULL && isnan(headline->ratio.estimate.low) && !one->of_logs;
     }
-    if (may_be_placement)
+    if (may_be_placement && !has_large_change)
         document_add(document, BLOCK_PARAGRAPH,
                      "Between two builds, so small a difference can come from where the linker put "
                      "the code: check it against a third arm that should not differ.");

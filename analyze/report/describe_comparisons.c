@@ -259,10 +259,9 @@ void describe_main_rows(struct document *document, const struct comparisons *all
     struct text list = {0};
     for (int verdict = VERDICT_COUNT - 1; verdict >= 0; verdict--)
         if (others[verdict] > 0)
-            list_add(&list, "%zu %s %s", others[verdict], others[verdict] == 1 ? "is" : "are",
-                     verdict_name(verdict));
+            list_add(&list, "%zu %s", others[verdict], verdict_name(verdict));
     if (judged && counts_others && list.length > 0 && comparison_has_like_figures(comparison))
-        text_printf(key, " Of the figures not shown, %s.", list.data);
+        text_printf(key, " Figures not shown: %s.", list.data);
     if (any_is_rare)
         text_add(key, SMALL_SAMPLE_KEY);
 }

@@ -293,14 +293,14 @@ static void add_table(struct document *document, const struct comparison *compar
             *APPEND(rows, row_count) =
                 (struct change_row){"its p99", p99, NULL, NAN, .added_s = NAN};
     }
-    bool named = names_fit_headings(comparison->baseline_name, comparison->candidate_name);
     const char *headings[] = {by == BY_SCRIPT ? "Script, mean ms" : "Statement, mean ms",
-                              named                 ? comparison->baseline_name
-                              : comparison->of_logs ? "baseline"
-                                                    : "A",
-                              named                 ? comparison->candidate_name
-                              : comparison->of_logs ? "value"
-                                                    : "B"};
+                              comparison->baseline_name, comparison->candidate_name};
+    /* Only the heading of a comparison's block says what A and B are. */
+    bool has_letters = !comparison->of_logs && document->part == PART_DETAIL;
+    if (!names_fit_headings(headings[1], headings[2])) {
+        headings[1] = has_letters ? "A" : "before";
+        headings[2] = has_letters ? "B" : "after";
+    }
     char *marks = describe_change_rows(document, headings, rows, row_count);
 
     struct text key = {0};

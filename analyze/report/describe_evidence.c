@@ -63,8 +63,7 @@ void describe_digest(struct document *document, const struct comparisons *compar
     add_main_table(document, comparisons, true, &key);
     add_setup(&key, comparisons);
     describe_changed_plans(document, comparisons, MOST_PLANS);
-    if (comparisons->items->setting_count > 0 && !comparisons->across_cells)
-        word_builds(&key, comparisons);
+    word_sides(&key, comparisons, false);
     document_add_sentences(document, BLOCK_PARAGRAPH, &key);
     document->part = PART_MAIN;
 }
@@ -97,7 +96,7 @@ void describe_mail(struct document *document, const struct comparisons *comparis
     struct text key = {0};
     add_main_table(document, comparisons, false, &key);
     add_setup(&key, comparisons);
-    word_builds(&key, comparisons);
+    word_sides(&key, comparisons, true);
     word_machines(&key, comparisons->sides->runs, false);
     document_add_sentences(document, BLOCK_PARAGRAPH, &key);
     describe_commands(document, comparisons->sides, false);

@@ -30,19 +30,15 @@ static void word_outages(struct text *text, const struct run *run)
     }
     if (count == 0)
         return;
-    text_printf(text, " During %s, the server was down ", run_title(run));
+    text_printf(text, " In the run %s, the server was down ", run_title(run));
     if (count > 1)
         text_printf(text, "%zu times, for %.2f s in all. The longest outage lasted ", count,
                     total_s);
     else
         text_add(text, "for ");
     text_add(text, outage_words(run, longest));
-    int64_t unknown = events_total(run, EVENT_ERROR, SQLSTATE_COMMIT_UNKNOWN).count;
-    if (unknown > 0)
-        text_printf(text, " %s commit%s got no reply.", format_count(unknown).text,
-                    plural((size_t)unknown));
     if (run->load.knows_errors)
-        text_add(text, " Whether all acknowledged commits survived was not checked.");
+        text_add(text, " It was not checked whether acknowledged commits survived.");
 }
 
 static void word_ramp(struct text *text, const struct run *run, const char *name)

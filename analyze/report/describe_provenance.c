@@ -6,7 +6,7 @@
 #define MOST_COMMANDS 4
 #define MOST_LISTED_MACHINES 3
 #define MOST_BUILDS 4
-#define MOST_SETTINGS 3
+#define MOST_TRAITS 2 /* of one side */
 
 /* The start of the name of a fact about a module that differs between two builds. */
 #define MODULE_PREFIX "sha256 of "
@@ -21,41 +21,72 @@ static char *build_of(const struct side *side)
                   ", ", checksum != NULL ? xformat("sha256 %.12s", checksum) : NULL);
 }
 
-/* "with work_mem=64MB; jit=off": what one side of the comparison has and the other has not. */
-static char *own_settings(const struct comparison *comparison, bool of_candidate)
+/* Adds what one side of a comparison has and the other lacks, most telling first. A setting at its
+ * default is left to the other side. */
+static void add_traits(struct name_index *traits, const struct comparison *comparison,
+                       bool of_baseline, bool with_build)
 {
-    struct words own = {0};
+    const struct side *own = of_baseline ? comparison->baseline : comparison->candidate;
+    const struct side *other = of_baseline ? comparison->candidate : comparison->baseline;
+    bool is_other_version = false;
     for (size_t i = 0; i < comparison->setting_count; i++) {
-        const struct setting_change *change = &comparison->settings[i];
-        const char *value = of_candidate ? change->candidate : change->baseline;
-        if (starts_with(change->name, MODULE_PREFIX)) {
-            if (of_candidate)
-                words_add(&own, "another %s", change->name + strlen(MODULE_PREFIX));
-        } else if (value != NULL && strcmp(value, "-") != 0 &&
-                   strcmp(change->name, "sha256") != 0 &&
-                   strcmp(change->name, "server_version") != 0) {
-            words_add(&own, "%s=%s", change->name, value);
+        const char *name = comparison->settings[i].name;
+        const char *value =
+            of_baseline ? comparison->settings[i].baseline : comparison->settings[i].candidate;
+        if (value == NULL || same_text(value, "-"))
+            continue;
+        if (same_text(name, "server_version")) {
+            is_other_version = true;
+            int length = (int)(strstr(value, " or ") ? strlen(value) : strcspn(value, " "));
+            if (with_build)
+                name_index_add(traits, xformat("PostgreSQL %.*s", length, value));
+        } else if (same_text(name, "sha256")) {
+            if (with_build && !is_other_version)
+                name_index_add(traits, xformat("build %s", value));
+        } else if (starts_with(name, MODULE_PREFIX)) {
+            if (!of_baseline)
+                name_index_add(traits, xformat("another %s", name + strlen(MODULE_PREFIX)));
+        } else if (!is_other_version || !same_text(name, "configure")) {
+            name_index_add(traits, xformat("%s=%s", name, value));
         }
     }
-    const char *list = first_few((const char *const *)own.items, own.count, MOST_SETTINGS);
-    return own.count > 0 ? xformat("with %s", list) : NULL;
+    for (const struct factor_kind *kind = factor_kinds; kind->name != NULL; kind++) {
+        struct text ours = {0}, theirs = {0};
+        list_add_factor(&ours, kind, own->runs, own->run_count);
+        list_add_factor(&theirs, kind, other->runs, other->run_count);
+        if (ours.length > 0 && theirs.length > 0 && !same_text(ours.data, theirs.data))
+            name_index_add(traits, ours.data);
+    }
 }
 
-void word_builds(struct text *text, const struct comparisons *comparisons)
+char *side_traits(const struct comparisons *all, const struct side *side, bool with_build)
 {
-    struct name_index labels = {0};
-    const char *first = build_of(comparisons->items->baseline);
-    for (size_t i = 0; i < 2 * comparisons->count && labels.count < MOST_BUILDS; i++) {
-        const struct comparison *one = &comparisons->items[i / 2];
-        const struct side *side = i % 2 == 0 ? one->baseline : one->candidate;
-        const char *build = build_of(side);
-        size_t known = labels.count;
-        if (name_index_add(&labels, side->label) < known || *build == '\0')
+    struct name_index traits = {0};
+    /* Where cells are compared, their names say what differs. */
+    for (size_t i = 0; i < all->count && !all->across_cells; i++) {
+        bool is_baseline = side_is_part_of(all->items[i].baseline, side);
+        if (is_baseline || side_is_part_of(all->items[i].candidate, side))
+            add_traits(&traits, &all->items[i], is_baseline, with_build);
+    }
+    return first_few((const char *const *)traits.names, traits.count, MOST_TRAITS);
+}
+
+void word_sides(struct text *text, const struct comparisons *comparisons, bool with_builds)
+{
+    const struct sides *sides = comparisons->sides;
+    const char *first = build_of(sides->items);
+    for (size_t i = 0, label = 0; i < sides->count && label < MOST_BUILDS; i++) {
+        const struct side *side = &sides->items[i];
+        if (side->label_number != label)
             continue;
-        bool is_first_again = i > 0 && same_text(build, first) && strstr(build, "sha256") != NULL;
-        text_printf(text, " %s runs %s.", side->label,
-                    joined(is_first_again ? "the same binary" : build, ", ",
-                           comparisons->across_cells ? NULL : own_settings(one, i % 2 == 1)));
+        const char *build = with_builds ? build_of(side) : "";
+        const char *traits = side_traits(comparisons, side, false);
+        if (label++ > 0 && same_text(build, first) && strstr(build, "sha256") != NULL)
+            build = "the same binary";
+        if (*build != '\0')
+            text_printf(text, " %s runs %s.", side->label, joined(build, ", with ", traits));
+        else if (*traits != '\0')
+            text_printf(text, " %s has %s.", side->label, traits);
     }
 }
 

@@ -391,11 +391,8 @@ char *outage_words(const struct run *run, const struct outage *outage)
     else
         text_add(&text, "; the server was not back by the end.");
     if (outage->host_after != NULL && !same_text(outage->host_before, outage->host_after))
-        text_printf(&text, " %s served before, and %s after.", outage->host_before,
+        text_printf(&text, " The host changed from %s to %s.", outage->host_before,
                     outage->host_after);
-    else if (outage->host_before != NULL)
-        text_printf(&text, " %s served before%s.", outage->host_before,
-                    outage->ended ? " and after" : "");
     if (isinf(outage->recovery_s))
         text_printf(&text, " Throughput did not return to %.0f%% of its level.",
                     100 * RECOVERED_SHARE);

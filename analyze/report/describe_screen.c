@@ -20,7 +20,7 @@ static size_t row_lines(const struct table_row *row)
     return 1 + columns / SCREEN_COLUMNS;
 }
 
-/* A copy with the first rows, and one that counts the others. */
+/* A copy with the first rows, and one that stands for the others. */
 static struct table first_rows(struct table table, size_t count)
 {
     struct table cut = table;
@@ -28,7 +28,7 @@ static struct table first_rows(struct table table, size_t count)
     cut.row_count = 0;
     for (size_t i = 0; i < count; i++)
         *APPEND(cut.rows, cut.row_count) = table.rows[i];
-    TABLE_ADD_ROW(&cut, "...");
+    TABLE_ADD_ROW(&cut, "(more rows)");
     return cut;
 }
 

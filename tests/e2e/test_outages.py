@@ -214,9 +214,9 @@ def test_a_failover_names_the_host_before_and_after(stalls):
     text = " ".join(pgtally("summary", "out").stdout.split())
     assert f"and {standby.directory}:5432 after" in text
     down_s = outage["end_s"] - outage["start_s"]
-    opening = re.match(r"During out, the server was down for ([\d.]+) s", text)
+    opening = re.match(r"In the run out, the server was down for ([\d.]+) s", text)
     assert float(opening[1]) == pytest.approx(down_s, abs=0.006)
-    assert "acknowledged commits survived was not checked" in text
+    assert "not checked whether acknowledged commits survived" in text
     assert_noted_soon(stalls, start, after_stop)
     assert_noted_soon(stalls, end, after_promotion)
 

@@ -78,9 +78,9 @@ def test_a_stall_and_the_worst_second():
     assert "2 s with no completion, at 30s" in done.stdout
     assert " 0 tps in the slowest second (at 30s), " in done.stdout
     assert "was at 30s, for 3 s, when transactions stalled." in words(done.stdout)
-    assert done.stderr == "" and "stall" in warning_codes(run)
+    assert "warning [stall]: log: " in done.stderr and "stall" in warning_codes(run)
     page = pgtally("report", "log", "-o", "-")
-    assert "note [stall]" in page.stderr and "Note: log: no transaction ended" in page.stdout
+    assert "Note: log: no transaction ended" in page.stdout
     assert " warnings</summary>" not in page.stdout
 
 

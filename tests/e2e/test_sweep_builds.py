@@ -172,7 +172,7 @@ def look_at_loaded(build, query, *options):
                  "--before", f"{PSQL} -v ON_ERROR_STOP=1 -f look.sql >seen",
                  "--", "-f", "one.sql", "-t", 1)
     assert "going on without" not in done.stderr
-    assert ("scale 1" in pgtally("summary", "exp").stdout) == ("--init" in options)
+    assert "scale 1" not in pgtally("summary", "exp").stdout
     return Path("seen").read_text().splitlines()
 
 

@@ -108,7 +108,7 @@ def test_arms_are_compared_by_capacity_and_a_search_resumes_where_it_stopped(ser
     text = " ".join(done.stdout.split())
     said = re.match(r"patched sustains ([\d.]+) tps and master ([\d.]+) tps, within ", text)
     assert [float(tps) for tps in said.groups()] == pytest.approx([patched, master], rel=1e-3)
-    assert "the verdict is on latency" not in text
+    assert "the verdict is on latency" not in text and "lower -R" not in done.stderr
 
     drawn = pgtally("plot", "all", "exp", "-o", "out").stdout.split()
     assert drawn == ["out/scaling.svg", "out/ratios.svg"]

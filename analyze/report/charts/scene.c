@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MAX_TRAITS 2 /* of one side */
 #define MAX_NOTED_LABELS 4
 #define LETTER_WIDTH 8 /* pixels, with a share of the margins */
 
@@ -33,51 +32,6 @@ static void place_trace(struct scene *scene, struct trace *trace)
     trace->facet = facet_of(scene, sides->cell_count > 1 && !by_cell ? side->cell_text : NULL);
 }
 
-/* Adds what one side of a comparison has and the other lacks, most telling first. A setting at its
- * default is left to the other side. */
-static void add_traits(struct name_index *traits, const struct comparison *comparison,
-                       bool of_baseline)
-{
-    const struct side *own = of_baseline ? comparison->baseline : comparison->candidate;
-    const struct side *other = of_baseline ? comparison->candidate : comparison->baseline;
-    bool names_build = false;
-    for (size_t i = 0; i < comparison->setting_count; i++) {
-        const struct setting_change *change = &comparison->settings[i];
-        const char *value = of_baseline ? change->baseline : change->candidate;
-        bool is_version = same_text(change->name, "server_version");
-        bool is_checksum = starts_with(change->name, "sha256");
-        if (value == NULL || same_text(value, "-") || (is_checksum && names_build))
-            continue;
-        name_index_add(
-            traits,
-            is_version
-                ? xformat("PostgreSQL %.*s",
-                          (int)(strstr(value, " or ") ? strlen(value) : strcspn(value, " ")), value)
-            : is_checksum ? xformat("build %s", value)
-                          : xformat("%s=%s", change->name, value));
-        names_build |= is_version || is_checksum;
-    }
-    for (const struct factor_kind *kind = factor_kinds; kind->name != NULL; kind++) {
-        struct text ours = {0}, theirs = {0};
-        list_add_factor(&ours, kind, own->runs, own->run_count);
-        list_add_factor(&theirs, kind, other->runs, other->run_count);
-        if (ours.length > 0 && theirs.length > 0 && !same_text(ours.data, theirs.data))
-            name_index_add(traits, ours.data);
-    }
-}
-
-static char *traits_of(const struct comparisons *all, const struct side *side)
-{
-    struct name_index traits = {0};
-    /* Where cells are compared, their names say what differs. */
-    for (size_t i = 0; i < all->count && !all->across_cells; i++) {
-        bool is_baseline = side_is_part_of(all->items[i].baseline, side);
-        if (is_baseline || side_is_part_of(all->items[i].candidate, side))
-            add_traits(&traits, &all->items[i], is_baseline);
-    }
-    return first_few((const char *const *)traits.names, traits.count, MAX_TRAITS);
-}
-
 struct scene scene_of(const struct chart_request *request, const struct chart_kind *kind)
 {
     struct scene scene = {.request = request};
@@ -94,7 +48,7 @@ struct scene scene_of(const struct chart_request *request, const struct chart_ki
             if (trace.run_count == 0)
                 continue;
             place_trace(&scene, &trace);
-            trace.traits = traits_of(request->comparisons, trace.side);
+            trace.traits = side_traits(request->comparisons, trace.side, true);
             *APPEND(scene.traces, scene.trace_count) = trace;
         }
     }

@@ -151,8 +151,7 @@ static void incomplete_runs_yield_to_complete_ones(void **state)
     add(&fixture, "a", 100);
     warnings_add(&add(&fixture, "b", 200)->warnings, WARNING_INCOMPLETE, "it was killed");
     assert_near(compare(&fixture)->metrics[0].ratio.estimate.value, 2, 1e-12);
-    assert_contains(warning(&fixture, WARNING_INCOMPLETE),
-                    "a, run 1 is incomplete; it is left out");
+    assert_contains(warning(&fixture, WARNING_INCOMPLETE), "a is incomplete; it is left out");
     assert_int_equal(fixture.comparisons.warnings.count, 2);
     finish(&fixture);
 }
