@@ -45,5 +45,5 @@ def write_day(path, day, slower=None, new_ms=None, without=(), hours=range(24)):
 
 
 def write_bad_day(path):
-    """The day of the manual's example."""
+    """One statement is far slower and one faster, one is new and one has vanished."""
     return write_day(path, 3, {STATEMENTS[39]: 1000, STATEMENTS[2]: 0.5}, 90, [STATEMENTS[17]])

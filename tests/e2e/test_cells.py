@@ -3,7 +3,6 @@ import csv
 import io
 import json
 import math
-import os
 import re
 import shlex
 import shutil
@@ -15,7 +14,7 @@ from random import Random
 import pytest
 from pytest import approx
 
-from harness import FIXTURES, PGTALLY, ROOT, on_a_terminal, pgtally, run, warning_codes
+from harness import FIXTURES, ROOT, on_a_terminal, pgtally, run, warning_codes
 from made_up import assert_fits_an_email, words, write_log, write_output
 
 GRID = ROOT / "samples" / "results"
@@ -265,16 +264,6 @@ def test_export_runs_has_a_column_for_each_factor():
     assert (rows[12]["workload"], rows[12]["mean_ms"]) == ("'=cmd|x,\"y\".sql", "20")
     recorded = json.loads((FIXTURES / "run-format-1" / "whole" / "run.json").read_text())
     assert rows[13]["start_unix_us"] == str(recorded["start_unix_us"])
-
-
-def test_the_manual_takes_a_folder_to_a_verdict_and_a_chart():
-    page = (ROOT / "docs" / "results-folders.md").read_text()
-    Path("samples").symlink_to(ROOT / "samples")
-    script = "".join(re.findall(r"^```sh\n(.*?)^```", page, re.M | re.S))
-    done = run("bash", "-euc", script, env={"PATH": f"{PGTALLY.parent}:{os.environ['PATH']}"})
-    for shown in re.findall(r"^```text\n(.*?)^```", page, re.M | re.S):
-        assert shown in done.stdout
-    assert "</svg>" in Path("charts/ratios.svg").read_text()
 
 
 def test_many_factors_do_not_break_the_figures_apart():

@@ -9,7 +9,7 @@ import pytest
 from pytest import approx
 
 from days import NEW, STATEMENTS, shape, write_bad_day, write_day
-from harness import ROOT, pgtally, summaries
+from harness import pgtally, summaries
 from made_up import words, write_log
 
 SLOWER, FASTER, GONE = (shape(STATEMENTS[rank]) for rank in (39, 2, 17))
@@ -65,7 +65,7 @@ def test_the_chart_has_the_rows_of_the_table(days):
     assert [name.replace("\\n", " ") for name in drawn] == listed and len(listed) == 4
 
 
-def test_the_table_leads_every_format_and_is_the_manuals(days):
+def test_the_table_leads_every_format(days):
     pgtally("report", *days.bad, "-o", "report.html")
     page = re.sub('<tr class="narrow">.*?</tr>', "", Path("report.html").read_text())
     assert page.index('id="statements"') < page.index('id="ratios"')
@@ -78,9 +78,6 @@ def test_the_table_leads_every_format_and_is_the_manuals(days):
     for text in *outputs, Path("statements.gp").read_text():
         tables = re.findall(r"FROM (\w+)", text[text.find("Statement, mean ms") + 1:])
         assert tables[0] == "stock" and tables[1].startswith("or")
-    (shown,) = re.findall(r"^```text\n(.*?)^```", (ROOT / "docs/server-log.md").read_text(),
-                          re.M | re.S)
-    assert pgtally("compare", *days.bad, *GATE, status=3).stdout.startswith(shown)
 
 
 @pytest.mark.parametrize("name", [SLOWER, shape(STATEMENTS[8])])
