@@ -148,8 +148,9 @@ static inline bool warning_needs_action(enum warning_code code)
 /* The general code of a name, or WARNING_RUNNER if only a later runner knows it. */
 enum warning_code warning_code_named(const char *name);
 
-/* A run directory keeps only the text of a sampler's warning. A gap, as in any restart of the
- * server, asks for nothing. */
+/* A run directory keeps only the text of a sampler's warning, so the code is found from the words
+ * in runner/samplers/link.c. A gap, which any restart of the server leaves, gets its own code
+ * because the reader need do nothing about it. */
 enum warning_code warning_code_of_sampler(const char *message);
 
 struct warning {

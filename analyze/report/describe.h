@@ -1,4 +1,4 @@
-/* Wording runs and comparisons for people. */
+/* Wording runs and comparisons for people. Each describe_ function appends to a document. */
 #ifndef PGTALLY_ANALYZE_REPORT_DESCRIBE_H
 #define PGTALLY_ANALYZE_REPORT_DESCRIBE_H
 
@@ -129,21 +129,24 @@ void list_add(struct text *list, const char *format, ...) PRINTF_LIKE(2);
 void list_add_factor(struct text *list, const struct factor_kind *kind, const struct run **runs,
                      size_t count);
 
-/* ---- Describe ----
- * Words runs, cells and comparisons. Each function appends to the document. */
+/* ---- describe_opening.c ---- */
 
 /* What opens the output when nothing is compared: the speed and the worst moment, the downtime, the
  * capacity or the costliest statement. Of many cells, it names the best or the extremes. */
 void describe_opening(struct document *document, const struct sides *sides);
 void describe_run_opening(struct document *document, const struct run *run);
 
-/* Makes each table with more rows detail, and puts a digest of its first rows before it. */
+/* ---- describe_screen.c ---- */
+
+/* Each table of well over `most_rows` becomes detail, with its first rows as the digest. */
 void document_digest_long_tables(struct document *document, size_t most_rows);
 
 /* The parts of describe_run that matter most, as far as they fit a screen below what the document
  * already has. Of several runs, it is a row for each. */
 void describe_screen(struct document *document, const struct sides *sides,
                      const struct percentiles *percentiles);
+
+/* ---- describe_run.c ---- */
 
 /* "3.02 s, from 8.00s to 11.02s.", and sentences on the hosts and the recovery. */
 struct outage;
@@ -153,6 +156,14 @@ char *outage_words(const struct run *run, const struct outage *outage) NEVER_NUL
 void describe_run(struct document *document, const struct run *run,
                   const struct percentiles *percentiles);
 
+/* Parts of describe_run: clients that died, errors and unknown commits; pgbench's misprints; and
+ * advice to leave out a warm-up, or NULL. */
+void describe_errors(struct document *document, const struct run *run);
+void describe_corrections(struct document *document, const struct run *run);
+char *warm_up_text(const struct run *run);
+
+/* ---- describe_cells.c ---- */
+
 /* Names each side's best cell, or returns false if no few cells are the best. */
 bool describe_best_cells(struct document *document, const struct sides *sides);
 
@@ -160,8 +171,12 @@ bool describe_best_cells(struct document *document, const struct sides *sides);
 void describe_cells(struct document *document, const struct sides *sides,
                     const struct percentiles *percentiles);
 
+/* ---- describe_answer.c ---- */
+
 /* The first part of a comparison: a BLOCK_VERDICT for each other side, and any cautions. */
 void describe_answer(struct document *document, const struct comparisons *comparisons);
+
+/* ---- describe_evidence.c ---- */
 
 /* One of these follows the answer, or the first two together. The digest is a PART_DIGEST that fits
  * a screen. The details have all figures of the `most` comparisons that matter most. */
@@ -171,11 +186,13 @@ void describe_details(struct document *document, const struct comparisons *compa
 void describe_brief(struct document *document, const struct comparisons *comparisons);
 void describe_mail(struct document *document, const struct comparisons *comparisons);
 
+/* ---- describe_comparisons.c ---- */
+
 /* The sentence on one comparison as a ratio. Scripts match its words. */
 void describe_verdict(struct document *document, const struct comparisons *comparisons,
                       const struct comparison *comparison, enum block_kind kind);
 
-/* The opening followed by what keeps the runs from deciding, or "" if nothing does. */
+/* `opening`, such as ", because ", and the reason that the runs cannot decide; or else "". */
 const char *why_inconclusive(const struct comparison *comparison,
                              const struct metric_comparison *headline, const char *opening);
 
@@ -191,16 +208,27 @@ static inline bool comparison_has_like_figures(const struct comparison *comparis
 void describe_main_rows(struct document *document, const struct comparisons *all,
                         const struct comparison *comparison, bool counts_others, struct text *key);
 
-/* These two cover the `most` comparisons that matter most; SIZE_MAX for all. The first is one table
- * with a row for each. The second has their figures, crossovers, wait events, differing settings
- * and the method. */
-void describe_ratios(struct document *document, const struct comparisons *comparisons, size_t most);
+/* The figures, crossovers, wait events and differing settings of the `most` comparisons that
+ * matter most, or of all with SIZE_MAX, and then the method. */
 void describe_comparisons(struct document *document, const struct comparisons *comparisons,
                           size_t most);
 
 /* What the runs have in common: "TPC-B (sort of), scale 10, 4 to 64 clients, 60 s". */
 char *setup_of_sides(const struct side *const *sides, size_t side_count) NEVER_NULL;
 void describe_setup(struct document *document, const struct sides *sides);
+
+/* "4.0 ms (85%)" */
+struct short_text crossover_place(const struct crossover *crossover);
+
+/* What one of the comparison's crossovers means. */
+char *crossover_sentence(const struct comparison *comparison, size_t index);
+
+/* ---- describe_ratios.c ---- */
+
+/* One table with a row for each of the `most` comparisons that matter most. */
+void describe_ratios(struct document *document, const struct comparisons *comparisons, size_t most);
+
+/* ---- describe_provenance.c ---- */
 
 /* What sets a side apart from those that it is compared with: "fsync=off; 8 clients", or "".
  * `with_build` adds its version or its checksum, if that differs. */
@@ -216,11 +244,7 @@ void word_machines(struct text *text, const struct runs *runs, bool with_servers
 void describe_commands(struct document *document, const struct sides *sides, bool with_titles);
 void describe_provenance(struct document *document, const struct sides *sides);
 
-/* "4.0 ms (85%)" */
-struct short_text crossover_place(const struct crossover *crossover);
-
-/* What one of the comparison's crossovers means. */
-char *crossover_sentence(const struct comparison *comparison, size_t index);
+/* ---- describe_episodes.c ---- */
 
 /* "at 9s, for 2.9 s: " and the strongest evidence; only the times if the run has no records to
  * examine. */
@@ -230,22 +254,18 @@ char *episode_words(const struct run *run, const struct episodes *episodes,
 /* A sentence on the run's worst episode, or NULL if it has none. */
 char *worst_episode_sentence(const struct run *run);
 
+/* The part of describe_run on the worst seconds and the episodes. A digest has only the episodes,
+ * and only if there are several. */
+void describe_episodes(struct document *document, const struct run *run);
+
+/* ---- describe_gates.c ---- */
+
 /* A line for each gate and side, with the reason. Of many sides, only those that decide. */
 void describe_gates(struct document *document, const struct gate_results *results);
 
 /* A table of warnings, for a document that is read apart from standard error. Many alike are
  * said once. */
 void describe_warnings(struct document *document, const struct warnings *warnings);
-
-/* Parts of describe_run: clients that died, errors and unknown commits; pgbench's misprints; and
- * advice to leave out a warm-up, or NULL. */
-void describe_errors(struct document *document, const struct run *run);
-void describe_corrections(struct document *document, const struct run *run);
-char *warm_up_text(const struct run *run);
-
-/* The part of describe_run on the worst seconds and the episodes. A digest has only the episodes,
- * and only if there are several. */
-void describe_episodes(struct document *document, const struct run *run);
 
 /* ---- describe_live.c ---- */
 

@@ -11,11 +11,6 @@
 /* A wait event is named if its share of the active backends moved by this much. */
 #define TELLING_WAIT_CHANGE 0.1
 
-static bool is_proven(enum verdict verdict)
-{
-    return verdict_tone(verdict) != TONE_PLAIN;
-}
-
 /* "47,400 against 48,600 tps" */
 static char *both_figures(const struct metric_comparison *compared)
 {
@@ -42,7 +37,7 @@ static char *word_outcome(const struct comparison *comparison,
 {
     const char *candidate = comparison->candidate_name, *baseline = comparison->baseline_name;
     const struct ratio *ratio = &headline->ratio;
-    if (is_proven(ratio->direction))
+    if (is_proven_change(ratio->direction))
         return xformat("%s is %s than %s.", candidate,
                        ratio->direction == VERDICT_BETTER ? "faster" : "slower", baseline);
     if (ratio->verdict == VERDICT_EQUIVALENT)
@@ -70,19 +65,19 @@ static void add_headline(struct text *text, const struct comparison *comparison,
                     word_capacity(comparison->baseline, ratio->baseline),
                     limits != NULL ? xformat(", within %s", limits) : "",
                     word_metric(headline, candidate), doubt);
-    } else if (headline->metric.statistic == STATISTIC_TPS && is_proven(ratio->direction)) {
+    } else if (headline->metric.statistic == STATISTIC_TPS && is_proven_change(ratio->direction)) {
         text_printf(text, "%s is %s: %s.", candidate,
                     change_in_words(ratio->estimate, CHANGE_OF_SPEED, baseline),
                     both_figures(headline));
     } else {
         text_printf(text, "%s %s: %s.", word_outcome(comparison, headline, margin),
-                    word_metric(headline, is_proven(ratio->direction) ? NULL : candidate),
+                    word_metric(headline, is_proven_change(ratio->direction) ? NULL : candidate),
                     both_figures(headline));
     }
-    if (ratio->verdict == VERDICT_EQUIVALENT && is_proven(ratio->direction))
+    if (ratio->verdict == VERDICT_EQUIVALENT && is_proven_change(ratio->direction))
         text_printf(text, " That is within the margin of %g%%, so it counts as equivalent.",
                     100 * margin);
-    else if (is_proven(ratio->verdict) && !is_proven(ratio->corrected_verdict))
+    else if (is_proven_change(ratio->verdict) && !is_proven_change(ratio->corrected_verdict))
         text_add(text, " Among so many comparisons, that may be chance.");
     if (ratio->runs_needed > 0)
         text_printf(text, " About %d runs a side may settle it.", ratio->runs_needed);
@@ -96,8 +91,8 @@ static void add_other_changes(struct text *text, const struct comparison *compar
     for (size_t i = 0; i < comparison->metric_count; i++) {
         const struct metric_comparison *other = &comparison->metrics[i];
         bool is_tail = metric_equals(other->metric, METRIC_PERCENTILE(MEASURE_LATENCY, 99));
-        bool tells =
-            is_proven(other->ratio.verdict) || (is_tail && isnan(headline->ratio.estimate.low));
+        bool tells = is_proven_change(other->ratio.verdict) ||
+                     (is_tail && isnan(headline->ratio.estimate.low));
         if (other != headline && tells && !other->small_sample &&
             (is_tail || !metric_has_measure(other->metric)))
             text_printf(text, " %s.", word_metric(other, NULL));
@@ -131,7 +126,7 @@ static void add_answer(struct document *document, const struct comparisons *all,
     if (comparison_has_like_figures(comparison)) {
         add_other_changes(&text, comparison, headline);
         word_worst_entry(&text, comparison);
-        if (is_proven(headline->ratio.verdict))
+        if (is_proven_change(headline->ratio.verdict))
             add_wait_change(&text, comparison);
     }
     document_add(document, BLOCK_VERDICT, "%s", text.data)->tone =
@@ -165,7 +160,7 @@ static void describe_sides(struct document *document, const struct comparisons *
                    counts, "");
     for (const struct comparison *one = all->items; one < END_OF(all->items, all->count); one++)
         if (!are_many ||
-            (one->rank < MOST_ANSWERS - 1 && is_proven(comparison_corrected_verdict(one))))
+            (one->rank < MOST_ANSWERS - 1 && is_proven_change(comparison_corrected_verdict(one))))
             add_answer(document, all, one);
     if (are_many && any_differs && !all->across_cells)
         document_add(
@@ -184,7 +179,7 @@ static void add_extreme(struct text *text, const char *title, const struct compa
     text_printf(text, " %s: %s at %s, with %s%s.", title,
                 joined(is_tps ? NULL : metric_phrase(headline->metric).text, " ", change),
                 comparison->candidate->cell_text, both_figures(headline),
-                is_proven(headline->ratio.corrected_verdict) ? "" : ", which may be chance");
+                is_proven_change(headline->ratio.corrected_verdict) ? "" : ", which may be chance");
 }
 
 static void add_extremes(struct text *text, const char *title, const struct comparison *largest,
@@ -284,7 +279,8 @@ static void add_advice(struct document *document, const struct comparisons *comp
     for (size_t i = 0; i < comparisons->count; i++) {
         const struct comparison *one = &comparisons->items[i];
         const struct metric_comparison *headline = comparison_headline(one);
-        if (is_proven(comparison_corrected_verdict(one)) && !turns_may_show_code_placement(one))
+        if (is_proven_change(comparison_corrected_verdict(one)) &&
+            !turns_may_show_code_placement(one))
             has_large_change = true;
         else
             may_be_placement |= turns_may_show_code_placement(one);

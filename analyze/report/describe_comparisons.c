@@ -70,7 +70,7 @@ static void add_headline(struct text *text, const struct comparison *comparison,
                     100 * fabs(ratio->estimate.value - 1));
     text_printf(text, ": %s %s%s", metric_phrase(headline->metric).text,
                 ratio_text(ratio->estimate), why_inconclusive(comparison, headline, ", but "));
-    if (verdict_tone(ratio->verdict) != TONE_PLAIN)
+    if (is_proven_change(ratio->verdict))
         text_printf(text, ", worst case %s", format_bare_ratio(ratio->worst_case).text);
     text_add(text, ".");
 }
@@ -87,7 +87,7 @@ static void add_remarks(struct text *text, const struct comparison *comparison,
 {
     /* Under a schedule, tps moves only if a side could not keep up. */
     const struct metric_comparison *tps = comparison_metric(comparison, METRIC_TPS);
-    if (tps != NULL && tps != headline && verdict_tone(tps->ratio.verdict) != TONE_PLAIN)
+    if (tps != NULL && tps != headline && is_proven_change(tps->ratio.verdict))
         add_remark(text, "Throughput", tps);
     const struct metric_comparison *tail =
         comparison_metric(comparison, METRIC_PERCENTILE(MEASURE_LATENCY, 99));
@@ -225,7 +225,7 @@ static bool is_main_row(const struct comparisons *all, const struct comparison *
     const struct percentiles *wanted = &all->options.in_overview;
     if (row == headline || !comparison_has_like_figures(comparison))
         return row == headline;
-    bool has_changed = verdict_tone(row->ratio.verdict) != TONE_PLAIN;
+    bool has_changed = is_proven_change(row->ratio.verdict);
     if (!metric_has_measure(row->metric))
         return has_changed;
     if (row->metric.measure != MEASURE_LATENCY)

@@ -207,7 +207,7 @@ static const struct ratio *telling_p99(const struct entry_change *change, double
     if (change->match->kind->is_script || change->metric_count < 2)
         return NULL;
     const struct ratio *p99 = &change->metrics[1].ratio;
-    bool tells = larger_ms(p99) >= total_ms / 2 && verdict_tone(p99->verdict) != TONE_PLAIN &&
+    bool tells = larger_ms(p99) >= total_ms / 2 && is_proven_change(p99->verdict) &&
                  p99->verdict != change->mean.verdict;
     return tells ? p99 : NULL;
 }
@@ -242,14 +242,14 @@ static void add_left_out(struct text *key, const struct entry_change *const *cha
 static bool is_noise(const struct entry_change *change, double largest_s)
 {
     return change->presence == PRESENT_IN_BOTH && fabs(change->added_s) <= largest_s / 100 &&
-           verdict_tone(change->mean.corrected_verdict) == TONE_PLAIN;
+           !is_proven_change(change->mean.corrected_verdict);
 }
 
 /* A run's only script or statement says what the whole comparison says. */
 static bool tells_apart(const struct entry_change *change, size_t count)
 {
     return count > 1 && (change->presence != PRESENT_IN_BOTH ||
-                         verdict_tone(change->mean.corrected_verdict) != TONE_PLAIN);
+                         is_proven_change(change->mean.corrected_verdict));
 }
 
 struct shown_changes changes_shown(const struct comparison *comparison, enum breakdown_by by,

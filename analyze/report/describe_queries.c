@@ -74,7 +74,7 @@ static void add_verdict_count(struct words *parts, const struct comparisons *all
                     format_grouped(ratio->baseline).text, format_grouped(ratio->candidate).text);
         }
     }
-    bool with_names = verdict_tone(verdict) != TONE_PLAIN;
+    bool with_names = is_proven_change(verdict);
     if (count > 0)
         words_add(parts, "%zu %s %s%s", count, count == 1 ? "is" : "are", words,
                   with_names ? xformat(" (%s)", first_few(named, count, MOST_NAMED)) : "");
@@ -137,8 +137,7 @@ static struct change_row row_of(const struct comparisons *all, const struct comp
     return row;
 }
 
-/* Has a row for each of the `most` that matter most. Returns the sentences that explain its marks.
- */
+/* Only the `most` queries that matter most get a row. Returns the sentences on its marks. */
 static char *add_table(struct document *document, const struct comparisons *all,
                        struct query_group group, size_t most)
 {

@@ -49,7 +49,7 @@ static struct ratio_columns columns_of(const struct comparisons *all)
 static void add_verdict_cell(struct table *table, struct ratio_columns *columns,
                              const struct ratio *ratio)
 {
-    bool slight = verdict_tone(ratio->corrected_verdict) == TONE_PLAIN &&
+    bool slight = !is_proven_change(ratio->corrected_verdict) &&
                   ratio->corrected_direction != VERDICT_INCONCLUSIVE;
     bool doubtful = !slight && ratio->corrected_verdict != ratio->verdict;
     columns->slight |= slight;

@@ -47,8 +47,7 @@ void document_digest_long_tables(struct document *document, size_t most_rows)
     *document = result;
 }
 
-/* Ends the digest where the screen does. The lines are estimated, and each block has a blank one.
- */
+/* Drops the optional blocks and rows that would not fit the screen, by their estimated lines. */
 static void cut_to_screen(struct document *document, size_t first_optional)
 {
     size_t lines = 1;

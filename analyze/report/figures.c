@@ -119,7 +119,8 @@ char *ratio_text(struct estimate ratio)
     return joined(words.value.text, " ", words.interval.text[0] == '[' ? words.interval.text : "");
 }
 
-/* How far a ratio is from 1, without the direction. A `width` that is small asks for a decimal. */
+/* How far a ratio is from 1, without the direction. If the `width` of its interval is small, it
+ * gets a decimal, so that the ends can be told apart. */
 static struct short_text format_percent(double ratio, double width)
 {
     double percent = 100 * fabs(ratio - 1);

@@ -411,7 +411,7 @@ static void count_cell(struct overall *overall, const struct comparison *compari
         return;
     if (overall->judged++ == 0 || headline->metric.statistic == STATISTIC_TPS)
         overall->metric = headline->metric;
-    bool is_proven = verdict == VERDICT_BETTER || verdict == VERDICT_WORSE;
+    bool is_proven = is_proven_change(verdict);
     bool gains = gain_of(comparison) > 0;
     if (is_proven)
         keep_larger(gains ? &overall->proven_gain : &overall->proven_loss, comparison);

@@ -61,6 +61,11 @@ enum verdict {
     VERDICT_COUNT,
 };
 
+static inline bool is_proven_change(enum verdict verdict)
+{
+    return verdict == VERDICT_BETTER || verdict == VERDICT_WORSE;
+}
+
 /* At least one value a side, none negative. */
 struct ratio_input {
     const double *baseline;

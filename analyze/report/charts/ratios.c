@@ -127,8 +127,7 @@ static void explain(const struct scene *scene, struct chart *chart, const char *
 /* Proven changes matter most, and then large ones. */
 static double weight_of(const struct drawn_ratio *ratio)
 {
-    return atan(fabs(log(ratio->estimate.value))) +
-           2 * (verdict_tone(ratio->verdict) != TONE_PLAIN);
+    return atan(fabs(log(ratio->estimate.value))) + 2 * is_proven_change(ratio->verdict);
 }
 
 static void draw_row_panel(const struct scene *scene, struct chart *chart, const char *heading,
@@ -264,7 +263,7 @@ static void draw_grid_line(const struct ratio_grid *grid, size_t panel_number, s
         double row[] = {place->x, ratio.value, ratio.low, ratio.high};
         cover_ratio(chart, panel->y, place->ratio);
         chart_table_add_row(table, row);
-        if (verdict_tone(place->ratio->verdict) != TONE_PLAIN)
+        if (is_proven_change(place->ratio->verdict))
             chart_table_add_row(rings, row);
         if (name[0] != '\0')
             colour = (int)place->ratio->comparison->candidate->label_number;
