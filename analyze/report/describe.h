@@ -72,6 +72,10 @@ enum change_of {
  * interval holds 1, "between 1.2% lower and 0.4% higher". The baseline's name may be NULL. */
 char *change_in_words(struct estimate ratio, enum change_of kind, const char *baseline) NEVER_NULL;
 
+/* "4,200 tps", or "at least 4,200 tps" if the client could not offer more in one of the searches.
+ */
+char *capacity_words(const struct side *side, struct short_text tps) NEVER_NULL;
+
 /* Both texts with the separator between them, or just one if the other is NULL or empty. */
 char *joined(const char *first, const char *separator, const char *second) NEVER_NULL;
 

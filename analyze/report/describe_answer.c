@@ -46,12 +46,6 @@ static char *word_outcome(const struct comparison *comparison,
                    why_inconclusive(comparison, headline, ", because "));
 }
 
-static char *word_capacity(const struct side *side, double tps)
-{
-    return xformat("%s%s tps", side->runs[0]->capacity.client_is_limit ? "at least " : "",
-                   format_grouped(tps).text);
-}
-
 static void add_headline(struct text *text, const struct comparison *comparison,
                          const struct metric_comparison *headline, double margin)
 {
@@ -61,8 +55,8 @@ static void add_headline(struct text *text, const struct comparison *comparison,
         const char *limits = comparison->candidate->runs[0]->capacity.limits;
         const char *doubt = why_inconclusive(comparison, headline, ", but ");
         text_printf(text, "%s sustains %s and %s %s%s. %s%s.", candidate,
-                    word_capacity(comparison->candidate, ratio->candidate), baseline,
-                    word_capacity(comparison->baseline, ratio->baseline),
+                    capacity_words(comparison->candidate, format_grouped(ratio->candidate)),
+                    baseline, capacity_words(comparison->baseline, format_grouped(ratio->baseline)),
                     limits != NULL ? xformat(", within %s", limits) : "",
                     word_metric(headline, candidate), doubt);
     } else if (headline->metric.statistic == STATISTIC_TPS && is_proven_change(ratio->direction)) {

@@ -68,8 +68,14 @@ static void add_headline(struct text *text, const struct comparison *comparison,
     if (ratio->verdict == VERDICT_EQUIVALENT && ratio->direction != VERDICT_INCONCLUSIVE)
         text_printf(text, ", but measurably %s, by %.2g%%", verdict_name(ratio->direction),
                     100 * fabs(ratio->estimate.value - 1));
-    text_printf(text, ": %s %s%s", metric_phrase(headline->metric).text,
-                ratio_text(ratio->estimate), why_inconclusive(comparison, headline, ", but "));
+    if (headline->metric.statistic == STATISTIC_CAPACITY)
+        text_printf(text, ": %s sustains %s", candidate,
+                    joined(ratio_text(ratio->estimate), " the load within ",
+                           comparison->candidate->runs[0]->capacity.limits));
+    else
+        text_printf(text, ": %s %s", metric_phrase(headline->metric).text,
+                    ratio_text(ratio->estimate));
+    text_add(text, why_inconclusive(comparison, headline, ", but "));
     if (is_proven_change(ratio->verdict))
         text_printf(text, ", worst case %s", format_bare_ratio(ratio->worst_case).text);
     text_add(text, ".");

@@ -90,9 +90,9 @@ static void word_costliest_statement(struct text *text, const struct run *run)
 static void word_capacity(struct text *text, const struct side *side, const char *name)
 {
     struct estimate capacity = side_estimate(side, METRIC_CAPACITY);
-    text_printf(text, " %s sustains %s%s within %s", name,
-                side->runs[0]->capacity.client_is_limit ? "at least " : "",
-                tps_words(capacity.value), side->runs[0]->capacity.limits);
+    text_printf(text, " %s sustains %s within %s", name,
+                capacity_words(side, format_rounded(capacity.value)),
+                side->runs[0]->capacity.limits);
     if (side->run_count > 1)
         text_printf(text, ", as the mean of %zu searches", side->run_count);
     text_add(text, ".");

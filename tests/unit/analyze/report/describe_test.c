@@ -103,12 +103,35 @@ static void the_cell_table_marks_its_cells(void **state)
     runs_free(&runs);
 }
 
+static void a_capacity_is_a_lower_bound_if_any_search_met_the_clients_limit(void **state)
+{
+    (void)state;
+    struct runs runs = {0};
+    for (int i = 0; i < 4; i++) {
+        struct run *run = add_run(&runs, i < 2 ? "a" : "b", 100, 0);
+        run->capacity.tps = i < 2 ? 100 : 200;
+        run->capacity.limits = xstrdup("p99<5ms");
+        run->capacity.client_is_limit = i == 3;
+    }
+    struct sides sides = sides_group(&runs);
+    struct comparisons comparisons = comparisons_of(&sides, &COMPARE_OPTIONS_DEFAULT);
+    struct document document = {0};
+    describe_opening(&document, &sides);
+    describe_answer(&document, &comparisons);
+    describe_comparisons(&document, &comparisons, SIZE_MAX);
+    assert_says(&document, "b sustains at least 200 tps within p99<5ms");
+    assert_says(&document, "b sustains at least 200.0 tps and a 100.0 tps");
+    assert_says(&document, "b sustains 2.00x [1.94, 2.06] the load within p99<5ms");
+    runs_free(&runs);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_run_shows_what_the_server_did),
         cmocka_unit_test(a_comparison_shows_waits_and_a_busy_client),
         cmocka_unit_test(the_cell_table_marks_its_cells),
+        cmocka_unit_test(a_capacity_is_a_lower_bound_if_any_search_met_the_clients_limit),
     };
     return cmocka_run_group_tests(tests, open_memory, close_memory);
 }
