@@ -396,17 +396,22 @@ static void keep_larger(const struct comparison **kept, const struct comparison 
         *kept = comparison;
 }
 
+static bool has_worse_tail(const struct comparison *comparison)
+{
+    const struct metric_comparison *tail =
+        comparison_metric(comparison, METRIC_PERCENTILE(MEASURE_LATENCY, 99));
+    return tail != NULL && tail->ratio.corrected_verdict == VERDICT_WORSE;
+}
+
 static void count_cell(struct overall *overall, const struct comparison *comparison, double margin)
 {
     const struct metric_comparison *headline = comparison_headline(comparison);
-    const struct metric_comparison *tail =
-        comparison_metric(comparison, METRIC_PERCENTILE(MEASURE_LATENCY, 99));
     enum verdict verdict = comparison_corrected_verdict(comparison);
     overall->label = comparison->candidate->label;
     overall->baseline = comparison->baseline->label;
     overall->cells++;
     overall->verdicts[verdict]++;
-    overall->worse_tails += tail != NULL && tail->ratio.corrected_verdict == VERDICT_WORSE;
+    overall->worse_tails += has_worse_tail(comparison);
     if (headline == NULL || comparison_results_differ(comparison))
         return;
     if (overall->judged++ == 0 || headline->metric.statistic == STATISTIC_TPS)
@@ -459,27 +464,46 @@ static int by_falling_importance(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* Each label's largest gain and loss come first, lest many large gains hide the one loss. */
+enum importance {
+    IS_EXTREME,
+    IS_LABELS_PROVEN,
+    IS_LABELS_LARGEST,
+    HAS_CHANGED,
+    IS_OPEN,
+    IS_EQUIVALENT
+};
+
+static enum importance importance_of(const struct comparisons *all, const struct comparison *one)
+{
+    if (comparison_results_differ(one))
+        return IS_EXTREME;
+    for (const struct overall *overall = all->overall;
+         overall < END_OF(all->overall, all->overall_count); overall++) {
+        if (one == overall->proven_gain || one == overall->proven_loss)
+            return IS_LABELS_PROVEN;
+        if (one == overall->gain || one == overall->loss)
+            return IS_LABELS_LARGEST;
+    }
+    enum verdict verdict = comparison_corrected_verdict(one);
+    if (is_proven_change(verdict) || has_worse_tail(one))
+        return HAS_CHANGED;
+    return verdict == VERDICT_INCONCLUSIVE ? IS_OPEN : IS_EQUIVALENT;
+}
+
+/* The largest proven gain and loss of all come first, and then those of each label, lest many large
+ * gains hide the one loss. */
 static void rank_comparisons(struct comparisons *all)
 {
-    static const size_t classes[VERDICT_COUNT] = {[VERDICT_BETTER] = 1,
-                                                  [VERDICT_WORSE] = 1,
-                                                  [VERDICT_INCONCLUSIVE] = 2,
-                                                  [VERDICT_EQUIVALENT] = 3};
+    const struct comparison *gain = NULL, *loss = NULL;
+    for (size_t i = 0; i < all->overall_count; i++) {
+        keep_larger(&gain, all->overall[i].proven_gain);
+        keep_larger(&loss, all->overall[i].proven_loss);
+    }
     struct comparison **order = xcalloc(all->count, sizeof(struct comparison *));
     for (size_t i = 0; i < all->count; i++) {
         order[i] = &all->items[i];
-        order[i]->rank = comparison_results_differ(order[i])
-                             ? 0
-                             : classes[comparison_corrected_verdict(order[i])];
-    }
-    for (const struct overall *overall = all->overall;
-         overall < END_OF(all->overall, all->overall_count); overall++) {
-        const struct comparison *named[] = {overall->gain, overall->proven_gain, overall->loss,
-                                            overall->proven_loss};
-        for (size_t i = 0; i < COUNT_OF(named); i++)
-            if (named[i] != NULL)
-                all->items[named[i] - all->items].rank = 0;
+        order[i]->rank =
+            order[i] == gain || order[i] == loss ? IS_EXTREME : importance_of(all, order[i]);
     }
     qsort(order, all->count, sizeof(struct comparison *), by_falling_importance);
     for (size_t i = 0; i < all->count; i++)

@@ -91,6 +91,19 @@ def test_many_cells_or_sides_fit_a_screen_and_keep_the_one_loss(is_grid):
     assert len(re.findall(r"equivalent$", on_a_terminal("compare", *inputs, "--brief"), re.M)) >= 38
 
 
+def test_many_large_gains_do_not_hide_one_small_loss():
+    gains = [three_runs(f"gain{number}", 2000 + number) for number in range(12)]
+    shown = on_a_terminal("compare", three_runs("base", 1000), *gains, three_runs("loss", 950))
+    assert "loss is 5.0% slower than base" in words(shown)
+    assert re.search(r"^loss .* worse$", shown, re.M)
+
+
+def test_many_equal_sides_do_not_hide_one_with_a_worse_tail(slower_tail):
+    equal = [f"same{number}=a?.log" for number in range(11)]
+    shown = on_a_terminal("compare", slower_tail[0], *equal, slower_tail[1])
+    assert re.search(r"^b .* 3\.00x", shown, re.M)
+
+
 def test_a_mail_has_the_answer_the_builds_the_machine_and_the_command():
     sweep = FIXTURES / "release-1.1.0" / "builds"
     mail = pgtally("compare", sweep, "--mail").stdout
