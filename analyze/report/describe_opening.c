@@ -44,24 +44,31 @@ static void word_outages(struct text *text, const struct run *run)
 static void word_ramp(struct text *text, const struct run *run, const char *name)
 {
     struct breakdown steps = breakdown_of(run, BY_STEP);
-    const struct entry *kept = NULL, *behind = NULL, *knee = NULL;
-    double most_tps = 0;
+    const struct entry *knee = NULL;
+    double most_tps = 0, kept = 0, behind = INFINITY, dip = INFINITY;
+    for (const struct entry *step = steps.items; step < END_OF(steps.items, steps.count); step++)
+        if (!step->has_outage && !step->overloaded)
+            kept = fmax(kept, step->rate);
     for (const struct entry *step = steps.items; step < END_OF(steps.items, steps.count); step++) {
         if (step->has_outage)
             continue;
         most_tps = fmax(most_tps, step->tps);
         knee = step->is_knee ? step : knee;
-        if (step->overloaded && (behind == NULL || step->rate < behind->rate))
-            behind = step;
-        if (!step->overloaded && (kept == NULL || step->rate > kept->rate))
-            kept = step;
+        /* Falling behind at a rate that another step exceeded does not show the capacity. */
+        double *lowest = step->rate >= kept ? &behind : &dip;
+        if (step->overloaded)
+            *lowest = fmin(*lowest, step->rate);
     }
-    if (behind != NULL)
+    if (isfinite(behind))
         text_printf(text, " %s has a capacity of about %s, and fell behind when offered %s.", name,
-                    tps_words(most_tps), tps_words(behind->rate));
-    else if (kept != NULL)
+                    tps_words(most_tps), tps_words(behind));
+    else if (isfinite(dip))
+        text_printf(text,
+                    " %s kept up with its highest rate, %s, but fell behind for a time at %s.",
+                    name, tps_words(kept), tps_words(dip));
+    else if (kept > 0)
         text_printf(text, " %s kept up with every rate, up to %s, so its capacity was not reached.",
-                    name, tps_words(kept->rate));
+                    name, tps_words(kept));
     if (knee != NULL)
         text_printf(text, " Latency began to climb above %s, where p99 was %s.",
                     tps_words(knee->rate),

@@ -124,8 +124,11 @@ char *ratio_text(struct estimate ratio)
 static struct short_text format_percent(double ratio, double width)
 {
     double percent = 100 * fabs(ratio - 1);
-    bool is_fine = percent < 9.95 || width < 0.02 || ratio < 0.01;
-    return format_short("%.*f%%", percent > 0 && percent < 0.095 ? 2 : is_fine, percent);
+    int decimals = percent > 0 && percent < 0.095 ? 2 : percent < 9.95 || width < 0.02;
+    /* Only zero is 100% lower. */
+    if (ratio > 0 && ratio < 0.01)
+        decimals = (int)ceil(-log10(100 * ratio));
+    return format_short("%.*f%%", decimals, percent);
 }
 
 static char *size_in_words(double ratio, double width, enum change_of kind)

@@ -125,6 +125,35 @@ static void a_capacity_is_a_lower_bound_if_any_search_met_the_clients_limit(void
     runs_free(&runs);
 }
 
+static void only_zero_is_100_percent_lower(void **state)
+{
+    (void)state;
+    assert_string_equal(
+        change_in_words((struct estimate){0.0003, 0.0002, 0.0004}, CHANGE_OF_LEVEL, NULL),
+        "99.97% lower (99.96% to 99.98%)");
+    assert_string_equal(change_in_words(estimate_without_interval(0), CHANGE_OF_LEVEL, NULL),
+                        "100% lower");
+}
+
+static void a_passing_dip_in_a_ramp_is_not_its_capacity(void **state)
+{
+    (void)state;
+    struct runs runs = {0};
+    struct run *run = add_run(&runs, "a", 100, 0);
+    struct breakdown *steps = &run->breakdowns[BY_STEP];
+    const int64_t counts[] = {5000, 30000, 30000};
+    const double rates[] = {100, 300, 400};
+    struct document document = {0};
+    for (int i = 0; i < 3; i++) {
+        *APPEND(steps->items, steps->count) =
+            (struct entry){.span = {100 * i, 100 * i + 100}, .rate = rates[i], .count = counts[i]};
+        describe_run_opening(&document, run);
+    }
+    assert_says(&document, "its highest rate, 300 tps, but fell behind for a time at 100 tps.");
+    assert_says(&document, "a capacity of about 300 tps, and fell behind when offered 400 tps.");
+    runs_free(&runs);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -132,6 +161,8 @@ int main(void)
         cmocka_unit_test(a_comparison_shows_waits_and_a_busy_client),
         cmocka_unit_test(the_cell_table_marks_its_cells),
         cmocka_unit_test(a_capacity_is_a_lower_bound_if_any_search_met_the_clients_limit),
+        cmocka_unit_test(only_zero_is_100_percent_lower),
+        cmocka_unit_test(a_passing_dip_in_a_ramp_is_not_its_capacity),
     };
     return cmocka_run_group_tests(tests, open_memory, close_memory);
 }
