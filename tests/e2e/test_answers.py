@@ -104,6 +104,11 @@ def test_many_equal_sides_do_not_hide_one_with_a_worse_tail(slower_tail):
     assert re.search(r"^b .* 3\.00x", shown, re.M)
 
 
+def test_a_lone_capacity_search_keeps_the_charts_of_its_run():
+    drawn = pgtally("plot", "all", FIXTURES / "release-1.1.0" / "capacity", "-o", "out").stdout
+    assert {"out/cdf.svg", "out/heatmap.svg"} <= set(drawn.split())
+
+
 def test_a_mail_has_the_answer_the_builds_the_machine_and_the_command():
     sweep = FIXTURES / "release-1.1.0" / "builds"
     mail = pgtally("compare", sweep, "--mail").stdout

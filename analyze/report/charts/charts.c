@@ -189,16 +189,14 @@ static bool has_several_sides(const struct chart_request *request)
     return request->sides->count > 1;
 }
 
-/* The charts that answer each question. The first row counts that applies, and of whose charts the
- * inputs support any. */
+/* The charts that answer each question. The first row that applies and yields a chart is used. */
 static const struct answer {
     bool (*applies)(const struct chart_request *request); /* NULL for always */
     const struct chart_kind *charts[4];                   /* up to a NULL */
-    bool excludes_others;
+    bool excludes_others;                                 /* if there are several sides */
 } answers[] = {
     {is_history, {&trend_chart}, false},
-    /* Each arm ends at a rate of its own, so any other chart would set unlike loads side by side.
-     */
+    /* Each arm ends at a rate of its own, so other charts would compare unlike loads. */
     {is_capacity_search, {&scaling_chart, &ratios_chart}, true},
     {compares_logs, {&statements_chart}, false},
     {is_failover, {&timeline_chart, &scaling_chart}, false},
@@ -230,7 +228,7 @@ struct chart_set charts_all(const struct chart_request *request)
                 charts_add(&set, row, request);
             tried[row] = true;
         }
-        excludes_others = answer->excludes_others;
+        excludes_others = answer->excludes_others && has_several_sides(request);
     }
     set.answer_count = set.count > 0 ? set.count : 1;
     for (int row = 0; row < CHART_KIND_COUNT && !excludes_others; row++)
