@@ -293,6 +293,10 @@ static void squeeze(struct column_widths *layout, const char *alignments, size_t
 
 static bool starts_group(const struct table *table, size_t row, size_t columns)
 {
+    if (is_title(table, &table->rows[row]))
+        return false;
+    if (row > 0 && is_title(table, &table->rows[row - 1]))
+        return true;
     for (size_t i = 0; row > 1 && i < columns; i++)
         if (strcmp(table->rows[row].cells[i].text, table->rows[row - 1].cells[i].text) != 0)
             return true;
