@@ -5,7 +5,7 @@
 #include "text.h"
 
 const struct flaw_kind flaw_kinds[FLAW_COUNT] = {
-    [FLAW_RESULTS_DIFFER] = {"the sides returned different results", "results differ"},
+    [FLAW_RESULTS_DIFFER] = {"the sides returned different results", "some results differ"},
     /* Two sides may differ on purpose. */
     [FLAW_MISMATCH] = {"the runs were not all set up alike", NULL},
     [FLAW_CONTRADICTION] = {"the runs were not all set up alike", "inputs contradict"},

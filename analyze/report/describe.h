@@ -21,7 +21,7 @@
 
 /* Sentences for the key of a table. */
 #define DOUBTFUL_KEY " A verdict marked ? may be chance among so many, and counts as inconclusive."
-#define FEW_ROWS_KEY " These are the %zu rows that matter most; --brief lists all %zu."
+#define FEW_ROWS_KEY " These are the %zu rows that matter most, of %zu."
 
 /* A value and its interval, rounded alike. An interval that says nothing is left out. */
 struct estimate_text {
@@ -336,8 +336,8 @@ void describe_query_tables(struct document *document, const struct comparisons *
 
 void describe_different_results(struct document *document, const struct comparisons *comparisons);
 
-/* Names the queries whose results are unstable, or whose check failed. */
-void describe_unchecked_results(struct document *document, const struct comparisons *comparisons);
+/* Says that all results agree, or names the queries whose results are unstable or unchecked. */
+void describe_checked_results(struct document *document, const struct comparisons *comparisons);
 
 /* A table with both shapes of the first `most` plans that changed. */
 void describe_changed_plans(struct document *document, const struct comparisons *comparisons,

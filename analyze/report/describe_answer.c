@@ -74,7 +74,10 @@ static void add_headline(struct text *text, const struct comparison *comparison,
     else if (is_proven_change(ratio->verdict) && !is_proven_change(ratio->corrected_verdict))
         text_add(text, " Among so many comparisons, that may be chance.");
     if (ratio->runs_needed > 0)
-        text_printf(text, " About %d runs a side may settle it.", ratio->runs_needed);
+        text_printf(text, " About %d runs a side may settle it%s.", ratio->runs_needed,
+                    comparison->paired
+                        ? xformat(" (pgtally sweep --resume --rounds %d)", ratio->runs_needed)
+                        : "");
 }
 
 /* Only a few metrics, fixed beforehand, are looked at: the best of twenty would differ by chance.
@@ -303,7 +306,7 @@ void describe_answer(struct document *document, const struct comparisons *compar
         describe_sides(document, comparisons);
     describe_function_changes(document, comparisons);
     add_advice(document, comparisons);
-    describe_unchecked_results(document, comparisons);
+    describe_checked_results(document, comparisons);
     describe_growth(document, comparisons);
     add_cautions(document, comparisons);
 }

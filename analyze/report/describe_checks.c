@@ -85,20 +85,27 @@ static void add_names(struct text *text, const char *opening, const struct name_
         text_printf(text, " %s: %s.", opening, first_few(names->names, names->count, MOST_NAMED));
 }
 
-void describe_unchecked_results(struct document *document, const struct comparisons *comparisons)
+void describe_checked_results(struct document *document, const struct comparisons *comparisons)
 {
     struct name_index unstable = {0}, failed = {0};
+    size_t same_rows = 0, same_plans = 0;
     for (size_t i = 0; i < comparisons->count; i++) {
         const struct comparison *one = &comparisons->items[i];
         const char *failure = failure_of(one->baseline);
         failure = failure != NULL ? failure : failure_of(one->candidate);
+        same_rows += one->results.agreement == AGREEMENT_SAME;
+        same_plans += one->plan.agreement == AGREEMENT_SAME;
         if (one->results.agreement == AGREEMENT_UNSTABLE)
             name_index_add(&unstable, query_checks_subject(one));
         else if (one->results.agreement == AGREEMENT_UNKNOWN && failure != NULL)
             name_index_add(&failed, xformat("%s (%s)", query_checks_subject(one), failure));
     }
     struct text text = {0};
-    add_names(&text, "Results that can vary on one server were not compared", &unstable);
+    if (same_rows == comparisons->count && same_rows > 0)
+        text_printf(&text, " Every query gives the same rows%s on all sides.",
+                    same_plans == same_rows ? " and has the same plan" : "");
+    add_names(&text, "These can give other rows each time, so only the number of rows was compared",
+              &unstable);
     add_names(&text, "Results could not be checked", &failed);
     document_add_sentences(document, BLOCK_PARAGRAPH, &text);
 }

@@ -4,6 +4,7 @@
 
 /* For a side with more runs than this, only the lowest and highest values are listed. */
 #define MOST_LISTED_RUNS 20
+#define MOST_NAMED_ROWS 2
 
 #define SMALL_SAMPLE_KEY " Marked *: some run has fewer than 10 values beyond it."
 
@@ -243,6 +244,20 @@ static bool is_main_row(const struct comparisons *all, const struct comparison *
            (has_changed && headline != NULL && row->ratio.verdict != headline->ratio.verdict);
 }
 
+/* `others` has the names of the rows that are left out, by verdict. */
+static void add_other_rows(struct text *key, const struct words *others)
+{
+    for (int verdict = VERDICT_WORSE; verdict >= VERDICT_BETTER; verdict--)
+        if (others[verdict].count > 0)
+            text_printf(key, " Also %s: %s.", verdict_name(verdict),
+                        first_few((const char *const *)others[verdict].items, others[verdict].count,
+                                  MOST_NAMED_ROWS));
+    size_t rest = others[VERDICT_EQUIVALENT].count + others[VERDICT_INCONCLUSIVE].count;
+    if (rest > 0)
+        text_printf(key, " %zu other figure%s no clear change.", rest,
+                    rest == 1 ? " shows" : "s show");
+}
+
 void describe_main_rows(struct document *document, const struct comparisons *all,
                         const struct comparison *comparison, bool counts_others, struct text *key)
 {
@@ -252,22 +267,18 @@ void describe_main_rows(struct document *document, const struct comparisons *all
     TABLE_ADD_ROW(table, "", headings.are_names ? headings.baseline : "baseline",
                   headings.are_names ? headings.candidate : "candidate", "ratio",
                   judged ? "95% interval" : NULL, "verdict");
-    size_t others[VERDICT_COUNT] = {0};
+    struct words others[VERDICT_COUNT] = {0};
     for (size_t i = 0; i < comparison->metric_count; i++) {
         const struct metric_comparison *row = &comparison->metrics[i];
         if (!is_main_row(all, comparison, row)) {
-            others[row->ratio.verdict]++;
+            words_add(&others[row->ratio.verdict], "%s", metric_phrase(row->metric).text);
             continue;
         }
         any_is_rare |= row->small_sample;
         add_metric_row(table, comparison, row, judged, false);
     }
-    struct text list = {0};
-    for (int verdict = VERDICT_COUNT - 1; verdict >= 0; verdict--)
-        if (others[verdict] > 0)
-            list_add(&list, "%zu %s", others[verdict], verdict_name(verdict));
-    if (judged && counts_others && list.length > 0 && comparison_has_like_figures(comparison))
-        text_printf(key, " Figures not shown: %s.", list.data);
+    if (judged && counts_others && comparison_has_like_figures(comparison))
+        add_other_rows(key, others);
     if (any_is_rare)
         text_add(key, SMALL_SAMPLE_KEY);
 }

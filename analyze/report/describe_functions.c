@@ -74,14 +74,13 @@ static void word_nothing_proven(struct text *text, const struct entry_changes *c
     if (changes->least_new >= changes->total.baseline)
         text_add(text, " Too few samples or rounds were taken for any to show.");
     else
-        text_printf(
-            text,
-            " A new one of about %s ns (%s) would have shown; the costliest, %s, would have "
-            "had to change by over %s ns.",
-            format_roughly(changes->least_new).text,
-            format_share(changes->least_new / changes->total.baseline).text,
-            function_title(costliest->entry),
-            format_roughly(costliest->difference.high - costliest->difference.value).text);
+        text_printf(text,
+                    " These runs would have shown a new function of about %s ns (%s), or a change "
+                    "of over %s ns in the costliest, %s.",
+                    format_roughly(changes->least_new).text,
+                    format_share(changes->least_new / changes->total.baseline).text,
+                    format_roughly(costliest->difference.high - costliest->difference.value).text,
+                    function_title(costliest->entry));
 }
 
 static void add_table(struct document *document, const struct comparison *comparison)

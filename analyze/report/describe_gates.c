@@ -8,16 +8,18 @@
 /* A gate gets at most so many lines. */
 #define MOST_GATE_ROWS 6
 
+static const enum tone tones[] = {
+    [GATE_PASSED] = TONE_GOOD, [GATE_INCONCLUSIVE] = TONE_PLAIN, [GATE_FAILED] = TONE_BAD};
+
 static void add_gate_row(struct table *table, const struct gate_result *result)
 {
-    static const enum tone tones[] = {TONE_GOOD, TONE_PLAIN, TONE_BAD};
     const struct side *side = result->side;
     struct text name = {0};
     text_add(&name, result->side_name);
-    /* Several factors with their names would not fit the line. */
+    /* Several factors with their names would not fit the line, and a workload needs none. */
+    bool has_name = side->cell->count == 1 && !same_text(side->cell->items->name, FACTOR_WORKLOAD);
     for (size_t i = 0; i < side->cell->count && result->side_name != side->cell_text; i++)
-        text_printf(&name, ", %s",
-                    side->cell->count > 1 ? side->cell->items[i].value : side->cell_text);
+        text_printf(&name, ", %s", has_name ? side->cell_text : side->cell->items[i].value);
     TABLE_ADD_ROW(table, result->gate->expression, name.data, result->reason);
     table_add_cell(table, gate_outcome_name(result->outcome))->tone = tones[result->outcome];
 }
@@ -72,6 +74,10 @@ void describe_gates(struct document *document, const struct gate_results *result
 {
     if (results->count == 0)
         return;
+    if (results->count > 1)
+        document_add(document, BLOCK_PARAGRAPH, "Overall outcome of the gate%s: %s.",
+                     plural(results->gate_count), gate_outcome_name(results->outcome))
+            ->tone = tones[results->outcome];
     struct name_index notes = {0};
     struct table *table = document_add_table(document, "llll", true);
     bool of_changes = results->items[0].gate->kind == GATE_ON_CHANGE;

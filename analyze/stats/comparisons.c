@@ -194,10 +194,11 @@ static void check_pairing(struct comparisons *all, const struct comparison *comp
         return;
     const char *reason = sides_why_unpaired(comparison->baseline, comparison->candidate);
     if (reason != NULL)
-        warnings_add(&all->warnings, WARNING_UNPAIRED,
-                     "%s and %s are not paired by round, since %s; any drift of the machine "
-                     "counts as noise or as a difference; to pair them, run both in one sweep",
-                     comparison->baseline_name, comparison->candidate_name, reason);
+        warnings_add(
+            &all->warnings, WARNING_UNPAIRED,
+            "%s and %s are not paired by round, since %s; any drift of the machine "
+            "counts as noise or as a difference; for pairs, both need the same rounds of one sweep",
+            comparison->baseline_name, comparison->candidate_name, reason);
 }
 
 static void add_comparison(struct comparisons *all, const struct side *whole_baseline,

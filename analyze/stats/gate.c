@@ -158,10 +158,7 @@ static void judge_change(struct gate_result *result, struct gate_change change)
         result->reason = "the runs vary too much";
     else
         result->reason =
-            xformat("%+.1f%% to %+.1f%% %s", 100 * (ratio.low - 1), 100 * (ratio.high - 1),
-                    !is_clear  ? "spans it"
-                    : is_above ? "is above"
-                               : "is below");
+            xformat("%+.1f%% to %+.1f%%", 100 * (ratio.low - 1), 100 * (ratio.high - 1));
 }
 
 static void check_change(struct gate_result *result, const struct comparison *comparison)

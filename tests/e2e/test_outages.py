@@ -212,7 +212,7 @@ def test_a_failover_names_the_host_before_and_after(stalls):
     assert result["failed"] == 3 and [error["sqlstate"] for error in result["errors"]] == ["57P01"]
     assert 0 <= rows - result["transactions"] <= result["unknown_commits"]
     text = " ".join(pgtally("summary", "out").stdout.split())
-    assert f"and {standby.directory}:5432 after" in text
+    assert f"to {standby.directory}:5432." in text
     down_s = outage["end_s"] - outage["start_s"]
     opening = re.match(r"In the run out, the server was down for ([\d.]+) s", text)
     assert float(opening[1]) == pytest.approx(down_s, abs=0.006)

@@ -82,7 +82,8 @@ def test_results(server, sql, results):
     comparison, codes = compared()
     assert comparison["results"] == results
     assert ("results-differ" in codes) == (results == "different")
-    assert ("were not compared: q.sql" in text_of()) == (results == "unstable")
+    assert ("number of rows was compared: q.sql" in text_of()) == (results == "unstable")
+    assert ("Every query gives the same rows" in text_of()) == (results == "same")
 
 
 def test_a_sum_in_another_order_is_the_same_result(server):

@@ -120,7 +120,7 @@ def test_a_refused_question_costs_only_its_figure(server):
     server.sql("revoke execute on function pg_current_wal_insert_lsn from public")
     try:
         with running(server, "-S", "-R", "50", "-U", "plain") as process:
-            await_samples()
+            await_samples(2)
     finally:
         server.sql("grant execute on function pg_current_wal_insert_lsn to public")
     assert process.messages.count("cannot sample WAL volume") == 1
