@@ -297,8 +297,10 @@ static void describe_findings(struct document *document, const struct sides *sid
     describe_answer(document, &comparisons);
     describe_digest(document, &comparisons);
     document->part = PART_DETAIL;
-    if (has_grid)
+    if (has_grid) {
         describe_cells(document, sides, &PERCENTILES_IN_OVERVIEW);
+        describe_best_cells(document, sides);
+    }
     describe_details(document, &comparisons, has_grid ? 0 : SIZE_MAX);
     describe_provenance(document, sides);
 }

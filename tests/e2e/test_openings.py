@@ -48,6 +48,12 @@ def test_unrelated_scripts_have_no_best_cell_and_no_scale(server):
     assert "scale" not in pgtally("summary", "exp", "--each-run").stdout
 
 
+def test_a_piped_grid_of_two_arms_names_their_best_cells(server):
+    done = sweep(server, "--arm", "a=application_name=a", "--arm", "b=application_name=b",
+                 "--vary", "client=1,2", "--rounds", 1, "--", *script("SELECT 1;"), "-t", 3)
+    assert "The best cell of b is client=" in words(done.stdout)
+
+
 def test_the_set_up_gives_lengths_and_windows_as_they_were(server):
     server.runner(*script("\\sleep 1 ms"), "-T", 1.5, "-o", "out")
     assert "protocol, 1.5 s" in words(pgtally("summary", "out", "--brief").stdout)
