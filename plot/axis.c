@@ -8,7 +8,7 @@
 #define SQUEEZE 1.3 /* how many more labels than its room an axis can still show apart */
 #define MAX_SQUEEZES 6
 #define LONG_NAME_ROOM 3  /* where ticks may be left out, a name gets the room of so many */
-#define NAME_GAP 0.2      /* of a tick's room */
+#define NAME_GAP 0.12     /* of a tick's room */
 #define OVERHANG 0.6      /* likewise: how far a name may reach beyond the axis */
 #define MAX_TICK_BYTES 49 /* gnuplot cuts a longer text, even within a letter */
 

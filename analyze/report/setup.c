@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define BUILTIN_PREFIX "<builtin: "
+#define STATEMENT_CHARACTERS 100
 
 /* A figure's range over the runs that know it; NAN if none does. */
 struct figure_range {
@@ -141,7 +142,12 @@ static void add_coverage(struct text *list, const struct run **runs, size_t coun
         list_add(list, "in windows that start at different times");
     else if (from_s.high > 0)
         list_add(list, "from %s on", format_run_time(from_s.high).text);
-    if (count > 0 && runs[0]->coverage.only_script != UNKNOWN)
+    if (count == 0 || runs[0]->coverage.only_script == UNKNOWN)
+        return;
+    const struct entry *script = run_find_script(runs[0], runs[0]->coverage.only_script);
+    if (script != NULL && run_script_kind(runs[0]) == BY_LOGGED_STATEMENT)
+        list_add(list, "only the statement \"%s\"", shortened(script->name, STATEMENT_CHARACTERS));
+    else
         list_add(list, "script %d only", runs[0]->coverage.only_script);
 }
 

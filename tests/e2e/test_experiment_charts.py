@@ -3,12 +3,13 @@ import json
 import math
 import random
 import re
+import shutil
 import statistics
 from pathlib import Path
 
 import pytest
 
-from harness import BUILD, PGTALLY, ROOT, pgtally, run
+from harness import BUILD, FIXTURES, PGTALLY, ROOT, pgtally, run
 from test_charts import Page, made_up_run, samples, saved_run, table, texts, write_log
 
 T_4 = 2.776445  # Student's 97.5% point for 4 degrees of freedom
@@ -87,6 +88,36 @@ def test_a_grid_has_one_unit():
     pgtally("plot", "ratios", "tree", "-o", "out")
     said = texts("out/ratios.svg")
     assert {"1.05x", "5x"} <= set(said) and not any(text.endswith("%") for text in said)
+
+
+def test_a_grid_of_builtin_scripts_has_whole_headings_units_and_ticks():
+    cells = [(name, scale) for name in ("TPC-B (sort of)", "select only", "simple update")
+             for scale in (100, 1000)]
+    for side in "ab":
+        Path(side).write_text("".join(
+            saved_run(2 ** power, round(1000 * off * (0.8 if (side, cell) == ("b", 5) else 1)))
+            .replace("select only", name).replace("factor: 10", f"factor: {scale}")
+            for cell, (name, scale) in enumerate(cells) for power in range(8) for off in SPREAD))
+    pgtally("plot", "all", "a", "b", "-o", "out")
+    wanted = {f"{name}, scale={scale}" for name, scale in cells} | {"128"}
+    assert wanted <= set(texts("out/ratios.svg"))
+    assert wanted | {"Throughput (tps)", "Mean latency (ms)"} <= set(texts("out/scaling.svg"))
+    screen = pgtally("plot", "ratios", "a", "b", env={"LINES": 30, "COLUMNS": 80}).stdout
+    assert len(screen.splitlines()) < 30 and "simple update, scale=1000" in screen
+
+
+def test_ratios_of_single_runs_promise_no_interval():
+    Path("a").write_text(saved_run(8, 1000))
+    Path("b").write_text(saved_run(8, 900))
+    said = pgtally("plot", "ratios", "a", "b").stdout
+    assert "Each dot is b divided by a." in said and "95%" not in said
+
+
+def test_a_report_draws_no_scaling_of_runs_that_differ_in_everything():
+    Path("a").write_text(saved_run(4, 100) + saved_run(8, 200).replace("select only", "other"))
+    assert "scaling" not in report_of("a")[1]
+    Path("a").write_text(saved_run(4, 100) + saved_run(8, 200))
+    assert "scaling" in report_of("a")[1]
 
 
 def test_a_very_wide_interval_keeps_its_label():
@@ -274,6 +305,8 @@ def test_a_server_log_shows_its_caveat_and_its_costliest_statements():
         [100 * ms / sum(range(5, 17)) for ms in costliest])
     said = "\n".join(texts("out/statements.svg"))
     assert "SELECT * FROM t16\n" in said and "2 statements that take little time are left" in said
+    pgtally("plot", "cdf", "pg.log", "--script", 2, "-o", "out")
+    assert 'only the statement "SELECT * FROM t7"' in " ".join(texts("out/cdf.svg"))
 
 
 def test_statements_are_whole_and_quick_meta_commands_go_unmentioned():
@@ -371,6 +404,17 @@ def test_one_run_gives_the_curve_of_latency_against_throughput(server):
     ((tps, _, offered),) = table("out/scaling-a-mean-overloaded.dat")
     assert offered == 200 and tps < 41
     assert any(text.startswith("knee") for text in texts("out/scaling.svg"))
+
+
+def test_the_curve_leaves_out_the_steps_of_an_outage():
+    shutil.copytree(FIXTURES / "release-1.1.0/steps", "a")
+    pgtally("plot", "scaling", "a", "-o", "out")
+    rates = [row[2] for row in table("out/scaling-a-mean.dat")]
+    Path("a/events.jsonl").write_text(json.dumps(
+        {"kind": "server-down", "start_us": 100_000, "end_us": 200_000, "count": 1}) + "\n")
+    pgtally("plot", "scaling", "a", "-o", "out")
+    assert [row[2] for row in table("out/scaling-a-mean.dat")] == rates[1:] != []
+    assert any(text.startswith("Steps that had an outage") for text in texts("out/scaling.svg"))
 
 
 def test_the_statements_chart_keeps_a_side_whose_statements_moved(server):

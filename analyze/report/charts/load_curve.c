@@ -17,17 +17,21 @@ static double latency_ms(const struct entry *step, double percent)
 }
 
 /* Returns the run's knee, or NULL. */
-static const struct entry *add_steps(const struct run *run, double percent,
+static const struct entry *add_steps(const struct run *run, double percent, struct chart *chart,
                                      struct chart_table *curve, struct chart_table *overloaded)
 {
     struct breakdown steps = breakdown_of(run, BY_STEP);
     const struct entry *knee = NULL;
+    bool is_disturbed = false;
     chart_table_add_gap(curve);
     for (size_t i = 0; i < steps.count; i++) {
         const struct entry *step = &steps.items[i];
         double row[] = {step->tps, latency_ms(step, percent), step->rate};
         knee = step->is_knee ? step : knee;
-        if (isnan(row[1]))
+        is_disturbed = step->has_outage || (is_disturbed && step->has_backlog);
+        if (is_disturbed)
+            chart_add_note(chart, "Steps that had an outage, or its backlog, are left out.");
+        if (is_disturbed || isnan(row[1]))
             continue;
         chart_table_add_row(curve, row);
         if (step->overloaded)
@@ -44,9 +48,9 @@ static void draw_trace(const struct trace *trace, double percent, bool with_knee
     char *ringed = xformat("%s, overloaded", what);
     struct chart_table *curve = scene_add_table(chart, trace->full_name, what, heading, 3);
     struct chart_table *overloaded = scene_add_table(chart, trace->full_name, ringed, heading, 3);
-    const struct entry *knee = add_steps(trace->runs[0], percent, curve, overloaded);
+    const struct entry *knee = add_steps(trace->runs[0], percent, chart, curve, overloaded);
     for (size_t i = 1; i < trace->run_count && i < MAX_RUNS_A_SIDE; i++)
-        add_steps(trace->runs[i], percent, curve, overloaded);
+        add_steps(trace->runs[i], percent, chart, curve, overloaded);
     if (trace->run_count > 1)
         chart_add_note(chart, "Each run has a line, up to %d a side.", MAX_RUNS_A_SIDE);
     chart_add_layer(panel, (struct chart_layer){LAYER_DOTTED_LINE, curve, trace->colour, 0});

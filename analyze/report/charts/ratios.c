@@ -107,20 +107,27 @@ static const char *word_comparison(const struct comparisons *all,
     const struct side *side = comparison->candidate;
     if (all->sides->cell_count == 1)
         return comparison->candidate_name;
-    const char *cell = all->sides->of_queries ? query_checks_subject(comparison) : side->cell_text;
+    const char *cell =
+        all->sides->of_queries ? query_checks_subject(comparison) : cell_words(side, side->cell);
     if (comparison_results_differ(comparison))
         cell = xformat("%s (other results)", cell);
     return all->sides->label_count > 2 ? xformat("%s, %s", cell, side->label) : cell;
 }
 
 /* Opens the subtitle with what a dot is. */
-static void explain(const struct scene *scene, struct chart *chart, const char *more)
+static void explain(const struct scene *scene, struct chart *chart,
+                    const struct drawn_ratios *ratios, const char *more)
 {
+    const char *interval = "";
+    for (size_t i = 0; i < ratios->count; i++)
+        if (!isnan(ratios->items[i].estimate.high))
+            interval = ", with its 95% interval";
     const struct comparisons *all = scene->request->comparisons;
-    char *sentence = xformat(
-        "Each dot is %s divided by %s, with its 95%% interval.%s",
-        all->sides->label_count > 2 ? "one side" : all->items->candidate_name,
-        all->options.steps && all->count > 1 ? "the side before" : all->items->baseline_name, more);
+    char *sentence = xformat("Each dot is %s divided by %s%s.%s",
+                             all->sides->label_count > 2 ? "one side" : all->items->candidate_name,
+                             all->options.steps && all->count > 1 ? "the side before"
+                                                                  : all->items->baseline_name,
+                             interval, more);
     chart->subtitle = joined(sentence, "\n", chart->subtitle);
 }
 
@@ -165,7 +172,7 @@ static void draw_metrics(const struct scene *scene, struct chart *chart)
     for (size_t i = 0; i < ratios.count; i++)
         chart_axis_add_row(rows, metric_phrase(ratios.items[i].metric).text, 0);
     draw_row_panel(scene, chart, NULL, rows, &ratios);
-    explain(scene, chart,
+    explain(scene, chart, &ratios,
             ratios.count > 1 ? " Higher is better for tps, and lower for latency." : "");
 }
 
@@ -186,7 +193,7 @@ static void draw_rows(const struct scene *scene, struct chart *chart,
     bool with_tails = !scene->request->sides->of_queries && tails.items != NULL &&
                       tails.count == ratios->count && scene->request->width >= CHART_WIDTH;
     chart->columns = 1 + with_tails;
-    explain(scene, chart, "");
+    explain(scene, chart, ratios, "");
     for (int column = 0; column <= with_tails; column++)
         draw_row_panel(scene, chart, word_metric(column == 0 ? ratios : &tails), rows,
                        column == 0 ? ratios : &tails);
@@ -238,11 +245,12 @@ static void arrange_grid(struct ratio_grid *grid, const struct scene *scene,
             while (sides->items[first].label_number != label)
                 first++;
             chart_axis_add_tick(grid->x, (double)label, sides->items[first].label);
-            for (size_t i = 0; i < ratios->count; i++)
-                if (ratios->items[i].comparison->candidate->label_number == label)
-                    place_ratio(grid, &ratios->items[i],
-                                ratios->items[i].comparison->candidate->cell_text, "",
+            for (size_t i = 0; i < ratios->count; i++) {
+                const struct side *side = ratios->items[i].comparison->candidate;
+                if (side->label_number == label)
+                    place_ratio(grid, &ratios->items[i], cell_words(side, side->cell), "",
                                 (double)label);
+            }
         }
     }
 }
@@ -265,6 +273,11 @@ static void draw_grid_line(const struct ratio_grid *grid, size_t panel_number, s
         chart_table_add_row(table, row);
         if (is_proven_change(place->ratio->verdict))
             chart_table_add_row(rings, row);
+        /* A terminal keeps the panels with a loss, and then those with a gain. */
+        if (place->ratio->verdict == VERDICT_WORSE)
+            panel->rank = -2;
+        else if (place->ratio->verdict == VERDICT_BETTER && panel->rank == 0)
+            panel->rank = -1;
         if (name[0] != '\0')
             colour = (int)place->ratio->comparison->candidate->label_number;
     }
@@ -330,7 +343,7 @@ static void draw_ranked(const struct scene *scene, struct chart *chart, struct d
 
 static void draw_many(const struct scene *scene, struct chart *chart, struct drawn_ratios *ratios)
 {
-    explain(scene, chart, xformat(" The figure compared is %s.", word_metric(ratios)));
+    explain(scene, chart, ratios, xformat(" The figure compared is %s.", word_metric(ratios)));
     struct ratio_grid grid = {0};
     arrange_grid(&grid, scene, ratios);
     if (grid.place_count == ratios->count && grid.panels.count <= MAX_PANELS)

@@ -46,6 +46,17 @@ static bool labels_are_values(const struct varied *varied)
     return true;
 }
 
+/* Runs that differ in everything give lone dots, which show no effect of the factor. */
+static bool has_a_line(const struct varied *varied)
+{
+    for (size_t a = 0; a < varied->point_count; a++)
+        for (size_t b = 0; b < a; b++)
+            if (varied->points[a].position != varied->points[b].position &&
+                strcmp(varied->points[a].rest, varied->points[b].rest) == 0)
+                return true;
+    return false;
+}
+
 static bool has_room(const struct scaling *scaling, const struct varied_point *point)
 {
     size_t of_its_label = 0;
@@ -192,8 +203,11 @@ static size_t choose_columns(struct scaling *scaling, const struct scene *scene,
 static void draw_facet(struct scaling *scaling, const struct scaling_line *first,
                        struct chart_axis *x, const struct scaling_column *column)
 {
-    struct chart_panel *panel =
-        scene_add_panel(scaling->chart, first->facet, column->heading, x, column->y);
+    /* One heading has no room for both a cell and a figure with its unit. */
+    if (first->facet != NULL)
+        column->y->label = xstrdup(column->heading);
+    struct chart_panel *panel = chart_add_panel(
+        scaling->chart, first->facet != NULL ? first->facet : column->heading, x, column->y);
     int lines = 0;
     for (size_t i = 0; i < scaling->line_count; i++)
         lines += same_facet(first, &scaling->lines[i]);
@@ -255,7 +269,8 @@ static void build_scaling(const struct scene *scene, struct chart *chart)
                               .varied = varied_of(scene),
                               .with_bars = !scene->request->in_terminal,
                               .is_short = scene->request->in_focus != NULL};
-    if (scaling.varied.factor != NULL) {
+    if (scaling.varied.factor != NULL &&
+        (scene->request->is_named || has_a_line(&scaling.varied))) {
         const struct varied *varied = &scaling.varied;
         scaling.is_knee = strcmp(varied->factor, FACTOR_RATE) == 0 && varied->is_numeric &&
                           scene_any_run(scene, knows_mean);

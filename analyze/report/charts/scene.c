@@ -15,21 +15,32 @@ static size_t facet_of(struct scene *scene, const char *heading)
     return scene->facet_count - 1;
 }
 
+char *cell_words(const struct side *side, const struct pairs *factors)
+{
+    const char *workload = pairs_get(factors, FACTOR_WORKLOAD);
+    if (workload == NULL || !starts_with(workload, "<builtin"))
+        return pairs_text(factors);
+    struct pairs rest = {0};
+    pairs_set_all(&rest, factors);
+    pairs_set(&rest, FACTOR_WORKLOAD, NULL);
+    return joined(setup_words_of(side->runs, 1).workload, ", ", pairs_text(&rest));
+}
+
 /* Colours come from the sides' numbers, not the traces', so that a side missing from one chart does
  * not shift the others' colours. The few cells of a single arm share a panel. */
 static void place_trace(struct scene *scene, struct trace *trace)
 {
     const struct sides *sides = scene->request->sides;
     const struct side *side = trace->side;
-    bool has_cell = side->cell_text[0] != '\0';
-    bool by_cell = sides->label_count == 1 && sides->cell_count > 1 && has_cell &&
+    const char *cell = cell_words(side, side->cell);
+    bool by_cell = sides->label_count == 1 && sides->cell_count > 1 && cell[0] != '\0' &&
                    sides->cell_count <= CHART_COLOURS;
     for (size_t i = 0; i < trace->run_count; i++)
         *APPEND(scene->runs, scene->run_count) = trace->runs[i];
-    trace->name = by_cell ? side->cell_text : side->label;
-    trace->full_name = joined(side->label, ", ", side->cell_text);
+    trace->name = by_cell ? cell : side->label;
+    trace->full_name = joined(side->label, ", ", cell);
     trace->colour = (int)(by_cell ? side->cell_number : side->label_number);
-    trace->facet = facet_of(scene, sides->cell_count > 1 && !by_cell ? side->cell_text : NULL);
+    trace->facet = facet_of(scene, sides->cell_count > 1 && !by_cell ? cell : NULL);
 }
 
 struct scene scene_of(const struct chart_request *request, const struct chart_kind *kind)

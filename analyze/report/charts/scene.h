@@ -62,6 +62,9 @@ struct scene scene_of(const struct chart_request *request, const struct chart_ki
 /* The trace of a side, or of the side that it is a part of; NULL if there is none. */
 const struct trace *scene_trace_of(const struct scene *scene, const struct side *side);
 
+/* Some of the side's factors, short enough for a heading: "select only, scale=100". */
+char *cell_words(const struct side *side, const struct pairs *factors);
+
 bool trace_any_run(const struct trace *trace, run_test *test);
 bool scene_any_run(const struct scene *scene, run_test *test);
 

@@ -136,7 +136,7 @@ static void word_the_rest(struct varied *varied, const struct name_index *factor
         for (size_t j = 0; j < parting.count; j++)
             pairs_set(&rest, parting.items[j],
                       pairs_get(&varied->points[i].factors, parting.items[j]));
-        varied->points[i].rest = pairs_text(&rest);
+        varied->points[i].rest = cell_words(varied->points[i].side, &rest);
     }
 }
 
