@@ -94,11 +94,17 @@ static void plan_percent(struct axis_plan *plan, double room)
     add_even_ticks(plan, plan->step);
 }
 
+double chart_axis_time_unit(const struct chart_axis *axis, const char **name)
+{
+    double span = axis->origin_unix_us == 0 ? axis->high - axis->low : 0;
+    double unit = span > 4 * 3600 ? 3600 : span > 300 ? 60 : 1;
+    *name = unit == 3600 ? "h" : unit == 60 ? "min" : "s";
+    return unit;
+}
+
 static void plan_time(struct axis_plan *plan, double low, double high, double room)
 {
     double span = high > low ? high - low : 1;
-    plan->unit = span > 4 * 3600 ? 3600 : span > 300 ? 60 : 1;
-    plan->unit_name = plan->unit == 3600 ? "h" : plan->unit == 60 ? "min" : "s";
     plan->min = low / plan->unit;
     plan->max = (low + span) / plan->unit;
     double least = fmax(span / plan->unit / room, 1);
@@ -300,6 +306,8 @@ static void plan_given(struct axis_plan *plan, const struct chart_axis *axis, do
 static struct axis_plan plan_for_room(const struct chart_axis *axis, double room, bool exact)
 {
     struct axis_plan plan = {.scale = axis->scale, .unit = 1};
+    if (axis->scale == SCALE_TIME)
+        plan.unit = chart_axis_time_unit(axis, &plan.unit_name);
     double low = isnan(axis->low) ? 0 : axis->low;
     double high = isnan(axis->high) ? 0 : axis->high;
     if (axis->scale == SCALE_ROWS)

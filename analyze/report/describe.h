@@ -221,6 +221,9 @@ void describe_comparisons(struct document *document, const struct comparisons *c
 char *setup_of_sides(const struct side *const *sides, size_t side_count) NEVER_NULL;
 void describe_setup(struct document *document, const struct sides *sides);
 
+/* "p85", "p99.2" */
+struct short_text rounded_percentile(double percent);
+
 /* "4.0 ms (85%)" */
 struct short_text crossover_place(const struct crossover *crossover);
 

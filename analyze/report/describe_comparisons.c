@@ -318,13 +318,17 @@ static void add_each_run(struct document *document, const struct comparison *com
     }
 }
 
+struct short_text rounded_percentile(double percent)
+{
+    return format_short("p%.*f", (percent >= 95) + (percent >= 99.5), percent);
+}
+
 struct short_text crossover_place(const struct crossover *crossover)
 {
     double ms = crossover->latency_ms;
-    double percent = crossover->percent;
     int ms_decimals = (ms < 10) + (ms < 1) + (ms < 0.1);
-    int percent_decimals = (percent >= 95) + (percent >= 99.5);
-    return format_short("%.*f ms (%.*f%%)", ms_decimals, ms, percent_decimals, percent);
+    return format_short("%.*f ms (%s%%)", ms_decimals, ms,
+                        rounded_percentile(crossover->percent).text + 1);
 }
 
 char *crossover_sentence(const struct comparison *comparison, size_t index)
@@ -335,10 +339,11 @@ char *crossover_sentence(const struct comparison *comparison, size_t index)
                         : comparison->baseline_runs + comparison->candidate_runs == 2
                             ? "In these two runs"
                             : "In these runs";
-    return xformat("%s, the curves cross at %s; %s is faster below, %s above.",
-                   index == 0 ? scope : "Further up", crossover_place(crossover).text,
-                   names[!crossover->candidate_faster_above],
-                   names[crossover->candidate_faster_above]);
+    return xformat(
+        "%s, the curves cross at %s; %s is faster from %s up to there, and %s from there to %s.",
+        index == 0 ? scope : "Further up", crossover_place(crossover).text,
+        names[!crossover->candidate_faster_above], rounded_percentile(crossover->from_percent).text,
+        names[crossover->candidate_faster_above], rounded_percentile(crossover->to_percent).text);
 }
 
 static const char *or_default(const char *setting)

@@ -11,6 +11,8 @@ struct crossover {
     double latency_ms;
     double percent;
     bool candidate_faster_above;
+    double from_percent; /* nothing is claimed outside this range */
+    double to_percent;
 };
 
 struct crossovers {

@@ -143,21 +143,36 @@ static struct crossover locate(const struct compared_runs *runs, int from, int t
     };
 }
 
+/* The last point with the same mark, going down (-1) or up (1) without a break. */
+static int end_of_marks(const int *marks, int point, int step)
+{
+    while (point + step >= 0 && point + step < GRID_POINTS && marks[point + step] == marks[point])
+        point += step;
+    return point;
+}
+
 struct crossovers crossovers_find(const struct side *baseline, const struct side *candidate)
 {
     struct compared_runs runs =
         compared_runs_of(baseline, candidate, METRIC_PERCENTILE(MEASURE_LATENCY, 50));
     struct crossovers found = {.within_runs = runs.baseline_count < 2 || runs.candidate_count < 2};
     int marks[GRID_POINTS] = {0};
-    if (runs.baseline_count > 0 && runs.candidate_count > 0)
+    /* The curve of a log with several statements also moves with how often each was called. */
+    if (runs.baseline_count > 0 && runs.candidate_count > 0 &&
+        runs.baseline[0]->breakdowns[BY_LOGGED_STATEMENT].count < 2 &&
+        runs.candidate[0]->breakdowns[BY_LOGGED_STATEMENT].count < 2)
         mark_grid(&runs, marks);
     if (runs.baseline_count == 2 || runs.candidate_count == 2)
         drop_lone_marks(marks);
     for (int point = 0, previous = 0; point < GRID_POINTS; point++) {
         if (marks[point] == 0)
             continue;
-        if (marks[point] == -marks[previous])
-            *APPEND(found.items, found.count) = locate(&runs, previous, point, marks[previous]);
+        if (marks[point] == -marks[previous]) {
+            struct crossover crossover = locate(&runs, previous, point, marks[previous]);
+            crossover.from_percent = percent_at(end_of_marks(marks, previous, -1));
+            crossover.to_percent = percent_at(end_of_marks(marks, point, 1));
+            *APPEND(found.items, found.count) = crossover;
+        }
         previous = point;
     }
     return found;

@@ -159,7 +159,26 @@ def test_a_crossover_is_put_in_words(runs, scope):
     assert crossover["faster_above"] == "patched"
     assert comparison["metrics"]["p97.5"]["ratio"] == approx(math.exp(-0.4 * (1.96 - z)), rel=0.05)
     assert re.search(scope + r", the curves cross at (3\.9|4\.0|4\.1) ms \(8\d%\); master is "
-                     "faster below, patched above", words(pgtally("compare", *inputs).stdout))
+                     "faster from p5 up to there, and patched from there to p99",
+                     words(pgtally("compare", *inputs).stdout))
+
+
+def test_a_crossover_claims_only_the_percentiles_at_which_it_was_seen():
+    """b is slower up to p50 and faster up to p90. The slowest tenth is the same on both sides."""
+    def write(name, factors, tables):
+        random = Random(1)
+        shares = [random.random() for _ in range(6000)]
+        Path(name).write_text("".join(
+            f"2026-01-31 14:00:{i // 100:02}.{i % 100:02}0 UTC [7] LOG:  duration: "
+            f"{10 ** share * factors[(share > 0.5) + (share > 0.9)]:.3f} ms  "
+            f"statement: SELECT * FROM t{i % tables}\n" for i, share in enumerate(shares)))
+        return name
+    inputs = write("a", (1, 1.3, 2), 1), write("b", (1.15, 1.15, 2), 1)
+    end = re.search(r"a is faster from p5 up to there, and b from there to p(\d+)\.",
+                    words(pgtally("compare", *inputs).stdout))[1]
+    assert 85 <= int(end) <= 90
+    mixtures = write("a", (1, 1.3, 2), 2), write("b", (1.15, 1.15, 2), 2)
+    assert compare(*mixtures)["comparisons"][0]["crossovers"] == []
 
 
 def test_sides_on_which_everything_failed_are_not_equivalent(server):

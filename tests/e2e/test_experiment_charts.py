@@ -246,6 +246,16 @@ def test_an_episode_is_worded_as_in_the_summary():
     assert when in pgtally("summary", "a").stdout and any(when in note for note in notes())
 
 
+@pytest.mark.parametrize("seconds, unit, place", [(3600, "min", "56.5"), (18000, "h", "0.94")])
+def test_an_episode_is_placed_in_the_unit_of_the_axis(seconds, unit, place):
+    run(BUILD / "make_run", 2, 10, "-T", seconds, "-R", 1, "--sampling-rate", 0, "-o", "a")
+    event = {"kind": "pause", "start_us": 3390 * 10**6, "end_us": 3450 * 10**6, "count": 1}
+    Path("a/events.jsonl").write_text(json.dumps(event) + "\n")
+    pgtally("plot", "timeline", "a", "-o", "out")
+    assert f"time since the start ({unit})" in texts("out/timeline.svg")
+    assert any(f"({place} {unit} in): at 3390s" in note for note in notes())
+
+
 def write_track(busy_seconds):
     Path("track.csv").write_text("time,queue\n" + "".join(
         f"{1700000001 + second},{50 if second in busy_seconds else 1}\n" for second in range(60)))

@@ -297,7 +297,13 @@ static void number_episode(const struct causes *causes, struct examined_run *exa
                   xformat("%d", number));
     char *name = causes->run_count > 1 ? run_name(examined->run) : NULL;
     char *words = episode_words(examined->run, &examined->episodes, episode);
-    chart_add_note(causes->chart, "Episode %d: %s.", number, joined(name, ", ", words));
+    /* The words keep the seconds that `summary` prints and --from takes. */
+    const char *unit;
+    double unit_s = chart_axis_time_unit(causes->time, &unit);
+    const char *on_axis = unit_s > 1 ? xformat(" (%.*f %s in)", 1 + (unit_s > 60),
+                                               episode->span.start_s / unit_s, unit)
+                                     : "";
+    chart_add_note(causes->chart, "Episode %d%s: %s.", number, on_axis, joined(name, ", ", words));
 }
 
 /* The worst episodes among all runs get a number and a note. If there is only one run, all its

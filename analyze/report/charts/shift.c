@@ -95,45 +95,27 @@ static void draw_bars(struct chart *chart, struct chart_panel *panel,
     chart_add_layer(panel, (struct chart_layer){LAYER_RULE, bars, colour, 0});
 }
 
-/* "p85", "p99.2" */
-static struct short_text crossover_name(const struct crossover *crossover)
-{
-    double percent = crossover->percent;
-    return format_short("p%.*f", (percent >= 95) + (percent >= 99.5), percent);
-}
-
-/* "patched is slower than master below p85 and faster above." */
-static char *crossing_sentence(const struct comparison *comparison)
-{
-    const struct crossovers *all = &comparison->crossovers;
-    struct text text = {0};
-    text_printf(&text, "%s%s is %s than %s below %s", all->within_runs ? "In these runs, " : "",
-                comparison->candidate_name,
-                all->items[0].candidate_faster_above ? "slower" : "faster",
-                comparison->baseline_name, crossover_name(all->items).text);
-    for (size_t i = 0; i < all->count; i++) {
-        const char *speed = all->items[i].candidate_faster_above ? "faster" : "slower";
-        if (i + 1 < all->count)
-            text_printf(&text, ", %s up to %s", speed, crossover_name(&all->items[i + 1]).text);
-        else
-            text_printf(&text, " and %s above.", speed);
-    }
-    return text_take(&text);
-}
-
 static void say_crossovers(const struct scene *scene, const struct comparison *comparison,
                            const char *facet, struct chart *chart, struct chart_panel *panel)
 {
-    const struct crossovers *crossovers = &comparison->crossovers;
-    for (size_t i = 0; i < crossovers->count; i++) {
-        double x = position_of(crossovers->items[i].percent);
-        chart_add_mark(panel, x, 1, "");
-        chart_add_tag(panel, x, crossover_name(&crossovers->items[i]).text);
+    static const char *const speeds[] = {"faster", "slower"};
+    const struct crossovers *all = &comparison->crossovers;
+    for (size_t i = 0; i < all->count; i++) {
+        const struct crossover *one = &all->items[i];
+        struct short_text place = rounded_percentile(one->percent);
+        chart_add_mark(panel, position_of(one->percent), 1, "");
+        chart_add_tag(panel, position_of(one->percent), place.text);
+        char *sentence =
+            xformat("%s%s is %s than %s from %s to %s, and %s from there to %s.",
+                    all->within_runs ? "In these runs, " : "", comparison->candidate_name,
+                    speeds[one->candidate_faster_above], comparison->baseline_name,
+                    rounded_percentile(one->from_percent).text, place.text,
+                    speeds[!one->candidate_faster_above], rounded_percentile(one->to_percent).text);
+        if (all->count == 1 && scene->request->comparisons->count == 1)
+            chart->title = sentence;
+        else if (chart->note_count < MAX_SENTENCES)
+            chart_add_note(chart, "%s", joined(facet, ": ", sentence));
     }
-    if (crossovers->count > 0 && scene->request->comparisons->count == 1)
-        chart->title = crossing_sentence(comparison);
-    else if (crossovers->count > 0 && chart->note_count < MAX_SENTENCES)
-        chart_add_note(chart, "%s", joined(facet, ": ", crossing_sentence(comparison)));
 }
 
 static void build_shift(const struct scene *scene, struct chart *chart)
