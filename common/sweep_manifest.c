@@ -404,3 +404,31 @@ char *sweep_describe_input(const struct sweep_input *input)
 {
     return xformat("%s %s", input->path, losses[input->loss].reason);
 }
+
+size_t sweep_end_of_begun(const struct sweep_manifest *manifest)
+{
+    size_t end = 0;
+    for (size_t i = 0; i < manifest->run_count; i++) {
+        const struct sweep_run *run = &manifest->runs[i];
+        if (run->state == SWEEP_DONE || run->state == SWEEP_FAILED ||
+            (end > 0 && run->round == manifest->runs[end - 1].round))
+            end = i + 1;
+    }
+    return end;
+}
+
+int sweep_rounds_to_stop(const struct sweep_manifest *manifest)
+{
+    size_t end = sweep_end_of_begun(manifest), newest = 0;
+    int rounds = 0;
+    bool has_more = false;
+    for (size_t i = end; i < manifest->run_count; i++)
+        if (!manifest->runs[i].only_profile) {
+            has_more = true;
+            newest = manifest->runs[i].arm > newest ? manifest->runs[i].arm : newest;
+        }
+    for (const struct sweep_run *run = manifest->runs; run < END_OF(manifest->runs, end); run++)
+        rounds += run->arm == newest && run->cell == 0 && !run->only_profile;
+    bool has_cap = has_more && json_is_string(json_object_get(manifest->plan, "precision"));
+    return has_cap ? (rounds > 0 ? rounds : 1) : 0;
+}

@@ -254,8 +254,15 @@ static int advance(struct sweep *sweep, size_t position, int *streak, struct err
 static int interrupted(const struct sweep *sweep, struct error *error)
 {
     const struct sweep_manifest *manifest = &sweep->design.manifest;
-    error_set(error, "interrupted with %zu of %zu runs done",
-              sweep_count_runs(manifest, SWEEP_DONE), manifest->run_count);
+    size_t done = sweep_count_runs(manifest, SWEEP_DONE);
+    int rounds = sweep_rounds_to_stop(manifest);
+    if (rounds > 0)
+        error_set(error, "interrupted with %zu run%s done", done, done == 1 ? "" : "s");
+    else
+        error_set(error, "interrupted with %zu of %zu runs done", done, manifest->run_count);
+    if (rounds > 0 && done > 0)
+        console_note("to end the sweep at the rounds begun so far, resume it with --rounds %d",
+                     rounds);
     return EXIT_SIGNAL_BASE + sweep->supervisor.stop_signal;
 }
 

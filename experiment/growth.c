@@ -1,7 +1,8 @@
 /* A sweep that is resumed with more rounds, a finer precision or further arms.
  *
  * --rounds is what each arm is to have. Whichever arms are short of it run in new rounds, always
- * together with the baseline. So a new arm is paired, and the other arms keep their results. */
+ * together with the baseline. So a new arm is paired, and the other arms keep their results.
+ * Under --precision, --rounds is only a cap, and may also be lowered to the rounds begun. */
 #include "experiment/plan.h"
 
 #include <string.h>
@@ -16,6 +17,7 @@ struct growth {
     size_t old_arms;
     int old_rounds;
     bool is_finer;
+    bool stops_sooner;
 };
 
 static int count_rounds(const struct sweep_manifest *manifest, size_t arm, size_t end,
@@ -101,7 +103,7 @@ static bool extend_runs(const struct growth *growth, struct error *error)
     for (size_t arm = 0; arm < growth->old_arms; arm++) {
         int planned = sweep_rounds_of(manifest, arm, manifest->run_count);
         bool is_precise = planned < growth->old_rounds && !growth->is_finer;
-        wanted[arm] = is_precise ? planned : plan->rounds;
+        wanted[arm] = is_precise && planned < plan->rounds ? planned : plan->rounds;
         if ((wanted[arm] > planned || growth->is_finer) && (arm > 0 || growth->old_arms == 1) &&
             sweep_count_arm_runs(manifest, arm, true) > 0)
             words_add(&extension.lengthened, "%s",
@@ -112,10 +114,13 @@ static bool extend_runs(const struct growth *growth, struct error *error)
         words_add(&extension.added, "%s", plan->arms[arm].label);
         wanted[arm] = plan->rounds;
     }
+    if (growth->stops_sooner)
+        manifest->run_count = sweep_end_of_begun(manifest);
     if (!add_rounds(manifest, wanted, false, error) ||
         !sweep_add_profile_rounds(plan, manifest, error))
         return false;
-    if (extension.runs_done + sweep_count_runs(manifest, SWEEP_SKIPPED) == manifest->run_count)
+    if (!growth->stops_sooner &&
+        extension.runs_done + sweep_count_runs(manifest, SWEEP_SKIPPED) == manifest->run_count)
         console_note("no round is added, since %s",
                      growth->is_finer ? "the sweep has all that --rounds allows; raise that too"
                                       : "the precision was reached; give a finer --precision");
@@ -198,7 +203,7 @@ static void extend_record(const struct growth *growth)
 {
     const struct sweep_plan *plan = growth->plan;
     json_t *then = growth->manifest->plan, *now = growth->now;
-    if (plan->rounds > growth->old_rounds)
+    if (plan->rounds > growth->old_rounds || growth->stops_sooner)
         take_key(then, now, "rounds");
     if (precision_of(now) <= precision_of(then))
         take_key(then, now, "precision");
@@ -226,9 +231,13 @@ bool sweep_grow(const struct sweep_plan *plan, json_t *now, struct sweep_manifes
     if (plan->arm_count > 0 && json_array_size(json_object_get(then, "arms")) == 0)
         return FAIL(error, "it was started without --arm or --build, so it has no baseline for a "
                            "further arm; start anew with another -o");
+    int fewest = sweep_rounds_to_stop(manifest);
+    growth.stops_sooner = fewest > 0 && plan->rounds < growth.old_rounds;
+    if (growth.stops_sooner && plan->rounds < fewest)
+        return FAIL(error, "it has begun %d rounds, so --rounds cannot be lower than that", fewest);
     bool grows =
         plan->rounds > growth.old_rounds || growth.is_finer || plan->arm_count > growth.old_arms;
-    if (grows && !extend_runs(&growth, error))
+    if ((grows || growth.stops_sooner) && !extend_runs(&growth, error))
         return false;
     extend_record(&growth);
     return sweep_plan_unchanged(plan, then, now, error);

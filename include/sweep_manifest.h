@@ -124,6 +124,13 @@ bool sweep_manifest_recognize(const char *bytes, size_t length);
 bool sweep_manifest_parse(const char *bytes, size_t length, struct sweep_manifest *manifest,
                           struct error *error);
 
+/* Where the last round with a result or a failure ends. The runs must be in running order. */
+size_t sweep_end_of_begun(const struct sweep_manifest *manifest);
+
+/* Under --precision, the rounds that have not begun are only a cap. This gives the lowest --rounds
+ * that keeps all the others, or 0 if there is no such cap to lower. */
+int sweep_rounds_to_stop(const struct sweep_manifest *manifest);
+
 /* The file's text. */
 char *sweep_manifest_format(const struct sweep_manifest *manifest) NEVER_NULL;
 

@@ -232,6 +232,7 @@ static void add_runs(struct sweep_reading *reading)
     const char *path = reading->folder->path;
     size_t unfinished = 0;
     bool lacks_timed_runs = false;
+    int rounds_to_stop = sweep_rounds_to_stop(manifest);
     qsort(manifest->runs, manifest->run_count, sizeof *manifest->runs, by_arm_cell_and_round);
     for (size_t i = 0; i < manifest->run_count; i++) {
         const struct sweep_run *run = &manifest->runs[i];
@@ -247,15 +248,24 @@ static void add_runs(struct sweep_reading *reading)
             lacks_timed_runs |= !run->only_profile;
         }
     }
-    if (unfinished > 0)
-        warnings_add(&reading->runs->warnings,
-                     lacks_timed_runs ? WARNING_INCOMPLETE : WARNING_LEFT_OUT,
-                     "%s: left out %zu of %zu runs as unfinished; if the sweep has stopped, "
-                     "pgtally sweep --resume finishes it%s",
-                     path, unfinished, manifest->run_count,
-                     unfinished == manifest->run_count
-                         ? "; to look at a run that is going, name its own folder"
-                         : "");
+    if (rounds_to_stop > 0 && unfinished < manifest->run_count)
+        warnings_add(&reading->runs->warnings, WARNING_INCOMPLETE,
+                     "%s: the sweep is unfinished; if it has stopped, "
+                     "pgtally sweep --resume goes on towards its --precision, and adding --rounds "
+                     "%d ends it at the rounds "
+                     "begun so far",
+                     path, rounds_to_stop);
+    else if (unfinished > 0)
+        warnings_add(
+            &reading->runs->warnings, lacks_timed_runs ? WARNING_INCOMPLETE : WARNING_LEFT_OUT,
+            "%s: left out %s as unfinished; if the sweep has stopped, "
+            "pgtally sweep --resume finishes it%s",
+            path,
+            rounds_to_stop > 0 ? "all runs"
+                               : xformat("%zu of %zu runs", unfinished, manifest->run_count),
+            unfinished == manifest->run_count
+                ? "; to look at a run that is going, name its own folder"
+                : "");
 }
 
 static bool read_manifest(const struct source *folder, struct text *manifest, struct error *error)

@@ -275,6 +275,32 @@ def test_a_new_arm_runs_beside_the_baseline(server, turns):
     assert [one["extended"]["looks"] for one in compared().values()] == [2, 2, 1]
 
 
+@pytest.mark.parametrize("stop_at, done_runs", [("a3", 4), ("b3", 5)])
+@excused_if_a_stall_repeats_a_run
+def test_a_sweep_for_precision_can_end_at_the_rounds_begun(server, stop_at, done_runs):
+    hook = (f"if [ $PGTALLY_ARM$PGTALLY_ROUND = {stop_at} ] && [ ! -e signalled ]; then "
+            ": > signalled; kill $PPID; sleep 60; fi")
+    sweep(server, "--arm", "a", "--arm", "b", "--rounds", 2, "--before", hook, "--", *QUICK)
+    stopped = sweep(server, "--resume", "--precision", "0.001%", status=128 + signal.SIGTERM)
+    rounds = math.ceil(done_runs / 2)
+    blocked = pgtally("compare", "exp", "--gate", "mean<100s", status=4)
+    assert f"with {done_runs} runs done" in stopped.stderr and "200" not in blocked.stderr
+    assert f"--rounds {rounds}" in stopped.stderr and f"--rounds {rounds}" in blocked.stderr
+    assert f"has begun {rounds}" in sweep(server, "--resume", "--rounds", rounds - 1,
+                                          status=1).stderr
+    sweep(server, "--resume", "--rounds", rounds)
+    assert states() == ["done"] * 2 * rounds
+    assert compared("--gate", "mean<100s")["b"]["extended"]["looks"] == 2
+    sweep(server, "--resume", "--rounds", 4)
+    assert rounds_by_arm() == {"a": [1, 2, 3, 4], "b": [1, 2, 3, 4]}
+
+
+def test_a_fixed_number_of_rounds_cannot_be_lowered(server):
+    sweep(server, "--rounds", 3, "--before", "kill $PPID; sleep 60", "--", *QUICK,
+          status=128 + signal.SIGTERM)
+    assert "has changed in --rounds" in sweep(server, "--resume", "--rounds", 1, status=1).stderr
+
+
 def test_a_finer_precision_adds_rounds_and_a_new_arm_needs_its_own(server):
     work = ("--", "-n", "-f", "nap.sql", "-t", 1)
     Path("nap.sql").write_text("\\sleep 20 ms\n")
