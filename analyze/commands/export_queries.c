@@ -118,7 +118,7 @@ static bool write_files(struct breakdown chosen, const char *folder, struct erro
     umask(S_IRWXG | S_IRWXO);
     if (!make_private_folder(folder, error))
         return false;
-    printf("of time  executions  file\n");
+    printf("of time  executions saved  file\n");
     int digits = snprintf(NULL, 0, "%02zu", chosen.count);
     for (size_t i = 0; i < chosen.count; i++) {
         size_t count;
@@ -126,7 +126,7 @@ static bool write_files(struct breakdown chosen, const char *folder, struct erro
         if (!file_replace_text(xformat("%s/%s", folder, name), file_text(&chosen.items[i], &count),
                                error))
             return false;
-        printf("%6.1f%%  %10zu  %s\n", 100 * chosen.items[i].share, count, name);
+        printf("%6.1f%%  %16zu  %s\n", 100 * chosen.items[i].share, count, name);
     }
     return true;
 }
@@ -134,7 +134,7 @@ static bool write_files(struct breakdown chosen, const char *folder, struct erro
 static const char *why_left_out(const struct entry *statement)
 {
     if (statement->execution_count > 0)
-        return "are cheaper than these; --count gives more";
+        return "rank below --count";
     if (statement->most_unnamed_us > 0)
         return "are too many and too cheap to be told apart";
     return statement->obstacle != NULL ? statement->obstacle
@@ -166,10 +166,10 @@ bool export_queries(const struct runs *runs, const char *folder, size_t wanted, 
     if (chosen.count > 0 && !write_files(chosen, folder, error))
         return false;
     breakdown_sort_by_share(&left_out);
-    if (left_out.count > 0)
-        printf("%sLeft out are statements that\n", chosen.count > 0 ? "\n" : "");
     for (size_t i = 0; i < left_out.count; i++)
-        printf("%6.1f%%  %s\n", 100 * left_out.items[i].share, left_out.items[i].name);
+        printf("%sLeft out: statements that %s (%.1f%% of the time)\n",
+               i == 0 && chosen.count > 0 ? "\n" : "", left_out.items[i].name,
+               100 * left_out.items[i].share);
     if (chosen.count == 0)
         return FAIL(
             error,

@@ -69,8 +69,8 @@ struct entry {
      * statement took more time than this within it. So a statement that such a log does not name
      * may still have run, and is neither new nor gone. */
     double most_unnamed_us;
-    /* Only for `export queries`. Without executions, `obstacle` may complete the sentence "Left out
-     * are statements that". */
+    /* Only for `export queries`. Without executions, `obstacle` may complete the sentence "Left
+     * out: statements that". */
     struct execution *executions;
     size_t execution_count;
     const char *obstacle;

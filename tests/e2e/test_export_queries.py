@@ -120,9 +120,12 @@ def test_the_costliest_come_first_and_the_rest_is_accounted_for():
     told, files = exported("log", "--count", 2)
     assert files == {"01-b.sql": "select a from only s.b, c;\n",
                      "02-select-now.sql": "select now();\n"}
+    assert told.startswith("of time  executions saved  file")
     assert re.findall(r"^ *([\d.]+)%  +(\w+ +\w+)", told, re.M) == [
-        ("40.0", "1  01"), ("10.0", "1  02"), ("30.0", "write or"), ("12.0", "are cut"),
-        ("5.0", "are cheaper"), ("3.0", "lack their")]
+        ("40.0", "1  01"), ("10.0", "1  02")]
+    assert re.findall(r"^Left out: statements that (\w+ \w+).* \((.*)% of the time\)$", told,
+                      re.M) == [("write or", "30.0"), ("are cut", "12.0"), ("rank below", "5.0"),
+                                ("lack their", "3.0")]
     assert stat.S_IMODE(Path("out").stat().st_mode) == 0o700
     assert "not empty" in pgtally("export", "queries", "log", "-o", "out", status=1).stderr
 
@@ -151,7 +154,7 @@ def test_a_statement_longer_than_is_read_is_left_out(spell):
     write_log("log", [took(1, "select 1"), took(9, "select 1" + " + 1" * 60_000),
                       took(1, "select 2")], spell=spell)
     told, files = exported("log")
-    assert list(files) == ["01-select.sql"] and "81.8%  are cut short" in told
+    assert list(files) == ["01-select.sql"] and re.search(r"are cut short.*81\.8%", told)
 
 
 def test_refusals():
