@@ -36,6 +36,8 @@ struct attempt {
     /* The runner's standard error goes to a file, and from there to ours, so that it is kept and
      * so that the runner never blocks on a terminal. */
     FILE *errors;
+    char *last_message; /* the first line of the latest message in it */
+    bool hides_message;
     char *runner_path;
     bool paused; /* the runner was stopped for a while, as by Ctrl-Z or a suspended machine */
     double runner_s;
@@ -112,10 +114,12 @@ char *batch_command_line(const struct sweep *sweep, const struct run_batch *batc
 }
 
 /* The sweep does not count the speed of a run that profiling slowed. A search for the capacity goes
- * beyond it on purpose, and says itself what limited its result. */
+ * beyond it on purpose, and says itself what limited its result. A failed query has had its error,
+ * and gets its warning when the sweep ends. */
 static bool is_expected(const struct sweep *sweep, const char *line)
 {
     return strstr(line, "warning [profiled]") != NULL ||
+           strstr(line, "warning [query-fails]") != NULL ||
            (sweep->plan->capacity.count > 0 && (strstr(line, "warning [overloaded]") != NULL ||
                                                 strstr(line, "warning [client-bound]") != NULL));
 }
@@ -128,7 +132,12 @@ static void relay_errors(struct attempt *attempt)
     ssize_t length;
     while ((length = getline(&line, &capacity, attempt->errors)) > 0 && line[length - 1] == '\n') {
         console_progress_clear();
-        if (!is_expected(attempt->sweep, line))
+        /* A query may fail alike on each arm. Only its error's first line names the program. */
+        if (attempt->sweep->plan->queries != NULL && starts_with(line, "pgtally-run: ")) {
+            attempt->hides_message = same_text(line, attempt->last_message);
+            attempt->last_message = xstrdup(line);
+        }
+        if (!attempt->hides_message && !is_expected(attempt->sweep, line))
             fputs(line, stderr);
     }
     fseek(attempt->errors, length > 0 ? -length : 0, SEEK_CUR);

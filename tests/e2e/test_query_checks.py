@@ -159,6 +159,7 @@ def test_a_sweep_names_each_planted_fault_and_grows_without_the_original_files(s
                            "broken fails on new: broken.sql:1: ERROR: division by zero")
     assert "new Aggregate (Seq Scan on items)" in text
     assert "incomplete" not in text and "--turn" not in text
+    assert done.stderr.count("[query-fails]") == 1
     for row in r"broken .* fails", r"index \* .*", r"wrong .* other results":
         assert re.search(f"^{row}$", done.stdout, re.M)
 
@@ -175,3 +176,10 @@ def test_a_sweep_names_each_planted_fault_and_grows_without_the_original_files(s
     assert found["sleep"]["runs"] == 3 and found["sleep"]["metrics"]["mean"]["value"] >= 110
     assert {"query-fails", "results-differ", "plan-differs"} <= warning_codes(output)
     assert "the query fails" in pgtally("compare", "exp", "--gate", "mean<100s", status=3).stdout
+
+
+def test_a_sweep_passes_on_an_error_once_if_all_arms_give_it(server):
+    Path("typo.sql").write_text("SELECT nte FROM items")
+    done = sweep(server, "--arm", "old=old", "--arm", "new=new", "--queries", "typo.sql",
+                 "--rounds", 1)
+    assert done.stderr.count("aborted: typo.sql:1") == done.stderr.count("LINE 1: SELECT nte") == 1
