@@ -127,6 +127,11 @@ enum warning_code {
 /* The runner says this of an outage that lasted to the end, in run.json and in its summary. */
 #define SERVER_GONE_WORDS "the server was not back at the end"
 
+/* How the warnings about a run that is merely not over yet begin. */
+#define STILL_GOING_WORDS "the run is still in progress"
+
+#define ONLY_WARMUP_WORDS "was interrupted or aborted during its warm-up, and measured nothing"
+
 struct warning_kind {
     const char *name; /* "client-bound" */
     enum flaw flaw;

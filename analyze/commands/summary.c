@@ -55,6 +55,14 @@ static bool read_request(const struct cli_args *args, struct summary_request *re
     return gates_add_percentiles(&request->gates, &request->lists.asked, error);
 }
 
+static bool only_warmed_up(const struct run *run)
+{
+    for (size_t i = 0; i < run->warnings.count; i++)
+        if (strstr(run->warnings.items[i].message, ONLY_WARMUP_WORDS) != NULL)
+            return true;
+    return false;
+}
+
 /* A pipe gets each run's block, since scripts read those. A sweep's runs need --each-run. */
 static bool shows_run(const struct summary_request *request, const struct run *run)
 {
@@ -70,6 +78,9 @@ static void print_text(const struct summary_request *request, const struct sides
     for (size_t i = 0; i < runs->count; i++)
         if (request->brief && runs->items[i].is_live)
             describe_live(&document, &runs->items[i]);
+        else if (only_warmed_up(&runs->items[i]) && !with_table)
+            document_add(&document, BLOCK_VERDICT, "%s " ONLY_WARMUP_WORDS ".",
+                         run_name(&runs->items[i]));
         else if (!with_table)
             describe_run_opening(&document, &runs->items[i]);
     if (with_table) {
@@ -78,14 +89,15 @@ static void print_text(const struct summary_request *request, const struct sides
         if (!request->brief && !request->each_run)
             document_digest_long_tables(&document, MOST_TABLE_ROWS);
         describe_setup(&document, sides);
-    } else if (!request->brief && !request->each_run) {
+    } else if (!request->brief && !request->each_run &&
+               (runs->count > 1 || !only_warmed_up(runs->items))) {
         document.part = PART_DIGEST;
         describe_screen(&document, sides, &request->lists.percentiles);
     }
     document.part = request->each_run ? PART_MAIN : PART_DETAIL;
     size_t shown = 0;
     for (const struct run *run = runs->items; run < END_OF(runs->items, runs->count); run++) {
-        if (shows_run(request, run))
+        if (shows_run(request, run) && !only_warmed_up(run))
             describe_run(&document, run, &request->lists.percentiles);
         shown += shows_run(request, run);
     }
@@ -105,14 +117,17 @@ static void review_repeats(const struct sides *sides, struct runs *runs)
             mismatches_within(side, side->label, &runs->pooled, &runs->warnings);
 }
 
-/* The opening has told of outages and, unless it is about a ramp, of stalls. */
-static void drop_notes_on_trouble(struct runs *runs)
+/* The opening has told of outages and, unless it is about a ramp, of stalls. The live screen
+ * also says that the run is still going, which is a flaw only to gates. */
+static void drop_notes_on_trouble(const struct summary_request *request, struct runs *runs)
 {
     for (struct run *run = runs->items; run < END_OF(runs->items, runs->count); run++) {
         struct warnings kept = {0};
         for (size_t i = 0; i < run->warnings.count; i++) {
             const struct warning *one = &run->warnings.items[i];
             if (one->code != WARNING_OUTAGE &&
+                (!request->brief || request->gates.count > 0 ||
+                 !starts_with(one->message, STILL_GOING_WORDS ";")) &&
                 (one->code != WARNING_STALL || run->load.plan != NULL))
                 warnings_add(&kept, one->code, "%s", one->message);
         }
@@ -135,7 +150,7 @@ static int summarise(const struct summary_request *request, struct runs *runs)
     else
         print_text(request, &sides, &gates, with_table);
     if (!request->json && !with_table && isatty(STDERR_FILENO))
-        drop_notes_on_trouble(runs);
+        drop_notes_on_trouble(request, runs);
     command_print_run_warnings(runs);
     return command_gate_status(gates.outcome);
 }

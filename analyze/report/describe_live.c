@@ -61,6 +61,9 @@ static void describe_recent(struct document *document, const struct run *run, do
     bool is_longer = ranked_s > recent.length_s + 1;
     if (is_longer)
         latency.max_us = all->max_us;
+    /* The same transactions must not get two values, and the run's own histogram is the finer. */
+    if (slices.count == run->slices.count)
+        latency = *all;
 
     struct table *table = document_add_table(document, "lrr", true);
     TABLE_ADD_ROW(table, "", xformat("last %s", format_duration(recent.length_s).text),

@@ -3,6 +3,7 @@ import csv
 import json
 import os
 import re
+import shlex
 import signal
 import time
 from datetime import datetime
@@ -10,8 +11,8 @@ from pathlib import Path
 
 from pytest import approx
 
-from driving import running, script
-from harness import pgtally, run, summary, wait_until
+from driving import await_backends, running, script
+from harness import PGTALLY, pgtally, run, summary, wait_until
 
 LOOSE = ["--gate", "p99<100s"]
 
@@ -45,6 +46,12 @@ def test_a_window_passes_only_while_the_runner_lives_and_writes(server):
         screen = pgtally("summary", "run", "--brief").stdout
         assert re.search(r"run is running, with .* gone and .* left", screen)
         assert len(screen.splitlines()) < 24
+        recent, whole = re.search(r"^p99 ms +(\S+) +(\S+)$", screen, re.M).groups()
+        assert recent == whole
+        for gates in [], LOOSE:
+            shown = run("script", "-qc", shlex.join([str(PGTALLY), "summary", "run", "--brief",
+                                                     *gates]), "/dev/null").stdout
+            assert "is running" in shown and ("[truncated]" in shown) == bool(gates)
         earlier = metrics("run")
         assert earlier['alive{run="run"}'] == 1 and earlier['planned_seconds{run="run"}'] == 600
 
@@ -63,6 +70,17 @@ def test_a_window_passes_only_while_the_runner_lives_and_writes(server):
     later = metrics("run")
     assert later['alive{run="run"}'] == later['complete{run="run"}'] == 0
     assert all(later[name] >= value for name, value in earlier.items() if "alive" not in name)
+
+
+def test_a_run_that_is_interrupted_in_its_warm_up_has_no_figures(server):
+    options = [*script("select 'warming'"), "-R", 100, "--warmup", "10m", "-T", 1, "-o", "run"]
+    with running(server.start_runner(*options)) as runner:
+        await_backends(server, "query LIKE '%warming%'")
+        runner.terminate()
+        runner.communicate(timeout=60)
+    assert pgtally("summary", "run").stdout == (
+        "run was interrupted or aborted during its warm-up, and measured nothing.\n")
+    assert "during its warm-up" in pgtally("summary", "run", *LOOSE, status=4).stderr
 
 
 def test_a_client_that_aborted_before_the_window_keeps_gates_from_passing(server):

@@ -70,12 +70,12 @@ void live_review(const struct directory *directory)
                      format_duration(directory->description.silent_s).text);
     else if (!scope_has_window(asked) && !asked->was_placed)
         warnings_add(&run->warnings, WARNING_CUT_SHORT,
-                     "the run is still in progress; gates can judge a window, such as --from -5m");
+                     STILL_GOING_WORDS "; gates can judge a window, such as --from -5m");
     else if (asked->to_us != INT64_MAX && asked->to_us > directory->extent.run_end_us)
         warnings_add(&run->warnings, WARNING_CUT_SHORT,
-                     "the run is still in progress, and has not reached the end of the window");
+                     STILL_GOING_WORDS ", and has not reached the end of the window");
     else
         warnings_add(&run->warnings, WARNING_LIVE_WINDOW,
-                     "the run is still in progress; the figures cover what it has written");
+                     STILL_GOING_WORDS "; the figures cover what it has written");
     review_events(directory);
 }
