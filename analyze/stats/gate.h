@@ -36,6 +36,9 @@ enum gate_outcome {
 
 bool gate_parse(const char *expression, struct gate *gate, struct error *error);
 
+/* The limits within which the run's capacity was found; none if it has no capacity. */
+struct gates gates_of_capacity(const struct run *run);
+
 /* Adds the percentiles that the gates name. */
 bool gates_add_percentiles(const struct gates *gates, struct percentiles *percentiles,
                            struct error *error);

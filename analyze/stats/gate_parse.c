@@ -85,6 +85,21 @@ bool gate_parse(const char *expression, struct gate *gate, struct error *error)
     return known;
 }
 
+struct gates gates_of_capacity(const struct run *run)
+{
+    struct gates limits = {0};
+    for (const char *rest = run->capacity.limits; rest != NULL;) {
+        const char *end = strstr(rest, " and ");
+        char *word = xstrndup(rest, end != NULL ? (size_t)(end - rest) : strlen(rest));
+        rest = end != NULL ? end + strlen(" and ") : NULL;
+        struct gate limit;
+        struct error ignored;
+        if (gate_parse(word, &limit, &ignored))
+            *APPEND(limits.items, limits.count) = limit;
+    }
+    return limits;
+}
+
 bool gates_add_percentiles(const struct gates *gates, struct percentiles *percentiles,
                            struct error *error)
 {

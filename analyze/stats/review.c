@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "analyze/stats/episodes.h"
+#include "analyze/stats/gate.h"
 #include "text.h"
 
 /* Up to this many warnings with one name are all shown. If there are more, similar ones share a
@@ -100,8 +101,11 @@ static void review_symbols(struct run *run)
 void runs_review(struct runs *runs, const struct percentiles *percentiles)
 {
     for (size_t i = 0; i < runs->count; i++) {
-        if (percentiles != NULL)
-            review_sample(&runs->items[i], percentiles);
+        struct percentiles asked = percentiles != NULL ? *percentiles : (struct percentiles){0};
+        struct gates limits = gates_of_capacity(&runs->items[i]);
+        /* A list that is too long keeps those that fit. */
+        (void)gates_add_percentiles(&limits, &asked, &(struct error){""});
+        review_sample(&runs->items[i], &asked);
         review_setup(&runs->items[i]);
         review_rate(&runs->items[i]);
         review_symbols(&runs->items[i]);

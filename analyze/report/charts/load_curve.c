@@ -90,16 +90,10 @@ void load_curve_draw(const struct scene *scene, struct chart *chart)
 /* The search's first limit on a latency. If it had none, this is p99 with a limit of NAN. */
 static struct gate latency_limit(const struct run *run)
 {
-    for (const char *rest = run->capacity.limits; rest != NULL;) {
-        const char *end = strstr(rest, " and ");
-        char *word = xstrndup(rest, end != NULL ? (size_t)(end - rest) : strlen(rest));
-        rest = end != NULL ? end + strlen(" and ") : NULL;
-        struct gate limit;
-        struct error ignored;
-        if (gate_parse(word, &limit, &ignored) && limit.kind == GATE_ON_FIGURE &&
-            metric_has_measure(limit.metric))
-            return limit;
-    }
+    struct gates limits = gates_of_capacity(run);
+    for (size_t i = 0; i < limits.count; i++)
+        if (limits.items[i].kind == GATE_ON_FIGURE && metric_has_measure(limits.items[i].metric))
+            return limits.items[i];
     return (struct gate){.metric = METRIC_PERCENTILE(MEASURE_LATENCY, 99), .limit = NAN};
 }
 
