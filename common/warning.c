@@ -36,6 +36,7 @@ enum warning_code warning_code_named(const char *name)
 
 enum warning_code warning_code_of_sampler(const char *message)
 {
+    /* Run directories of earlier releases have the second wording. */
     bool is_gap = strstr(message, "have a gap") != NULL || strstr(message, "keep trying") != NULL;
     return is_gap ? WARNING_SAMPLING_GAP : WARNING_SERVER_STATS;
 }

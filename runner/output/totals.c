@@ -85,7 +85,7 @@ static void judge_load(struct totals *totals, const struct settings *settings)
     double tps = totals_rate(totals, tally_successes(all));
     if (!is_ramp && tps < settings->rate)
         text_printf(&text, "; the run reached %.1f of the %g tps asked for", tps, settings->rate);
-    if (incidents_had_outage(totals->incidents))
+    if (!is_ramp && incidents_had_outage(totals->incidents))
         text_add(&text, "; the outage may be the cause, so run for longer after it");
     else if (!is_ramp)
         text_add(&text, "; lower -R, or raise -c if the server has room");

@@ -25,7 +25,8 @@ bool link_open(struct server_link *link)
     link->connection = db_connect_within(link->target, (int)(limit_us / US_PER_S), &error);
     link->could_not_connect = link->connection == NULL;
     if (link->could_not_connect) {
-        recorder_warn(link->recorder, "cannot sample the server, and will keep trying: %s",
+        recorder_warn(link->recorder,
+                      "could not connect to sample the server, so the samples have a gap: %s",
                       error.message);
         return false;
     }

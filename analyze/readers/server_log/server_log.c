@@ -303,10 +303,9 @@ static void warn_about_coverage(const struct log_findings *found, struct run *ru
             "percentiles",
             format_count(found->shortest_us / US_PER_MS).text);
     else
-        warnings_add(
-            &run->warnings, WARNING_METHOD,
-            "each logged statement counts as a transaction; a threshold or sampling in the "
-            "server's log settings would cut the distribution");
+        warnings_add(&run->warnings, WARNING_METHOD,
+                     "each logged statement counts as a transaction; this assumes that the server "
+                     "logged them all, as with log_min_duration_statement = 0");
     if (found->bare_durations > 0)
         warnings_add(&run->warnings, WARNING_ASSUMED,
                      "%s durations have no statement; if clients use the extended protocol, its "
