@@ -304,6 +304,11 @@ void cells_number_repeats(struct runs *runs, const struct inputs *inputs)
         bool was_named = !input->is_match && strlen(run->source) <= strlen(input->path);
         if (set->files_differ && !was_named && last_number(file) != run->design.repeat)
             run->design.file = file;
+        /* Nothing else tells which of a folder's files is a cell's only run. */
+        if (run->design.repeat == 0 && run->design.cell.count > 0 && run->design.sweep == NULL &&
+            !was_named)
+            run->design.file =
+                run->source + common_folder_length(xformat("%s/", input->path), run->source);
     }
     memory_context_close();
 }

@@ -8,6 +8,9 @@
 
 #define STATEMENT_CHARACTERS 120
 
+/* A log with this share of the transactions stands for them without a remark. */
+#define NEARLY_ALL 0.99
+
 static char *ms_words(double ms)
 {
     return xformat("%s ms", format_rounded(ms).text);
@@ -45,27 +48,38 @@ static void word_ramp(struct text *text, const struct run *run, const char *name
 {
     struct breakdown steps = breakdown_of(run, BY_STEP);
     const struct entry *knee = NULL;
-    double most_tps = 0, kept = 0, behind = INFINITY, dip = INFINITY;
-    for (const struct entry *step = steps.items; step < END_OF(steps.items, steps.count); step++)
-        if (!step->has_outage && !step->overloaded)
-            kept = fmax(kept, step->rate);
+    double kept = 0, reached = 0; /* by the steps that did not fall behind: rate, and tps */
     for (const struct entry *step = steps.items; step < END_OF(steps.items, steps.count); step++) {
-        if (step->has_outage)
-            continue;
-        most_tps = fmax(most_tps, step->tps);
         knee = step->is_knee ? step : knee;
-        /* Falling behind at a rate that another step exceeded does not show the capacity. */
-        double *lowest = step->rate >= kept ? &behind : &dip;
-        if (step->overloaded)
-            *lowest = fmin(*lowest, step->rate);
+        kept = fmax(kept, step->overloaded || step->has_outage ? 0 : step->rate);
+        reached = fmax(reached, step->overloaded ? 0 : step->tps);
     }
-    if (isfinite(behind))
-        text_printf(text, " %s has a capacity of about %s, and fell behind when offered %s.", name,
-                    tps_words(most_tps), tps_words(behind));
-    else if (isfinite(dip))
+    /* Falling behind at a rate that another step exceeded does not show the capacity. */
+    double lowest = INFINITY, saturated_count = 0, saturated_s = 0;
+    for (const struct entry *step = steps.items; step < END_OF(steps.items, steps.count); step++) {
+        lowest = fmin(lowest, step->overloaded ? step->rate : INFINITY);
+        if (step->overloaded && step->rate >= fmax(kept, reached)) {
+            saturated_count += (double)step->count;
+            saturated_s += span_length_s(step->span);
+        }
+    }
+    double capacity = fmax(reached, saturated_s > 0 ? saturated_count / saturated_s : 0);
+    double behind = INFINITY;
+    for (const struct entry *step = steps.items; step < END_OF(steps.items, steps.count); step++)
+        if (step->overloaded && step->rate >= fmax(kept, capacity))
+            behind = fmin(behind, step->rate);
+    if (kept == 0 && saturated_s > 0)
         text_printf(text,
-                    " %s kept up with its highest rate, %s, but fell behind for a time at %s.",
-                    name, tps_words(kept), tps_words(dip));
+                    " %s fell behind even at %s, and averaged %s while overloaded. To find its "
+                    "capacity, start at a lower rate.",
+                    name, tps_words(lowest), tps_words(saturated_count / saturated_s));
+    else if (isfinite(behind))
+        text_printf(text, " %s has a capacity of about %s, and fell behind when offered %s.", name,
+                    tps_words(capacity), tps_words(behind));
+    else if (isfinite(lowest))
+        text_printf(text,
+                    " %s reached %s, but fell behind for a time at %s, so its capacity is unclear.",
+                    name, tps_words(reached), tps_words(lowest));
     else if (kept > 0)
         text_printf(text, " %s kept up with every rate, up to %s, so its capacity was not reached.",
                     name, tps_words(kept));
@@ -128,16 +142,32 @@ static void word_speed(struct text *text, const struct side *side, const char *n
     text_add(text, ".");
 }
 
+/* Where a summary lies beside pgbench's logs, it gives the totals and they give the latencies. */
+static void word_logged_share(struct text *text, const struct run *run)
+{
+    double logged = (double)distribution_ranked_count(&run->measures[MEASURE_LATENCY]);
+    for (size_t i = 0; run->kind->sums_intervals && i < run->points.count; i++)
+        logged += series_at(&run->points, i).successes;
+    if (logged > 0 && logged < NEARLY_ALL * (double)run->counts.transactions)
+        text_printf(text, " The latencies are of the %s logged transactions, out of %s.",
+                    format_count(llround(logged)).text,
+                    format_count(run->counts.transactions).text);
+}
+
 static void word_flaws(struct text *text, const struct side *side)
 {
     struct losses losses = losses_of(side->runs, side->run_count);
-    bool only_failed = true;
-    for (size_t i = 0; i < side->run_count; i++)
-        only_failed &=
-            side->runs[i]->counts.skipped <= 0 && side->runs[i]->counts.never_started <= 0;
+    bool failed = false, skipped = false, unstarted = false;
+    for (size_t i = 0; i < side->run_count; i++) {
+        const struct run *run = side->runs[i];
+        failed |= run->counts.failed > 0;
+        skipped |= run->counts.skipped > 0;
+        unstarted |= run->counts.never_started > 0 && run->warnings.flaws[FLAW_OVERLOADED];
+    }
+    const char *fates = joined(failed ? "failed" : "", " or ", skipped ? "were skipped" : "");
     if (losses.share >= NOTABLE_LOST_SHARE)
         text_printf(text, " Of its transactions, %s %s.", format_share(losses.share).text,
-                    only_failed ? "failed" : "failed, were skipped or never started");
+                    joined(fates, " or ", unstarted ? "never started" : ""));
     if (!run_is_complete(side->runs[0]) && !run_is_advancing(side->runs[0]))
         text_add(text, " It is incomplete.");
 }
@@ -160,6 +190,8 @@ static void describe_side(struct document *document, const struct side *side)
     }
     if (text.length == outages_end) {
         word_speed(&text, side, name);
+        if (is_alone && run->summary_source != NULL && run->kind->is_pgbench_log)
+            word_logged_share(&text, run);
         word_flaws(&text, side);
         const char *trouble = is_alone && outages_end == 0 ? worst_episode_sentence(run) : NULL;
         if (trouble != NULL)

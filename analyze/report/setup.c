@@ -151,11 +151,15 @@ static void add_coverage(struct text *list, const struct run **runs, size_t coun
         list_add(list, "script %d only", runs[0]->coverage.only_script);
 }
 
-static char *workload_name(struct shared_text workload)
+static char *workload_name(const struct run **runs, size_t count)
 {
-    if (workload.text == NULL || workload.differs)
-        return xstrdup(workload.differs ? "different workloads" : "");
-    const char *name = workload.text;
+    struct name_index workloads = {0};
+    for (size_t i = 0; i < count; i++)
+        if (factor_text(runs[i], FACTOR_WORKLOAD) != NULL)
+            name_index_add(&workloads, factor_text(runs[i], FACTOR_WORKLOAD));
+    if (workloads.count != 1)
+        return workloads.count > 1 ? xformat("%zu workloads", workloads.count) : xstrdup("");
+    const char *name = workloads.names[0];
     size_t length = strlen(name);
     if (starts_with(name, BUILTIN_PREFIX) && name[length - 1] == '>') {
         name += strlen(BUILTIN_PREFIX);
@@ -173,6 +177,5 @@ struct setup_words setup_words_of(const struct run **runs, size_t count)
     /* A query's run lasts as long as its executions happen to take. */
     if (count == 0 || runs[0]->provenance.query == NULL)
         add_coverage(&details, runs, count);
-    return (struct setup_words){workload_name(shared_value(runs, count, FACTOR_WORKLOAD)),
-                                text_take(&details)};
+    return (struct setup_words){workload_name(runs, count), text_take(&details)};
 }

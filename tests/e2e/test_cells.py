@@ -179,7 +179,8 @@ def test_the_best_cell_is_never_an_overloaded_one():
     assert [(one["cell"]["rate"], one["best"], one["overloaded"])
             for one in summary_json("a")["cells"]] == [
         ("1000", False, False), ("2000", True, False), ("4000", False, True)]
-    assert "[overloaded]: a, rate=4000: it reached 2600 tps" in pgtally("summary", "a").stderr
+    warned = pgtally("summary", "a").stderr
+    assert "[overloaded]: a, rate=4000 (4000.txt): it reached 2600 tps" in warned
 
 
 def test_summary_starts_with_the_table_and_on_a_terminal_ends_there():

@@ -3,6 +3,8 @@ import re
 import shutil
 from pathlib import Path
 
+import pytest
+
 from driving import script
 from harness import on_a_terminal, pgtally
 from made_up import words, write_log, write_output
@@ -19,6 +21,23 @@ def test_a_run_opens_with_its_speed_and_its_worst_moment_in_one_screen():
     assert shown.startswith("log ran") and len(shown.splitlines()) <= 28
     assert re.search(r"^latency +4\.000 +1\.000 .* 51\.00$", shown, re.M)
     assert re.search(r"^39 ", piped, re.M) and re.search(r"^Throughput +200", piped, re.M)
+
+
+@pytest.mark.parametrize("option, column", [("--aggregate-interval=1", 1),
+                                            ("--sampling-rate=0.5", None)])
+def test_latencies_from_part_of_a_run_say_so(server, option, column):
+    Path("run").mkdir()
+    done = server.pgbench(*script("\\sleep 10 ms"), "-n", "-t", 210, "-l", "--log-prefix=run/log",
+                          option)
+    Path("run/out.txt").write_text(done.stdout)
+    log, = Path("run").glob("log.*")
+    rows = log.read_text().splitlines()
+    if column:  # two intervals hold at most 200, however fast the run was
+        rows = rows[:2]
+        log.write_text("\n".join(rows) + "\n")
+    logged = sum(int(row.split()[column]) if column else 1 for row in rows)
+    assert f"of the {logged} logged transactions, out of 210." in words(
+        pgtally("summary", "run").stdout)
 
 
 def test_a_servers_log_opens_with_the_statement_that_takes_most_time():
@@ -38,6 +57,7 @@ def test_a_long_table_of_cells_is_cut_on_a_terminal_unless_it_was_asked_for():
     shown = on_a_terminal("summary", "grid")
     assert shown.startswith("The best cell is client=40, at 49,400 tps.")
     assert len(shown.splitlines()) <= 32
+    assert "grid, client=7 (7.txt)\n" in pgtally("summary", "grid").stdout
     assert re.search(r"^40 ", on_a_terminal("summary", "grid", "--brief"), re.M)
 
 
@@ -45,6 +65,7 @@ def test_unrelated_scripts_have_no_best_cell_and_no_scale(server):
     script("SELECT 1;", "one.sql"), script("SELECT pg_sleep(0.05);", "nap.sql")
     done = sweep(server, "--vary", "file=one.sql,nap.sql", "--rounds", 1, "--", "-n", "-t", 3)
     assert done.stdout.startswith("The throughput ranges from") and "best" not in done.stdout
+    assert "Set-up: 2 workloads" in pgtally("summary", "exp").stdout
     assert "scale" not in pgtally("summary", "exp", "--each-run").stdout
 
 

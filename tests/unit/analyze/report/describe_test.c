@@ -2,6 +2,7 @@
 
 #include "alloc.h"
 #include "analyze/report/describe.h"
+#include "analyze/stats/review.h"
 #include "tests/unit/analyze/stats/model.h"
 #include "text.h"
 
@@ -135,22 +136,63 @@ static void only_zero_is_100_percent_lower(void **state)
                         "100% lower");
 }
 
-static void a_passing_dip_in_a_ramp_is_not_its_capacity(void **state)
+/* Each step lasts 100 s, and is given as its rate and its tps. */
+static void assert_ramp_says(const double (*steps)[2], size_t count, const char *words)
+{
+    struct runs runs = {0};
+    struct run *run = add_run(&runs, "a", 100, 0);
+    struct breakdown *entries = &run->breakdowns[BY_STEP];
+    for (size_t i = 0; i < count; i++)
+        *APPEND(entries->items, entries->count) =
+            (struct entry){.span = {100 * (double)i, 100 * (double)i + 100},
+                           .rate = steps[i][0],
+                           .count = (int64_t)(100 * steps[i][1])};
+    struct document document = {0};
+    describe_run_opening(&document, run);
+    assert_says(&document, words);
+    runs_free(&runs);
+}
+
+static void a_ramps_capacity_agrees_with_where_it_fell_behind(void **state)
+{
+    (void)state;
+    const double dip[][2] = {{100, 50}, {300, 300}, {400, 280}};
+    assert_ramp_says(dip, 2, "reached 300 tps, but fell behind for a time at 100 tps, so");
+    assert_ramp_says(dip, 3, "capacity of about 300 tps, and fell behind when offered 400 tps.");
+    const double uneven[][2] = {{100, 100}, {200, 160}, {400, 240}, {600, 350}};
+    assert_ramp_says(uneven, 4, "capacity of about 250 tps, and fell behind when offered 400 tps.");
+    assert_ramp_says(uneven + 1, 3, "even at 200 tps, and averaged 250 tps while overloaded. To");
+    const double catching_up[][2] = {{300, 700}, {500, 500}, {600, 400}};
+    assert_ramp_says(catching_up, 3, "reached 700 tps, but fell behind for a time at 600 tps, so");
+}
+
+static void only_the_losses_that_happened_are_named(void **state)
 {
     (void)state;
     struct runs runs = {0};
     struct run *run = add_run(&runs, "a", 100, 0);
-    struct breakdown *steps = &run->breakdowns[BY_STEP];
-    const int64_t counts[] = {5000, 30000, 30000};
-    const double rates[] = {100, 300, 400};
+    run->counts = (struct counts){.transactions = 600, .skipped = 200, .never_started = 1};
     struct document document = {0};
-    for (int i = 0; i < 3; i++) {
-        *APPEND(steps->items, steps->count) =
-            (struct entry){.span = {100 * i, 100 * i + 100}, .rate = rates[i], .count = counts[i]};
-        describe_run_opening(&document, run);
-    }
-    assert_says(&document, "its highest rate, 300 tps, but fell behind for a time at 100 tps.");
-    assert_says(&document, "a capacity of about 300 tps, and fell behind when offered 400 tps.");
+    describe_run_opening(&document, run);
+    assert_says(&document, "25.0% were skipped.");
+    run->counts.failed = 200;
+    describe_run_opening(&document, run);
+    assert_says(&document, "40.0% failed or were skipped.");
+    runs_free(&runs);
+}
+
+static void a_capacity_warns_of_too_few_values_for_its_percentile(void **state)
+{
+    (void)state;
+    struct runs runs = {0};
+    struct run *run = add_run(&runs, "a", 100, 0);
+    run->measures[MEASURE_LATENCY] = constant_latency(1000);
+    run->capacity.limits = xstrdup("mean<5ms");
+    runs_review(&runs, NULL);
+    assert_false(warnings_have(&run->warnings, WARNING_SMALL_SAMPLE));
+    run->capacity.limits = xstrdup("mean<5ms and p99<20ms");
+    runs_review(&runs, NULL);
+    assert_true(warnings_have(&run->warnings, WARNING_SMALL_SAMPLE));
     runs_free(&runs);
 }
 
@@ -162,7 +204,9 @@ int main(void)
         cmocka_unit_test(the_cell_table_marks_its_cells),
         cmocka_unit_test(a_capacity_is_a_lower_bound_if_any_search_met_the_clients_limit),
         cmocka_unit_test(only_zero_is_100_percent_lower),
-        cmocka_unit_test(a_passing_dip_in_a_ramp_is_not_its_capacity),
+        cmocka_unit_test(a_ramps_capacity_agrees_with_where_it_fell_behind),
+        cmocka_unit_test(only_the_losses_that_happened_are_named),
+        cmocka_unit_test(a_capacity_warns_of_too_few_values_for_its_percentile),
     };
     return cmocka_run_group_tests(tests, open_memory, close_memory);
 }
