@@ -224,8 +224,8 @@ static bool check_entry_changes(struct gate_result *result, const struct compari
         const struct entry_change *change = ranked[i];
         struct metric metric = result->gate->metric;
         metric.of = change->match;
-        struct metric_comparison compared = {
-            .ratio = {.estimate = estimate_without_interval(NAN), .uncertainty = {NAN}}};
+        struct metric_comparison compared = {.ratio = {.estimate = estimate_without_interval(NAN),
+                                                       .uncertainty.standard_error = NAN}};
         bool is_known = change->presence != PRESENT_UNNAMED &&
                         compare_metric(comparison, metric, options, &compared);
         is_judged |= !isnan(compared.ratio.estimate.low);
