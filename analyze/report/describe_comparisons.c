@@ -277,6 +277,9 @@ void describe_main_rows(struct document *document, const struct comparisons *all
         any_is_rare |= row->small_sample;
         add_metric_row(table, comparison, row, judged, false);
     }
+    /* Even the shortest form must not hide a loss that the answer does not imply. */
+    counts_others |= others[VERDICT_WORSE].count > 0 &&
+                     comparison_corrected_verdict(comparison) != VERDICT_WORSE;
     if (judged && counts_others && comparison_has_like_figures(comparison))
         add_other_rows(key, others);
     if (any_is_rare)

@@ -201,6 +201,12 @@ static inline bool comparisons_are_by_cell(const struct comparisons *comparisons
     return comparisons->sides->cell_count > 1 && !comparisons->across_cells;
 }
 
+/* ---- overall.c ----
+ * The last step of comparisons_of. */
+
+/* Sets the corrected verdicts, `overall` and the ranks. */
+void comparisons_weigh(struct comparisons *all);
+
 /* ---- entry_changes.c ----
  * Compares the entries of a breakdown, in the way that its kind asks for. */
 
