@@ -235,6 +235,7 @@ static bool call_reader(struct search *search, const struct part *part, const st
         result_names_add(&search->result_names, part->files[0]);
     for (size_t i = first; i < runs->count; i++) {
         runs->items[i].input = (size_t)(part->input - search->inputs->items);
+        runs->items[i].design.sweep_is_input = part->files[0] == part->input->root;
         if (has_role(part, ROLE_LOGS)) {
             describe_logs(part, &runs->items[i], runs->count == first + 1);
             warn_of_empty_logs(search, part, &runs->items[i]);

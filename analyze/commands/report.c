@@ -57,9 +57,7 @@ static int run_report(const struct cli_args *args, struct error *error)
     runs_review(&runs, comparisons.count == 0 ? &request.options.asked : NULL);
     struct warnings warnings = runs_warnings(&runs);
     const struct history *history = history_if_evident(&sides);
-    /* Setting each night against the oldest earns warnings that do not bear on a history. */
-    bool is_of_nights = history != NULL && !sides.planned;
-    warnings_add_all(&warnings, is_of_nights ? &sides.warnings : &comparisons.warnings);
+    history_add_warnings(&warnings, history, &comparisons);
     const struct page_request page = {&runs,   &sides,        &comparisons,
                                       history, request.title, cli_command_line(args)};
     const char *html = page_html(&page, &warnings);

@@ -212,12 +212,13 @@ struct thread_gap {
 
 /* A run's place in an experiment. */
 struct design {
-    struct pairs cell; /* the factors that vary within its side */
-    int round;         /* from 1 */
-    size_t repeat;     /* from 1, among runs of one label, cell and round; 0 for the only one */
-    char *file;        /* the end of its path, if its name does not tell it */
-    char *sweep;       /* runs pair up by round only if this is set and the same */
-    size_t sweep_arms; /* how many the sweep planned, even if some have no run */
+    struct pairs cell;   /* the factors that vary within its side */
+    int round;           /* from 1 */
+    size_t repeat;       /* from 1, among runs of one label, cell and round; 0 for the only one */
+    char *file;          /* the end of its path, if its name does not tell it */
+    char *sweep;         /* runs pair up by round only if this is set and the same */
+    size_t sweep_arms;   /* how many the sweep planned, even if some have no run */
+    bool sweep_is_input; /* its sweep was given itself, and not found in a folder */
     /* 0 unless the sweep was extended after it had results. Then it is 1, and 1 more for each time
      * that this arm got further rounds. */
     int looks;

@@ -72,12 +72,8 @@ static void note_settings(struct words *notes, const struct side *old, const str
 }
 
 static void word_setup_changes(struct text *text, const struct history *history,
-                               const struct finding *finding)
+                               const struct history_point *old, const struct history_point *new)
 {
-    const struct level_change *change = finding->change;
-    const struct history_point *old =
-        &finding->series->points[change->is_drift ? change->after : change->earliest - 1];
-    const struct history_point *new = &finding->series->points[change->latest];
     const struct provenance *a = &old->side->runs[0]->provenance;
     const struct provenance *b = &new->side->runs[0]->provenance;
     struct words notes = {0};
@@ -126,7 +122,10 @@ static void describe_finding(struct document *document, const struct history *hi
     if (!change->is_drift && sharpest->earliest < sharpest->latest)
         text_printf(&text, " The new level may have begun at any point from %s to %s.",
                     history->labels[sharpest->earliest], history->labels[sharpest->latest]);
-    word_setup_changes(&text, history, sharpest);
+    const struct level_change *at = sharpest->change;
+    const struct history_point *points = sharpest->series->points;
+    word_setup_changes(&text, history, &points[at->is_drift ? at->after : at->earliest - 1],
+                       &points[at->latest]);
     document_add(document, BLOCK_VERDICT, "%s", text.data)->tone =
         rose == metric_kind(series->metric)->higher_is_better ? TONE_GOOD : TONE_BAD;
 }
@@ -168,12 +167,56 @@ static size_t describe_findings(struct document *document, const struct history 
     return distinct;
 }
 
+/* The geometric mean of the fresh points as a ratio to their level; 1 if there are none. */
+static double fresh_ratio(const struct history_series *series)
+{
+    double ratio = 1;
+    for (size_t i = series->count - series->levels.fresh; i < series->count; i++)
+        ratio *= pow(series->points[i].value / series->levels.fitted[i],
+                     1 / (double)series->levels.fresh);
+    return ratio;
+}
+
+/* Words the largest departure for the worse, or for the better, and tells whether there is one. */
+static bool describe_fresh(struct document *document, const struct history *history, bool better)
+{
+    const struct history_series *most = NULL;
+    size_t cells = 0;
+    for (const struct history_series *series = history->series;
+         series < END_OF(history->series, history->series_count); series++) {
+        double ratio = fresh_ratio(series);
+        if (series->levels.fresh == 0 ||
+            series->points[series->count - 1].number + 1 < history->label_count ||
+            ((ratio > 1) == metric_kind(series->metric)->higher_is_better) != better)
+            continue;
+        if (cells++ == 0 || fabs(log(ratio)) > fabs(log(fresh_ratio(most))))
+            most = series;
+    }
+    if (most == NULL)
+        return false;
+    struct text text = {0};
+    text_printf(
+        &text, "In the %s, %s is %.1f%% %s its level of %s",
+        most->levels.fresh > 1 ? xformat("last %zu points", most->levels.fresh) : "newest point",
+        history_subject(history, most), 100 * fabs(fresh_ratio(most) - 1),
+        fresh_ratio(most) > 1 ? "above" : "below", word_level(history, most, most->count - 1));
+    if (history->series_count > 1)
+        text_printf(&text, " at %s", pairs_text(most->cell));
+    if (cells > 1)
+        text_printf(&text, ", the most of %zu such cells", cells);
+    text_printf(&text, ". It takes %d such points in a row to confirm a change.", SHORTEST_LEVEL);
+    size_t first = most->count - most->levels.fresh;
+    word_setup_changes(&text, history, &most->points[first - 1], &most->points[first]);
+    document_add(document, BLOCK_VERDICT, "%s", text.data)->tone = better ? TONE_GOOD : TONE_BAD;
+    return true;
+}
+
 static void describe_no_change(struct document *document, const struct history *history)
 {
     const struct history_series *series = history->series;
     const char *verdict = history->label_count < 2 * (size_t)SHORTEST_LEVEL
                               ? "There are too few points to find a change"
-                              : "No change was found";
+                              : "No lasting change was found";
     if (history->series_count > 1)
         document_add(document, BLOCK_VERDICT, "%s in any cell.", verdict);
     else
@@ -185,7 +228,7 @@ static void word_outliers(struct text *text, const struct history *history)
 {
     bool *is_outlier = xcalloc(history->label_count, sizeof *is_outlier);
     for (size_t i = 0; i < history->series_count; i++)
-        for (size_t j = 0; j < history->series[i].count; j++)
+        for (size_t j = 0; j < history->series[i].count - history->series[i].levels.fresh; j++)
             is_outlier[history->series[i].points[j].number] |=
                 history->series[i].levels.is_outlier[j];
     const char **labels = xcalloc(history->label_count, sizeof *labels);
@@ -196,10 +239,6 @@ static void word_outliers(struct text *text, const struct history *history)
     if (count > 0)
         text_printf(text, " Outliers, which count as no change: %s.",
                     first_few(labels, count, MOST_NAMED));
-    if (is_outlier[history->label_count - 1])
-        text_printf(text,
-                    " The newest point is an outlier; it becomes a change if it lasts %d points.",
-                    SHORTEST_LEVEL);
 }
 
 void describe_history(struct document *document, const struct history *history,
@@ -211,8 +250,10 @@ void describe_history(struct document *document, const struct history *history,
                      "and the inputs do not tell when they ran. Put a date or a number before each "
                      "name.")
             ->tone = TONE_BAD;
+    bool has_fresh = describe_fresh(document, history, false);
     size_t changes = describe_findings(document, history);
-    if (changes == 0)
+    has_fresh |= describe_fresh(document, history, true);
+    if (changes == 0 && !has_fresh)
         describe_no_change(document, history);
     else if (changes > MOST_FINDINGS)
         document_add(document, BLOCK_PARAGRAPH,
@@ -223,9 +264,12 @@ void describe_history(struct document *document, const struct history *history,
         document_add(document, BLOCK_PARAGRAPH,
                      "No gate can pass: the newest points have nothing to judge.");
     struct text text = {0};
-    text_printf(&text, " The history has %s point%s, from %s to %s",
-                format_count((int64_t)history->label_count).text, plural(history->label_count),
-                history->labels[0], history->labels[history->label_count - 1]);
+    if (history->label_count == 1)
+        text_printf(&text, " The history has 1 point, %s", history->labels[0]);
+    else
+        text_printf(&text, " The history has %s points, from %s to %s",
+                    format_count((int64_t)history->label_count).text, history->labels[0],
+                    history->labels[history->label_count - 1]);
     if (history->series_count > 1)
         text_printf(&text, ", in %zu cells", history->series_count);
     double *noises = xcalloc(history->series_count, sizeof *noises);

@@ -320,8 +320,8 @@ static void check_sweeps_are_used(struct comparisons *all)
             used += name_index_uses(&compared, side_and_sweep(side, run)) > 0;
         if (used > 0 && used < side->run_count)
             warnings_add(&all->warnings, WARNING_UNMATCHED,
-                         "some runs of %s are left out, since their sweep has no arm to pair them "
-                         "with; give that sweep a label of its own to compare them unpaired",
+                         "some runs of %s are left out, since their sweep has no other arm in the "
+                         "same cell; give that sweep a label of its own to compare them unpaired",
                          name_of(all, side));
     }
 }

@@ -40,6 +40,7 @@ static void name_sweeps(struct occasions *all)
         paths[i] = xstrdup(all->items[i].sides[0]->runs[0]->source);
     for (bool differ = false, is_deeper = true; !differ && is_deeper;) {
         is_deeper = false;
+        differ = all->count == 1;
         for (size_t i = 0; i < all->count; i++) {
             paths[i] = xstrdup(dirname(paths[i]));
             const char *slash = strrchr(paths[i], '/');
@@ -76,7 +77,7 @@ static void keep_factors(struct runs *sweep, const struct name_index *varied)
     }
 }
 
-/* None unless several sweeps made all the runs. */
+/* None unless sweeps made all the runs, and none for the many arms of a sweep given by itself. */
 static struct occasions occasions_of_sweeps(const struct runs *runs)
 {
     struct name_index ids = {0};
@@ -87,7 +88,8 @@ static struct occasions occasions_of_sweeps(const struct runs *runs)
         struct runs *sweep = &sweeps[name_index_add(&ids, runs->items[i].design.sweep)];
         *APPEND(sweep->items, sweep->count) = runs->items[i];
     }
-    if (ids.count < 2)
+    if (ids.count == 1 && runs->items[0].design.sweep_is_input &&
+        runs->items[0].design.sweep_arms > 2)
         return (struct occasions){0};
     struct occasions all = {xcalloc(ids.count, sizeof *all.items), ids.count, .are_sweeps = true};
     struct name_index varied = {0};
@@ -145,13 +147,13 @@ static struct occasions occasions_of(const struct sides *sides)
     return all;
 }
 
-/* The first arm, if several sweeps set others against it. */
+/* The first arm, if several sweeps, or the only one, set others against it. */
 static const char *fixed_arm(const struct occasions *all, const char *first)
 {
     size_t having = 0;
     for (size_t i = 0; i < all->count; i++)
         having += all->items[i].arm_count > 1 && same_text(all->items[i].sides[0]->label, first);
-    return having > 1 ? first : NULL;
+    return having > 1 || having == all->count ? first : NULL;
 }
 
 static double geometric_mean(const struct run **runs, size_t count, struct metric metric)
@@ -301,6 +303,18 @@ const struct history *history_if_evident(const struct sides *sides)
     struct history *history = xcalloc(1, sizeof *history);
     *history = history_from(sides, &all);
     return history->series_count > 0 ? history : NULL;
+}
+
+/* A history sets no night against the oldest, and pairs the arms of each sweep whatever changed
+ * between sweeps. */
+void history_add_warnings(struct warnings *warnings, const struct history *history,
+                          const struct comparisons *comparisons)
+{
+    bool is_of_nights = history != NULL && !history->sides->planned;
+    const struct warnings *all = is_of_nights ? &history->sides->warnings : &comparisons->warnings;
+    for (size_t i = 0; i < all->count; i++)
+        if (history == NULL || is_of_nights || all->items[i].code != WARNING_UNMATCHED)
+            warnings_add_all(warnings, &(struct warnings){.items = &all->items[i], .count = 1});
 }
 
 static struct gate_change newest_change(const struct history *history,

@@ -29,6 +29,7 @@ struct levels {
     bool *is_outlier;
     struct level_change *changes; /* in order */
     size_t change_count;
+    size_t fresh;     /* the last values, too few for a level, that left the one before them */
     double noise;     /* the standard deviation of the logarithms; NAN of a single value */
     struct mean next; /* the logarithm of one more value, if the last level holds */
 };
@@ -68,11 +69,16 @@ struct history {
     size_t series_count;
 };
 
-/* The points are the sides; of several sweeps, they are the sweeps. */
+/* The points are the sides; of sweeps they are the sweeps, unless one with many arms is given by
+ * itself. */
 struct history history_of(const struct sides *sides);
 
 /* The same if the sides are plainly a history, with many points that have dates; otherwise NULL. */
 const struct history *history_if_evident(const struct sides *sides);
+
+/* Adds the warnings of the comparisons, less those that do not bear on the history, if any. */
+void history_add_warnings(struct warnings *warnings, const struct history *history,
+                          const struct comparisons *comparisons);
 
 static inline const char *history_label(const struct history *history,
                                         const struct history_series *series, size_t place)

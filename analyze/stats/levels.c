@@ -3,8 +3,10 @@
 #include "analyze/stats/history.h"
 
 #define FALSE_ALARMS 0.05
+#define FALSE_DEPARTURES 0.02
 #define WINDOW (2 * SHORTEST_LEVEL - 1)
 #define SHORTEST_DRIFT 10
+#define SHORT_HISTORY 15
 #define LEAST_NOISE 1e-5
 
 /* In standard deviations from the running median. */
@@ -31,6 +33,7 @@ struct segment {
 
 struct partition {
     size_t count;
+    size_t outlier_count;
     struct running_sums *sums;
     double variance;
     double freedom;
@@ -92,18 +95,19 @@ static void divide(struct partition *all, double least_noise)
         all->segment_count++;
     all->segments = xcalloc(all->segment_count, sizeof *all->segments);
     double squares = 0;
-    all->freedom = (double)all->count + 1;
+    all->freedom = (double)(all->count - all->outlier_count) + 1;
     for (size_t end = all->count, i = all->segment_count; end > 0; end = starts[end]) {
         all->segments[--i] = segment_of(all, starts[end], end);
         squares += all->segments[i].squares;
         all->freedom -= all->segments[i].slope != 0 ? 3 : 2;
     }
-    all->variance = fmax(squares / fmax(all->freedom, 1), least_noise * least_noise);
+    all->freedom = fmax(all->freedom, 1);
+    all->variance = fmax(squares / all->freedom, least_noise * least_noise);
 }
 
 /* From the differences of neighbours, which a change of level hardly touches. Their median sets a
  * limit that keeps outliers from their mean square. */
-static double first_noise(const double *logs, size_t count)
+static double noise_of(const double *logs, size_t count)
 {
     double *sizes = xcalloc(count, sizeof *sizes);
     for (size_t i = 1; i < count; i++)
@@ -114,25 +118,51 @@ static double first_noise(const double *logs, size_t count)
     return sqrt(squares / (2 * fmax((double)count - 1, 1)));
 }
 
-/* An outlier gives way to the median of its neighbourhood, and a value in a tail is pulled in. */
-static struct running_sums *sum_cleaned(const double *logs, size_t count, double noise,
-                                        bool *is_outlier)
+/* The median of the neighbourhood of a place. With too few values for one, the value itself. */
+static double median_at(const double *logs, size_t count, size_t place)
 {
-    struct running_sums *sums = xcalloc(count + 1, sizeof *sums);
-    for (size_t i = 0; i < count; i++) {
-        double y = logs[i];
-        if (count >= WINDOW) {
-            double window[WINDOW];
-            size_t first = i < WINDOW / 2 ? 0 : i - WINDOW / 2;
-            memcpy(window, logs + (first + WINDOW > count ? count - WINDOW : first), sizeof window);
-            double median = usual_of(window, WINDOW, 0).median, reach = CLIPPED_BEYOND * noise;
-            is_outlier[i] = fabs(y - median) > OUTLIER_BEYOND * noise;
-            y = is_outlier[i] ? median : fmin(fmax(y, median - reach), median + reach);
+    if (count < WINDOW)
+        return logs[place];
+    double window[WINDOW];
+    size_t first = place < WINDOW / 2 ? 0 : place - WINDOW / 2;
+    memcpy(window, logs + (first + WINDOW > count ? count - WINDOW : first), sizeof window);
+    return usual_of(window, WINDOW, 0).median;
+}
+
+/* In a short history an outlier would hide in the noise that it makes. So the two farthest values
+ * are taken out in turn and judged by the noise of the rest, the more strictly the fewer remain. */
+static double short_noise_of(const double *logs, size_t count)
+{
+    double *rest = memcpy(xcalloc(count, sizeof *logs), logs, count * sizeof *logs);
+    double noise = noise_of(logs, count);
+    for (size_t taken = 1; taken < SHORTEST_LEVEL && count > FEWEST_TO_JUDGE; taken++) {
+        size_t farthest = 0;
+        double most = 0;
+        for (size_t i = 0; i < count; i++) {
+            double distance = fabs(rest[i] - median_at(rest, count, i));
+            farthest = distance > most ? i : farthest;
+            most = fmax(most, distance);
         }
+        count--;
+        memmove(rest + farthest, rest + farthest + 1, (count - farthest) * sizeof *rest);
+        if (most > OUTLIER_BEYOND * (1 + 3 / (double)count) * noise_of(rest, count))
+            noise = noise_of(rest, count);
+    }
+    return noise;
+}
+
+/* An outlier gives way to the median of its neighbourhood, and a value in a tail is pulled in. */
+static void sum_cleaned(struct partition *all, const double *logs, double noise, bool *is_outlier)
+{
+    struct running_sums *sums = all->sums = xcalloc(all->count + 1, sizeof *sums);
+    for (size_t i = 0; i < all->count; i++) {
+        double median = median_at(logs, all->count, i), reach = CLIPPED_BEYOND * noise;
+        is_outlier[i] = fabs(logs[i] - median) > OUTLIER_BEYOND * noise;
+        all->outlier_count += is_outlier[i];
+        double y = is_outlier[i] ? median : fmin(fmax(logs[i], median - reach), median + reach);
         sums[i + 1] =
             (struct running_sums){sums[i].y + y, sums[i].yy + y * y, sums[i].xy + (double)i * y};
     }
-    return sums;
 }
 
 static struct estimate ratio_from(struct mean difference)
@@ -195,23 +225,28 @@ static void add_drift(struct levels *levels, const struct partition *all,
         (struct level_change){true, last, first, first, last, ratio_from(rise)};
 }
 
-struct levels levels_of(const double *values, size_t count, double least_noise, size_t series)
+/* The result has room for the fresh values that may follow. */
+static struct levels fit(const double *values, size_t count, double least_noise, size_t series)
 {
-    struct levels levels = {.fitted = xcalloc(count, sizeof(double)),
-                            .is_outlier = xcalloc(count, sizeof(bool))};
+    struct levels levels = {.fitted = xcalloc(count + SHORTEST_LEVEL, sizeof(double)),
+                            .is_outlier = xcalloc(count + SHORTEST_LEVEL, sizeof(bool))};
     double *logs = xcalloc(count, sizeof *logs);
     for (size_t i = 0; i < count; i++)
         logs[i] = log(values[i] / values[0]);
     least_noise = fmax(least_noise, LEAST_NOISE);
-    double noise = fmax(first_noise(logs, count), least_noise);
+    bool is_short = count <= SHORT_HISTORY;
+    double noise =
+        fmax(is_short ? short_noise_of(logs, count) : noise_of(logs, count), least_noise);
     /* A change must pass a t-test that allows for every place in every series. Cleaning makes the
      * variance less certain, so only two thirds of the degrees of freedom count. */
     double chance = FALSE_ALARMS / (double)(count * series);
     double t = student_quantile(1 - chance / 2, fmax(((double)count - 2) * 2 / 3, 1));
-    struct partition all = {count, sum_cleaned(logs, count, noise, levels.is_outlier),
-                            noise * noise, .penalty = t * t};
-    divide(&all, least_noise);
-    divide(&all, least_noise);
+    /* A step inflates the first noise of a short history, so an extra pass assumes less. */
+    struct partition all = {count, .variance = noise * noise / (is_short ? 2 : 1),
+                            .penalty = t * t};
+    sum_cleaned(&all, logs, noise, levels.is_outlier);
+    for (int pass = 0; pass < (is_short ? 3 : 2); pass++)
+        divide(&all, least_noise);
 
     for (size_t i = 0; i < all.segment_count; i++) {
         const struct segment *segment = &all.segments[i];
@@ -227,4 +262,37 @@ struct levels levels_of(const double *values, size_t count, double least_noise, 
     levels.next.value += log(values[0]);
     levels.next.standard_error = hypot(levels.next.standard_error, levels.noise);
     return levels;
+}
+
+/* Whether the values all lie on one side of the range that is expected of them. */
+static bool all_depart(const double *values, size_t count, struct mean expected, size_t series)
+{
+    double reach = expected.standard_error *
+                   student_quantile(1 - FALSE_DEPARTURES / (double)series / 2, expected.freedom);
+    size_t above = 0, below = 0;
+    for (size_t i = 0; i < count; i++) {
+        above += log(values[i]) > expected.value + reach;
+        below += log(values[i]) < expected.value - reach;
+    }
+    return above == count || below == count;
+}
+
+struct levels levels_of(const double *values, size_t count, double least_noise, size_t series)
+{
+    struct levels whole = fit(values, count, least_noise, series);
+    for (size_t fresh = SHORTEST_LEVEL - 1; fresh > 0; fresh--) {
+        if (count < FEWEST_TO_JUDGE + fresh)
+            continue;
+        struct levels before = fit(values, count - fresh, least_noise, series);
+        if (before.change_count < whole.change_count ||
+            !all_depart(values + count - fresh, fresh, before.next, series))
+            continue;
+        before.fresh = fresh;
+        for (size_t i = count - fresh; i < count; i++) {
+            before.fitted[i] = before.fitted[i - 1];
+            before.is_outlier[i] = true;
+        }
+        return before;
+    }
+    return whole;
 }

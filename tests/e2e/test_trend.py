@@ -1,4 +1,5 @@
 """pgtally trend, its chart and the nightly script."""
+import contextlib
 import datetime
 import json
 import os
@@ -6,6 +7,7 @@ import random
 import re
 import shutil
 from pathlib import Path
+from statistics import geometric_mean
 
 import pytest
 
@@ -60,6 +62,34 @@ def test_the_gate_judges_the_newest_point_by_the_level_before_it(levels, status)
     pgtally("trend", "nightly", "--gate", "tps>-3%", status=status)
 
 
+def write_exactly(values):
+    for number, value in enumerate(values):
+        Path("nightly", night(number)).mkdir(parents=True)
+        write_output(f"nightly/{night(number)}/c8.txt", value)
+
+
+NOISY = [990, 1024, 1075, 983, 1023, 970]
+
+
+@pytest.mark.parametrize("bad, opening", [
+    ([758], "In the newest point, tps is {:.1f}% below its level of 1,010 tps."),
+    ([758, 781], "In the last 2 points, tps is {:.1f}% below its level of 1,010 tps."),
+    ([758, 781, 790], "tps fell {:.1f}% "),
+])
+def test_a_fresh_regression_in_a_short_history_leads_and_fails_the_gate(bad, opening):
+    write_exactly(NOISY + bad)
+    text = words(pgtally("trend", "nightly", "--gate", "tps>-3%", status=3).stdout)
+    assert text.startswith(opening.format(100 - 100 * geometric_mean(bad) / geometric_mean(NOISY)))
+
+
+def test_a_bad_night_inflates_neither_level_nor_noise_of_a_short_history():
+    write_exactly(NOISY + [700, 1010])
+    (series,) = json.loads(pgtally("trend", "nightly", "--json").stdout)["series"]
+    assert [point["outlier"] for point in series["points"]] == [False] * 6 + [True, False]
+    assert series["points"][0]["level"] == pytest.approx(1010, rel=0.01)
+    assert series["noise"] < 0.04
+
+
 def test_a_cell_that_the_newest_point_lacks_does_not_pass():
     write_history([1000] * 10, clients=(4, 8, 16))
     Path(f"nightly/{night(9)}/c8.txt").unlink()
@@ -109,6 +139,34 @@ def test_commit_hashes_without_starts_pass_no_gate():
     assert "out of order" in pgtally("trend", "nightly", "--gate", "tps>-3%", status=4).stdout
 
 
+@contextlib.contextmanager
+def copied_sweep(number):
+    """Adds a night with the arms "off" and "on", and yields its record for changes."""
+    path = Path("nightly", night(number), "sweep.json")
+    shutil.copytree(FIXTURES / "release-1.1.0/builds", path.parent)
+    record = json.loads(path.read_text()) | {"id": str(number)}
+    yield record
+    path.write_text(json.dumps(record))
+
+
+def test_arms_are_points_only_if_their_sweep_is_given_by_itself():
+    with copied_sweep(0) as record:
+        record["arms"].append("third")
+        record["runs"][2]["arm"] = "third"
+    assert f"1 point, {night(0)}" in words(pgtally("trend", "nightly").stdout)
+    assert "3 points, from off to third" in words(pgtally("trend", f"nightly/{night(0)}").stdout)
+
+
+def test_a_setting_that_one_arm_gains_leaves_no_runs_out_of_a_history():
+    for number in range(8):
+        with copied_sweep(number):
+            for path in Path("nightly").glob(f"{night(number)}/*-on-*/run.json"):
+                if number > 4:
+                    path.write_text(path.read_text().replace('"fsync": "off"', '"fsync": "on"'))
+    assert "[unmatched]" in pgtally("compare", "nightly").stderr
+    assert "[unmatched]" not in pgtally("report", "nightly", "-o", "-").stderr
+
+
 def test_the_nightly_script_follows_ratios_in_order_of_time_across_a_new_setting():
     Path("one.sql").write_text("SELECT 1")
     for name, memory in ("b", "5MB"), ("a", "6MB"):
@@ -116,6 +174,8 @@ def test_the_nightly_script_follows_ratios_in_order_of_time_across_a_new_setting
             "--load", "one.sql", "--rounds", 2, "--set", f"work_mem={memory}",
             "--", "-n", "-f", "one.sql", "-t", 20,
             env={"PATH": f"{BUILD}:{os.environ['PATH']}", "NAME": name}, status=4)
+        span = "1 point, b." if name == "b" else "2 points, from b to a"
+        assert f"The history has {span}" in words(Path("trend.md").read_text())
     assert "too little history" in Path("trend.md").read_text()
     (series,) = json.loads(pgtally("trend", "history", "--json").stdout)["series"]
     assert [point["label"] for point in series["points"]] == ["b", "a"]

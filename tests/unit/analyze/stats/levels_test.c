@@ -94,12 +94,39 @@ static void a_drift_is_called_a_drift(void **state)
     assert_true(drifts >= 0.85 * TRIALS);
 }
 
+static void short_histories_show_a_fresh_fall_and_seldom_invent_one(void **state)
+{
+    (void)state;
+    uint64_t random = 4;
+    for (size_t points = 7; points <= 12; points++) {
+        int alarms = 0, invented = 0, covered = 0, found = 0;
+        for (int trial = 0; trial < TRIALS; trial++) {
+            double values[12];
+            for (size_t i = 0; i < points; i++)
+                values[i] = exp(NOISE * model_normal(&random));
+            struct levels steady = levels_of(values, points, 0, 1);
+            alarms += steady.change_count > 0;
+            invented += steady.fresh > 0;
+            covered += fabs(NOISE * model_normal(&random) - steady.next.value) <
+                       mean_half_width(steady.next);
+            values[points - 1] *= exp(-7 * NOISE);
+            values[points - 2] *= exp(-7 * NOISE);
+            found += levels_of(values, points, 0, 1).fresh == 2;
+        }
+        print_message("%zu points: %d alarms, %d invented, %d covered, %d found\n", points, alarms,
+                      invented, covered, found);
+        assert_true(alarms <= TRIALS / 20 && invented <= TRIALS / 20);
+        assert_true(covered >= 0.9 * TRIALS && found >= 0.9 * TRIALS);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(steady_histories_seldom_raise_an_alarm),
         cmocka_unit_test(a_step_of_twice_the_noise_is_found),
         cmocka_unit_test(a_drift_is_called_a_drift),
+        cmocka_unit_test(short_histories_show_a_fresh_fall_and_seldom_invent_one),
     };
     return cmocka_run_group_tests(tests, open_memory, close_memory);
 }
