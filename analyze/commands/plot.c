@@ -159,8 +159,12 @@ static int plot(const struct runs *runs, const struct plot_options *options, str
         error_set(error, "%s", all ? what_charts_need(runs) : charts.missing.items[0]);
         return EXIT_BAD_INPUT;
     }
-    for (size_t i = 0; i < charts.missing.count; i++)
-        console_note("%s", charts.missing.items[i]);
+    if (charts.missing.count > 1 && isatty(STDERR_FILENO))
+        console_note("not drawn: %s; ask for one by name to see what it needs",
+                     charts.missing_names.data);
+    else
+        for (size_t i = 0; i < charts.missing.count; i++)
+            console_note("%s", charts.missing.items[i]);
     return in_terminal ? print_charts(&charts, error) : write_charts(&charts, options, error);
 }
 

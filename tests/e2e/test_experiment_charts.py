@@ -227,6 +227,13 @@ def test_a_timeline_of_two_points_is_drawn_only_by_name():
     assert "Median" in pgtally("plot", "timeline", "a").stdout
 
 
+def test_all_charts_of_a_moment_lack_a_heatmap_and_a_terminal_gets_one_line_of_those_missing():
+    write_log("a", seconds=1)
+    done = run("script", "-qec", f"'{PGTALLY}' plot all a -o out --format none", "/dev/null")
+    assert re.search(r"not drawn: .*\sheatmap,", done.stdout, re.S) and "chart:" not in done.stdout
+    assert Path("out/cdf.gp").exists() and not Path("out/heatmap.gp").exists()
+
+
 def test_twelve_hours_of_locks_are_merged_to_the_pixel():
     run(BUILD / "make_run", 2, 10, "-T", 43200, "-R", 1, "--sampling-rate", 0, "-o", "a")
     Path("a/events.jsonl").write_text("".join(

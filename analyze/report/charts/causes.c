@@ -114,6 +114,10 @@ static char *word_track(const struct track *track, bool in_bytes)
     }
     char *words = xformat("%.*s (%s%s)", (int)length, track->name, in_bytes ? "MB" : "",
                           track->unit + (in_bytes ? strlen("bytes") : 0));
+    char resource[8];
+    if (sscanf(track->name, "pressure_%7[a-z]", resource) == 1 &&
+        length == strlen("pressure_") + strlen(resource))
+        words = xformat("%s pressure%s", resource, words + length);
     for (char *c = strchr(words, '_'); c != NULL; c = strchr(c, '_'))
         *c = ' ';
     for (char *c = words; *c != '\0'; c++)

@@ -90,6 +90,8 @@ bool charts_add(struct chart_set *set, int row, const struct chart_request *requ
         chart_init(chart, table[row].name, kind->title, subtitle_of(&scene));
         kind->build(&scene, chart);
     }
+    if (chart->panel_count == 0)
+        list_add(&set->missing_names, "%s", table[row].name);
     if (chart->panel_count == 0 && scene.trace_count > 0 && chart->note_count > 0) {
         words_add(&set->missing, "no %s chart: %s", table[row].name, chart->notes[0]);
         return false;

@@ -50,9 +50,10 @@ struct chart_request {
 struct chart_set {
     struct chart items[CHART_KIND_COUNT];
     size_t count;
-    size_t answer_count;      /* so many of the first answer the inputs' question */
-    struct words missing;     /* what each chart that could not be built needs */
-    struct warnings warnings; /* about runs that a chart leaves out */
+    size_t answer_count;       /* so many of the first answer the inputs' question */
+    struct words missing;      /* what each chart that could not be built needs */
+    struct text missing_names; /* "trend, lag" */
+    struct warnings warnings;  /* about runs that a chart leaves out */
 };
 
 /* Adds the chart in this row of the table, from the runs that can support it; false if none can.

@@ -154,6 +154,10 @@ static void build_heatmap(const struct scene *scene, struct chart *chart)
     chart->heat = chart_axis_new(SCALE_LOG, "transactions a second");
     for (size_t i = 0; i < scene->run_count; i++)
         cover_run(scene->runs[i], x, y);
+    if (!scene->request->is_named && x->high - x->low < 2) {
+        chart_add_note(chart, "the runs are too short to show a change over time");
+        return;
+    }
     scene_stack(scene, chart);
     FOR_EACH_TRACE (trace, scene)
         draw_trace(trace, COLUMNS / chart->columns, chart,
