@@ -151,7 +151,7 @@ static int plot(const struct runs *runs, const struct plot_options *options, str
         charts_add(&charts, options->kind, &request);
 
     struct warnings warnings = runs_warnings(runs);
-    warnings_add_all(&warnings, &comparisons.warnings);
+    history_add_warnings(&warnings, is_trend ? NULL : request.history, &comparisons);
     warnings_add_all(&warnings, &charts.warnings);
     command_print_warnings(&warnings);
 
