@@ -159,9 +159,11 @@ void panel_write_tags(struct text *script, const struct panel_plan *plan, double
         if (i + 1 < panel->tag_count &&
             (tag_share(plan, i + 1) - tag_share(plan, i)) * width < apart)
             continue;
+        /* Further left, it would run into the top figure of the y axis. */
+        double leftmost = typeset_width(group.data, size) / 2 / width;
         text_printf(script, "set label %s at graph %.4f,1 center front%s\n",
                     typeset_quoted(typeset_visible(group.data)),
-                    (tag_share(plan, first) + tag_share(plan, i)) / 2, options);
+                    fmax((tag_share(plan, first) + tag_share(plan, i)) / 2, leftmost), options);
         text_clear(&group);
         first = i + 1;
     }

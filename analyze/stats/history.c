@@ -313,7 +313,8 @@ void history_add_warnings(struct warnings *warnings, const struct history *histo
     bool is_of_nights = history != NULL && !history->sides->planned;
     const struct warnings *all = is_of_nights ? &history->sides->warnings : &comparisons->warnings;
     for (size_t i = 0; i < all->count; i++)
-        if (history == NULL || is_of_nights || all->items[i].code != WARNING_UNMATCHED)
+        if (history == NULL || is_of_nights ||
+            (all->items[i].code != WARNING_UNMATCHED && all->items[i].code != WARNING_MISMATCH))
             warnings_add_all(warnings, &(struct warnings){.items = &all->items[i], .count = 1});
 }
 

@@ -167,6 +167,14 @@ def test_a_setting_that_one_arm_gains_leaves_no_runs_out_of_a_history():
     assert "[unmatched]" not in pgtally("report", "nightly", "-o", "-").stderr
 
 
+def test_a_new_build_each_night_is_no_mismatch_in_a_history():
+    for number in range(8):
+        with copied_sweep(number) as record:
+            record["plan"]["builds"]["on"]["sha256"] = str(number) * 64
+    assert "[mismatch]" in pgtally("compare", "nightly").stderr
+    assert "[mismatch]" not in pgtally("report", "nightly", "-o", "-").stderr
+
+
 def test_the_nightly_script_follows_ratios_in_order_of_time_across_a_new_setting():
     Path("one.sql").write_text("SELECT 1")
     for name, memory in ("b", "5MB"), ("a", "6MB"):

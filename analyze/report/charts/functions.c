@@ -9,7 +9,7 @@ static void draw_comparison(struct chart *chart, const struct comparison *compar
 {
     const struct entry_changes *changes = &comparison->changes[BY_FUNCTION];
     size_t count = changes->count < MAX_ROWS ? changes->count : MAX_ROWS;
-    struct chart_axis *x = chart_axis_new(SCALE_LINEAR, "change in CPU ns a transaction");
+    struct chart_axis *x = chart_axis_new(SCALE_LINEAR, "change in CPU time per transaction (ns)");
     struct chart_axis *rows = chart_axis_new(SCALE_ROWS, NULL);
     x->is_signed = true;
     char *heading =
