@@ -37,6 +37,7 @@ const struct run_figure run_figures[] = {
     {AT(design.round), MERGE_COMMON, "round", .column = 6},
     {AT(design.sweep), MERGE_FIRST},
     {AT(design.sweep_arms), MERGE_FIRST},
+    {AT(design.sweep_is_input), MERGE_FIRST},
     {AT(design.looks), MERGE_FIRST},
     {AT(design.side_chosen), MERGE_FIRST},
 
