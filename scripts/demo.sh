@@ -75,7 +75,7 @@ quietly "$pgtally" sweep -o "$out/queries" --build index="${bindir%/*}" \
     --build scan="${bindir%/*}" --set scan:enable_indexscan=off \
     --set scan:enable_bitmapscan=off --set fsync=off --load "$samples/shop.sql" \
     --queries "$samples/queries" --rounds "${DEMO_ROUNDS:-4}" >"$out/queries.txt"
-sed '/^Times are/Q; s/^./    &/' "$out/queries.txt"
+sed '/^Side /Q; s/^./    &/' "$out/queries.txt"
 
 echo "Drawing the charts and the reports"
 quietly "$pgtally" report "$out/turns" -o "$out/turns.html" >/dev/null
