@@ -76,7 +76,8 @@ def real(tmp_path_factory):
                 "log_lock_waits=on", "deadlock_timeout=100ms", "autovacuum_naptime=1",
                 "log_line_prefix=%m:%r:%u@%d:[%p]:") as server:
         # Autovacuum is off until the excerpt, or the new rows would start a vacuum before it.
-        server.sql("CREATE TABLE t WITH (autovacuum_enabled = off, log_autovacuum_min_duration = 0, "
+        server.sql("CREATE TABLE t WITH (autovacuum_enabled = off, "
+                   "log_autovacuum_min_duration = 0, "
                    "autovacuum_vacuum_cost_limit = 1, autovacuum_vacuum_cost_delay = 60) AS "
                    "SELECT a, 'x' AS b FROM generate_series(1, 3000) a")
         for mode, script in SCRIPTS.items():
