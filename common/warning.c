@@ -77,12 +77,12 @@ void warnings_add_all(struct warnings *list, const struct warnings *more)
     }
 }
 
-bool warnings_have(const struct warnings *list, enum warning_code code)
+const struct warning *warnings_find(const struct warnings *list, enum warning_code code)
 {
     for (size_t i = 0; i < list->count; i++)
-        if (strcmp(warning_name(list->items[i].code), warning_name(code)) == 0)
-            return true;
-    return false;
+        if (list->items[i].code == code)
+            return &list->items[i];
+    return NULL;
 }
 
 const struct warning *warnings_blocking(const struct warnings *list, size_t first)

@@ -68,6 +68,7 @@ enum voice {
     ROW(WARNING_FAILED_RUN, "failed-run", FLAW_LEFT_OUT, VOICE_WARNING)                            \
     ROW(WARNING_IDLE_ARM_BUSY, "idle-arm-busy", FLAW_IDLE_ARM_BUSY, VOICE_WARNING)                 \
     ROW(WARNING_INCOMPLETE, "incomplete", FLAW_INCOMPLETE, VOICE_WARNING)                          \
+    ROW(WARNING_ONLY_WARMUP, "incomplete", FLAW_INCOMPLETE, VOICE_WARNING)                         \
     ROW(WARNING_INCOMPLETE_LOGS, "incomplete", FLAW_DATA_MISSING, VOICE_WARNING)                   \
     ROW(WARNING_LATE_START, "late-start", FLAW_NONE, VOICE_WARNING)                                \
     ROW(WARNING_LEFT_OUT, "left-out", FLAW_NONE, VOICE_WARNING)                                    \
@@ -98,6 +99,7 @@ enum voice {
     ROW(WARNING_STALL, "stall", FLAW_NONE, VOICE_NOTE)                                             \
     ROW(WARNING_TRUNCATED, "truncated", FLAW_DATA_MISSING, VOICE_WARNING)                          \
     ROW(WARNING_CUT_SHORT, "truncated", FLAW_INCOMPLETE, VOICE_WARNING)                            \
+    ROW(WARNING_STILL_GOING, "truncated", FLAW_INCOMPLETE, VOICE_WARNING)                          \
     ROW(WARNING_LIVE_WINDOW, "truncated", FLAW_STILL_GOING, VOICE_NOTE)                            \
     ROW(WARNING_UNCACHED, "uncached", FLAW_DISTORTED, VOICE_ROUTINE)                               \
     ROW(WARNING_UNCACHED_ALIKE, "uncached", FLAW_NONE, VOICE_ROUTINE)                              \
@@ -127,9 +129,7 @@ enum warning_code {
 /* The runner says this of an outage that lasted to the end, in run.json and in its summary. */
 #define SERVER_GONE_WORDS "the server was not back at the end"
 
-/* How the warnings about a run that is merely not over yet begin. */
-#define STILL_GOING_WORDS "the run is still in progress"
-
+/* The warning and the opening of a summary both say this of a run. */
 #define ONLY_WARMUP_WORDS "was interrupted or aborted during its warm-up, and measured nothing"
 
 struct warning_kind {
@@ -178,8 +178,12 @@ void warnings_add(struct warnings *list, enum warning_code code, const char *for
 /* Adds a copy that begins with the name of the run that it is about. */
 void warnings_add_about(struct warnings *list, const char *subject, const struct warning *warning);
 void warnings_add_all(struct warnings *list, const struct warnings *more);
-/* Whether the list has a warning of this code's name. */
-bool warnings_have(const struct warnings *list, enum warning_code code);
+/* The first warning with this code, or NULL. */
+const struct warning *warnings_find(const struct warnings *list, enum warning_code code);
+static inline bool warnings_have(const struct warnings *list, enum warning_code code)
+{
+    return warnings_find(list, code) != NULL;
+}
 /* The first warning from `first` on whose flaw keeps gates from passing, or NULL. */
 const struct warning *warnings_blocking(const struct warnings *list, size_t first);
 

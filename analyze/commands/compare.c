@@ -1,6 +1,4 @@
 /* pgtally compare */
-#include <unistd.h>
-
 #include "analyze/commands/command.h"
 #include "analyze/report/describe.h"
 #include "analyze/report/json.h"
@@ -71,7 +69,7 @@ static void print_document(const struct compare_request *request,
                            const struct warnings *warnings)
 {
     bool markdown = request->markdown;
-    struct document document = {0};
+    struct document document = document_for_stdout(markdown);
     describe_answer(&document, comparisons);
     describe_gates(&document, gates);
     if (request->mail)
@@ -82,16 +80,15 @@ static void print_document(const struct compare_request *request,
         describe_digest(&document, comparisons);
     if (markdown)
         describe_warnings(&document, warnings);
-    if (request->brief && !markdown && !isatty(STDOUT_FILENO))
+    if (request->brief && document.audience == AUDIENCE_PIPE)
         add_sentences_for_scripts(&document, comparisons);
-    if (!request->mail && !request->brief) {
-        document.part = PART_DETAIL;
+    if (!request->mail && !request->brief && document_begin(&document, PART_DETAIL)) {
         describe_details(&document, comparisons,
                          markdown && comparisons_are_by_cell(comparisons) ? MOST_CELLS_IN_MARKDOWN
                                                                           : SIZE_MAX);
         describe_provenance(&document, comparisons->sides);
     }
-    (markdown ? document_print_markdown : document_print_text)(&document, stdout);
+    document_print(&document);
 }
 
 static int report(const struct compare_request *request, const struct runs *runs,

@@ -55,14 +55,6 @@ static bool read_request(const struct cli_args *args, struct summary_request *re
     return gates_add_percentiles(&request->gates, &request->lists.asked, error);
 }
 
-static bool only_warmed_up(const struct run *run)
-{
-    for (size_t i = 0; i < run->warnings.count; i++)
-        if (strstr(run->warnings.items[i].message, ONLY_WARMUP_WORDS) != NULL)
-            return true;
-    return false;
-}
-
 /* A pipe gets each run's block, since scripts read those. A sweep's runs need --each-run. */
 static bool shows_run(const struct summary_request *request, const struct run *run)
 {
@@ -73,12 +65,12 @@ static void print_text(const struct summary_request *request, const struct sides
                        const struct gate_results *gates, bool with_table)
 {
     const struct runs *runs = sides->runs;
-    struct document document = {0};
+    struct document document = document_for_stdout(false);
     describe_gates(&document, gates);
     for (size_t i = 0; i < runs->count; i++)
         if (request->brief && runs->items[i].is_live)
             describe_live(&document, &runs->items[i]);
-        else if (only_warmed_up(&runs->items[i]) && !with_table)
+        else if (run_only_warmed_up(&runs->items[i]) && !with_table)
             document_add(&document, BLOCK_VERDICT, "%s " ONLY_WARMUP_WORDS ".",
                          run_name(&runs->items[i]));
         else if (!with_table)
@@ -87,25 +79,25 @@ static void print_text(const struct summary_request *request, const struct sides
         describe_opening(&document, sides);
         describe_cells(&document, sides, &request->lists.in_overview);
         if (!request->brief && !request->each_run)
-            document_digest_long_tables(&document, MOST_TABLE_ROWS);
+            document_cut_long_tables(&document, MOST_TABLE_ROWS);
         describe_setup(&document, sides);
     } else if (!request->brief && !request->each_run &&
-               (runs->count > 1 || !only_warmed_up(runs->items))) {
-        document.part = PART_DIGEST;
+               (runs->count > 1 || !run_only_warmed_up(runs->items)) &&
+               document_begin(&document, PART_DIGEST)) {
         describe_screen(&document, sides, &request->lists.percentiles);
     }
-    document.part = request->each_run ? PART_MAIN : PART_DETAIL;
     size_t shown = 0;
     for (const struct run *run = runs->items; run < END_OF(runs->items, runs->count); run++) {
-        if (shows_run(request, run) && !only_warmed_up(run))
+        if (shows_run(request, run) && !run_only_warmed_up(run) &&
+            document_begin(&document, request->each_run ? PART_MAIN : PART_DETAIL))
             describe_run(&document, run, &request->lists.percentiles);
         shown += shows_run(request, run);
     }
     document_fold_caveats(&document);
-    document.part = PART_MAIN;
+    document_begin(&document, PART_MAIN);
     if (shown < runs->count && !request->brief)
         document_add(&document, BLOCK_PARAGRAPH, "Add --each-run for all figures of every run.");
-    document_print_text(&document, stdout);
+    document_print(&document);
 }
 
 /* Warns of what goes into the table's averages, and what does not. */
@@ -125,10 +117,11 @@ static void drop_notes_on_trouble(const struct summary_request *request, struct 
         struct warnings kept = {0};
         for (size_t i = 0; i < run->warnings.count; i++) {
             const struct warning *one = &run->warnings.items[i];
-            if (one->code != WARNING_OUTAGE &&
-                (!request->brief || request->gates.count > 0 ||
-                 !starts_with(one->message, STILL_GOING_WORDS ";")) &&
-                (one->code != WARNING_STALL || run->load.plan != NULL))
+            bool is_going = one->code == WARNING_STILL_GOING || one->code == WARNING_LIVE_WINDOW;
+            bool was_told = one->code == WARNING_OUTAGE ||
+                            (one->code == WARNING_STALL && run->load.plan == NULL) ||
+                            (is_going && request->brief && request->gates.count == 0);
+            if (!was_told)
                 warnings_add(&kept, one->code, "%s", one->message);
         }
         run->warnings = kept;

@@ -296,7 +296,8 @@ static void describe_findings(struct document *document, const struct sides *sid
     }
     describe_answer(document, &comparisons);
     describe_digest(document, &comparisons);
-    document->part = PART_DETAIL;
+    if (!document_begin(document, PART_DETAIL))
+        return;
     if (has_grid) {
         describe_cells(document, sides, &PERCENTILES_IN_OVERVIEW);
         describe_best_cells(document, sides);
@@ -315,9 +316,9 @@ static bool print_findings(const char *directory)
     }
     runs_review(&runs, NULL);
     struct sides sides = sides_group(&runs);
-    struct document document = {0};
+    struct document document = document_for_stdout(false);
     describe_findings(&document, &sides, &runs.warnings);
-    document_print_text(&document, stdout);
+    document_print(&document);
     command_print_run_warnings(&runs);
     return true;
 }

@@ -59,11 +59,11 @@ static int run_trend(const struct cli_args *args, struct error *error)
     if (request.json) {
         history_print_json(&history, &results, &warnings, stdout);
     } else {
-        struct document document = {0};
+        struct document document = document_for_stdout(request.markdown);
         describe_history(&document, &history, &results);
         if (request.markdown)
             describe_warnings(&document, &warnings);
-        (request.markdown ? document_print_markdown : document_print_text)(&document, stdout);
+        document_print(&document);
     }
     command_print_warnings(&warnings);
     return command_gate_status(results.outcome);

@@ -398,6 +398,11 @@ static inline bool run_is_complete(const struct run *run)
     return !run->warnings.flaws[FLAW_INCOMPLETE] && !run->warnings.flaws[FLAW_STILL_GOING];
 }
 
+static inline bool run_only_warmed_up(const struct run *run)
+{
+    return warnings_have(&run->warnings, WARNING_ONLY_WARMUP);
+}
+
 static inline bool run_is_advancing(const struct run *run)
 {
     return run->is_live && !run->is_abandoned;

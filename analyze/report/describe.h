@@ -142,8 +142,8 @@ void describe_run_opening(struct document *document, const struct run *run);
 
 /* ---- describe_screen.c ---- */
 
-/* Each table of well over `most_rows` becomes detail, with its first rows as the digest. */
-void document_digest_long_tables(struct document *document, size_t most_rows);
+/* For a terminal, cuts each table of well over `most_rows` to its first rows. */
+void document_cut_long_tables(struct document *document, size_t most_rows);
 
 /* The parts of describe_run that matter most, as far as they fit a screen below what the document
  * already has. Of several runs, it is a row for each. */

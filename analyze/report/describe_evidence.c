@@ -59,13 +59,14 @@ static void add_setup(struct text *key, const struct comparisons *all)
 void describe_digest(struct document *document, const struct comparisons *comparisons)
 {
     struct text key = {0};
-    document->part = PART_DIGEST;
+    if (!document_begin(document, PART_DIGEST))
+        return;
     add_main_table(document, comparisons, true, &key);
     add_setup(&key, comparisons);
     describe_changed_plans(document, comparisons, MOST_PLANS);
     word_sides(&key, comparisons, false);
     document_add_sentences(document, BLOCK_PARAGRAPH, &key);
-    document->part = PART_MAIN;
+    document_begin(document, PART_MAIN);
 }
 
 void describe_details(struct document *document, const struct comparisons *comparisons, size_t most)

@@ -20,31 +20,21 @@ static size_t row_lines(const struct table_row *row)
     return 1 + columns / SCREEN_COLUMNS;
 }
 
-/* A copy with the first rows, and one that stands for the others. */
-static struct table first_rows(struct table table, size_t count)
+/* Keeps the first rows, and adds one that stands for the others. */
+static void cut_table(struct table *table, size_t rows)
 {
-    struct table cut = table;
-    cut.rows = NULL;
-    cut.row_count = 0;
-    for (size_t i = 0; i < count; i++)
-        *APPEND(cut.rows, cut.row_count) = table.rows[i];
-    TABLE_ADD_ROW(&cut, "(more rows)");
-    return cut;
+    table->row_count = rows;
+    TABLE_ADD_ROW(table, "(more rows)");
 }
 
-void document_digest_long_tables(struct document *document, size_t most_rows)
+void document_cut_long_tables(struct document *document, size_t most_rows)
 {
-    struct document result = {.part = document->part};
-    for (size_t i = 0; i < document->count; i++) {
-        struct block block = document->blocks[i];
-        if (block.kind == BLOCK_TABLE && block.table.row_count > most_rows + 2) {
-            *APPEND(result.blocks, result.count) = (struct block){
-                BLOCK_TABLE, PART_DIGEST, .table = first_rows(block.table, most_rows + 1)};
-            block.part = PART_DETAIL;
+    for (size_t i = 0; i < document->count && document->audience == AUDIENCE_TERMINAL; i++) {
+        if (document->blocks[i].table.row_count > most_rows + 2) {
+            cut_table(&document->blocks[i].table, most_rows + 1);
+            document->lacks_detail = true;
         }
-        *APPEND(result.blocks, result.count) = block;
     }
-    *document = result;
 }
 
 /* Drops the optional blocks and rows that would not fit the screen, by their estimated lines. */
@@ -60,7 +50,7 @@ static void cut_to_screen(struct document *document, size_t first_optional)
             lines += row_lines(&block->table.rows[rows++]);
         bool is_cut = rows + 1 < block->table.row_count;
         if (is_cut && rows >= FEWEST_ROWS) {
-            block->table = first_rows(block->table, rows);
+            cut_table(&block->table, rows);
             document->count = i + 1;
         } else if (may_go && (is_cut || lines > SCREEN_LINES + 2)) {
             document->count = i;

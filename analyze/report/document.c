@@ -1,5 +1,24 @@
 #include "analyze/report/document.h"
 
+#include <unistd.h>
+
+struct document document_for_stdout(bool as_markdown)
+{
+    return (struct document){.audience = as_markdown             ? AUDIENCE_PAGE
+                                         : isatty(STDOUT_FILENO) ? AUDIENCE_TERMINAL
+                                                                 : AUDIENCE_PIPE};
+}
+
+bool document_begin(struct document *document, enum block_part part)
+{
+    bool is_too_much = part == PART_DETAIL && document->audience == AUDIENCE_TERMINAL;
+    document->lacks_detail |= is_too_much;
+    if (is_too_much || (part == PART_DIGEST && document->audience == AUDIENCE_PIPE))
+        return false;
+    document->part = part;
+    return true;
+}
+
 static struct block *add_block(struct document *document, struct block block)
 {
     block.part = document->part;
@@ -51,18 +70,6 @@ void document_fold_caveats(struct document *document)
         if (caveats.uses[i] > 1)
             document_add(document, BLOCK_PARAGRAPH, "For each of %zu runs: %s", caveats.uses[i],
                          caveats.names[i]);
-}
-
-void document_drop_detail(struct document *document)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < document->count; i++) {
-        if (document->blocks[i].part == PART_DETAIL)
-            continue;
-        document->blocks[kept] = document->blocks[i];
-        document->blocks[kept++].part = PART_MAIN;
-    }
-    document->count = kept;
 }
 
 /* The index may be beyond either end. */

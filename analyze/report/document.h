@@ -60,12 +60,27 @@ struct block {
     struct words command; /* the program and its arguments, unquoted */
 };
 
-/* Zero is the empty document. */
+enum audience {
+    AUDIENCE_PAGE, /* Markdown or HTML */
+    AUDIENCE_TERMINAL,
+    AUDIENCE_PIPE,
+};
+
+/* Zero is an empty page. */
 struct document {
+    enum audience audience;
     struct block *blocks;
     size_t count;
     enum block_part part; /* of the blocks that are added next */
+    bool lacks_detail;    /* some was left out for a terminal */
 };
+
+/* An empty document, which document_print writes to standard output. */
+struct document document_for_stdout(bool as_markdown);
+void document_print(const struct document *document);
+
+/* Starts a part, unless the audience does not get it. The caller then adds none of its blocks. */
+bool document_begin(struct document *document, enum block_part part);
 
 /* Both give an address that the next addition to the document may move. */
 struct block *document_add(struct document *document, enum block_kind kind, const char *format, ...)
@@ -82,9 +97,6 @@ void document_add_command(struct document *document, const char *line);
 
 /* Takes out the caveats that several runs have, and puts each once at the end, with its count. */
 void document_fold_caveats(struct document *document);
-
-/* Leaves only what a terminal would show, for every format. */
-void document_drop_detail(struct document *document);
 
 /* Whether the block is the first, or the last, of some neighbours that are all detail. */
 bool document_opens_detail(const struct document *document, size_t index);

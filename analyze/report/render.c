@@ -1,7 +1,6 @@
 /* Renders a document as plain text. */
 #include <ctype.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "analyze/report/document.h"
 #include "console.h"
@@ -428,18 +427,10 @@ static void print_table(const struct text_page *page, const struct table *table)
 void document_print_text(const struct document *document, FILE *out)
 {
     const struct text_page page = {out, console_has_colour(out)};
-    enum block_part left_out = isatty(fileno(out)) ? PART_DETAIL : PART_DIGEST;
-    const struct block *before = NULL;
-    bool lacks_detail = false;
     for (size_t i = 0; i < document->count; i++) {
         const struct block *block = &document->blocks[i];
-        if (block->part == left_out) {
-            lacks_detail = left_out == PART_DETAIL;
-            continue;
-        }
-        if (before != NULL && before->kind != BLOCK_HEADING)
+        if (i > 0 && block[-1].kind != BLOCK_HEADING)
             fputc('\n', out);
-        before = block;
         memory_context_open(); /* laying a table out copies every cell twice */
         if (block->kind == BLOCK_HEADING)
             print_heading(&page, block->text);
@@ -451,6 +442,14 @@ void document_print_text(const struct document *document, FILE *out)
             print_paragraph(&page, block->text, colour_of(block->tone));
         memory_context_close();
     }
-    if (lacks_detail)
+    if (document->lacks_detail)
         fputs("\nFor all figures, pipe the output, as into less.\n", out);
+}
+
+void document_print(const struct document *document)
+{
+    if (document->audience == AUDIENCE_PAGE)
+        document_print_markdown(document, stdout);
+    else
+        document_print_text(document, stdout);
 }

@@ -50,14 +50,6 @@ static void gather_sides(struct sides *sides, const struct runs *runs)
     }
 }
 
-static const char *query_failure_of(const struct run *run)
-{
-    for (size_t i = 0; i < run->warnings.count; i++)
-        if (run->warnings.items[i].code == WARNING_QUERY_FAILS)
-            return run->warnings.items[i].message;
-    return NULL;
-}
-
 static void leave_out_incomplete(struct side *side, struct warnings *warnings)
 {
     bool any_complete = false;
@@ -71,8 +63,9 @@ static void leave_out_incomplete(struct side *side, struct warnings *warnings)
         bool is_whole = !run->warnings.flaws[FLAW_INCOMPLETE];
         if (is_whole || !any_complete)
             side->runs[kept++] = run;
-        const char *failure = query_failure_of(run);
-        side->query_failure = side->query_failure != NULL ? side->query_failure : failure;
+        const struct warning *failure = warnings_find(&run->warnings, WARNING_QUERY_FAILS);
+        if (failure != NULL && side->query_failure == NULL)
+            side->query_failure = failure->message;
         if (is_whole || failure != NULL)
             continue;
         warnings_add(warnings, WARNING_INCOMPLETE, "%s is incomplete; %s", run_title(run),

@@ -47,9 +47,8 @@ static void report(const struct runs *runs, const struct compare_options *option
 
     FILE *out = fopen("/dev/null", "w");
     document_print_markdown(&document, out);
-    /* A terminal gets the digest, and tables that are cut short. */
-    document_digest_long_tables(&document, 1);
-    document_drop_detail(&document);
+    document.audience = AUDIENCE_TERMINAL;
+    document_cut_long_tables(&document, 1);
     check_text(&document);
     document_print_markdown(&document, out);
     summary_print_json(&sides, &none, &options->percentiles, out);

@@ -216,12 +216,10 @@ static void read_end(const json_t *json, struct description *description, struct
                      "the totals in " RUN_JSON_FILE " are damaged, and were left aside");
     else if (totals != NULL && !json_is_true(json_object_get(json, "complete")) &&
              !run_json_has_warning(json, WARNING_QUERY_FAILS))
-        warnings_add(
-            &run->warnings, WARNING_INCOMPLETE,
-            only_warmed_up
-                ? "the run " ONLY_WARMUP_WORDS
-                : "the run did not go as planned: it was interrupted, or a client aborted; run "
-                  "it again before you rely on it");
+        warnings_add(&run->warnings, only_warmed_up ? WARNING_ONLY_WARMUP : WARNING_INCOMPLETE,
+                     only_warmed_up ? "the run " ONLY_WARMUP_WORDS
+                                    : "the run did not go as planned: it was interrupted, or a "
+                                      "client aborted; run it again before you rely on it");
     const json_t *warnings = json_object_get(json, "warnings");
     for (size_t i = 0; i < json_array_size(warnings) && i < 1000; i++) {
         const json_t *warning = json_array_get(warnings, i);

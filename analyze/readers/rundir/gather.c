@@ -257,7 +257,9 @@ static void finish_scripts(struct gather *gather)
 static void finish_rates(const struct gather *gather)
 {
     struct run *run = gather->run;
-    double successes = (double)run->counts.transactions;
+    /* A run that ended in its warm-up has no time to divide by, so its rate is not 0 but unknown.
+     */
+    double successes = run_only_warmed_up(run) ? NAN : (double)run->counts.transactions;
     int64_t connecting_us =
         gather->extent->first_second == 0 ? gather->description->initial_connection_us : 0;
     /* A transaction of the warm-up is not counted, so neither is the time that it took. */

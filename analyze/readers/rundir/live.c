@@ -9,6 +9,8 @@
 /* A runner writes every second, even one in which nothing ended. */
 #define MOST_SILENT_S 10
 
+#define STILL_GOING_WORDS "the run is still in progress"
+
 /* The runner locks a file for as long as it lives. This only asks, and takes no lock. */
 bool live_has_runner(struct directory *directory)
 {
@@ -69,7 +71,7 @@ void live_review(const struct directory *directory)
                      "the runner has written nothing for %s: it is stopped, hung or out of disk",
                      format_duration(directory->description.silent_s).text);
     else if (!scope_has_window(asked) && !asked->was_placed)
-        warnings_add(&run->warnings, WARNING_CUT_SHORT,
+        warnings_add(&run->warnings, WARNING_STILL_GOING,
                      STILL_GOING_WORDS "; gates can judge a window, such as --from -5m");
     else if (asked->to_us != INT64_MAX && asked->to_us > directory->extent.run_end_us)
         warnings_add(&run->warnings, WARNING_CUT_SHORT,

@@ -315,7 +315,7 @@ static void add_tables(struct text *html, const struct page_request *request,
     struct document document = {0};
     text_add(html, "<h2 id=\"figures\">Figures</h2>\n");
     if (all->count > 0) {
-        document.part = PART_DETAIL;
+        document_begin(&document, PART_DETAIL);
         describe_details(&document, all,
                          all->sides->of_queries ? SIZE_MAX : focus->comparison_count);
         flush(html, &document);

@@ -58,14 +58,13 @@ static void only_a_name_that_is_too_long_gets_its_own_line(void **state)
 static void a_wide_table_of_cells_can_be_cut_short(void **state)
 {
     (void)state;
-    struct document document = {0};
+    struct document document = {.audience = AUDIENCE_TERMINAL};
     struct table *table = document_add_table(&document, "llr", true);
     table->key_columns = 2;
     TABLE_ADD_ROW(table, "a", "b", "tps");
     for (int i = 0; i < 5; i++)
         TABLE_ADD_ROW(table, "x", xformat("%d", i), xformat("%070d", i));
-    document_digest_long_tables(&document, 2);
-    document_drop_detail(&document);
+    document_cut_long_tables(&document, 2);
     char *text = render(&document, document_print_text);
     assert_contains(text, xformat("a=x\n0 %070d\n1 %070d\n\n(more rows)\n", 0, 1));
     free(text);

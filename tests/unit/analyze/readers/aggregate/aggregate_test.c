@@ -157,7 +157,7 @@ static void a_cut_at_any_byte_keeps_the_whole_rows(void **state)
         text[length] = '\0';
         const struct run *run = read_runs(text, 1);
         assert_int_equal(run->counts.transactions, 2 * ((length + 1) / row_length));
-        assert_int_equal(warnings_have(&run->warnings, WARNING_TRUNCATED),
+        assert_int_equal(warnings_have(&run->warnings, WARNING_CUT_SHORT),
                          (length + 1) % row_length > 1);
     }
 }

@@ -42,7 +42,7 @@ static int64_t read_rows(const void *bytes, size_t length, bool *truncated)
     if (transaction_log_reader.read(&request, &runs, &error)) {
         const struct run *run = &runs.items[0];
         rows = run->sampling.rows;
-        *truncated = warnings_have(&run->warnings, WARNING_TRUNCATED);
+        *truncated = warnings_have(&run->warnings, WARNING_CUT_SHORT);
         assert_int_equal(run_is_complete(run), !*truncated);
         assert_int_equal(run->counts.transactions, rows);
         assert_near(run->measures[MEASURE_LATENCY].mean_us, 1000 + (double)(rows - 1) / 2, 1e-9);

@@ -238,7 +238,7 @@ static void a_cut_never_gives_a_wrong_figure(void **state)
         assert_int_equal(run->counts.transactions, 600);
         assert_true(
             run->throughput.tps == 200.000001 ||
-            (isnan(run->throughput.tps) && warnings_have(&run->warnings, WARNING_TRUNCATED)));
+            (isnan(run->throughput.tps) && warnings_have(&run->warnings, WARNING_CUT_SHORT)));
     }
 }
 
