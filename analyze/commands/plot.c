@@ -151,7 +151,10 @@ static int plot(const struct runs *runs, const struct plot_options *options, str
         charts_add(&charts, options->kind, &request);
 
     struct warnings warnings = runs_warnings(runs);
-    history_add_warnings(&warnings, is_trend ? NULL : request.history, &comparisons);
+    if (request.history != NULL)
+        history_add_warnings(&warnings, request.history, &comparisons.warnings);
+    else
+        warnings_add_all(&warnings, &comparisons.warnings);
     warnings_add_all(&warnings, &charts.warnings);
     command_print_warnings(&warnings);
 

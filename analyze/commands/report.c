@@ -57,7 +57,10 @@ static int run_report(const struct cli_args *args, struct error *error)
     runs_review(&runs, comparisons.count == 0 ? &request.options.asked : NULL);
     struct warnings warnings = runs_warnings(&runs);
     const struct history *history = history_if_evident(&sides);
-    history_add_warnings(&warnings, history, &comparisons);
+    if (history != NULL)
+        history_add_warnings(&warnings, history, &comparisons.warnings);
+    else
+        warnings_add_all(&warnings, &comparisons.warnings);
     const struct page_request page = {&runs,   &sides,        &comparisons,
                                       history, request.title, cli_command_line(args)};
     const char *html = page_html(&page, &warnings);

@@ -305,17 +305,37 @@ const struct history *history_if_evident(const struct sides *sides)
     return history->series_count > 0 ? history : NULL;
 }
 
-/* A history sets no night against the oldest, and pairs the arms of each sweep whatever changed
- * between sweeps. */
-void history_add_warnings(struct warnings *warnings, const struct history *history,
-                          const struct comparisons *comparisons)
+static void add_mismatches(struct warnings *warnings, const struct history *history,
+                           const struct history_point *point)
 {
-    bool is_of_nights = history != NULL && !history->sides->planned;
-    const struct warnings *all = is_of_nights ? &history->sides->warnings : &comparisons->warnings;
+    const struct words *pooled = &history->sides->runs->pooled;
+    struct warnings found = {0};
+    if (point->baseline != NULL) {
+        mismatches_between(point->baseline, point->side, pooled, &found);
+        mismatches_within(point->baseline, point->baseline->label, pooled, &found);
+    }
+    mismatches_within(point->side, point->side->label, pooled, &found);
+    const char *label = history->labels[point->number];
+    if (same_text(label, point->side->label))
+        warnings_add_all(warnings, &found);
+    else
+        for (size_t i = 0; i < found.count; i++)
+            warnings_add_about(warnings, label, &found.items[i]);
+}
+
+/* A history sets no night against the oldest, and pairs the arms of each sweep whatever changed
+ * between sweeps. So only the runs of one point must be set up alike. */
+void history_add_warnings(struct warnings *warnings, const struct history *history,
+                          const struct warnings *of_comparisons)
+{
+    const struct warnings *all =
+        history->sides->planned ? of_comparisons : &history->sides->warnings;
     for (size_t i = 0; i < all->count; i++)
-        if (history == NULL || is_of_nights ||
-            (all->items[i].code != WARNING_UNMATCHED && all->items[i].code != WARNING_MISMATCH))
-            warnings_add_all(warnings, &(struct warnings){.items = &all->items[i], .count = 1});
+        if (all->items[i].code != WARNING_UNMATCHED && all->items[i].code != WARNING_MISMATCH)
+            warnings_add(warnings, all->items[i].code, "%s", all->items[i].message);
+    for (size_t i = 0; i < history->series_count; i++)
+        for (size_t j = 0; j < history->series[i].count; j++)
+            add_mismatches(warnings, history, &history->series[i].points[j]);
 }
 
 static struct gate_change newest_change(const struct history *history,

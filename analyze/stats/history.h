@@ -76,9 +76,10 @@ struct history history_of(const struct sides *sides);
 /* The same if the sides are plainly a history, with many points that have dates; otherwise NULL. */
 const struct history *history_if_evident(const struct sides *sides);
 
-/* Adds the warnings of the comparisons, less those that do not bear on the history, if any. */
+/* Adds the history's warnings, and those of the comparisons of its sides that bear on it. If no
+ * sides were compared, pass their own warnings. */
 void history_add_warnings(struct warnings *warnings, const struct history *history,
-                          const struct comparisons *comparisons);
+                          const struct warnings *of_comparisons);
 
 static inline const char *history_label(const struct history *history,
                                         const struct history_series *series, size_t place)

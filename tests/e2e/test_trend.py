@@ -175,6 +175,17 @@ def test_a_new_build_each_night_is_no_mismatch_in_a_history():
     assert "[mismatch]" not in pgtally("report", "nightly", "-o", "-").stderr
 
 
+@pytest.mark.parametrize("command", [["trend"], ["report", "-o", "-"], ["plot", "all", "-o", "c"]])
+def test_arms_that_differ_within_one_night_are_a_mismatch_in_a_history(command):
+    for number in range(8):
+        with copied_sweep(number):
+            pass
+    for path in Path("nightly").glob(f"{night(5)}/*-on-*/run.json"):
+        path.write_text(path.read_text().replace('"protocol": "simple"', '"protocol": "prepared"'))
+    assert re.findall(r"\[mismatch\].*", pgtally(*command, "nightly").stderr) == [
+        f"[mismatch]: {night(5)}: off and on differ in protocol (simple against prepared)"]
+
+
 def test_the_nightly_script_follows_ratios_in_order_of_time_across_a_new_setting():
     Path("one.sql").write_text("SELECT 1")
     for name, memory in ("b", "5MB"), ("a", "6MB"):
