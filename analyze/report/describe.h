@@ -126,6 +126,10 @@ struct setup_words {
 
 struct setup_words setup_words_of(const struct run **runs, size_t count);
 
+/* What the runs have in common: "TPC-B (sort of), scale 10, 4 to 64 clients, 60 s". */
+char *setup_of_sides(const struct side *const *sides, size_t side_count) NEVER_NULL;
+void describe_setup(struct document *document, const struct sides *sides);
+
 /* Adds to a list that commas separate. */
 void list_add(struct text *list, const char *format, ...) PRINTF_LIKE(2);
 
@@ -190,7 +194,7 @@ void describe_details(struct document *document, const struct comparisons *compa
 void describe_brief(struct document *document, const struct comparisons *comparisons);
 void describe_mail(struct document *document, const struct comparisons *comparisons);
 
-/* ---- describe_comparisons.c ---- */
+/* ---- describe_verdict.c ---- */
 
 /* The sentence on one comparison as a ratio. Scripts match its words. */
 void describe_verdict(struct document *document, const struct comparisons *comparisons,
@@ -208,19 +212,6 @@ static inline bool comparison_has_like_figures(const struct comparison *comparis
            !comparison_results_differ(comparison);
 }
 
-/* The few rows of one comparison that most readers want. Adds its key's sentences to `key`. */
-void describe_main_rows(struct document *document, const struct comparisons *all,
-                        const struct comparison *comparison, bool counts_others, struct text *key);
-
-/* The figures, crossovers, wait events and differing settings of the `most` comparisons that
- * matter most, or of all with SIZE_MAX, and then the method. */
-void describe_comparisons(struct document *document, const struct comparisons *comparisons,
-                          size_t most);
-
-/* What the runs have in common: "TPC-B (sort of), scale 10, 4 to 64 clients, 60 s". */
-char *setup_of_sides(const struct side *const *sides, size_t side_count) NEVER_NULL;
-void describe_setup(struct document *document, const struct sides *sides);
-
 /* "p85", "p99.2" */
 struct short_text rounded_percentile(double percent);
 
@@ -229,6 +220,17 @@ struct short_text crossover_place(const struct crossover *crossover);
 
 /* What one of the comparison's crossovers means. */
 char *crossover_sentence(const struct comparison *comparison, size_t index);
+
+/* ---- describe_comparisons.c ---- */
+
+/* The few rows of one comparison that most readers want. Adds its key's sentences to `key`. */
+void describe_main_rows(struct document *document, const struct comparisons *all,
+                        const struct comparison *comparison, bool counts_others, struct text *key);
+
+/* The figures, crossovers, wait events and differing settings of the `most` comparisons that
+ * matter most, or of all with SIZE_MAX, and then the method. */
+void describe_comparisons(struct document *document, const struct comparisons *comparisons,
+                          size_t most);
 
 /* ---- describe_ratios.c ---- */
 

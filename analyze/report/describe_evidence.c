@@ -6,14 +6,9 @@
 #define MOST_ROWS 10
 #define MOST_PLANS 2
 
-static bool is_one_comparison(const struct comparisons *all)
-{
-    return all->count == 1 && !comparisons_are_by_cell(all) && !all->sides->of_queries;
-}
-
 static bool is_of_two_logs(const struct comparisons *all)
 {
-    return is_one_comparison(all) && all->items->of_logs;
+    return comparisons_are_one(all) && all->items->of_logs;
 }
 
 /* The table with a row for each query, each statement of two logs, or each cell and side. */
@@ -32,7 +27,7 @@ static void add_main_table(struct document *document, const struct comparisons *
                            bool counts_others, struct text *key)
 {
     const struct comparison *one = all->items;
-    if (!is_one_comparison(all) || one->of_logs) {
+    if (!comparisons_are_one(all) || one->of_logs) {
         add_overview(document, all, false);
     } else if (one->metric_count > 0) {
         describe_main_rows(document, all, one, counts_others, key);
@@ -51,7 +46,7 @@ static void add_setup(struct text *key, const struct comparisons *all)
                      ? xformat("%zu paired rounds", one->baseline_runs)
                      : xformat("%zu run%s a side", one->baseline_runs, plural(one->baseline_runs));
     char *setup = joined(setup_of_sides(all->sides->by_cell, all->sides->count), "; ",
-                         is_one_comparison(all) ? runs : NULL);
+                         comparisons_are_one(all) ? runs : NULL);
     if (*setup != '\0' && !is_of_two_logs(all) && !all->sides->of_queries)
         text_printf(key, " Set-up: %s.", setup);
 }
@@ -71,7 +66,7 @@ void describe_digest(struct document *document, const struct comparisons *compar
 
 void describe_details(struct document *document, const struct comparisons *comparisons, size_t most)
 {
-    if (!is_one_comparison(comparisons) || comparisons->items->of_logs)
+    if (!comparisons_are_one(comparisons) || comparisons->items->of_logs)
         add_overview(document, comparisons, true);
     if (comparisons_are_by_cell(comparisons) && !comparisons->sides->of_queries)
         describe_setup(document, comparisons->sides);
@@ -88,7 +83,7 @@ void describe_brief(struct document *document, const struct comparisons *compari
     if (is_of_two_logs(comparisons))
         describe_ratios(document, comparisons, SIZE_MAX);
     describe_setup(document, comparisons->sides);
-    if (is_one_comparison(comparisons) && !comparisons->items->of_logs)
+    if (comparisons_are_one(comparisons) && !comparisons->items->of_logs)
         describe_entry_changes(document, comparisons->items, SIZE_MAX);
 }
 

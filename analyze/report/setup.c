@@ -179,3 +179,21 @@ struct setup_words setup_words_of(const struct run **runs, size_t count)
         add_coverage(&details, runs, count);
     return (struct setup_words){workload_name(runs, count), text_take(&details)};
 }
+
+char *setup_of_sides(const struct side *const *sides, size_t side_count)
+{
+    const struct run **runs = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < side_count; i++)
+        for (size_t run = 0; run < sides[i]->run_count; run++)
+            *APPEND(runs, count) = sides[i]->runs[run];
+    struct setup_words words = setup_words_of(runs, count);
+    return joined(words.workload, ", ", words.details);
+}
+
+void describe_setup(struct document *document, const struct sides *sides)
+{
+    char *setup = setup_of_sides(sides->by_cell, sides->count);
+    if (*setup != '\0')
+        document_add(document, BLOCK_PARAGRAPH, "Set-up: %s", setup);
+}

@@ -201,6 +201,13 @@ static inline bool comparisons_are_by_cell(const struct comparisons *comparisons
     return comparisons->sides->cell_count > 1 && !comparisons->across_cells;
 }
 
+/* Whether there is just one comparison, which is not a row in a table of cells or queries. */
+static inline bool comparisons_are_one(const struct comparisons *comparisons)
+{
+    return comparisons->count == 1 && !comparisons_are_by_cell(comparisons) &&
+           !comparisons->sides->of_queries;
+}
+
 /* ---- overall.c ----
  * The last step of comparisons_of. */
 
