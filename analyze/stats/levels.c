@@ -9,6 +9,10 @@
 #define SHORT_HISTORY 15
 #define LEAST_NOISE 1e-5
 
+/* Now and then the farthest values of a steady history are set aside, and the rest understate its
+ * noise. That makes the variance less certain, so only this share of its freedom counts. */
+#define TRUSTED_FREEDOM (2.0 / 3)
+
 /* In standard deviations from the running median. */
 #define CLIPPED_BEYOND 2.5
 #define OUTLIER_BEYOND 4.5
@@ -237,10 +241,9 @@ static struct levels fit(const double *values, size_t count, double least_noise,
     bool is_short = count <= SHORT_HISTORY;
     double noise =
         fmax(is_short ? short_noise_of(logs, count) : noise_of(logs, count), least_noise);
-    /* A change must pass a t-test that allows for every place in every series. Cleaning makes the
-     * variance less certain, so only two thirds of the degrees of freedom count. */
+    /* A change must pass a t-test that allows for every place in every series. */
     double chance = FALSE_ALARMS / (double)(count * series);
-    double t = student_quantile(1 - chance / 2, fmax(((double)count - 2) * 2 / 3, 1));
+    double t = student_quantile(1 - chance / 2, fmax(((double)count - 2) * TRUSTED_FREEDOM, 1));
     /* A step inflates the first noise of a short history, so an extra pass assumes less. */
     struct partition all = {count, .variance = noise * noise / (is_short ? 2 : 1),
                             .penalty = t * t};
@@ -279,12 +282,12 @@ static bool all_depart(const double *values, size_t count, struct mean expected,
 
 struct levels levels_of(const double *values, size_t count, double least_noise, size_t series)
 {
-    struct levels whole = fit(values, count, least_noise, series);
+    struct levels levels = fit(values, count, least_noise, series);
     for (size_t fresh = SHORTEST_LEVEL - 1; fresh > 0; fresh--) {
         if (count < FEWEST_TO_JUDGE + fresh)
             continue;
         struct levels before = fit(values, count - fresh, least_noise, series);
-        if (before.change_count < whole.change_count ||
+        if (before.change_count < levels.change_count ||
             !all_depart(values + count - fresh, fresh, before.next, series))
             continue;
         before.fresh = fresh;
@@ -292,7 +295,9 @@ struct levels levels_of(const double *values, size_t count, double least_noise, 
             before.fitted[i] = before.fitted[i - 1];
             before.is_outlier[i] = true;
         }
-        return before;
+        levels = before;
+        break;
     }
-    return whole;
+    levels.next.freedom *= TRUSTED_FREEDOM;
+    return levels;
 }

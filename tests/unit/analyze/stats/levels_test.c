@@ -99,7 +99,8 @@ static void short_histories_show_a_fresh_fall_and_seldom_invent_one(void **state
     (void)state;
     uint64_t random = 4;
     for (size_t points = 7; points <= 12; points++) {
-        int alarms = 0, invented = 0, covered = 0, found = 0;
+        int alarms = 0, invented = 0, found = 0;
+        double covered = 0; /* the normal distribution's share within each interval */
         for (int trial = 0; trial < TRIALS; trial++) {
             double values[12];
             for (size_t i = 0; i < points; i++)
@@ -107,16 +108,17 @@ static void short_histories_show_a_fresh_fall_and_seldom_invent_one(void **state
             struct levels steady = levels_of(values, points, 0, 1);
             alarms += steady.change_count > 0;
             invented += steady.fresh > 0;
-            covered += fabs(NOISE * model_normal(&random) - steady.next.value) <
-                       mean_half_width(steady.next);
+            double reach = mean_half_width(steady.next), unit = NOISE * sqrt(2);
+            covered += erf((steady.next.value + reach) / unit) / 2 -
+                       erf((steady.next.value - reach) / unit) / 2;
             values[points - 1] *= exp(-7 * NOISE);
             values[points - 2] *= exp(-7 * NOISE);
             found += levels_of(values, points, 0, 1).fresh == 2;
         }
-        print_message("%zu points: %d alarms, %d invented, %d covered, %d found\n", points, alarms,
-                      invented, covered, found);
+        print_message("%zu points: %d alarms, %d invented, %.0f covered, %d found\n", points,
+                      alarms, invented, covered, found);
         assert_true(alarms <= TRIALS / 20 && invented <= TRIALS / 20);
-        assert_true(covered >= 0.9 * TRIALS && found >= 0.9 * TRIALS);
+        assert_true(covered >= 0.935 * TRIALS && found >= 0.9 * TRIALS);
     }
 }
 
