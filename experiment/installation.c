@@ -124,8 +124,8 @@ json_t *installation_describe(const char *folder, struct error *error)
     if (server == NULL)
         return NULL;
     char *configure = installation_ask(bin, "pg_config", "--configure", NULL);
-    json_t *facts = json_pack("{s:s, s:O, s:s*}", "version", version, "sha256",
-                              json_object_get(server, "postgres"), "configure",
+    json_t *facts = json_pack("{s:s, s:O, s:s*}", "version", version, BUILD_CHECKSUM,
+                              json_object_get(server, "postgres"), BUILD_FLAGS,
                               configure ? configure + strspn(configure, " ") : NULL);
     json_decref(server);
     if (add_modules(bin, facts, error))

@@ -208,7 +208,7 @@ static bool builds_are_unchanged(json_t *then, const json_t *now, struct error *
         json_t *was = modules_of(then, label), *is = modules_of(now, label);
         json_t *longer = json_object_size(was) > json_object_size(is) ? was : is;
         const json_t *current = json_object_get(json_object_get(now, "builds"), label);
-        static const char *const keys[] = {"version", "sha256", "configure"};
+        static const char *const keys[] = {"version", BUILD_CHECKSUM, BUILD_FLAGS};
         for (size_t i = 0; i < COUNT_OF(keys); i++)
             if (!is_unchanged(facts, current, keys[i],
                               xformat("the builds themselves (%s's %s)", label, keys[i]), error))

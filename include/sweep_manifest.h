@@ -17,6 +17,10 @@
 /* In a cell, this key names the file of --queries. */
 #define SWEEP_QUERY_KEY "workload"
 
+/* Keys in the record of a build, which its runs keep as facts of their server. */
+#define BUILD_CHECKSUM "sha256"
+#define BUILD_FLAGS "configure"
+
 #define SWEEP_MAX_ARMS 100
 #define SWEEP_MAX_CELLS 1000
 #define SWEEP_MAX_RUNS 10000

@@ -25,6 +25,12 @@ const struct factor_kind *factor_kind_named(const char *name)
     return NULL;
 }
 
+bool factor_names_scripts(const char *name)
+{
+    return same_text(name, FACTOR_WORKLOAD) || same_text(name, "file") ||
+           same_text(name, "builtin");
+}
+
 const char *factor_text(const struct run *run, const char *name)
 {
     return pairs_get(&run->factors, name);

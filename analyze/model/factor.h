@@ -5,6 +5,7 @@
 
 #include "analyze/model/run.h"
 #include "collections.h"
+#include "sweep_manifest.h"
 
 /* Those that readers know, named after the runner's long options. */
 #define FACTOR_WORKLOAD "workload" /* as on pgbench's "transaction type" line */
@@ -25,6 +26,10 @@
 #define FACTOR_INPUT "input"     /* under --by, the label that the run would have had */
 
 #define DEFAULT_SETTING "(default)"
+
+/* These are compared like settings, beside the other facts of a build. */
+#define SETTING_VERSION "server_version"
+#define BUILD_MODULE_PREFIX BUILD_CHECKSUM " of " /* before the name of a module that differs */
 
 enum factor_type {
     FACTOR_IS_TEXT,
@@ -50,6 +55,10 @@ extern const struct factor_kind factor_kinds[];
 
 /* NULL for any other factor. */
 const struct factor_kind *factor_kind_named(const char *name);
+
+/* Whether the factor's values are scripts, as under --vary file=. Those need have nothing to do
+ * with each other, and have no order. */
+bool factor_names_scripts(const char *name);
 
 /* NULL if unknown. */
 const char *factor_text(const struct run *run, const char *name);

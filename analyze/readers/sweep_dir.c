@@ -37,14 +37,15 @@ static void add_modules(const json_t *facts, const json_t *other, struct run *pl
     json_t *ours = json_object_get(facts, "modules"), *theirs = json_object_get(other, "modules");
     json_t *lists[] = {ours, theirs}, *unused;
     const char *name;
-    if (!json_equal(json_object_get(facts, "sha256"), json_object_get(other, "sha256")) ||
+    if (!json_equal(json_object_get(facts, BUILD_CHECKSUM),
+                    json_object_get(other, BUILD_CHECKSUM)) ||
         ours == NULL || theirs == NULL)
         return;
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         json_object_foreach (lists[i], name, unused) {
             const char *checksum = json_string_value(json_object_get(ours, name));
             if (!same_text(checksum, json_string_value(json_object_get(theirs, name))))
-                pairs_set(&placed->provenance.server_build, xformat("sha256 of %s", name),
+                pairs_set(&placed->provenance.server_build, xformat(BUILD_MODULE_PREFIX "%s", name),
                           checksum != NULL ? checksum : "missing");
         }
 }
@@ -54,7 +55,7 @@ static void add_build(json_t *builds, const char *label, struct run *placed)
     json_t *facts = json_object_get(builds, label), *other;
     json_object_foreach (builds, label, other)
         add_modules(facts, other, placed);
-    static const char *const names[] = {"configure", "sha256"};
+    static const char *const names[] = {BUILD_FLAGS, BUILD_CHECKSUM};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         pairs_set(&placed->provenance.server_build, names[i],
                   json_string_value(json_object_get(facts, names[i])));

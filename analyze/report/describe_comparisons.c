@@ -223,7 +223,8 @@ static void add_settings(struct document *document, const struct comparison *com
     struct table *table = document_add_table(document, "lll", true);
     bool has_setting = false, has_build = false;
     for (size_t i = 0; i < comparison->setting_count; i++)
-        *(starts_with(comparison->settings[i].name, "sha256") ? &has_build : &has_setting) = true;
+        *(starts_with(comparison->settings[i].name, BUILD_CHECKSUM) ? &has_build : &has_setting) =
+            true;
     TABLE_ADD_ROW(table,
                   !has_build    ? "Server settings that differ"
                   : has_setting ? "Builds and settings that differ"

@@ -62,7 +62,7 @@ static void note_settings(struct words *notes, const struct side *old, const str
     size_t count;
     const struct setting_change *changes = setting_changes(old, new, &count);
     for (size_t i = 0; i < count; i++)
-        if (starts_with(changes[i].name, "sha256")) {
+        if (starts_with(changes[i].name, BUILD_CHECKSUM)) {
             if (of_baseline)
                 words_add(notes, "the baseline is another build (%s)", changes[i].name);
         } else

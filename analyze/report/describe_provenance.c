@@ -8,17 +8,14 @@
 #define MOST_BUILDS 4
 #define MOST_TRAITS 2 /* of one side */
 
-/* The start of the name of a fact about a module that differs between two builds. */
-#define MODULE_PREFIX "sha256 of "
-
 /* "PostgreSQL 18.1, sha256 a9b2a06c70b6", or "" if the run does not tell. */
 static char *build_of(const struct side *side)
 {
     const struct provenance *from = &side->runs[0]->provenance;
-    const char *checksum = pairs_get(&from->server_build, "sha256");
+    const char *checksum = pairs_get(&from->server_build, BUILD_CHECKSUM);
     return joined(from->server_version != NULL ? xformat("PostgreSQL %s", from->server_version)
                                                : NULL,
-                  ", ", checksum != NULL ? xformat("sha256 %.12s", checksum) : NULL);
+                  ", ", checksum != NULL ? xformat(BUILD_CHECKSUM " %.12s", checksum) : NULL);
 }
 
 /* Adds what one side of a comparison has and the other lacks, most telling first. A setting at its
@@ -35,18 +32,18 @@ static void add_traits(struct name_index *traits, const struct comparison *compa
             of_baseline ? comparison->settings[i].baseline : comparison->settings[i].candidate;
         if (value == NULL || same_text(value, "-"))
             continue;
-        if (same_text(name, "server_version")) {
+        if (same_text(name, SETTING_VERSION)) {
             is_other_version = true;
             int length = (int)(strstr(value, " or ") ? strlen(value) : strcspn(value, " "));
             if (with_build)
                 name_index_add(traits, xformat("PostgreSQL %.*s", length, value));
-        } else if (same_text(name, "sha256")) {
+        } else if (same_text(name, BUILD_CHECKSUM)) {
             if (with_build && !is_other_version)
                 name_index_add(traits, xformat("build %s", value));
-        } else if (starts_with(name, MODULE_PREFIX)) {
+        } else if (starts_with(name, BUILD_MODULE_PREFIX)) {
             if (!of_baseline)
-                name_index_add(traits, xformat("another %s", name + strlen(MODULE_PREFIX)));
-        } else if (!is_other_version || !same_text(name, "configure")) {
+                name_index_add(traits, xformat("another %s", name + strlen(BUILD_MODULE_PREFIX)));
+        } else if (!is_other_version || !same_text(name, BUILD_FLAGS)) {
             name_index_add(traits, xformat("%s=%s", name, value));
         }
     }
@@ -54,7 +51,8 @@ static void add_traits(struct name_index *traits, const struct comparison *compa
         struct text ours = {0}, theirs = {0};
         list_add_factor(&ours, kind, own->runs, own->run_count);
         list_add_factor(&theirs, kind, other->runs, other->run_count);
-        if (ours.length > 0 && theirs.length > 0 && !same_text(ours.data, theirs.data))
+        if (ours.length > 0 && theirs.length > 0 && !same_text(ours.data, theirs.data) &&
+            !same_text(ours.data, own->label))
             name_index_add(traits, ours.data);
     }
 }
@@ -81,7 +79,7 @@ void word_sides(struct text *text, const struct comparisons *comparisons, bool w
             continue;
         const char *build = with_builds ? build_of(side) : "";
         const char *traits = side_traits(comparisons, side, false);
-        if (label++ > 0 && same_text(build, first) && strstr(build, "sha256") != NULL)
+        if (label++ > 0 && same_text(build, first) && strstr(build, BUILD_CHECKSUM) != NULL)
             build = "the same binary";
         if (*build != '\0')
             text_printf(text, " %s runs %s.", side->label, joined(build, ", with ", traits));

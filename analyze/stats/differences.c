@@ -9,7 +9,6 @@
 #define DURATION_TOLERANCE 0.1
 #define DURATION_TOLERANCE_S 1.0
 
-#define VERSION "server_version"
 #define MAX_FLAGS_LENGTH 60
 
 static bool lengths_agree(const struct run *a, const struct run *b)
@@ -163,7 +162,7 @@ static struct text list_differences(const struct side *a, const struct side *b,
 static struct name_index setting_names(const struct side *a, const struct side *b)
 {
     struct name_index names = {0};
-    name_index_add(&names, VERSION);
+    name_index_add(&names, SETTING_VERSION);
     for (size_t i = 0; i < a->run_count + b->run_count; i++) {
         const struct run *run = i < a->run_count ? a->runs[i] : b->runs[i - a->run_count];
         for (size_t j = 0; j < run->provenance.server_build.count; j++)
@@ -189,7 +188,7 @@ static struct name_index setting_values(const struct side *side, const char *nam
     struct name_index values = {0};
     for (size_t i = 0; i < side->run_count; i++) {
         const struct run *run = side->runs[i];
-        const char *value = strcmp(name, VERSION) == 0 ? run->provenance.server_version
+        const char *value = strcmp(name, SETTING_VERSION) == 0 ? run->provenance.server_version
                             : of_build ? pairs_get(&run->provenance.server_build, name)
                                        : setting_value(run, name);
         if (value != NULL)
@@ -236,10 +235,11 @@ static bool shorten(struct setting_change *change)
     char *before = change->baseline, *after = change->candidate;
     if (before == NULL || after == NULL)
         return true;
-    if (strcmp(change->name, "configure") == 0) {
+    if (strcmp(change->name, BUILD_FLAGS) == 0) {
         change->baseline = flags_not_in(before, after);
         change->candidate = flags_not_in(after, before);
-    } else if (starts_with(change->name, "sha256") && !strchr(before, ' ') && !strchr(after, ' ')) {
+    } else if (starts_with(change->name, BUILD_CHECKSUM) && !strchr(before, ' ') &&
+               !strchr(after, ' ')) {
         change->baseline = xformat("%.12s", before);
         change->candidate = xformat("%.12s", after);
     } else {

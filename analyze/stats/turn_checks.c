@@ -103,5 +103,5 @@ bool turns_may_show_code_placement(const struct comparison *comparison)
     const struct pairs *theirs = &comparison->candidate->runs[0]->provenance.server_build;
     return headline != NULL && took_turns(comparison->baseline) && finds_a_difference(headline) &&
            fabs(headline->ratio.estimate.value - 1) < SMALL_DIFFERENCE &&
-           (pairs_get(ours, "sha256") == NULL || !pairs_equal(ours, theirs));
+           (pairs_get(ours, BUILD_CHECKSUM) == NULL || !pairs_equal(ours, theirs));
 }

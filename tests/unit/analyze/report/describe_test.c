@@ -83,6 +83,20 @@ static void a_comparison_shows_waits_and_a_busy_client(void **state)
     runs_free(&runs);
 }
 
+static void a_builds_checksum_is_not_called_a_setting(void **state)
+{
+    (void)state;
+    struct runs runs = {0};
+    pairs_set(&add_run(&runs, "a", 100, 0)->provenance.server_build, "sha256", "aa");
+    pairs_set(&add_run(&runs, "b", 100, 0)->provenance.server_build, "sha256", "bb");
+    struct sides sides = sides_group(&runs);
+    struct comparisons comparisons = comparisons_of(&sides, &COMPARE_OPTIONS_DEFAULT);
+    struct document document = {0};
+    describe_comparisons(&document, &comparisons, SIZE_MAX);
+    assert_says(&document, "Builds that differ|a|b|\nsha256|aa|bb|\n");
+    runs_free(&runs);
+}
+
 static void the_cell_table_marks_its_cells(void **state)
 {
     (void)state;
@@ -201,6 +215,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_run_shows_what_the_server_did),
         cmocka_unit_test(a_comparison_shows_waits_and_a_busy_client),
+        cmocka_unit_test(a_builds_checksum_is_not_called_a_setting),
         cmocka_unit_test(the_cell_table_marks_its_cells),
         cmocka_unit_test(a_capacity_is_a_lower_bound_if_any_search_met_the_clients_limit),
         cmocka_unit_test(only_zero_is_100_percent_lower),

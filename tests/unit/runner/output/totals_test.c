@@ -42,6 +42,24 @@ static void overload_also_shows_as_skips_or_as_lag(void **state)
     assert_true(is_overloaded(totals, 1250));
 }
 
+static const char *warning_of_backlog(int64_t done_in_10_s)
+{
+    struct settings settings = {.clients = 4, .rate = 343.9};
+    struct totals totals = {.never_started = 400, .duration_us = 10 * US_PER_S};
+    totals.all.moments[MEASURE_LATENCY].count = done_in_10_s;
+    totals.incidents = incidents_create(settings.clients);
+    totals_judge(&totals, &settings);
+    assert_int_equal(totals.warnings.count, 1);
+    return totals.warnings.items[0].message;
+}
+
+static void only_a_rate_that_was_missed_is_quoted(void **state)
+{
+    (void)state;
+    assert_contains(warning_of_backlog(3000), "reached 300.0 of the 343.9 tps asked for");
+    assert_null(strstr(warning_of_backlog(3510), "asked for"));
+}
+
 static void connecting_is_left_out_of_the_rate_that_excludes_it(void **state)
 {
     (void)state;
@@ -61,6 +79,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_last_hiccup_is_no_overload_but_a_backlog_is),
         cmocka_unit_test(overload_also_shows_as_skips_or_as_lag),
+        cmocka_unit_test(only_a_rate_that_was_missed_is_quoted),
         cmocka_unit_test(connecting_is_left_out_of_the_rate_that_excludes_it),
     };
     return cmocka_run_group_tests(tests, open_memory, close_memory);
