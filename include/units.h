@@ -43,7 +43,7 @@ struct short_text {
 struct short_text format_duration(double seconds);
 struct short_text format_duration_us(int64_t duration_us);
 
-/* Three digits, for a sentence: "47,400", "12.5", "0.084". */
+/* Three digits, for a figure that stands alone in a sentence: "47,400", "12.5", "0.084". */
 struct short_text format_rounded(double value);
 
 /* "15,003,211" */

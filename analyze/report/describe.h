@@ -50,7 +50,8 @@ int decimals_for(double value);
 /* A value with those decimals. */
 struct short_text format_figure(double value);
 
-/* The same for a sentence, with commas: "47,400". */
+/* The same with commas, for a sentence that sets two figures against each other: "47,412 against
+ * 47,390". The three digits of format_rounded, which is for a figure alone, could hide a change. */
 struct short_text format_grouped(double value);
 
 struct estimate_text format_estimate(struct estimate estimate, int decimals);
