@@ -294,12 +294,34 @@ static void add_advice(struct document *document, const struct comparisons *comp
                      "much runs vary, give --noise.");
 }
 
+/* Whether the cells of one arm ran different scripts, as under --vary file=. */
+static bool compares_scripts(const struct comparisons *all)
+{
+    struct name_index factors = sides_factors(all->sides);
+    for (size_t i = 0; all->across_cells && i < factors.count; i++)
+        if (factor_names_scripts(factors.names[i]))
+            return true;
+    return false;
+}
+
+/* Only the user knows whether one script is a rewrite of another, so none is called faster. */
+static void describe_scripts(struct document *document, const struct comparisons *all)
+{
+    describe_opening(document, all->sides);
+    document_add(document, BLOCK_PARAGRAPH,
+                 "The cells ran different scripts, so the ratios between them mean something only "
+                 "if those do the same work. To compare builds or settings on each script, give "
+                 "the sweep two arms.");
+}
+
 void describe_answer(struct document *document, const struct comparisons *comparisons)
 {
     describe_different_results(document, comparisons);
     describe_steps(document, comparisons);
     if (comparisons->sides->of_queries)
         describe_query_answers(document, comparisons);
+    else if (compares_scripts(comparisons))
+        describe_scripts(document, comparisons);
     else if (comparisons_are_by_cell(comparisons))
         describe_overall(document, comparisons);
     else

@@ -97,14 +97,20 @@ static void add_cell_rows(struct document *document, const struct sides *sides,
     if (!sides->of_queries)
         table_add_column(table, 'r', any_knows(sides, METRIC_CAPACITY) ? "capacity" : "tps");
     bool with_intervals = sides->planned;
-    for (size_t i = 0; i < cells->count; i++)
+    /* Where each row is one file, it is named, unless its folder is. */
+    bool with_files = most_runs == 1 && name_index_uses(&factors, FACTOR_FOLDER) == 0;
+    for (size_t i = 0; i < cells->count; i++) {
         with_intervals |= !isnan(cells->rows[i].tps.low);
+        with_files &= cells->rows[i].side->runs[0]->design.file != NULL;
+    }
     if (with_intervals && !sides->of_queries)
         table_add_column(table, 'r', "95% interval");
     for (size_t i = 0; i < latency_count; i++)
         table_add_column(table, 'r', xformat("%s ms", metric_name(latencies[i]).text));
     if (with_intervals && latency_count == 1)
         table_add_column(table, 'r', "95% interval");
+    if (with_files)
+        table_add_column(table, 'l', "file");
     table_add_column(table, 'l', "");
 
     for (const struct cell_row *row = cells->rows; row < END_OF(cells->rows, cells->count); row++) {
@@ -116,6 +122,8 @@ static void add_cell_rows(struct document *document, const struct sides *sides,
         for (size_t i = 0; i < latency_count; i++)
             add_estimate_cells(table, side_estimate(row->side, latencies[i]),
                                with_intervals && latency_count == 1);
+        if (with_files)
+            table_add_cell(table, row->side->runs[0]->design.file);
         add_marks_cell(table, row, most_runs);
     }
 }

@@ -97,6 +97,9 @@ static void word_costliest_statement(struct text *text, const struct run *run)
         const struct entry *statement = &statements.items[i];
         if (statement->most_unnamed_us > 0 || !(statement->share > 0))
             continue;
+        /* Another run's statement may come before this sentence. */
+        if (text->length > 0 && !ends_with(text->data, text->length, "."))
+            text_add(text, ".");
         text_printf(text,
                     " In %s, statement %d takes the most time: %.0f%% of it, in %s call%s with a "
                     "mean of %s. It is %s",

@@ -421,7 +421,7 @@ const char *sides_why_unpaired(const struct side *a, const struct side *b)
 }
 
 /* A label's cells compete in what a sweep varied, or else only in their load. */
-static size_t contest_of(struct name_index *contests, const struct side *side)
+static char *contest_of(const struct side *side)
 {
     char *key = composite_key("%zu", side->label_number);
     for (size_t i = 0; i < side->cell->count; i++) {
@@ -430,23 +430,30 @@ static size_t contest_of(struct name_index *contests, const struct side *side)
         /* What a sweep varies is the user's to tune, unless it changes the work itself. */
         bool is_other_work = side->runs[0]->design.sweep == NULL
                                  ? kind == NULL || !kind->is_load
-                                 : same_text(name, "file") || same_text(name, "builtin") ||
-                                       same_text(name, FACTOR_SCALE);
+                                 : factor_names_scripts(name) || same_text(name, FACTOR_SCALE);
         if (is_other_work)
             key = composite_key("%s %s", key, side->cell->items[i].value);
     }
-    return name_index_add(contests, key);
+    return key;
 }
 
 static void mark_best(struct cell_table *table)
 {
     memory_context_open();
-    struct name_index contests = {0};
+    struct name_index contests = {0}, at_full_speed = {0};
+    for (size_t i = 0; i < table->count; i++)
+        if (!side_is_throttled(table->rows[i].side))
+            name_index_add(&at_full_speed, contest_of(table->rows[i].side));
     size_t *contest = xcalloc(table->count, sizeof *contest);
     struct cell_row **best = xcalloc(table->count, sizeof(struct cell_row *));
     for (size_t i = 0; i < table->count; i++) {
         struct cell_row *row = &table->rows[i];
-        contest[i] = isnan(row->tps.value) ? SIZE_MAX : contest_of(&contests, row->side);
+        const char *key = contest_of(row->side);
+        /* A set rate is no rival of full speed, as among the trials of a capacity search. */
+        bool is_held_back =
+            side_is_throttled(row->side) && name_index_uses(&at_full_speed, key) > 0;
+        contest[i] =
+            isnan(row->tps.value) || is_held_back ? SIZE_MAX : name_index_add(&contests, key);
         if (contest[i] != SIZE_MAX && !row->overloaded &&
             (best[contest[i]] == NULL || row->tps.value > best[contest[i]]->tps.value))
             best[contest[i]] = row;

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from driving import script
-from harness import on_a_terminal, pgtally
+from harness import FIXTURES, on_a_terminal, pgtally
 from made_up import words, write_log, write_output
 from sweeps import sweep
 
@@ -48,6 +48,9 @@ def test_a_servers_log_opens_with_the_statement_that_takes_most_time():
     assert words(pgtally("summary", "server.log").stdout).startswith(
         "In server.log, statement 1 takes the most time: 70% of it, in 2 calls with a mean of "
         "35 ms. It is DELETE FROM b")
+    Path("later.log").write_text(Path("server.log").read_text().replace("-01 ", "-02 "))
+    both = pgtally("summary", "a=server.log", "a=later.log", "--brief").stdout
+    assert "It is DELETE FROM b. In a, run 2" in words(both)
 
 
 def test_a_long_table_of_cells_is_cut_on_a_terminal_unless_it_was_asked_for():
@@ -67,6 +70,22 @@ def test_unrelated_scripts_have_no_best_cell_and_no_scale(server):
     assert done.stdout.startswith("The throughput ranges from") and "best" not in done.stdout
     assert "Set-up: 2 workloads" in pgtally("summary", "exp").stdout
     assert "scale" not in pgtally("summary", "exp", "--each-run").stdout
+    compared = words(on_a_terminal("compare", "exp"))
+    assert compared.startswith("The throughput ranges from") and "times as" not in compared
+    assert "only if those do the same work" in compared
+
+
+def test_the_trials_of_a_capacity_search_have_no_best_cell():
+    text = pgtally("summary", FIXTURES / "release-1.1.0/capacity/trials", "--brief").stdout
+    assert re.search(r"^off ", text, re.M) and "best" not in text
+
+
+def test_a_row_of_cells_names_its_only_file():
+    Path("saved").mkdir()
+    for name, clients in ("monday.txt", 16), ("tuesday.txt", 4):
+        write_output(f"saved/{name}", 100 * clients, clients=clients)
+    rows = re.findall(r"^(\d+) .* (\w+\.txt)", pgtally("summary", "saved", "--brief").stdout, re.M)
+    assert rows == [("4", "tuesday.txt"), ("16", "monday.txt")]
 
 
 def test_a_piped_grid_of_two_arms_names_their_best_cells(server):

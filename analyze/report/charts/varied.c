@@ -45,13 +45,6 @@ static struct name_index values_of(const struct varied *varied, const char *fact
     return values;
 }
 
-/* Scripts have no order, so a line through them would mean nothing. */
-static bool names_workload(const char *factor)
-{
-    return same_text(factor, FACTOR_WORKLOAD) || same_text(factor, "file") ||
-           same_text(factor, "builtin");
-}
-
 /* Without cells, only a numeric factor gets an axis. Other differences are shown by the labels. */
 static void choose_factor(struct varied *varied, const struct name_index *factors, bool has_cells)
 {
@@ -63,7 +56,7 @@ static void choose_factor(struct varied *varied, const struct name_index *factor
             strcmp(factors->names[i], FACTOR_RATE) == 0
                 ? INFINITY
                 : (double)values.count + (numeric && values.count > 2 ? 1e9 : 0.5 * numeric);
-        if (names_workload(factors->names[i])) {
+        if (factor_names_scripts(factors->names[i])) {
             varied->has_workloads |= values.count > 1;
         } else if (values.count > 1 && merit > best && (numeric || has_cells)) {
             best = merit;
