@@ -183,7 +183,7 @@ static void put_first(struct runs *runs, const char *label)
 {
     size_t *ranks = xcalloc(runs->count, sizeof *ranks);
     for (size_t i = 0; i < runs->count; i++)
-        ranks[i] = strcmp(runs->items[i].label, label) != 0;
+        ranks[i] = !same_text(runs->items[i].label, label);
     runs_arrange(runs, ranks);
 }
 

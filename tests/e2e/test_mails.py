@@ -106,6 +106,12 @@ def test_headings_are_the_sides_of_a_comparison():
         ["Unpatched"] * 3 + ["With the patch"] * 3
 
 
+def test_results_before_the_baselines_heading_are_a_side_of_their_own():
+    Path("mail").write_text(f"{whole(50)}{whole(50)}master:\n{whole(100)}{whole(100)}")
+    [found] = json.loads(pgtally("compare", "--json", "mail").stdout)["comparisons"]
+    assert (found["baseline"], found["metrics"]["tps"]["ratio"]) == ("master", approx(0.5))
+
+
 def test_a_command_and_its_result_on_one_line():
     runs = summaries(MAILS / "mail-one-line-each.txt")
     assert [(run["clients"], run["threads"], run["tps"]) for run in runs] == \
