@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -81,20 +82,25 @@ bool parse_share(const char *text, double *share, struct error *error)
     return true;
 }
 
-struct short_text format_duration(double seconds)
+struct short_text format_short(const char *format, ...)
 {
     struct short_text out;
-    if (!(seconds >= 119.5 && seconds < 1e15)) {
-        snprintf(out.text, sizeof out.text, "%.3g s", seconds);
-        return out;
-    }
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(out.text, sizeof out.text, format, arguments);
+    va_end(arguments);
+    return out;
+}
+
+struct short_text format_duration(double seconds)
+{
+    if (!(seconds >= 119.5 && seconds < 1e15))
+        return format_short("%.3g s", seconds);
     bool hours = seconds >= 3599.5;
     long long small = llround(hours ? seconds / 60 : seconds);
-    int length = snprintf(out.text, sizeof out.text, "%lld %s", small / 60, hours ? "h" : "min");
-    if (small % 60 != 0)
-        snprintf(out.text + length, sizeof out.text - (size_t)length, " %lld %s", small % 60,
-                 hours ? "min" : "s");
-    return out;
+    if (small % 60 == 0)
+        return format_short(hours ? "%lld h" : "%lld min", small / 60);
+    return format_short(hours ? "%lld h %lld min" : "%lld min %lld s", small / 60, small % 60);
 }
 
 struct short_text format_duration_us(int64_t duration_us)
@@ -104,8 +110,7 @@ struct short_text format_duration_us(int64_t duration_us)
 
 struct short_text format_rounded(double value)
 {
-    struct short_text out;
-    snprintf(out.text, sizeof out.text, "%.3g", value);
+    struct short_text out = format_short("%.3g", value);
     return value >= 999.5 && value < 1e18 ? format_count(llround(strtod(out.text, NULL))) : out;
 }
 

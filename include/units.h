@@ -39,6 +39,8 @@ struct short_text {
     char text[48];
 };
 
+struct short_text format_short(const char *format, ...) PRINTF_LIKE(1);
+
 /* "0.25 s", "45 s", "12 min 30 s", "12 h" */
 struct short_text format_duration(double seconds);
 struct short_text format_duration_us(int64_t duration_us);

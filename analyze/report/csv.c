@@ -112,9 +112,7 @@ bool export_series(const struct runs *runs, const struct export_options *options
                     runs->items[0].source);
     fputs("time_s,length_s,transactions,tps,skipped,failed,mean_ms,", out);
     for (size_t i = 0; i < options->percentiles.count; i++)
-        fprintf(
-            out, "%s_ms,",
-            metric_name(METRIC_PERCENTILE(MEASURE_LATENCY, options->percentiles.percents[i])).text);
+        fprintf(out, "%s_ms,", percentile_name(options->percentiles.percents[i]).text);
     fputs("max_ms,lag_mean_ms,lag_max_ms,label,time_of_day\n", out);
     for (size_t i = 0; i < runs->count; i++)
         print_run(&runs->items[i], options, out);

@@ -29,7 +29,6 @@ struct estimate_text {
     struct short_text interval; /* "[4.50, 5.39]" */
 };
 
-struct short_text format_short(const char *format, ...) PRINTF_LIKE(1);
 struct short_text format_fixed(double value, int decimals);
 
 /* Microseconds as milliseconds with three decimals, so that a column of them lines up. */
@@ -83,6 +82,10 @@ char *joined(const char *first, const char *separator, const char *second) NEVER
 /* "a; b; c; and 4 more": the first `most` of `count` texts. */
 char *first_few(const char *const *texts, size_t count, size_t most) NEVER_NULL;
 
+/* Adds the sentence " Opening a; b; and 4 more.", unless there are no names. */
+void word_names(struct text *text, const char *opening, const struct name_index *names,
+                size_t most);
+
 /* Whether two sides' names are short enough to head the columns of a table of figures. */
 bool names_fit_headings(const char *baseline, const char *candidate);
 
@@ -109,6 +112,12 @@ struct short_text format_when(const struct run *run, struct span span);
 static inline enum tone verdict_tone(enum verdict verdict)
 {
     return verdict == VERDICT_BETTER ? TONE_GOOD : verdict == VERDICT_WORSE ? TONE_BAD : TONE_PLAIN;
+}
+
+/* Any loss outweighs the gains. */
+static inline enum tone tone_of_changes(size_t losses, size_t gains)
+{
+    return losses > 0 ? TONE_BAD : gains > 0 ? TONE_GOOD : TONE_PLAIN;
 }
 
 static inline const char *plural(size_t count)
@@ -399,6 +408,9 @@ const struct comparison **profiled_comparisons(const struct comparisons *all, si
 
 /* The text, with "..." in place of what is beyond so many characters. */
 char *shortened(const char *text, int most_characters) NEVER_NULL;
+
+/* The same for what text_printable gave, in so many columns at most with the "...". */
+char *cut_to_columns(char *printable, size_t columns) NEVER_NULL;
 
 /* The run's table of this kind, with the sentences that explain it. */
 void describe_breakdown(struct document *document, const struct run *run, enum breakdown_by by);

@@ -15,16 +15,22 @@ static struct short_text rate_text(double rate)
     return format_fixed(rate, rate < 100 ? 1 : 0);
 }
 
-/* "3: SELECT ...", with the text cut to this many columns. */
-static char *statement_name(const struct entry *statement, size_t columns)
+char *cut_to_columns(char *printable, size_t columns)
 {
-    char *printable = text_printable(statement->name + strspn(statement->name, " \t"));
+    if (text_columns(printable, strlen(printable)) <= columns)
+        return printable;
     size_t length = 0;
-    while (printable[length] != '\0' && text_columns(printable, length) < columns - 3)
+    while (text_columns(printable, length) < columns - 3)
         length += utf8_char_length(printable + length);
-    if (text_columns(printable, strlen(printable)) > columns)
-        printable = xformat("%.*s...", (int)length, printable);
-    return statement->line != UNKNOWN ? xformat("%d: %s", statement->line, printable) : printable;
+    return xformat("%.*s...", (int)length, printable);
+}
+
+/* "3: SELECT ..." */
+static char *statement_name(const struct entry *statement)
+{
+    char *sql = cut_to_columns(text_printable(statement->name + strspn(statement->name, " \t")),
+                               STATEMENT_COLUMNS);
+    return statement->line != UNKNOWN ? xformat("%d: %s", statement->line, sql) : sql;
 }
 
 char *shortened(const char *text, int most_characters)
@@ -77,7 +83,7 @@ static const char *cell_text(const struct run *run, const struct entry *entry,
     case AS_FUNCTION:
         return function_title(entry);
     case AS_STATEMENT:
-        return statement_name(entry, STATEMENT_COLUMNS);
+        return statement_name(entry);
     case AS_SECONDS:
         return xformat("%.6gs", round(ENTRY_FIELD(double, entry, column) * 100) / 100);
     case AS_WHEN:

@@ -79,12 +79,6 @@ static const char *failure_of(const struct side *side)
     return run->check_count > 0 && !side_never_succeeded(side) ? run->checks->failure : NULL;
 }
 
-static void add_names(struct text *text, const char *opening, const struct name_index *names)
-{
-    if (names->count > 0)
-        text_printf(text, " %s: %s.", opening, first_few(names->names, names->count, MOST_NAMED));
-}
-
 void describe_checked_results(struct document *document, const struct comparisons *comparisons)
 {
     struct name_index unstable = {0}, failed = {0};
@@ -104,8 +98,9 @@ void describe_checked_results(struct document *document, const struct comparison
     if (same_rows == comparisons->count && same_rows > 0)
         text_printf(&text, " Every query gives the same rows%s on all sides.",
                     same_plans == same_rows ? " and has the same plan" : "");
-    add_names(&text, "These can give other rows each time, so only the number of rows was compared",
-              &unstable);
-    add_names(&text, "Results could not be checked", &failed);
+    word_names(&text,
+               "These can give other rows each time, so only the number of rows was compared:",
+               &unstable, MOST_NAMED);
+    word_names(&text, "Results could not be checked:", &failed, MOST_NAMED);
     document_add_sentences(document, BLOCK_PARAGRAPH, &text);
 }

@@ -14,14 +14,6 @@
 /* So much of the list of columns is kept when a long statement loses the rest of it. */
 #define LIST_BYTES 20
 
-static size_t length_within(const char *text, size_t columns)
-{
-    size_t length = 0;
-    while (text[length] != '\0' && text_columns(text, length) < columns)
-        length += utf8_char_length(text + length);
-    return length;
-}
-
 /* Generated SQL starts with a long list of columns, and what tells it apart comes after that:
  * "SELECT o.id, ... FROM orders o WHERE o.customer = ?". */
 static char *abridged_sql(const char *sql, size_t columns)
@@ -29,13 +21,11 @@ static char *abridged_sql(const char *sql, size_t columns)
     char *text = text_printable(sql + strspn(sql, " \t"));
     size_t line = columns < LINE_COLUMNS ? columns : LINE_COLUMNS;
     const char *from = strcasestr(text, " FROM ");
-    if (text[length_within(text, line)] != '\0' && from != NULL && from - text > 2 * LIST_BYTES) {
+    if (text_columns(text, strlen(text)) > line && from != NULL && from - text > 2 * LIST_BYTES) {
         const char *space = memrchr(text, ' ', LIST_BYTES);
         text = xformat("%.*s ...%s", space != NULL ? (int)(space - text) : 0, text, from);
     }
-    if (text[length_within(text, columns)] == '\0')
-        return text;
-    return xformat("%.*s...", (int)length_within(text, columns - 3), text);
+    return cut_to_columns(text, columns);
 }
 
 static bool is_kind(const struct match *match, enum breakdown_by by)

@@ -90,11 +90,6 @@ static bool holds_stall(const struct run *run, struct span span)
 char *worst_episode_sentence(const struct run *run)
 {
     struct episodes episodes = episodes_find(run);
-    struct stalls stalls = stalls_find(run);
-    if (episodes.count == 0 && stalls.count > 0)
-        return xformat("No transaction ended for at least %s, from %s.",
-                       format_duration(span_length_s(stalls.longest)).text,
-                       format_moment(run, stalls.longest.start_s).text);
     if (episodes.count == 0)
         return NULL;
     const struct episode *worst = episodes.items;

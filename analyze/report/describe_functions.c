@@ -34,7 +34,7 @@ static void word_proven(struct text *text, const struct entry_changes *changes)
         net += changes->items[i].difference.value;
         gross += fabs(changes->items[i].difference.value);
     }
-    bool total_changed = total.low > 0 || total.high < 0;
+    bool total_changed = estimate_excludes(total, 0);
     double explained = net / total.value;
     if (changes->proven == 1)
         text_printf(text, " Only %s changed beyond chance, by %s ns %s",

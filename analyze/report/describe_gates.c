@@ -28,11 +28,9 @@ static int by_worst_first(const void *left, const void *right)
 {
     const struct gate_result *a = *(const struct gate_result *const *)left;
     const struct gate_result *b = *(const struct gate_result *const *)right;
-    if (a->outcome != b->outcome)
-        return a->outcome > b->outcome ? -1 : 1;
     double a_slack = isnan(a->slack) ? -INFINITY : a->slack;
     double b_slack = isnan(b->slack) ? -INFINITY : b->slack;
-    return a_slack != b_slack ? (a_slack < b_slack ? -1 : 1) : (a > b) - (a < b);
+    return ORDER_OF(b->outcome, a->outcome) ?: ORDER_OF(a_slack, b_slack) ?: ORDER_OF(a, b);
 }
 
 /* If there are many sides, it shows the worst ones, or the one that came closest to the limit if

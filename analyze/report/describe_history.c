@@ -20,8 +20,7 @@ static double size_of(const struct finding *finding)
 
 static int by_falling_size(const void *left, const void *right)
 {
-    double a = size_of(left), b = size_of(right);
-    return (a < b) - (a > b);
+    return ORDER_OF(size_of(right), size_of(left));
 }
 
 static bool are_one_change(const struct finding *a, const struct finding *b)
@@ -43,9 +42,9 @@ static char *word_level(const struct history *history, const struct history_seri
     double level = series->levels.fitted[place];
     if (history->baseline != NULL)
         return xformat("%.3fx", level);
-    return joined(
-        level >= 1000 ? format_count(llround(level)).text : format_figure(level).text, " ",
-        metric_equals(series->metric, METRIC_TPS) ? "tps" : metric_kind(series->metric)->unit);
+    return joined(format_grouped(level).text, " ",
+                  metric_equals(series->metric, METRIC_TPS) ? "tps"
+                                                            : metric_kind(series->metric)->unit);
 }
 
 static void note_difference(struct words *notes, const char *whose, const char *name,
@@ -231,14 +230,11 @@ static void word_outliers(struct text *text, const struct history *history)
         for (size_t j = 0; j < history->series[i].count - history->series[i].levels.fresh; j++)
             is_outlier[history->series[i].points[j].number] |=
                 history->series[i].levels.is_outlier[j];
-    const char **labels = xcalloc(history->label_count, sizeof *labels);
-    size_t count = 0;
+    struct name_index labels = {0};
     for (size_t i = history->label_count; i-- > 0;)
         if (is_outlier[i])
-            labels[count++] = history->labels[i];
-    if (count > 0)
-        text_printf(text, " Outliers, which count as no change: %s.",
-                    first_few(labels, count, MOST_NAMED));
+            name_index_add(&labels, history->labels[i]);
+    word_names(text, "Outliers, which count as no change:", &labels, MOST_NAMED);
 }
 
 void describe_history(struct document *document, const struct history *history,
@@ -280,9 +276,6 @@ void describe_history(struct document *document, const struct history *history,
         text_printf(&text, ", and a point usually strays by about %.2g%%", 100 * noise);
     text_add(&text, changes > 0 ? ". The ranges in brackets are 95% intervals." : ".");
     word_outliers(&text, history);
-    if (history->left_out.count > 0)
-        text_printf(&text, " Left out as incomplete: %s.",
-                    first_few((const char *const *)history->left_out.names, history->left_out.count,
-                              MOST_NAMED));
+    word_names(&text, "Left out as incomplete:", &history->left_out, MOST_NAMED);
     document_add_sentences(document, BLOCK_PARAGRAPH, &text);
 }

@@ -88,13 +88,6 @@ void word_sides(struct text *text, const struct comparisons *comparisons, bool w
     }
 }
 
-static void add_distinct(struct text *text, const char *title, const struct name_index *names)
-{
-    if (names->count > 0)
-        text_printf(text, "%s %s.", title,
-                    first_few(names->names, names->count, MOST_LISTED_MACHINES));
-}
-
 void word_machines(struct text *text, const struct runs *runs, bool with_servers)
 {
     struct name_index machines = {0}, programs = {0}, servers = {0};
@@ -109,9 +102,9 @@ void word_machines(struct text *text, const struct runs *runs, bool with_servers
         if (from->server_version != NULL && with_servers)
             name_index_add(&servers, from->server_version);
     }
-    add_distinct(text, " Run by", &programs);
-    add_distinct(text, " Client machine:", &machines);
-    add_distinct(text, " Server:", &servers);
+    word_names(text, "Run by", &programs, MOST_LISTED_MACHINES);
+    word_names(text, "Client machine:", &machines, MOST_LISTED_MACHINES);
+    word_names(text, "Server:", &servers, MOST_LISTED_MACHINES);
 }
 
 /* Only a label's first command is shown, as its others differ only in their cell and output. */

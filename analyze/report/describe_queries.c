@@ -10,14 +10,16 @@ struct query_group {
     size_t count;
 };
 
-static struct query_group group_of(const struct comparisons *all, size_t first)
+/* A group for each side, and then an empty one. */
+static struct query_group *groups_of(const struct comparisons *all)
 {
-    struct query_group group = {0};
-    *APPEND(group.items, group.count) = &all->items[first];
-    for (size_t i = first + 1; i < all->count; i++)
-        if (same_text(all->items[i].candidate_name, all->items[first].candidate_name))
-            *APPEND(group.items, group.count) = &all->items[i];
-    return group;
+    struct query_group *groups = xcalloc(all->count + 1, sizeof *groups);
+    struct name_index names = {0};
+    for (size_t i = 0; i < all->count; i++) {
+        struct query_group *group = &groups[name_index_add(&names, all->items[i].candidate_name)];
+        *APPEND(group->items, group->count) = &all->items[i];
+    }
+    return groups;
 }
 
 /* "top-customers", or in a grid "top-customers at set:work_mem=4MB". */
@@ -109,9 +111,7 @@ static void add_answer(struct document *document, const struct comparisons *all,
     for (size_t i = 0; i < parts.count; i++)
         text_printf(&text, "%s%s", i > 0 && i + 1 == parts.count ? " and " : ", ", parts.items[i]);
     document_add(document, BLOCK_VERDICT, "%s.", text.data)->tone =
-        failing + differing + verdicts[VERDICT_WORSE] > 0 ? TONE_BAD
-        : verdicts[VERDICT_BETTER] > 0                    ? TONE_GOOD
-                                                          : TONE_PLAIN;
+        tone_of_changes(failing + differing + verdicts[VERDICT_WORSE], verdicts[VERDICT_BETTER]);
 }
 
 static struct change_row row_of(const struct comparisons *all, const struct comparison *comparison)
@@ -174,30 +174,19 @@ static void add_key(struct document *document, const struct comparisons *all, co
                                        : "");
 }
 
-static bool starts_group(const struct comparisons *all, size_t index, struct name_index *seen)
-{
-    size_t known = seen->count;
-    return name_index_add(seen, all->items[index].candidate_name) == known;
-}
-
 void describe_query_answers(struct document *document, const struct comparisons *comparisons)
 {
-    struct name_index seen = {0};
     describe_failures(document, comparisons);
-    for (size_t i = 0; i < comparisons->count; i++)
-        if (starts_group(comparisons, i, &seen))
-            add_answer(document, comparisons, group_of(comparisons, i));
+    for (struct query_group *group = groups_of(comparisons); group->count > 0; group++)
+        add_answer(document, comparisons, *group);
 }
 
 void describe_query_tables(struct document *document, const struct comparisons *comparisons,
                            size_t most)
 {
-    struct name_index seen = {0};
     const char *marks = "";
-    for (size_t i = 0; i < comparisons->count; i++) {
-        if (!starts_group(comparisons, i, &seen))
-            continue;
-        const char *more = add_table(document, comparisons, group_of(comparisons, i), most);
+    for (struct query_group *group = groups_of(comparisons); group->count > 0; group++) {
+        const char *more = add_table(document, comparisons, *group, most);
         marks = more[0] != '\0' ? more : marks;
     }
     if (most < comparisons->count)

@@ -103,9 +103,7 @@ static struct table *start_ratio_table(struct document *document, const struct c
     if (columns->judged)
         table_add_column(table, 'r', "95% interval");
     for (size_t i = 0; i < columns->percentiles.count; i++)
-        table_add_column(
-            table, 'r',
-            metric_name(METRIC_PERCENTILE(MEASURE_LATENCY, columns->percentiles.percents[i])).text);
+        table_add_column(table, 'r', percentile_name(columns->percentiles.percents[i]).text);
     if (columns->judged)
         table_add_column(table, 'l', "verdict");
     return table;

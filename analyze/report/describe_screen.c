@@ -94,8 +94,7 @@ static void describe_times(struct document *document, const struct runs *runs,
         table_add_column(table, 'l', runs->count == 1 ? "ms" : "latency, ms");
         table_add_column(table, 'r', "mean");
         for (size_t i = 0; i < some.count; i++)
-            table_add_column(
-                table, 'r', metric_name(METRIC_PERCENTILE(MEASURE_LATENCY, some.percents[i])).text);
+            table_add_column(table, 'r', percentile_name(some.percents[i]).text);
         table_add_column(table, 'r', "max");
         for (size_t row = 0; row < count; row++) {
             TABLE_ADD_ROW(table, names[row]);

@@ -30,9 +30,8 @@ void describe_steps(struct document *document, const struct comparisons *compari
     if (gains->count + losses->count == 0)
         text_add(&text, "none brought a proven change. Small ones can add up, which a comparison "
                         "without --steps would show.");
-    document_add(document, BLOCK_VERDICT, "%s", text.data)->tone = losses->count > 0  ? TONE_BAD
-                                                                   : gains->count > 0 ? TONE_GOOD
-                                                                                      : TONE_PLAIN;
+    document_add(document, BLOCK_VERDICT, "%s", text.data)->tone =
+        tone_of_changes(losses->count, gains->count);
 }
 
 /* Each look at a result adds at most 5% to the chance of a false difference. */

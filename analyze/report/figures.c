@@ -5,16 +5,6 @@
 /* Longer names would push a table of figures off an email's page. */
 #define LONGEST_HEADING 9
 
-struct short_text format_short(const char *format, ...)
-{
-    struct short_text out;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(out.text, sizeof out.text, format, arguments);
-    va_end(arguments);
-    return out;
-}
-
 struct short_text format_fixed(double value, int decimals)
 {
     if (isnan(value))
@@ -102,7 +92,7 @@ struct estimate_text format_ratio(struct estimate ratio)
 {
     int decimals = needs_third_decimal(ratio) ? 3 : 2;
     struct estimate_text out = {format_factor(ratio.value, decimals, "x"), {"-"}};
-    if (ratio.low > 1 || ratio.high < 1 || (!isnan(ratio.low) && !estimate_says_nothing(ratio)))
+    if (estimate_excludes(ratio, 1) || (!isnan(ratio.low) && !estimate_says_nothing(ratio)))
         out.interval = format_short("[%s, %s]", format_factor(ratio.low, decimals, "").text,
                                     format_factor(ratio.high, decimals, "").text);
     return out;
@@ -191,6 +181,12 @@ char *first_few(const char *const *texts, size_t count, size_t most)
     for (size_t i = 0; i < count && i < most; i++)
         list = joined(list, "; ", texts[i]);
     return count > most ? xformat("%s; and %zu more", list, count - most) : list;
+}
+
+void word_names(struct text *text, const char *opening, const struct name_index *names, size_t most)
+{
+    if (names->count > 0)
+        text_printf(text, " %s %s.", opening, first_few(names->names, names->count, most));
 }
 
 bool names_fit_headings(const char *baseline, const char *candidate)

@@ -14,11 +14,9 @@ static json_t *json_of_distribution(const struct distribution *distribution,
     put(object, "stddev", json_of_ms(distribution->stddev_us));
     put(object, "min", json_of_ms(distribution->min_us));
     put(object, "max", json_of_ms(distribution->max_us));
-    for (size_t i = 0; i < percentiles->count; i++) {
-        double percent = percentiles->percents[i];
-        put(object, metric_name(METRIC_PERCENTILE(MEASURE_LATENCY, percent)).text,
-            json_of_ms(distribution_percentile_us(distribution, percent)));
-    }
+    for (size_t i = 0; i < percentiles->count; i++)
+        put(object, percentile_name(percentiles->percents[i]).text,
+            json_of_ms(distribution_percentile_us(distribution, percentiles->percents[i])));
     return object;
 }
 
@@ -49,8 +47,7 @@ static json_t *json_of_intervals(const struct run *run, const struct percentiles
     struct estimate estimates[MAX_PERCENTILES];
     within_estimate_each(run, percentiles, estimates);
     for (size_t i = 0; i < percentiles->count; i++)
-        put(intervals,
-            metric_name(METRIC_PERCENTILE(MEASURE_LATENCY, percentiles->percents[i])).text,
+        put(intervals, percentile_name(percentiles->percents[i]).text,
             json_of_interval(estimates[i]));
     return intervals;
 }

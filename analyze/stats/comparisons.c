@@ -185,7 +185,7 @@ static void check_samples(struct comparisons *all)
         warnings_add(
             &all->warnings, WARNING_SMALL_SAMPLE,
             "some run has fewer than 10 latencies beyond %s; run longer to trust that far out",
-            metric_name(METRIC_PERCENTILE(MEASURE_LATENCY, asked->percents[i])).text);
+            percentile_name(asked->percents[i]).text);
 }
 
 static void check_pairing(struct comparisons *all, const struct comparison *comparison)

@@ -171,7 +171,7 @@ static int by_falling(double a, double b, const void *left, const void *right)
 {
     const struct entry_change *first = *(const struct entry_change *const *)left;
     const struct entry_change *second = *(const struct entry_change *const *)right;
-    return a != b ? (a > b ? -1 : 1) : (first > second) - (first < second);
+    return ORDER_OF(b, a) ?: ORDER_OF(first, second);
 }
 
 static double added_at(const void *change)
@@ -191,7 +191,7 @@ static int by_falling_size(const void *left, const void *right)
 }
 
 /* A statement that is worse counts most, and then any other of which something is proven. */
-static double finding_at(const void *at)
+static int finding_at(const void *at)
 {
     const struct entry_change *change = *(const struct entry_change *const *)at;
     if (change->mean.corrected_verdict == VERDICT_WORSE)
@@ -202,8 +202,7 @@ static double finding_at(const void *at)
 
 static int by_falling_finding(const void *left, const void *right)
 {
-    double difference = finding_at(right) - finding_at(left);
-    return difference != 0 ? (int)difference : by_falling_size(left, right);
+    return finding_at(right) - finding_at(left) ?: by_falling_size(left, right);
 }
 
 /* Half of the places go to the largest changes, and the others to findings first. Otherwise the

@@ -75,8 +75,8 @@ static double samples_of(const struct match *match)
 
 static int by_falling_samples(const void *left, const void *right)
 {
-    double difference = samples_of(right) - samples_of(left);
-    return (difference > 0) - (difference < 0);
+    double a = samples_of(left), b = samples_of(right);
+    return ORDER_OF(b, a);
 }
 
 /* The fewest samples that can prove a change among so many cells. At best all n of them are on one
@@ -147,7 +147,7 @@ static struct estimate own_change(const struct sampled *sampled, size_t index, d
 
 static bool has_changed(const void *sampled, size_t index, double among)
 {
-    return verdict_on_cost(own_change(sampled, index, among)) != VERDICT_INCONCLUSIVE;
+    return estimate_excludes(own_change(sampled, index, among), 0);
 }
 
 static void judge_samples(struct entry_changes *changes, const struct comparison *comparison,
@@ -206,13 +206,11 @@ static struct side side_with_entries(const struct side *side, enum breakdown_by 
 
 static int by_falling_movement(const void *left, const void *right)
 {
-    const struct entry_change *a = left;
-    const struct entry_change *b = right;
-    int proven =
-        (b->mean.verdict != VERDICT_INCONCLUSIVE) - (a->mean.verdict != VERDICT_INCONCLUSIVE);
-    double moved = fabs(b->candidate - b->baseline) - fabs(a->candidate - a->baseline);
-    if (proven != 0 || moved != 0)
-        return proven != 0 ? proven : moved > 0 ? 1 : -1;
+    const struct entry_change *a = left, *b = right;
+    int order = ORDER_OF(is_proven_change(b->mean.verdict), is_proven_change(a->mean.verdict))
+                    ?: ORDER_OF(fabs(b->candidate - b->baseline), fabs(a->candidate - a->baseline));
+    if (order != 0)
+        return order;
     return a->entry->name != NULL && b->entry->name != NULL
                ? strcmp(a->entry->name, b->entry->name)
                : (a->entry->name == NULL) - (b->entry->name == NULL);

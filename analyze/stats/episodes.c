@@ -240,16 +240,14 @@ static void add_slow_points(const struct judge *judge, struct episodes *episodes
 
 static int by_start(const void *left, const void *right)
 {
-    double difference = ((const struct episode *)left)->span.start_s -
-                        ((const struct episode *)right)->span.start_s;
-    return (difference > 0) - (difference < 0);
+    const struct episode *a = left, *b = right;
+    return ORDER_OF(a->span.start_s, b->span.start_s);
 }
 
 static int by_falling_loss(const void *left, const void *right)
 {
-    double difference =
-        ((const struct episode *)right)->lost_s - ((const struct episode *)left)->lost_s;
-    return difference != 0 ? (difference > 0) - (difference < 0) : by_start(left, right);
+    const struct episode *a = left, *b = right;
+    return ORDER_OF(b->lost_s, a->lost_s) ?: by_start(a, b);
 }
 
 static void sort(struct episodes *episodes, int (*order)(const void *, const void *))

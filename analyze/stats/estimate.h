@@ -21,6 +21,11 @@ static inline struct estimate estimate_without_interval(double value)
     return (struct estimate){value, NAN, NAN};
 }
 
+static inline bool estimate_excludes(struct estimate estimate, double value)
+{
+    return estimate.low > value || estimate.high < value;
+}
+
 /* Whether the interval is too wide to be worth showing, such as [0, 2.2e+10]. */
 static inline bool estimate_says_nothing(struct estimate estimate)
 {
@@ -49,6 +54,9 @@ struct mean mean_difference(struct mean a, struct mean b);
 
 /* Half the width of the 95% interval; NAN if the standard error is. */
 double mean_half_width(struct mean mean);
+
+/* The figure and interval that a mean of logarithms stands for. */
+struct estimate estimate_of_logs(struct mean logs);
 
 /* ---- ratio.c ----
  * Compares one metric between two sides, from one value a run. Pure functions. */

@@ -3,7 +3,6 @@
 #include "analyze/stats/episodes.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "analyze/model/factor.h"
@@ -241,11 +240,8 @@ static struct short_text format_level(double value, const char *unit)
     size_t prefix = 0;
     for (; unit[0] == 'B' && fabs(value) >= 1000 && prefix + 1 < COUNT_OF(prefixes); prefix++)
         value /= 1000;
-    struct short_text text;
     int decimals = fabs(value) >= 9.95 || value == 0 ? 0 : fabs(value) >= 0.095 ? 1 : 2;
-    snprintf(text.text, sizeof text.text, "%.*f%s", decimals, value,
-             unit[0] == 'B' ? prefixes[prefix] : "");
-    return text;
+    return format_short("%.*f%s", decimals, value, unit[0] == 'B' ? prefixes[prefix] : "");
 }
 
 static char *word_level(const char *before, const char *after, double value, double usual)

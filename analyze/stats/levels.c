@@ -169,13 +169,6 @@ static void sum_cleaned(struct partition *all, const double *logs, double noise,
     }
 }
 
-static struct estimate ratio_from(struct mean difference)
-{
-    double half_width = mean_half_width(difference);
-    return (struct estimate){exp(difference.value), exp(difference.value - half_width),
-                             exp(difference.value + half_width)};
-}
-
 static struct mean jump_to(const struct partition *all, const struct segment *new)
 {
     struct mean jump =
@@ -197,7 +190,7 @@ static void add_step(struct levels *levels, const struct partition *all, const s
 {
     size_t place = new->start;
     struct level_change step = {false, place, place - 1,
-                                place, place, ratio_from(jump_to(all, new))};
+                                place, place, estimate_of_logs(jump_to(all, new))};
     double limit = old->cost + new->cost + PLACE_MARGIN * all->variance;
     for (size_t other = old->start + 1; other < new->end; other++) {
         if (segment_of(all, old->start, other).cost + segment_of(all, other, new->end).cost > limit)
@@ -226,7 +219,7 @@ static void add_drift(struct levels *levels, const struct partition *all,
         last += edge > drift;
     }
     *APPEND(levels->changes, levels->change_count) =
-        (struct level_change){true, last, first, first, last, ratio_from(rise)};
+        (struct level_change){true, last, first, first, last, estimate_of_logs(rise)};
 }
 
 /* The result has room for the fresh values that may follow. */

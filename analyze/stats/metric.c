@@ -1,7 +1,6 @@
 #include "analyze/stats/metric.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -154,35 +153,29 @@ double metric_resolution(const struct run **runs, size_t count, struct metric me
     return coarsest;
 }
 
+struct short_text percentile_name(double percent)
+{
+    return format_short("p%.10g", percent);
+}
+
 struct short_text metric_statistic_name(struct metric metric)
 {
-    struct short_text name;
-    if (metric.statistic == STATISTIC_PERCENTILE)
-        snprintf(name.text, sizeof name.text, "p%.10g", metric.percent);
-    else
-        snprintf(name.text, sizeof name.text, "%s", metric_kind(metric)->name);
-    return name;
+    return metric.statistic == STATISTIC_PERCENTILE ? percentile_name(metric.percent)
+                                                    : format_short("%s", metric_kind(metric)->name);
 }
 
 struct short_text metric_name(struct metric metric)
 {
     if (metric.measure == MEASURE_LATENCY)
         return metric_statistic_name(metric);
-    struct short_text name;
-    snprintf(name.text, sizeof name.text, "%s_%.20s", measure_name(metric.measure),
-             metric_statistic_name(metric).text);
-    return name;
+    return format_short("%s_%s", measure_name(metric.measure), metric_statistic_name(metric).text);
 }
 
 struct short_text metric_phrase(struct metric metric)
 {
-    struct short_text phrase;
-    if (metric_has_measure(metric))
-        snprintf(phrase.text, sizeof phrase.text, "%.20s %s", metric_statistic_name(metric).text,
-                 measure_name(metric.measure));
-    else
-        snprintf(phrase.text, sizeof phrase.text, "%s", metric_kind(metric)->phrase);
-    return phrase;
+    if (!metric_has_measure(metric))
+        return format_short("%s", metric_kind(metric)->phrase);
+    return format_short("%s %s", metric_statistic_name(metric).text, measure_name(metric.measure));
 }
 
 bool metric_parse(const char *name, struct metric *metric, struct error *error)

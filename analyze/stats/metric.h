@@ -94,6 +94,7 @@ struct short_text metric_name(struct metric metric);
 
 /* "tps", "mean" or "p99.9", whatever the measure. */
 struct short_text metric_statistic_name(struct metric metric);
+struct short_text percentile_name(double percent);
 
 /* For a sentence: "tps", "mean latency", "p99 lag" */
 struct short_text metric_phrase(struct metric metric);

@@ -127,11 +127,7 @@ static int by_falling_importance(const void *left, const void *right)
 {
     const struct comparison *a = *(struct comparison *const *)left;
     const struct comparison *b = *(struct comparison *const *)right;
-    if (a->rank != b->rank)
-        return a->rank < b->rank ? -1 : 1;
-    if (fabs(gain_of(a)) != fabs(gain_of(b)))
-        return fabs(gain_of(a)) > fabs(gain_of(b)) ? -1 : 1;
-    return (a > b) - (a < b);
+    return ORDER_OF(a->rank, b->rank) ?: ORDER_OF(fabs(gain_of(b)), fabs(gain_of(a))) ?: ORDER_OF(a, b);
 }
 
 enum importance {

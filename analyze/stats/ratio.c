@@ -145,11 +145,6 @@ struct estimate ratio_among(const struct ratio *ratio, double among)
                              (candidate + half_width) / baseline};
 }
 
-static bool excludes_one(struct estimate ratio)
-{
-    return ratio.low > 1 || ratio.high < 1;
-}
-
 static bool is_within(struct estimate ratio, double margin)
 {
     return ratio.low >= 1 - margin && ratio.high <= 1 + margin;
@@ -227,7 +222,7 @@ struct ratio ratio_of(const struct ratio_input *input)
         .uncertainty = uncertainty_of(input, &scaled),
     };
     ratio.estimate = ratio_among(&ratio, 1);
-    if (excludes_one(ratio.estimate))
+    if (estimate_excludes(ratio.estimate, 1))
         ratio.direction =
             (ratio.estimate.low > 1) == input->higher_is_better ? VERDICT_BETTER : VERDICT_WORSE;
     ratio.verdict = is_within(ratio.estimate, input->margin) ? VERDICT_EQUIVALENT : ratio.direction;
@@ -277,7 +272,8 @@ struct family {
 static bool differs(const void *family, size_t index, double among)
 {
     const struct ratio *ratio = ((const struct family *)family)->ratios[index];
-    return ratio->direction != VERDICT_INCONCLUSIVE && excludes_one(ratio_among(ratio, among));
+    return ratio->direction != VERDICT_INCONCLUSIVE &&
+           estimate_excludes(ratio_among(ratio, among), 1);
 }
 
 static bool is_equivalent(const void *members, size_t index, double among)

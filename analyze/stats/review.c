@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <math.h>
-#include <stdio.h>
 
 #include "analyze/stats/episodes.h"
 #include "analyze/stats/gate.h"
@@ -16,11 +15,10 @@ static void review_sample(struct run *run, const struct percentiles *percentiles
 {
     uint64_t latencies = distribution_ranked_count(&run->measures[MEASURE_LATENCY]);
     struct text names = {0};
-    for (size_t i = 0; latencies > 0 && i < percentiles->count; i++) {
-        struct metric metric = METRIC_PERCENTILE(MEASURE_LATENCY, percentiles->percents[i]);
-        if (!count_supports_percentile(latencies, metric.percent))
-            text_printf(&names, "%s%s", names.length > 0 ? " or " : "", metric_name(metric).text);
-    }
+    for (size_t i = 0; latencies > 0 && i < percentiles->count; i++)
+        if (!count_supports_percentile(latencies, percentiles->percents[i]))
+            text_printf(&names, "%s%s", names.length > 0 ? " or " : "",
+                        percentile_name(percentiles->percents[i]).text);
     if (names.length > 0)
         warnings_add(&run->warnings, WARNING_SMALL_SAMPLE,
                      "fewer than 10 of the %s latencies lie beyond %s; %s to trust that far out",
@@ -46,8 +44,7 @@ static void review_stalls(struct run *run)
 {
     struct stalls stalls = stalls_find(run);
     struct span longest = stalls.longest;
-    struct short_text start;
-    snprintf(start.text, sizeof start.text, "second %.0f", longest.start_s);
+    struct short_text start = format_short("second %.0f", longest.start_s);
     if (stalls.count > 0)
         run_time_of_day(run, longest.start_s, &start);
     if (stalls.count == 1)

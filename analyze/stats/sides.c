@@ -79,9 +79,7 @@ static int by_cell_and_label(const void *left, const void *right)
 {
     const struct side *a = *(const struct side *const *)left;
     const struct side *b = *(const struct side *const *)right;
-    if (a->cell_number != b->cell_number)
-        return a->cell_number < b->cell_number ? -1 : 1;
-    return (a->label_number > b->label_number) - (a->label_number < b->label_number);
+    return ORDER_OF(a->cell_number, b->cell_number) ?: ORDER_OF(a->label_number, b->label_number);
 }
 
 /* Sorts the sides by cell, and numbers the cells from 0 without gaps. */
@@ -176,10 +174,7 @@ static struct estimate estimate_across_runs(double *values, size_t count)
     }
     for (size_t i = 0; i < count; i++)
         values[i] = log(values[i]);
-    struct mean logs = mean_of(values, count);
-    double half_width = mean_half_width(logs);
-    return (struct estimate){exp(logs.value), exp(logs.value - half_width),
-                             exp(logs.value + half_width)};
+    return estimate_of_logs(mean_of(values, count));
 }
 
 struct estimate side_estimate(const struct side *side, struct metric metric)
@@ -238,12 +233,17 @@ double side_active_backends(const struct side *side)
     return backend_s > 0 ? backend_s / sampled_s : NAN;
 }
 
+static size_t count_runs(const struct side *side, bool (*is_counted)(const struct run *))
+{
+    size_t count = 0;
+    for (size_t i = 0; i < side->run_count; i++)
+        count += is_counted(side->runs[i]);
+    return count;
+}
+
 bool side_is_throttled(const struct side *side)
 {
-    for (size_t i = 0; i < side->run_count; i++)
-        if (!run_is_throttled(side->runs[i]))
-            return false;
-    return true;
+    return count_runs(side, run_is_throttled) == side->run_count;
 }
 
 bool side_is_judged_by_latency(const struct side *side)
@@ -261,14 +261,6 @@ bool side_is_client_bound(const struct side *side)
     return false;
 }
 
-static bool side_is_overloaded(const struct side *side)
-{
-    for (size_t i = 0; i < side->run_count; i++)
-        if (run_is_overloaded(side->runs[i]))
-            return true;
-    return false;
-}
-
 static const struct run **runs_knowing(const struct side *side, struct metric metric, size_t *count)
 {
     const struct run **runs = NULL;
@@ -282,8 +274,7 @@ static int by_sweep_and_round(const void *left, const void *right)
 {
     const struct design *a = &(*(const struct run *const *)left)->design;
     const struct design *b = &(*(const struct run *const *)right)->design;
-    int order = strcmp(a->sweep, b->sweep);
-    return order != 0 ? order : a->round - b->round;
+    return strcmp(a->sweep, b->sweep) ?: ORDER_OF(a->round, b->round);
 }
 
 static bool is_round_of_a_sweep(const struct run *run)
@@ -331,14 +322,6 @@ struct compared_runs compared_runs_of(const struct side *baseline, const struct 
     all.candidate = runs_knowing(candidate, metric, &all.candidate_count);
     struct compared_runs pairs = shared_rounds(&all);
     return pairs.baseline_count >= 2 ? pairs : all;
-}
-
-static size_t count_rounds(const struct side *side)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < side->run_count; i++)
-        count += is_round_of_a_sweep(side->runs[i]);
-    return count;
 }
 
 /* Also true after --merge, which leaves a sweep's runs without rounds. */
@@ -407,7 +390,7 @@ static bool repeats_a_round(const struct side *side)
 
 const char *sides_why_unpaired(const struct side *a, const struct side *b)
 {
-    size_t rounds = count_rounds(a) + count_rounds(b);
+    size_t rounds = count_runs(a, is_round_of_a_sweep) + count_runs(b, is_round_of_a_sweep);
     size_t runs = a->run_count + b->run_count;
     if (rounds == 0 || runs == 2)
         return NULL;
@@ -481,7 +464,7 @@ struct cell_table cell_table_of(const struct sides *sides)
             .tps = side_estimate(side,
                                  isnan(side->runs[0]->capacity.tps) ? METRIC_TPS : METRIC_CAPACITY),
             .client_bound = side_is_client_bound(side),
-            .overloaded = side_is_overloaded(side),
+            .overloaded = count_runs(side, run_is_overloaded) > 0,
         };
     }
     if (!sides->of_queries)

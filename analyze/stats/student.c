@@ -98,3 +98,10 @@ double mean_half_width(struct mean mean)
         return NAN;
     return student_quantile(0.975, mean.freedom) * mean.standard_error;
 }
+
+struct estimate estimate_of_logs(struct mean logs)
+{
+    double half_width = mean_half_width(logs);
+    return (struct estimate){exp(logs.value), exp(logs.value - half_width),
+                             exp(logs.value + half_width)};
+}

@@ -40,11 +40,6 @@ static struct idle_work idle_work_of(const struct side *side)
     return work;
 }
 
-static bool finds_a_difference(const struct metric_comparison *headline)
-{
-    return headline->ratio.estimate.low > 1 || headline->ratio.estimate.high < 1;
-}
-
 void turns_check_idle_arms(const struct comparison *comparison, struct warnings *warnings)
 {
     const struct metric_comparison *headline = comparison_headline(comparison);
@@ -69,7 +64,8 @@ void turns_check_idle_arms(const struct comparison *comparison, struct warnings 
         work =
             xformat("wrote %.0f pages a round in the background, against %.0f",
                     fmax(candidate.pages, baseline.pages), fmin(candidate.pages, baseline.pages));
-    } else if (isnan(cpu) && fabs(vacuums) >= 0.5 && finds_a_difference(headline)) {
+    } else if (isnan(cpu) && fabs(vacuums) >= 0.5 &&
+               estimate_excludes(headline->ratio.estimate, 1)) {
         excess = vacuums;
         work = xformat("ran autovacuum %.1f times a round, against %.1f",
                        fmax(candidate.autovacuums, baseline.autovacuums),
@@ -101,7 +97,8 @@ bool turns_may_show_code_placement(const struct comparison *comparison)
     const struct metric_comparison *headline = comparison_headline(comparison);
     const struct pairs *ours = &comparison->baseline->runs[0]->provenance.server_build;
     const struct pairs *theirs = &comparison->candidate->runs[0]->provenance.server_build;
-    return headline != NULL && took_turns(comparison->baseline) && finds_a_difference(headline) &&
+    return headline != NULL && took_turns(comparison->baseline) &&
+           estimate_excludes(headline->ratio.estimate, 1) &&
            fabs(headline->ratio.estimate.value - 1) < SMALL_DIFFERENCE &&
            (pairs_get(ours, BUILD_CHECKSUM) == NULL || !pairs_equal(ours, theirs));
 }
