@@ -290,8 +290,7 @@ struct episodes episodes_find(const struct run *run)
         add_span(&episodes, stalls.items[i]);
     xfree(stalls.items);
     for (size_t i = 0; i < run->events.count; i++)
-        if (run->events.items[i].kind == EVENT_PAUSE ||
-            run->events.items[i].kind == EVENT_SERVER_DOWN)
+        if (is_absence(&run->events.items[i]))
             add_span(&episodes, run->events.items[i].span);
 
     join_neighbours(&episodes);

@@ -61,12 +61,18 @@ struct episodes {
     bool judged;  /* false if the run has too few points to tell what is usual */
 };
 
+/* A pause or an outage is always an episode. */
+static inline bool is_absence(const struct event *event)
+{
+    return event->kind == EVENT_PAUSE || event->kind == EVENT_SERVER_DOWN;
+}
+
 struct episodes episodes_find(const struct run *run);
 
 /* The episode that overlaps the span, or NULL. */
 const struct episode *episodes_at(const struct episodes *episodes, struct span span);
 
-/* ---- evidence.c ----
+/* ---- evidence.c and track_evidence.c ----
  * What was unusual in each episode. */
 
 /* Fills `moved` with the tracks worth drawing, and returns how many. Those that are evidence come
