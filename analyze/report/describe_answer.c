@@ -102,7 +102,7 @@ static void add_wait_change(struct text *text, const struct comparison *comparis
     const struct entry_changes *waits = &comparison->changes[BY_WAIT_EVENT];
     const struct entry_change *wait = waits->items;
     if (waits->count > 0 && fabs(wait->difference.value) >= TELLING_WAIT_CHANGE &&
-        (wait->difference.low > 0 || wait->difference.high < 0))
+        estimate_excludes(wait->difference, 0))
         text_printf(text, " The share of active backends in %s went from %s to %s.",
                     wait->entry->name, format_share(wait->baseline).text,
                     format_share(wait->candidate).text);
@@ -137,9 +137,7 @@ static void add_counts(struct document *document, const char *opening, const siz
                  "%s: %zu better, %zu worse, %zu equivalent, %zu inconclusive.%s", opening,
                  counts[VERDICT_BETTER], counts[VERDICT_WORSE], counts[VERDICT_EQUIVALENT],
                  counts[VERDICT_INCONCLUSIVE], rest)
-        ->tone = counts[VERDICT_WORSE] > 0    ? TONE_BAD
-                 : counts[VERDICT_BETTER] > 0 ? TONE_GOOD
-                                              : TONE_PLAIN;
+        ->tone = tone_of_changes(counts[VERDICT_WORSE], counts[VERDICT_BETTER]);
 }
 
 /* The sides of one cell, or the cells of one arm. */

@@ -127,7 +127,8 @@ static int by_falling_importance(const void *left, const void *right)
 {
     const struct comparison *a = *(struct comparison *const *)left;
     const struct comparison *b = *(struct comparison *const *)right;
-    return ORDER_OF(a->rank, b->rank) ?: ORDER_OF(fabs(gain_of(b)), fabs(gain_of(a))) ?: ORDER_OF(a, b);
+    double a_size = fabs(gain_of(a)), b_size = fabs(gain_of(b));
+    return ORDER_OF(a->rank, b->rank) ?: ORDER_OF(b_size, a_size) ?: ORDER_OF(a, b);
 }
 
 enum importance {
