@@ -183,7 +183,7 @@ bool chart_keeps_panel(const struct chart *chart, size_t index, size_t most);
 void chart_add_layer(struct chart_panel *panel, struct chart_layer layer);
 void chart_add_mark(struct chart_panel *panel, double x, double y, const char *text);
 
-/* A letter or two above the panel, clear of its curves. Close ones are joined, as in "1,3". */
+/* A word above the panel, clear of its curves. Those that would touch are joined: "1, 3". */
 void chart_add_tag(struct chart_panel *panel, double x, const char *text);
 
 /* These two ignore what the chart has already. */

@@ -140,33 +140,41 @@ char *panel_source(const struct panel_plan *plan, const struct chart_layer *laye
                    plan->x.min, width, log10(plan->y.min), height);
 }
 
-static double tag_share(const struct panel_plan *plan, size_t index)
-{
-    return axis_share(&plan->x, axis_position(&plan->x, plan->panel->tags[index].value));
-}
+/* Tags that are shown as one text. Places are measured from the panel's left edge. */
+struct tag_group {
+    const char *text;
+    double first; /* the place of its first tag */
+    double middle;
+    double half_width;
+};
 
 void panel_write_tags(struct text *script, const struct panel_plan *plan, double size, double width,
                       const char *options)
 {
     const struct chart_panel *panel = plan->panel;
-    /* Two groups this far apart cannot touch, however the tags are divided between them. */
-    double apart = typeset_width("0", size);
-    for (size_t i = 0; i < panel->tag_count; i++)
-        apart += (typeset_width(panel->tags[i].text, size) + typeset_width(",", size)) / 2;
-    struct text group = {0};
-    for (size_t i = 0, first = 0; i < panel->tag_count; i++) {
-        text_printf(&group, "%s%s", i > first ? "," : "", panel->tags[i].text);
-        if (i + 1 < panel->tag_count &&
-            (tag_share(plan, i + 1) - tag_share(plan, i)) * width < apart)
-            continue;
-        /* Further left, it would run into the top figure of the y axis. */
-        double leftmost = typeset_width(group.data, size) / 2 / width;
-        text_printf(script, "set label %s at graph %.4f,1 center front%s\n",
-                    typeset_quoted(typeset_visible(group.data)),
-                    fmax((tag_share(plan, first) + tag_share(plan, i)) / 2, leftmost), options);
-        text_clear(&group);
-        first = i + 1;
+    struct tag_group *groups = xcalloc(panel->tag_count, sizeof *groups);
+    size_t count = 0;
+    for (size_t i = 0; i < panel->tag_count; i++) {
+        double place = width * axis_share(&plan->x, axis_position(&plan->x, panel->tags[i].value));
+        struct tag_group group = {typeset_visible(panel->tags[i].text), .first = place};
+        for (;; count--) {
+            /* Further left, it would run into the top figure of the y axis. */
+            group.half_width = typeset_width(group.text, size) / 2;
+            group.middle =
+                fmax(fmin((group.first + place) / 2, width - group.half_width), group.half_width);
+            const struct tag_group *before = count > 0 ? &groups[count - 1] : NULL;
+            if (before == NULL || group.middle - group.half_width >= before->middle +
+                                                                         before->half_width +
+                                                                         typeset_width("0", size))
+                break;
+            group.text = xformat("%s, %s", before->text, group.text);
+            group.first = before->first;
+        }
+        groups[count++] = group;
     }
+    for (size_t i = 0; i < count; i++)
+        text_printf(script, "set label %s at graph %.4f,1 center front%s\n",
+                    typeset_quoted(groups[i].text), groups[i].middle / width, options);
 }
 
 void panel_write_row(struct text *script, const struct chart_panel *panel, size_t row, size_t y,

@@ -5,6 +5,7 @@ import random
 import re
 import shutil
 import statistics
+from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
@@ -282,11 +283,24 @@ def test_episodes_are_numbered_above_the_panel_and_together_if_they_coincide():
     write_log("b", stall=(10, 11, 12))
     pgtally("plot", "timeline", "a", "b", "-o", "out")
     script = Path("out/timeline.gp").read_text()
-    tags = re.findall(r'label "([\d,]+)" at graph (\S+),1 ', script)
+    tags = re.findall(r'label "([\d, ]+)" at graph (\S+),1 ', script)
     assert [(text, 60 * float(share)) for text, share in tags] == [
-        ("2,1", pytest.approx(12, abs=1)), ("3", pytest.approx(41, abs=1))]
+        ("2, 1", pytest.approx(12, abs=1)), ("3", pytest.approx(41, abs=1))]
     assert "point pt 6" not in script
-    assert "2,1" in pgtally("plot", "timeline", "a", "b").stdout
+    assert "2, 1" in pgtally("plot", "timeline", "a", "b").stdout
+
+
+def test_each_change_of_a_history_is_named_above_its_own_place():
+    for day in range(120):
+        folder = Path("history", str(date(2026, 1, 1) + timedelta(day)))
+        folder.mkdir(parents=True)
+        (folder / "a").write_text(saved_run(8, (500_000, 400_000)[day // 20 % 2] + day * 37 % 120))
+    pgtally("plot", "trend", "history", "-o", "out", "--format", "none")
+    script = Path("out/trend.gp").read_text()
+    low, high = map(float, re.search(r"xrange \[(\S+):(\S+)\]", script).groups())
+    tags = re.findall(r'label "([^,"]+)%" at graph (\S+),1 ', script)
+    assert [(round(float(text)), low + (high - low) * float(share)) for text, share in tags] == [
+        (25 if day % 40 == 0 else -20, pytest.approx(day, abs=1)) for day in range(20, 120, 20)]
 
 
 def report_of(*inputs):
