@@ -11,6 +11,11 @@ static inline double span_length_s(struct span span)
     return span.end_s - span.start_s;
 }
 
+static inline double span_middle_s(struct span span)
+{
+    return (span.start_s + span.end_s) / 2;
+}
+
 static inline double spans_overlap_s(struct span a, struct span b)
 {
     return fmax(0, fmin(a.end_s, b.end_s) - fmax(a.start_s, b.start_s));

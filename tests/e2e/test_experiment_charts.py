@@ -189,6 +189,15 @@ def test_no_latency_is_drawn_through_a_stall():
     assert table("out/timeline-a-episodes.dat")[0] == pytest.approx([20, 23], abs=1.1)
 
 
+@pytest.mark.parametrize("seconds, stall, pieces",
+                         [(60, (20, 22), 2), (2200, range(9, 2200, 5), 1)])
+def test_stalls_leave_no_latency_without_a_line(seconds, stall, pieces):
+    write_log("a", seconds=seconds, stall=stall)
+    pgtally("plot", "timeline", "a", "-o", "out", "--format", "none")
+    assert table("out/timeline-a-stalls.dat")
+    assert len(Path("out/timeline-a-max.dat").read_text().split("\n\n")) == pieces
+
+
 def notes():
     return [text for text in texts("out/timeline.svg") if text.startswith("Episode")]
 

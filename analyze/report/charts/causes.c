@@ -93,8 +93,7 @@ static void add_track_rows(struct chart_table *table, const struct trace *trace,
             known += !isnan(mean);
         }
         if (known > 0)
-            chart_table_add_row(table,
-                                (double[]){(span.start_s + span.end_s) / 2, sum / known / unit});
+            chart_table_add_row(table, (double[]){span_middle_s(span), sum / known / unit});
         else
             chart_table_add_gap(table);
     }
@@ -297,8 +296,7 @@ static void number_episode(const struct causes *causes, struct examined_run *exa
 {
     const struct episode *episode = &examined->episodes.items[examined->numbered++];
     chart_add_tag(top_panel(causes, examined->trace->facet),
-                  fmin((episode->span.start_s + episode->span.end_s) / 2, causes->time->high),
-                  xformat("%d", number));
+                  fmin(span_middle_s(episode->span), causes->time->high), xformat("%d", number));
     char *name = causes->run_count > 1 ? run_name(examined->run) : NULL;
     char *words = episode_words(examined->run, &examined->episodes, episode);
     /* The words keep the seconds that `summary` prints and --from takes. */

@@ -70,8 +70,8 @@ static void spread_add(struct spread *tally, double value, double weight)
 
 static void add_row(struct chart_table *table, struct span span, double value, struct spread tally)
 {
-    chart_table_add_row(table, (double[]){(span.start_s + span.end_s) / 2, value,
-                                          fmin(tally.lowest, value), fmax(tally.highest, value)});
+    chart_table_add_row(table, (double[]){span_middle_s(span), value, fmin(tally.lowest, value),
+                                          fmax(tally.highest, value)});
 }
 
 static bool is_rate(enum timeline_figure figure)
@@ -207,8 +207,9 @@ static void add_percentile_rows(struct chart_table *table, const struct trace *t
     histogram_free(&all);
 }
 
-/* No transaction ended during a stall, so it has no latency, and the line is broken there. With
- * several runs the line stays whole, since the other runs have values. */
+/* No transaction ended during a stall, so it has no latency, and the line is broken there. It stays
+ * whole at a stall that is much shorter than a bin, and where a break would leave a single row,
+ * which is drawn as a mere speck. */
 static void break_at_stalls(struct chart_table *table, const struct run *run)
 {
     struct stalls stalls = stalls_find(run);
@@ -216,12 +217,16 @@ static void break_at_stalls(struct chart_table *table, const struct run *run)
     size_t count = table->row_count;
     table->values = NULL;
     table->row_count = 0;
-    for (size_t i = 0, next = 0; i < count; i++) {
+    for (size_t i = 0, next = 0, last_break = 0; i < count; i++) {
         const double *row = &rows[i * table->width];
-        for (; next < stalls.count &&
-               stalls.items[next].start_s + stalls.items[next].end_s < 2 * row[0];
-             next++)
+        double longest_s = 0;
+        for (; next < stalls.count && span_middle_s(stalls.items[next]) < row[0]; next++)
+            longest_s = fmax(longest_s, span_length_s(stalls.items[next]));
+        if (i > last_break + 1 && i + 1 < count &&
+            longest_s > (row[0] - rows[(i - 1) * table->width]) / 3) {
             chart_table_add_gap(table);
+            last_break = i;
+        }
         chart_table_add_row(table, row);
     }
 }
@@ -260,10 +265,10 @@ static void flag_stalls(struct timeline_drawing *timeline, const struct trace *t
         double last_s = -INFINITY;
         for (size_t i = 0; i < stalls.count; i++) {
             struct span stall = stalls.items[i];
-            double middle_s = (stall.start_s + stall.end_s) / 2;
+            double middle_s = span_middle_s(stall);
             if (middle_s - last_s < apart_s)
                 continue;
-            chart_table_add_row(table, (double[]){middle_s, 0, stall.end_s - stall.start_s});
+            chart_table_add_row(table, (double[]){middle_s, 0, span_length_s(stall)});
             last_s = middle_s;
         }
     }

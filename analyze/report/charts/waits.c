@@ -129,8 +129,8 @@ static void add_samples(struct wait_bin *sums, const struct grid *bins,
         size_t column = event != NULL ? find_event(events, event) : 0;
         for (size_t i = 0; i < track->count; i++) {
             struct reading reading = track_at(track, i);
-            double length_s = reading.span.end_s - reading.span.start_s;
-            struct wait_bin *sum = &sums[grid_nearest(bins, reading.span.start_s + length_s / 2)];
+            double length_s = span_length_s(reading.span);
+            struct wait_bin *sum = &sums[grid_nearest(bins, span_middle_s(reading.span))];
             if (event != NULL)
                 sum->backend_s[column] += reading.value * length_s;
             else
@@ -166,7 +166,7 @@ static void add_rows(struct chart_table *table, const struct trace *trace,
         for (size_t column = 1; column < table->width && sums[i].sampled_s > 0; column++)
             row[column] = round(sums[i].backend_s[column - 1] / sums[i].sampled_s * 1e4) / 1e4;
         for (size_t step = 0; step <= steps; step++) {
-            row[0] = span.start_s + (span.end_s - span.start_s) * (double)step / (double)steps;
+            row[0] = span.start_s + span_length_s(span) * (double)step / (double)steps;
             chart_table_add_row(table, row);
         }
     }
