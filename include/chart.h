@@ -39,7 +39,7 @@ struct chart_axis {
     bool is_signed;     /* a linear axis reaches below 0 if its values do */
     bool ignores_data;  /* only chart_axis_cover widens it */
     bool in_factors;    /* a ratio axis never shows percentages */
-    int lanes;          /* of strips, for which a linear y axis leaves room above its values */
+    int lanes;          /* of strips, for which a y axis leaves room above its values */
     struct chart_tick *ticks; /* in rising order; without any, round ones are chosen */
     size_t tick_count;
     double *weights;        /* of rows: a low terminal shows the heaviest */

@@ -223,11 +223,17 @@ static void make_room_for_zero(struct axis_plan *plan, double room)
     add_tick(plan, plan->zero_at, "0");
 }
 
+static double share_below_lanes(const struct chart_axis *axis)
+{
+    return 1 - axis->lanes * STRIP_HEIGHT;
+}
+
 static void plan_log(struct axis_plan *plan, const struct chart_axis *axis, double room, bool exact)
 {
     double margin = exact ? 1 : 1.02;
     plan->min = isnan(axis->low) ? 0.001 : axis->low / (axis->has_zero ? 1 : margin);
     plan->max = isnan(axis->low) ? 1 : axis->high * margin;
+    plan->max *= pow(plan->max / plan->min, 1 / share_below_lanes(axis) - 1);
     if (!plan_narrow_log(plan, room, exact))
         plan_wide_log(plan, room, exact);
     if (axis->has_zero)
@@ -329,7 +335,7 @@ static struct axis_plan plan_for_room(const struct chart_axis *axis, double room
     else if ((axis->may_skip_zero && low > high / 2) || (axis->is_signed && low < 0))
         plan_close_up(&plan, low, high, room);
     else
-        plan_linear(&plan, high / (1 - axis->lanes * STRIP_HEIGHT), fmin(room, 9));
+        plan_linear(&plan, high / share_below_lanes(axis), fmin(room, 9));
     return plan;
 }
 

@@ -40,6 +40,16 @@ static void zero_has_a_place_on_a_log_axis(void **state)
     assert_string_equal(plan.ticks[plan.tick_count - 1].text, "0");
 }
 
+static void lanes_stay_above_the_values(void **state)
+{
+    (void)state;
+    for (enum chart_scale scale = SCALE_LINEAR; scale <= SCALE_LOG; scale++) {
+        struct chart_axis axis = {.scale = scale, .low = 1.1, .high = 95, .lanes = 4};
+        struct axis_plan plan = axis_plan(&axis, 5, false);
+        assert_true(axis_share(&plan, 95) <= 1 - 4 * STRIP_HEIGHT);
+    }
+}
+
 static void a_short_axis_has_a_tick_near_its_peak(void **state)
 {
     (void)state;
@@ -120,6 +130,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ticks_are_round_numbers),
         cmocka_unit_test(zero_has_a_place_on_a_log_axis),
+        cmocka_unit_test(lanes_stay_above_the_values),
         cmocka_unit_test(a_short_axis_has_a_tick_near_its_peak),
         cmocka_unit_test(axes_that_cannot_grow_have_two_ticks),
         cmocka_unit_test(names_along_an_axis_never_touch),
