@@ -114,6 +114,17 @@ def test_ratios_of_single_runs_promise_no_interval():
     assert "Each dot is b divided by a." in said and "95%" not in said
 
 
+def test_ratios_name_what_they_divide_and_say_why_a_percentile_is_inconclusive(server):
+    Path("one.sql").write_text("SELECT 1")
+    server.run(PGTALLY, "sweep", "-o", "exp", "--vary", "client=1,2,3", "--rounds", 1,
+               "--", "-n", "-f", "one.sql", "-t", 50)
+    pgtally("plot", "ratios", "exp", "-o", "out")
+    said = " ".join(texts("out/ratios.svg"))
+    assert "is one cell divided by client=1." in said and "fewer than ten latencies" in said
+    write_tree("ab", 1, (1, 2), lambda *_: 1.1)
+    assert "Each dot is b divided by a," in pgtally("plot", "ratios", "tree", "--steps").stdout
+
+
 def test_a_report_draws_no_scaling_of_runs_that_differ_in_everything():
     Path("a").write_text(saved_run(4, 100) + saved_run(8, 200).replace("select only", "other"))
     assert "scaling" not in report_of("a")[1]

@@ -16,10 +16,9 @@
 
 struct drawn_ratio {
     const struct comparison *comparison;
-    struct metric metric;
-    struct estimate estimate;
-    enum verdict verdict;
-    bool may_be_chance; /* alone, it would have another verdict */
+    const struct metric_comparison *compared;
+    struct estimate estimate; /* as a log axis can show it */
+    enum verdict verdict;     /* allowing for the number of cells */
 };
 
 /* Zero is the empty list. */
@@ -38,9 +37,8 @@ static bool add_ratio(struct drawn_ratios *ratios, const struct comparison *comp
     struct estimate estimate = metric->ratio.estimate;
     if (estimate.low <= 0)
         estimate.low = estimate.value / 1e6;
-    *APPEND(ratios->items, ratios->count) = (struct drawn_ratio){
-        comparison, metric->metric, estimate, metric->ratio.corrected_verdict,
-        verdict_tone(metric->ratio.verdict) != verdict_tone(metric->ratio.corrected_verdict)};
+    *APPEND(ratios->items, ratios->count) =
+        (struct drawn_ratio){comparison, metric, estimate, metric->ratio.corrected_verdict};
     return true;
 }
 
@@ -61,7 +59,10 @@ static void cover_ratio(struct chart *chart, struct chart_axis *axis,
         chart_add_note(chart, "A ratio of single runs has no interval.");
     if (chart_axis_cover_interval(axis, ratio.value, ratio.low, ratio.high, REACH))
         chart_add_note(chart, "Very wide intervals are cut off at the edge.");
-    if (drawn->may_be_chance)
+    if (drawn->compared->small_sample)
+        chart_add_note(chart,
+                       "A percentile with fewer than ten latencies beyond it is inconclusive.");
+    if (verdict_tone(drawn->compared->ratio.verdict) != verdict_tone(drawn->verdict))
         chart_add_note(chart, "Among so many comparisons, an interval that just misses 1x may be "
                               "chance, and counts as inconclusive.");
 }
@@ -93,9 +94,9 @@ static void draw_by_verdict(struct chart *chart, struct chart_panel *panel, cons
 /* "tps (higher is better)", unless the metrics differ. */
 static const char *word_metric(const struct drawn_ratios *ratios)
 {
-    struct metric metric = ratios->items[0].metric;
+    struct metric metric = ratios->items[0].compared->metric;
     for (size_t i = 1; i < ratios->count; i++)
-        if (!metric_equals(ratios->items[i].metric, metric))
+        if (!metric_equals(ratios->items[i].compared->metric, metric))
             return "tps, or mean latency at a set rate";
     return xformat("%s (%s is better)", metric_phrase(metric).text,
                    metric_kind(metric)->higher_is_better ? "higher" : "lower");
@@ -118,16 +119,15 @@ static const char *word_comparison(const struct comparisons *all,
 static void explain(const struct scene *scene, struct chart *chart,
                     const struct drawn_ratios *ratios, const char *more)
 {
-    const char *interval = "";
-    for (size_t i = 0; i < ratios->count; i++)
+    const char *interval = "", *candidate = ratios->items->comparison->candidate_name;
+    for (size_t i = 0; i < ratios->count; i++) {
         if (!isnan(ratios->items[i].estimate.high))
             interval = ", with its 95% interval";
-    const struct comparisons *all = scene->request->comparisons;
-    char *sentence = xformat("Each dot is %s divided by %s%s.%s",
-                             all->sides->label_count > 2 ? "one side" : all->items->candidate_name,
-                             all->options.steps && all->count > 1 ? "the side before"
-                                                                  : all->items->baseline_name,
-                             interval, more);
+        if (!same_text(ratios->items[i].comparison->candidate_name, candidate))
+            candidate = scene->request->comparisons->across_cells ? "one cell" : "one side";
+    }
+    char *sentence = xformat("Each dot is %s divided by %s%s.%s", candidate,
+                             scene_baseline_name(scene), interval, more);
     chart->subtitle = joined(sentence, "\n", chart->subtitle);
 }
 
@@ -144,9 +144,9 @@ static void draw_row_panel(const struct scene *scene, struct chart *chart, const
         chart_add_panel(chart, heading, ratio_axis("1x is no change"), rows);
     chart->panel_height = ROW_HEIGHT * (int)(ratios->count + 1);
     scene_add_rule(chart, panel, (double[]){1, -1, 1, (double)ratios->count});
-    draw_by_verdict(chart, panel,
-                    heading != NULL ? metric_name(ratios->items[0].metric).text : "metrics",
-                    ratios);
+    draw_by_verdict(
+        chart, panel,
+        heading != NULL ? metric_name(ratios->items[0].compared->metric).text : "metrics", ratios);
     bool with_intervals = chart->columns == 1 && scene->request->width >= CHART_WIDTH;
     for (size_t i = 0; i < ratios->count; i++) {
         struct estimate ratio = ratios->items[i].estimate;
@@ -170,7 +170,7 @@ static void draw_metrics(const struct scene *scene, struct chart *chart)
         return;
     struct chart_axis *rows = chart_axis_new(SCALE_ROWS, NULL);
     for (size_t i = 0; i < ratios.count; i++)
-        chart_axis_add_row(rows, metric_phrase(ratios.items[i].metric).text, 0);
+        chart_axis_add_row(rows, metric_phrase(ratios.items[i].compared->metric).text, 0);
     draw_row_panel(scene, chart, NULL, rows, &ratios);
     explain(scene, chart, &ratios,
             ratios.count > 1 ? " Higher is better for tps, and lower for latency." : "");
@@ -320,9 +320,8 @@ static int by_ratio(const void *a, const void *b)
 {
     const struct drawn_ratio *first = a;
     const struct drawn_ratio *second = b;
-    if (first->estimate.value != second->estimate.value)
-        return first->estimate.value < second->estimate.value ? -1 : 1;
-    return first->comparison < second->comparison ? -1 : 1;
+    return ORDER_OF(first->estimate.value, second->estimate.value)
+               ?: ORDER_OF(first->comparison, second->comparison);
 }
 
 static void draw_ranked(const struct scene *scene, struct chart *chart, struct drawn_ratios *ratios)

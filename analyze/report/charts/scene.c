@@ -74,6 +74,15 @@ const struct trace *scene_trace_of(const struct scene *scene, const struct side 
     return NULL;
 }
 
+const char *scene_baseline_name(const struct scene *scene)
+{
+    const struct comparisons *all = scene->request->comparisons;
+    for (size_t i = 1; i < all->count; i++)
+        if (!same_text(all->items[i].baseline_name, all->items->baseline_name))
+            return all->options.steps ? "the side before" : "its baseline";
+    return all->items->baseline_name;
+}
+
 bool trace_any_run(const struct trace *trace, run_test *test)
 {
     for (size_t i = 0; i < trace->run_count; i++)

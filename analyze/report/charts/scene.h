@@ -62,6 +62,9 @@ struct scene scene_of(const struct chart_request *request, const struct chart_ki
 /* The trace of a side, or of the side that it is a part of; NULL if there is none. */
 const struct trace *scene_trace_of(const struct scene *scene, const struct side *side);
 
+/* What all comparisons divide by: "master", or "the side before" if each has its own. */
+const char *scene_baseline_name(const struct scene *scene);
+
 /* Some of the side's factors, short enough for a heading: "select only, scale=100". */
 char *cell_words(const struct side *side, const struct pairs *factors);
 

@@ -137,8 +137,6 @@ static void build_shift(const struct scene *scene, struct chart *chart)
             continue;
         }
         const char *facet = scene->facets[trace->facet];
-        const char *baseline =
-            all->options.steps && all->count > 1 ? "the side before" : comparison->baseline_name;
         struct chart_panel *panel = panels[trace->facet];
         if (panel == NULL) {
             struct chart_axis *y = chart_axis_new(SCALE_RATIO, "change in latency");
@@ -146,7 +144,8 @@ static void build_shift(const struct scene *scene, struct chart *chart)
             chart_axis_cover(y, 1);
             panel = panels[trace->facet] = chart_add_panel(chart, facet, x, y);
             scene_add_rule(chart, panel, (double[]){x->low, 1, x->high, 1});
-            chart_add_note(chart, "Above the horizontal line, a side is slower than %s.", baseline);
+            chart_add_note(chart, "Above the horizontal line, a side is slower than %s.",
+                           scene_baseline_name(scene));
         }
         struct chart_table *table =
             scene_add_table(chart, trace->full_name, NULL, "position ratio low high percentile", 5);
@@ -160,7 +159,8 @@ static void build_shift(const struct scene *scene, struct chart *chart)
         chart_add_layer(panel, (struct chart_layer){LAYER_LINE, table, trace->colour, 0});
         say_crossovers(scene, comparison, facet, chart, panel);
         if (comparison_results_differ(comparison))
-            chart_add_note(chart, "%s gives other results than %s.", trace->full_name, baseline);
+            chart_add_note(chart, "%s gives other results than %s.", trace->full_name,
+                           comparison->baseline_name);
         *APPEND(drawn.traces, drawn.trace_count) = *trace;
     }
     if (chart->panel_count == 0)
