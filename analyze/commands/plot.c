@@ -5,6 +5,7 @@
 
 #include "analyze/commands/command.h"
 #include "analyze/report/charts/charts.h"
+#include "analyze/report/describe.h"
 #include "analyze/stats/review.h"
 #include "console.h"
 #include "files.h"
@@ -159,15 +160,17 @@ static int plot(const struct runs *runs, const struct plot_options *options, str
     command_print_warnings(&warnings);
 
     if (charts.count == 0) {
-        error_set(error, "%s", all ? what_charts_need(runs) : charts.missing.items[0]);
+        error_set(error, "%s", all ? what_charts_need(runs) : charts.missing.items[0].value);
         return EXIT_BAD_INPUT;
     }
+    struct text names = {0};
+    for (size_t i = 0; i < charts.missing.count; i++)
+        list_add(&names, "%s", charts.missing.items[i].name);
     if (charts.missing.count > 1 && isatty(STDERR_FILENO))
-        console_note("not drawn: %s; ask for one by name to see what it needs",
-                     charts.missing_names.data);
+        console_note("not drawn: %s; ask for one by name to see what it needs", names.data);
     else
         for (size_t i = 0; i < charts.missing.count; i++)
-            console_note("%s", charts.missing.items[i]);
+            console_note("%s", charts.missing.items[i].value);
     return in_terminal ? print_charts(&charts, error) : write_charts(&charts, options, error);
 }
 

@@ -255,6 +255,15 @@ def test_all_charts_of_a_moment_lack_a_heatmap_and_a_terminal_gets_one_line_of_t
     assert Path("out/cdf.gp").exists() and not Path("out/heatmap.gp").exists()
 
 
+def test_a_missing_chart_gives_its_reason_and_not_some_other_note():
+    assert "no backend was active" in pgtally(
+        "plot", "waits", made_up_run("idle", samples()), status=1).stderr
+    write_log("a", seconds=1)
+    Path("b").write_text(Path("a").read_text().replace(" 1700000000 ", " 1700000100 "))
+    said = pgtally("plot", "all", "a", "b", "--clock", "-o", "out", "--format", "none").stderr
+    assert "no heatmap chart: the runs are too short" in said
+
+
 def test_twelve_hours_of_locks_are_merged_to_the_pixel():
     run(BUILD / "make_run", 2, 10, "-T", 43200, "-R", 1, "--sampling-rate", 0, "-o", "a")
     Path("a/events.jsonl").write_text("".join(

@@ -81,26 +81,29 @@ static char *subtitle_of(const struct scene *scene)
                    joined(words.workload, ": ", words.details));
 }
 
-bool charts_add(struct chart_set *set, int row, const struct chart_request *request)
+static const char *why_missing(const struct chart_kind *kind, const struct sides *sides,
+                               const struct chart *chart)
+{
+    if (chart->note_count > 0)
+        return chart->notes[chart->note_count - 1];
+    const char *source = sides->items[0].runs[0]->kind->sources[kind->need];
+    return xformat("it needs %s, from %s", kind->data, source != NULL ? source : kind->source);
+}
+
+void charts_add(struct chart_set *set, int row, const struct chart_request *request)
 {
     struct chart *chart = &set->items[set->count];
     const struct chart_kind *kind = table[row].kind;
     struct scene scene = scene_of(request, kind);
-    if (scene.trace_count > 0) {
-        chart_init(chart, table[row].name, kind->title, subtitle_of(&scene));
+    chart_init(chart, table[row].name, kind->title,
+               scene.trace_count > 0 ? subtitle_of(&scene) : NULL);
+    if (scene.trace_count > 0)
         kind->build(&scene, chart);
-    }
-    if (chart->panel_count == 0)
-        list_add(&set->missing_names, "%s", table[row].name);
-    if (chart->panel_count == 0 && scene.trace_count > 0 && chart->note_count > 0) {
-        words_add(&set->missing, "no %s chart: %s", table[row].name, chart->notes[0]);
-        return false;
-    }
     if (chart->panel_count == 0) {
-        const char *source = request->sides->items[0].runs[0]->kind->sources[kind->need];
-        words_add(&set->missing, "no %s chart: it needs %s, from %s", table[row].name, kind->data,
-                  source != NULL ? source : kind->source);
-        return false;
+        pairs_set(
+            &set->missing, chart->name,
+            xformat("no %s chart: %s", chart->name, why_missing(kind, request->sides, chart)));
+        return;
     }
     if (request->title != NULL) {
         chart->subtitle = joined(chart->title, "\n", chart->subtitle);
@@ -110,7 +113,6 @@ bool charts_add(struct chart_set *set, int row, const struct chart_request *requ
     note_gaps(kind, &scene, chart, &set->warnings);
     note_several_sweeps(request, chart);
     set->count++;
-    return true;
 }
 
 /* What the inputs look like tells which question their user has. */

@@ -50,15 +50,14 @@ struct chart_request {
 struct chart_set {
     struct chart items[CHART_KIND_COUNT];
     size_t count;
-    size_t answer_count;       /* so many of the first answer the inputs' question */
-    struct words missing;      /* what each chart that could not be built needs */
-    struct text missing_names; /* "trend, lag" */
-    struct warnings warnings;  /* about runs that a chart leaves out */
+    size_t answer_count;      /* so many of the first answer the inputs' question */
+    struct pairs missing;     /* by the chart's name: "no lag chart: it needs ..." */
+    struct warnings warnings; /* about runs that a chart leaves out */
 };
 
-/* Adds the chart in this row of the table, from the runs that can support it; false if none can.
- * The set must not have it yet. */
-bool charts_add(struct chart_set *set, int row, const struct chart_request *request);
+/* Adds the chart in this row of the table, from the runs that can support it, or else says in
+ * `missing` why not. The set must not have it yet. */
+void charts_add(struct chart_set *set, int row, const struct chart_request *request);
 
 /* Every chart that suits the inputs. Those that answer their question come first, and the others
  * follow in the order of the table. */

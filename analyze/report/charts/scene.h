@@ -43,7 +43,7 @@ struct chart_kind {
     bool is_overview;  /* it shows all sides, even those that are not in focus */
     run_test *has_data;
     /* Fills an initialised chart from a scene with at least one trace. If it adds no panel, the
-     * chart counts as missing, and its first note, if it has one, says why. */
+     * chart counts as missing, and its last note, if it has one, says why. */
     void (*build)(const struct scene *scene, struct chart *chart);
     const char *data; /* "it needs DATA, from SOURCE" */
     const char *source;

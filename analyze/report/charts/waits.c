@@ -201,8 +201,10 @@ static void build_waits(const struct scene *scene, struct chart *chart)
     scene_stack(scene, chart);
     FOR_EACH_TRACE (trace, scene) {
         struct chart_panel *panel = waits_add_panel(scene, trace, NULL, chart, x, y);
-        if (panel == NULL)
+        if (panel == NULL) {
+            chart_add_note(chart, "no backend was active in any sample");
             return;
+        }
         if (trace->run_count > 1)
             continue;
         struct chart_table *table = events_add_table(chart, trace, x, EVENT_CHECKPOINT);

@@ -79,13 +79,13 @@ static void add_narrow_pictures(struct drawings *drawings, struct chart_request 
     }
 }
 
-static void add_missing(struct text *html, const struct words *missing)
+static void add_missing(struct text *html, const struct pairs *missing)
 {
     if (missing->count == 0)
         return;
     text_add(html, "<details><summary>Charts that these inputs cannot support</summary><ul>\n");
     for (size_t i = 0; i < missing->count; i++)
-        markup_element(html, "li", missing->items[i]);
+        markup_element(html, "li", missing->items[i].value);
     text_add(html, "</ul></details>\n");
 }
 
@@ -108,9 +108,10 @@ static void markup_charts(struct text *html, const struct chart_request *request
             break;
         if (bytes + wide->length > MAX_WIDE_BYTES) {
             text_free(wide);
-            words_add(&charts.missing,
-                      "no %s chart: it is too large for this page; pgtally plot draws it",
-                      charts.items[drawn].name);
+            const char *name = charts.items[drawn].name;
+            pairs_set(
+                &charts.missing, name,
+                xformat("no %s chart: it is too large for this page; pgtally plot draws it", name));
         }
         bytes += wide->length;
     }
