@@ -369,6 +369,12 @@ def test_a_server_log_shows_its_caveat_and_its_costliest_statements():
     assert 'only the statement "SELECT * FROM t7"' in " ".join(texts("out/cdf.svg"))
 
 
+def test_a_title_does_not_change_what_the_statements_chart_says_it_shows():
+    said = pgtally("plot", "statements", *sorted((ROOT / "samples/server-logs").iterdir()),
+                   "--title", "Mine").stdout
+    assert said.startswith("Mine\nWhich statements changed most?\n")
+
+
 def test_statements_are_whole_and_quick_meta_commands_go_unmentioned():
     Path("a").write_text(saved_run(1, 100) + """statement latencies in milliseconds:
          0.001  \\set aid random(1, 100000)

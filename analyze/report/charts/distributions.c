@@ -203,6 +203,13 @@ static void draw_cdf(const struct scene *scene, struct chart *chart, const char 
                 chart_axis_new(SCALE_PERCENT, y_label));
 }
 
+void scene_note_crossover(struct chart *chart, const char *facet,
+                          const struct comparison *comparison, size_t index)
+{
+    if (chart->note_count < MAX_CROSSOVER_NOTES)
+        chart_add_note(chart, "%s", joined(facet, ": ", crossover_sentence(comparison, index)));
+}
+
 static void mark_comparison(const struct scene *scene, const struct comparison *comparison,
                             struct chart *chart)
 {
@@ -212,7 +219,6 @@ static void mark_comparison(const struct scene *scene, const struct comparison *
     if (baseline == NULL || candidate == NULL || baseline->facet != candidate->facet ||
         baseline->side != comparison->baseline || candidate->side != comparison->candidate)
         return;
-    const char *facet = scene->facets[baseline->facet];
     for (size_t i = 0; i < comparison->crossovers.count; i++) {
         const struct crossover *crossover = &comparison->crossovers.items[i];
         struct chart_panel *panel = chart->panels[baseline->facet];
@@ -222,8 +228,7 @@ static void mark_comparison(const struct scene *scene, const struct comparison *
         chart_add_mark(panel, is_tail ? crossover->percent : crossover->latency_ms,
                        is_tail ? crossover->latency_ms : crossover->percent,
                        crossover_place(crossover).text);
-        if (chart->note_count < MAX_CROSSOVER_NOTES)
-            chart_add_note(chart, "%s", joined(facet, ": ", crossover_sentence(comparison, i)));
+        scene_note_crossover(chart, scene->facets[baseline->facet], comparison, i);
     }
 }
 

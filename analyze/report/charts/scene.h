@@ -122,6 +122,10 @@ struct chart_table *events_add_table(struct chart *chart, const struct trace *tr
  * by dropping its slow ones. */
 void scene_note_latencies(const struct scene *scene, struct chart *chart);
 
+/* distributions.c: notes what a crossover means, unless the chart has many notes already. */
+void scene_note_crossover(struct chart *chart, const char *facet,
+                          const struct comparison *comparison, size_t index);
+
 /* waits.c: a panel of the trace's active backends, stacked by the scene's commonest wait events.
  * NULL if no backend of the scene was ever seen active. */
 struct chart_panel *waits_add_panel(const struct scene *scene, const struct trace *trace,

@@ -2,8 +2,6 @@
  * row that `compare` could print, and the crossovers are those that it found. */
 #include "analyze/report/charts/scene.h"
 
-#define MAX_SENTENCES 6
-
 /* An interval stretches the axis by at most so many times the narrowest one of its curve. Otherwise
  * the uncertain tail would flatten a small shift of the median. */
 #define BAND_REACH 6
@@ -40,19 +38,20 @@ static bool ratio_at(const struct comparisons *all, const struct comparison *com
     return known && !compared.small_sample;
 }
 
-/* Rows of position, ratio, low, high and percentile. */
-static struct chart_table shift_rows(const struct comparisons *all,
+static struct chart_table *add_table(struct chart *chart, const struct trace *trace,
+                                     const struct comparisons *all,
                                      const struct comparison *comparison)
 {
-    struct chart_table rows = {.width = 5};
+    struct chart_table *rows =
+        scene_add_table(chart, trace->full_name, NULL, "position ratio low high percentile", 5);
     for (size_t i = 0; i < COUNT_OF(percents); i++) {
         struct estimate ratio;
         /* A low percentile needs as many values below it as a high one needs above. */
         if ((percents[i] >= 50 || ratio_at(all, comparison, 100 - percents[i], &ratio)) &&
             ratio_at(all, comparison, percents[i], &ratio) && ratio.value > 0 &&
             isfinite(ratio.value))
-            chart_table_add_row(&rows, (double[]){position_of(percents[i]), ratio.value, ratio.low,
-                                                  ratio.high, percents[i]});
+            chart_table_add_row(rows, (double[]){position_of(percents[i]), ratio.value, ratio.low,
+                                                 ratio.high, percents[i]});
     }
     return rows;
 }
@@ -72,7 +71,8 @@ static bool cover_curve(struct chart *chart, struct chart_axis *y, const struct 
     else
         chart_add_note(chart, "%s the 95%% interval, which may be cut off if it is wide.",
                        in_terminal ? "A vertical bar is" : "The band is");
-    if (end[-1] < percents[COUNT_OF(percents) - 1])
+    double last_percent = end[-1];
+    if (last_percent < percents[COUNT_OF(percents) - 1])
         chart_add_note(chart, "A curve ends where a run has fewer than ten latencies beyond it.");
     return !isnan(narrowest);
 }
@@ -95,26 +95,17 @@ static void draw_bars(struct chart *chart, struct chart_panel *panel,
     chart_add_layer(panel, (struct chart_layer){LAYER_RULE, bars, colour, 0});
 }
 
-static void say_crossovers(const struct scene *scene, const struct comparison *comparison,
-                           const char *facet, struct chart *chart, struct chart_panel *panel)
+static void mark_crossovers(const struct scene *scene, const struct comparison *comparison,
+                            const char *facet, struct chart *chart, struct chart_panel *panel)
 {
-    static const char *const speeds[] = {"faster", "slower"};
-    const struct crossovers *all = &comparison->crossovers;
-    for (size_t i = 0; i < all->count; i++) {
-        const struct crossover *one = &all->items[i];
-        struct short_text place = rounded_percentile(one->percent);
-        chart_add_mark(panel, position_of(one->percent), 1, "");
-        chart_add_tag(panel, position_of(one->percent), place.text);
-        char *sentence =
-            xformat("%s%s is %s than %s from %s to %s, and %s from there to %s.",
-                    all->within_runs ? "In these runs, " : "", comparison->candidate_name,
-                    speeds[one->candidate_faster_above], comparison->baseline_name,
-                    rounded_percentile(one->from_percent).text, place.text,
-                    speeds[!one->candidate_faster_above], rounded_percentile(one->to_percent).text);
-        if (all->count == 1 && scene->request->comparisons->count == 1)
-            chart->title = sentence;
-        else if (chart->note_count < MAX_SENTENCES)
-            chart_add_note(chart, "%s", joined(facet, ": ", sentence));
+    for (size_t i = 0; i < comparison->crossovers.count; i++) {
+        double percent = comparison->crossovers.items[i].percent;
+        chart_add_mark(panel, position_of(percent), 1, "");
+        chart_add_tag(panel, position_of(percent), rounded_percentile(percent).text);
+        if (comparison->crossovers.count == 1 && scene->request->comparisons->count == 1)
+            chart->title = crossover_sentence(comparison, i);
+        else
+            scene_note_crossover(chart, facet, comparison, i);
     }
 }
 
@@ -128,11 +119,11 @@ static void build_shift(const struct scene *scene, struct chart *chart)
     for (const struct comparison *comparison = all->items;
          comparison < END_OF(all->items, all->count); comparison++) {
         const struct trace *trace = scene_trace_of(scene, comparison->candidate);
-        /* The sides of a capacity search ran at different rates, and have no other metric. */
+        /* The sides of a capacity search ran at different rates, so no latency is compared. */
         if (trace == NULL || comparison_metric(comparison, METRIC_MEAN(MEASURE_LATENCY)) == NULL)
             continue;
-        struct chart_table rows = shift_rows(all, comparison);
-        if (rows.row_count == 0) {
+        struct chart_table *table = add_table(chart, trace, all, comparison);
+        if (table->row_count == 0) {
             chart_add_note(chart, "Comparisons of runs with fewer than 20 latencies are left out.");
             continue;
         }
@@ -147,17 +138,13 @@ static void build_shift(const struct scene *scene, struct chart *chart)
             chart_add_note(chart, "Above the horizontal line, a side is slower than %s.",
                            scene_baseline_name(scene));
         }
-        struct chart_table *table =
-            scene_add_table(chart, trace->full_name, NULL, "position ratio low high percentile", 5);
-        table->values = rows.values;
-        table->row_count = rows.row_count;
         bool has_band = cover_curve(chart, panel->y, table, in_terminal);
         if (has_band && in_terminal)
             draw_bars(chart, panel, table, trace->colour);
         else if (has_band)
             chart_add_layer(panel, (struct chart_layer){LAYER_BAND, table, trace->colour, 0});
         chart_add_layer(panel, (struct chart_layer){LAYER_LINE, table, trace->colour, 0});
-        say_crossovers(scene, comparison, facet, chart, panel);
+        mark_crossovers(scene, comparison, facet, chart, panel);
         if (comparison_results_differ(comparison))
             chart_add_note(chart, "%s gives other results than %s.", trace->full_name,
                            comparison->baseline_name);

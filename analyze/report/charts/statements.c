@@ -156,8 +156,8 @@ static void build_statements(const struct scene *scene, struct chart *chart)
         chosen = choose_rows(scene, rows, &left_out);
     if (chosen.count == 0)
         return;
-    if (by_change && is_log && scene->request->title == NULL)
-        chart->title = xstrdup("Which statements changed most?");
+    if (by_change && is_log)
+        chart->title = "Which statements changed most?";
     chart->columns = 2;
     /* A long name takes two lines, or on a phone three. */
     double row_height = fmax(14 + LANE_HEIGHT * fmin((double)scene->trace_count, 6),
