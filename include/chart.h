@@ -114,7 +114,8 @@ struct chart_mark {
 };
 
 struct chart_panel {
-    char *heading; /* may be NULL */
+    char *heading;     /* may be NULL */
+    const char *topic; /* for the caller: what a note would call it */
     struct chart_axis *x;
     struct chart_axis *y;
     struct chart_layer *layers; /* back to front */
@@ -185,6 +186,8 @@ void chart_add_mark(struct chart_panel *panel, double x, double y, const char *t
 
 /* A word above the panel, clear of its curves. Those that would touch are joined: "1, 3". */
 void chart_add_tag(struct chart_panel *panel, double x, const char *text);
+
+bool chart_has_legend(const struct chart *chart, int colour, const char *text);
 
 /* These two ignore what the chart has already. */
 void chart_add_legend(struct chart *chart, enum layer_kind kind, int colour, const char *text);

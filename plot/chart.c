@@ -213,15 +213,19 @@ void chart_add_tag(struct chart_panel *panel, double x, const char *text)
     *place = (struct chart_tick){x, xstrdup(text)};
 }
 
+bool chart_has_legend(const struct chart *chart, int colour, const char *text)
+{
+    for (size_t i = 0; i < chart->legend_count; i++)
+        if (chart->legend[i].sample.colour == colour && same_text(chart->legend[i].text, text))
+            return true;
+    return false;
+}
+
 void chart_add_legend(struct chart *chart, enum layer_kind kind, int colour, const char *text)
 {
-    for (size_t i = 0; i < chart->legend_count; i++) {
-        const struct chart_legend_entry *entry = &chart->legend[i];
-        if (entry->sample.colour == colour && strcmp(entry->text, text) == 0)
-            return;
-    }
-    *APPEND(chart->legend, chart->legend_count) =
-        (struct chart_legend_entry){{.kind = kind, .colour = colour}, xstrdup(text)};
+    if (!chart_has_legend(chart, colour, text))
+        *APPEND(chart->legend, chart->legend_count) =
+            (struct chart_legend_entry){{.kind = kind, .colour = colour}, xstrdup(text)};
 }
 
 void chart_add_note(struct chart *chart, const char *format, ...)

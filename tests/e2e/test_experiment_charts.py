@@ -125,6 +125,12 @@ def test_ratios_name_what_they_divide_and_say_why_a_percentile_is_inconclusive(s
     assert "Each dot is b divided by a," in pgtally("plot", "ratios", "tree", "--steps").stdout
 
 
+def test_a_side_is_explained_although_the_legend_has_a_longer_name_with_its_words():
+    for side, clients in ("pg", 1), ("pg2", 21):
+        run(BUILD / "make_run", 2, 10, "-T", 5, "-R", 50, "-c", clients * 2, "-o", side)
+    assert "pg stands for 2 clients." in pgtally("plot", "shift", "pg", "pg2").stdout
+
+
 def test_a_report_draws_no_scaling_of_runs_that_differ_in_everything():
     Path("a").write_text(saved_run(4, 100) + saved_run(8, 200).replace("select only", "other"))
     assert "scaling" not in report_of("a")[1]
@@ -225,7 +231,7 @@ def test_a_timeline_keeps_the_six_panels_that_explain_most():
     runs = [made_up_run(name, samples(" 0:9")) for name in "ab"]
     headings, left_out = timeline_panels(*runs)
     assert len(headings) == 6 and sum("wait event" in heading for heading in headings) == 2
-    assert left_out == "mean schedule lag"
+    assert left_out == "schedule lag"
     headings, left_out = timeline_panels(*runs, "--all-panels")
     assert len(headings) == 7 and not left_out
 

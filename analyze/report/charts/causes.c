@@ -59,10 +59,7 @@ static void draw_waits(const struct causes *causes)
         }
         char *heading = joined("Active backends by wait event", ": ",
                                scene->trace_count > 1 ? trace->name : NULL);
-        struct chart_panel *panel =
-            waits_add_panel(scene, trace, heading, causes->chart, causes->time, causes->backends);
-        if (panel != NULL)
-            panel->rank = RANK_WAITS;
+        waits_add_panel(scene, trace, heading, causes->chart, causes->time, causes->backends);
     }
 }
 
@@ -135,6 +132,7 @@ static void draw_track(const struct causes *causes, const struct track *track, i
     struct chart_panel *panel =
         chart_add_panel(causes->chart, heading, causes->time, chart_axis_new(SCALE_LINEAR, NULL));
     panel->rank = rank;
+    panel->topic = heading;
     FOR_EACH_TRACE (trace, causes->scene) {
         struct chart_table *table =
             scene_add_table(causes->chart, trace->full_name, heading, "time_s mean", 2);

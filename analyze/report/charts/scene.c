@@ -96,8 +96,7 @@ bool scene_any_run(const struct scene *scene, run_test *test)
     return trace_any_run(&(struct trace){.runs = scene->runs, .run_count = scene->run_count}, test);
 }
 
-/* A legend's entry stands for all traces of its colour, so it has only the traits that they share.
- */
+/* An entry of the legend stands for all traces of its colour, so it tells only what they share. */
 static const char *shared_traits(const struct scene *scene, const struct trace *trace)
 {
     FOR_EACH_TRACE (other, scene)
@@ -106,18 +105,23 @@ static const char *shared_traits(const struct scene *scene, const struct trace *
     return trace->traits;
 }
 
+/* "master (3 runs): fsync=off" */
+static char *legend_text(const struct scene *scene, const struct trace *trace, bool with_traits)
+{
+    bool counted = trace->run_count > 1;
+    FOR_EACH_TRACE (other, scene)
+        counted &= other->colour != trace->colour || other->run_count == trace->run_count;
+    return joined(counted ? xformat("%s (%zu runs)", trace->name, trace->run_count) : trace->name,
+                  ": ", with_traits ? shared_traits(scene, trace) : NULL);
+}
+
 void scene_add_legend(const struct scene *scene, struct chart *chart, enum layer_kind kind)
 {
     size_t room =
         scene->request->in_terminal ? SIZE_MAX : (size_t)scene->request->width / LETTER_WIDTH;
     FOR_EACH_TRACE (trace, scene) {
-        bool counted = trace->run_count > 1;
-        FOR_EACH_TRACE (other, scene)
-            counted &= other->colour != trace->colour || other->run_count == trace->run_count;
-        const char *name =
-            counted ? xformat("%s (%zu runs)", trace->name, trace->run_count) : trace->name;
-        const char *explained = joined(name, ": ", shared_traits(scene, trace));
-        chart_add_legend(chart, kind, trace->colour, strlen(explained) <= room ? explained : name);
+        bool fits = strlen(legend_text(scene, trace, true)) <= room;
+        chart_add_legend(chart, kind, trace->colour, legend_text(scene, trace, fits));
     }
 }
 
@@ -127,11 +131,8 @@ void scene_note_traits(const struct scene *scene, struct chart *chart)
         return;
     FOR_EACH_TRACE (trace, scene) {
         const char *traits = shared_traits(scene, trace);
-        bool is_said = traits[0] == '\0';
-        for (size_t i = 0; i < chart->legend_count; i++)
-            is_said |= starts_with(chart->legend[i].text, trace->name) &&
-                       strstr(chart->legend[i].text, traits) != NULL;
-        if (!is_said)
+        if (traits[0] != '\0' &&
+            !chart_has_legend(chart, trace->colour, legend_text(scene, trace, true)))
             chart_add_note(chart, "%s stands for %s.", trace->name, traits);
     }
 }

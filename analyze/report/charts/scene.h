@@ -127,7 +127,8 @@ void scene_note_crossover(struct chart *chart, const char *facet,
                           const struct comparison *comparison, size_t index);
 
 /* waits.c: a panel of the trace's active backends, stacked by the scene's commonest wait events.
- * NULL if no backend of the scene was ever seen active. */
+ * Without a `heading` it has the trace's name. NULL if no backend of the scene was ever seen
+ * active. */
 struct chart_panel *waits_add_panel(const struct scene *scene, const struct trace *trace,
                                     const char *heading, struct chart *chart, struct chart_axis *x,
                                     struct chart_axis *y);

@@ -1,7 +1,5 @@
 /* Throughput, latency, lag and failures on one time axis. A long run is drawn from bins of many
  * seconds, and each bin keeps its extremes, so that a short stall is not averaged away. */
-#include <ctype.h>
-
 #include "analyze/report/charts/scene.h"
 
 #define MAX_PANELS 6
@@ -24,22 +22,17 @@ enum timeline_figure {
 static const struct {
     const char *name;
     const char *heading;
-    const char *short_heading; /* beside a facet's name */
-    const char *columns;
+    const char *topic; /* beside a facet's name, and in the note on what is left out */
+    const char *column;
     enum timeline_rank rank;
 } figures[FIGURE_COUNT] = {
-    {"tps", "Throughput (transactions a second)", "tps", "time_s tps lowest highest", RANK_TPS},
-    {"mean", "Mean latency (ms)", "mean latency (ms)", "time_s mean_ms lowest highest",
-     RANK_LATENCY},
-    {"p50", "Median latency (ms)", NULL, "time_s p50_ms lowest highest", RANK_MEDIAN},
-    {"p99", "99th percentile of latency (ms)", "p99 latency (ms)", "time_s p99_ms lowest highest",
-     RANK_LATENCY},
-    {"max", "Maximum latency (ms)", "max latency (ms)", "time_s max_ms lowest highest",
-     RANK_MAXIMUM},
-    {"lag", "Mean schedule lag (ms)", "schedule lag (ms)", "time_s lag_ms lowest highest",
-     RANK_LAG},
-    {"lost", "Failed and skipped (transactions a second)", NULL, "time_s per_s lowest highest",
-     RANK_LATENCY},
+    {"tps", "Throughput (transactions a second)", "tps", "tps", RANK_TPS},
+    {"mean", "Mean latency (ms)", "mean latency", "mean_ms", RANK_LATENCY},
+    {"p50", "Median latency (ms)", "median latency", "p50_ms", RANK_MEDIAN},
+    {"p99", "99th percentile of latency (ms)", "p99 latency", "p99_ms", RANK_LATENCY},
+    {"max", "Maximum latency (ms)", "max latency", "max_ms", RANK_MAXIMUM},
+    {"lag", "Mean schedule lag (ms)", "schedule lag", "lag_ms", RANK_LAG},
+    {"lost", "Failed and skipped (transactions a second)", "failures", "per_s", RANK_LATENCY},
 };
 
 struct timeline_drawing {
@@ -234,8 +227,9 @@ static void break_at_stalls(struct chart_table *table, const struct run *run)
 static struct chart_table *figure_table(struct timeline_drawing *timeline,
                                         const struct trace *trace, enum timeline_figure figure)
 {
-    struct chart_table *table = scene_add_table(timeline->chart, trace->full_name,
-                                                figures[figure].name, figures[figure].columns, 4);
+    struct chart_table *table =
+        scene_add_table(timeline->chart, trace->full_name, figures[figure].name,
+                        xformat("time_s %s lowest highest", figures[figure].column), 4);
     if (figure == FIGURE_P50 || figure == FIGURE_P99)
         add_percentile_rows(table, trace, figure == FIGURE_P50 ? 50 : 99, timeline->bin_limit);
     else
@@ -282,9 +276,11 @@ static void draw_figure(struct timeline_drawing *timeline, size_t facet,
 {
     const struct scene *scene = timeline->scene;
     const char *name = scene->facets[facet];
-    struct chart_panel *panel = scene_add_panel(
-        timeline->chart, name,
-        name != NULL ? figures[figure].short_heading : figures[figure].heading, timeline->time, y);
+    const char *what = name == NULL
+                           ? figures[figure].heading
+                           : joined(figures[figure].topic, " ", is_rate(figure) ? NULL : "(ms)");
+    struct chart_panel *panel = scene_add_panel(timeline->chart, name, what, timeline->time, y);
+    panel->topic = figures[figure].topic;
     panel->rank = (int)(figure == FIGURE_TPS && timeline->has_steady_tps ? RANK_SET_TPS
                                                                          : figures[figure].rank);
     struct chart_layer *lines = NULL;
@@ -351,27 +347,17 @@ static void choose_figures(const struct scene *scene, bool shown[FIGURE_COUNT])
     }
 }
 
-/* Leaves the panels that explain most, and adds the others' names to `left_out`. */
-static void keep_panels(struct chart *chart, size_t most, struct words *left_out)
+/* Leaves the panels that explain most, and adds the others' topics to `left_out`. */
+static void keep_panels(struct chart *chart, size_t most, struct name_index *left_out)
 {
     struct chart all = *chart;
     chart->panels = NULL;
     chart->panel_count = 0;
     for (size_t i = 0; i < all.panel_count; i++) {
-        if (chart_keeps_panel(&all, i, most)) {
+        if (chart_keeps_panel(&all, i, most))
             *APPEND(chart->panels, chart->panel_count) = all.panels[i];
-            continue;
-        }
-        /* "client=8: max latency (ms)" is called "max latency". */
-        const char *heading = all.panels[i]->heading, *colon = strrchr(heading, ':');
-        heading = chart->columns > 1 && colon != NULL ? colon + 2 : heading;
-        const char *unit = strstr(heading, " (");
-        char *name = xformat(
-            "%.*s", (int)(unit != NULL ? (size_t)(unit - heading) : strlen(heading)), heading);
-        if (name[0] != '\0' && islower((unsigned char)name[1]))
-            name[0] = (char)tolower((unsigned char)name[0]);
-        if (!words_have(left_out, name))
-            words_add(left_out, "%s", name);
+        else
+            name_index_add(left_out, all.panels[i]->topic);
     }
 }
 
@@ -400,7 +386,8 @@ static bool has_stalls(const struct run *run)
     return stalls_find(run).count > 0;
 }
 
-static void draw_timeline(const struct scene *scene, struct chart *chart, struct words *left_out)
+static void draw_timeline(const struct scene *scene, struct chart *chart,
+                          struct name_index *left_out)
 {
     bool shown[FIGURE_COUNT];
     choose_figures(scene, shown);
@@ -462,16 +449,17 @@ static void build_timeline(const struct scene *scene, struct chart *chart)
     }
     bool has_room = request->all_panels || scene->facet_count <= MAX_PANELS;
     struct scene shown = has_room ? *scene : worst_cells(scene);
-    struct words left_out = {0};
+    struct name_index left_out = {0};
     draw_timeline(&shown, chart, &left_out);
-    if (!has_room)
-        words_add(&left_out, "%zu cell%s with milder slow episodes or none",
-                  scene->facet_count - MAX_PANELS, plural(scene->facet_count - MAX_PANELS));
-    const char *names = NULL;
+    struct text list = {0};
     for (size_t i = 0; i < left_out.count; i++)
-        names = joined(names, ", ", left_out.items[i]);
-    if (names != NULL)
-        chart_add_note(chart, "Left out: %s. To see them, use plot timeline --all-panels.", names);
+        list_add(&list, "%s", left_out.names[i]);
+    if (!has_room)
+        list_add(&list, "%zu cell%s with milder slow episodes or none",
+                 scene->facet_count - MAX_PANELS, plural(scene->facet_count - MAX_PANELS));
+    if (list.length > 0)
+        chart_add_note(chart, "Left out: %s. To see them, use plot timeline --all-panels.",
+                       list.data);
 }
 
 static bool has_points(const struct run *run)

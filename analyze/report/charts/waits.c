@@ -100,15 +100,14 @@ static int fill_of(const struct scene *scene, const struct chosen_waits *events,
 }
 
 static struct chart_table *add_table(struct chart *chart, const struct trace *trace,
-                                     const struct chosen_waits *events)
+                                     const char *what, const struct chosen_waits *events)
 {
     struct text heading = {0};
     text_add(&heading, "time_s");
     for (size_t i = 0; i < events->count; i++)
         text_printf(&heading, " %s", events->names[i]);
     text_add(&heading, events->has_rest ? " other" : "");
-    return scene_add_table(chart, trace->full_name,
-                           strcmp(chart->name, "waits") != 0 ? "waits" : NULL, heading.data,
+    return scene_add_table(chart, trace->full_name, what, heading.data,
                            1 + events->count + events->has_rest);
 }
 
@@ -185,7 +184,9 @@ struct chart_panel *waits_add_panel(const struct scene *scene, const struct trac
                          i < events.count ? events.names[i] : "other");
     struct chart_panel *panel = heading != NULL ? chart_add_panel(chart, heading, x, y)
                                                 : scene_add_trace_panel(chart, trace, x, y);
-    struct chart_table *table = add_table(chart, trace, &events);
+    panel->topic = "wait events";
+    panel->rank = RANK_WAITS;
+    struct chart_table *table = add_table(chart, trace, heading != NULL ? "waits" : NULL, &events);
     add_rows(table, trace, &events, MAX_BINS / chart->columns,
              scene->request->in_terminal ? (size_t)scene->request->width : 0, x);
     for (size_t top = layers; top > 0; top--)
