@@ -162,6 +162,7 @@ bool chart_axis_cover_interval(struct chart_axis *axis, double value, double low
 
 /* The seconds in the unit that a time axis has, whose name is "s", "min" or "h". */
 double chart_axis_time_unit(const struct chart_axis *axis, const char **name);
+
 void chart_axis_add_tick(struct chart_axis *axis, double value, const char *text);
 
 /* Adds the next row to an axis of rows, which count from 0. */

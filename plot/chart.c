@@ -2,7 +2,6 @@
 #include "chart.h"
 
 #include <math.h>
-#include <string.h>
 
 #define MAX_TABLE_NAME 60
 
@@ -143,8 +142,9 @@ bool is_among_heaviest(const double *weights, size_t count, size_t index, size_t
 bool chart_keeps_panel(const struct chart *chart, size_t index, size_t most)
 {
     size_t ahead = 0;
+    int rank = chart->panels[index]->rank;
     for (size_t i = 0; i < chart->panel_count; i++)
-        ahead += chart->panels[i]->rank < chart->panels[index]->rank + (i < index);
+        ahead += chart->panels[i]->rank < rank || (chart->panels[i]->rank == rank && i < index);
     return ahead < most;
 }
 

@@ -3,7 +3,6 @@
 #define PGTALLY_PLOT_PLOT_H
 
 #include <math.h>
-#include <string.h>
 
 #include "chart.h"
 
@@ -26,7 +25,7 @@ double typeset_width(const char *text, double size);
 
 size_t typeset_line_count(const char *text);
 
-/* The same for the widest of the texts, once they are made visible. */
+/* The width of the widest of the texts, once they are made visible. */
 double typeset_widest(const struct words *texts, double size);
 
 /* Valid UTF-8 on one line, control characters spelt as \n or \x1b. */
@@ -74,8 +73,7 @@ struct axis_plan {
 /* `room` is how many tick labels fit along the axis. An `exact` log axis is not rounded outward. */
 struct axis_plan axis_plan(const struct chart_axis *axis, double room, bool exact);
 
-/* The texts of the caller's ticks. The names of rows are not in a plan, as gnuplot would cut them.
- */
+/* The texts of the caller's ticks. Rows get theirs as labels, since gnuplot cuts long ticks. */
 struct words axis_names(const struct chart_axis *axis);
 
 bool axis_is_log(const struct axis_plan *plan);

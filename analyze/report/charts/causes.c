@@ -2,7 +2,6 @@
  * tracks that left their usual level. */
 #include <ctype.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "analyze/report/charts/scene.h"
 
@@ -164,7 +163,7 @@ static int by_start(const void *a, const void *b)
 {
     const struct span *first = a;
     const struct span *second = b;
-    return (first->start_s > second->start_s) - (first->start_s < second->start_s);
+    return ORDER_OF(first->start_s, second->start_s);
 }
 
 /* Joins the spans that are less than a pixel apart, so that a table's size has a limit. */
@@ -285,9 +284,7 @@ static int by_falling_loss(const void *a, const void *b)
 {
     const struct examined_run *first = a;
     const struct examined_run *second = b;
-    if (next_loss_s(first) != next_loss_s(second))
-        return next_loss_s(first) < next_loss_s(second) ? 1 : -1;
-    return (first->run > second->run) - (first->run < second->run);
+    return ORDER_OF(next_loss_s(second), next_loss_s(first)) ?: ORDER_OF(first->run, second->run);
 }
 
 static void number_episode(const struct causes *causes, struct examined_run *examined, int number)

@@ -10,28 +10,21 @@ static const struct named_chart {
     const char *name;
 } table[] = {EACH_CHART(CHART_ROW)};
 
-/* "a, b, c and 4 more": the sides with a run that lacks the data. NULL if there is none. */
-static char *sides_lacking(const struct sides *sides, run_test *has_data)
+/* Names the sides with a run that lacks the data. */
+static struct words sides_lacking(const struct sides *sides, run_test *has_data)
 {
-    struct text names = {0};
-    size_t count = 0;
-    for (size_t i = 0; i < sides->count; i++) {
+    struct words names = {0};
+    for (size_t i = 0; has_data != NULL && i < sides->count; i++) {
         const struct side *side = &sides->items[i];
         size_t lacking = 0;
         for (size_t run = 0; run < side->run_count; run++)
             lacking += !has_data(side->runs[run]);
-        if (lacking == 0 || ++count > MAX_NAMED)
-            continue;
-        text_add(&names, count > 1 ? ", " : "");
-        if (lacking < side->run_count)
-            text_printf(&names, "%zu of the %zu runs of ", lacking, side->run_count);
-        text_add(&names, side->label);
-        if (side->cell_text[0] != '\0')
-            text_printf(&names, " (%s)", side->cell_text);
+        if (lacking == side->run_count)
+            words_add(&names, "%s", side->title);
+        else if (lacking > 0)
+            words_add(&names, "%zu of the %zu runs of %s", lacking, side->run_count, side->title);
     }
-    if (count > MAX_NAMED)
-        text_printf(&names, " and %zu more", count - MAX_NAMED);
-    return names.data;
+    return names;
 }
 
 static bool is_incomplete(const struct run *run)
@@ -63,9 +56,10 @@ static void note_gaps(const struct chart_kind *kind, const struct scene *scene, 
         if (trace_any_run(&scene->traces[i], is_incomplete))
             chart_add_note(chart, "A run of %s is incomplete.",
                            named++ < MAX_NAMED ? scene->traces[i].full_name : "a further side");
-    char *lacking = sides_lacking(scene->request->sides, kind->has_data);
-    if (lacking == NULL)
+    struct words sides = sides_lacking(scene->request->sides, kind->has_data);
+    if (sides.count == 0)
         return;
+    char *lacking = first_few((const char *const *)sides.items, sides.count, MAX_NAMED);
     chart_add_note(chart, "For lack of data, this leaves out %s.", lacking);
     warnings_add(warnings, WARNING_PASSED_OVER, "the %s chart leaves out %s: it needs %s",
                  chart->name, lacking, kind->data);

@@ -147,12 +147,10 @@ static void curves_draw(const struct scene *scene, size_t facet, const struct cu
 {
     panel->x->ignores_data = kind->hidden_percent > 0;
     size_t most = scene->request->in_focus != NULL ? MAX_THIN_LINES : SIZE_MAX;
-    FOR_EACH_TRACE (trace, scene)
-        if (trace->facet == facet && trace->run_count > 1 && !scene->request->in_terminal)
+    FOR_EACH_TRACE_IN (trace, scene, facet)
+        if (trace->run_count > 1 && !scene->request->in_terminal)
             draw_each_run(trace, most, kind, chart, panel);
-    FOR_EACH_TRACE (trace, scene) {
-        if (trace->facet != facet)
-            continue;
+    FOR_EACH_TRACE_IN (trace, scene, facet) {
         struct chart_table *table =
             scene_add_table(chart, trace->full_name, kind->what, kind->heading, 2);
         add_curve(kind, trace->runs, trace->run_count, table, panel->x);
@@ -166,18 +164,16 @@ void scene_note_latencies(const struct scene *scene, struct chart *chart)
         chart_add_note(chart, "Each side ran at its own capacity, so their loads differ.");
     if (scene_any_run(scene, run_is_sampled))
         chart_add_note(chart, "This is drawn from the logged sample of the transactions.");
-    struct text sides = {0};
-    size_t count = 0;
-    for (size_t i = 0; i < scene->trace_count; i++) {
-        double share = side_lost_share(scene->traces[i].side);
-        if (share >= SMALLEST_NOTED_LOSS && ++count <= MAX_NOTED_LOSSES)
-            text_printf(&sides, "%s %s of %s", count > 1 ? ";" : "", format_share(share).text,
-                        scene->traces[i].full_name);
+    struct words losses = {0};
+    FOR_EACH_TRACE (trace, scene) {
+        double share = side_lost_share(trace->side);
+        if (share >= SMALLEST_NOTED_LOSS)
+            words_add(&losses, "%s of %s", format_share(share).text, trace->full_name);
     }
-    if (count > 0)
+    if (losses.count > 0)
         chart_add_note(
-            chart, "This leaves out transactions that failed, were skipped or never started:%s%s.",
-            sides.data, count > MAX_NOTED_LOSSES ? "; and more" : "");
+            chart, "This leaves out transactions that failed, were skipped or never started: %s.",
+            first_few((const char *const *)losses.items, losses.count, MAX_NOTED_LOSSES));
 }
 
 /* Draws one panel for each facet. */

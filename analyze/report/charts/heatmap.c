@@ -65,11 +65,14 @@ static void spread_over_rows(const struct heat_grid *grid, const struct histogra
     }
 }
 
-/* A short last slice is spread backwards over `least_s`. In its own short time, a few transactions
- * would look like a high density. */
-static void add_slice(struct heat_grid *grid, const struct series *slices, size_t index,
-                      double least_s, double scale)
+/* A short last slice is spread backwards over the length of the one before. In its own short time,
+ * a few transactions would look like a high density. */
+static void add_slice(struct heat_grid *grid, const struct run *run, size_t index)
 {
+    const struct series *slices = &run->slices;
+    bool ends_run = index > 0 && index + 1 == slices->count;
+    double least_s = ends_run ? series_at(slices, index - 1).length_s : 0;
+    double scale = 1 / run_seen_share(run);
     double rows[ROWS] = {0};
     struct point slice = series_at(slices, index);
     struct histogram latencies = series_histogram(slices, index);
@@ -98,21 +101,12 @@ static double three_digits(double value)
 
 /* A transaction can be split over several cells. The colour scale starts at one whole transaction,
  * since those fractions would stretch it. */
-static void cover_faintest(const struct heat_grid *grid, const struct trace *trace, double scale,
+static void cover_faintest(const struct heat_grid *grid, const struct trace *trace,
                            struct chart_axis *heat)
 {
     const struct run *run = trace->runs[0];
     double cell_s = fmax(grid->column_s, series_at(&run->slices, run->slices.count / 2).length_s);
-    chart_axis_cover(heat, scale / cell_s / (double)trace->run_count);
-}
-
-static void add_run(struct heat_grid *grid, const struct run *run)
-{
-    for (size_t i = 0; i < run->slices.count; i++) {
-        bool ends_run = i > 0 && i + 1 == run->slices.count;
-        add_slice(grid, &run->slices, i, ends_run ? series_at(&run->slices, i - 1).length_s : 0,
-                  1 / run_seen_share(run));
-    }
+    chart_axis_cover(heat, 1 / run_seen_share(run) / cell_s / (double)trace->run_count);
 }
 
 static void draw_trace(const struct trace *trace, size_t columns, struct chart *chart,
@@ -127,7 +121,8 @@ static void draw_trace(const struct trace *trace, size_t columns, struct chart *
         .counts = xcalloc(ROWS * columns, sizeof(double)),
     };
     for (size_t run = 0; run < trace->run_count; run++)
-        add_run(&grid, trace->runs[run]);
+        for (size_t i = 0; i < trace->runs[run]->slices.count; i++)
+            add_slice(&grid, trace->runs[run], i);
     char *heading = xformat("transactions a second; columns divide %.9g to %.9g s evenly, rows "
                             "divide %.9g to %.9g ms into equal ratios, lowest first",
                             panel->x->low, panel->x->high, panel->y->low, panel->y->high);
@@ -142,7 +137,7 @@ static void draw_trace(const struct trace *trace, size_t columns, struct chart *
         chart_table_add_row(table, cells);
     }
     chart_axis_cover(chart->heat, densest);
-    cover_faintest(&grid, trace, 1 / run_seen_share(trace->runs[0]), chart->heat);
+    cover_faintest(&grid, trace, chart->heat);
     chart_add_layer(panel, (struct chart_layer){.kind = LAYER_HEAT, .table = table});
     xfree(grid.counts);
 }
@@ -167,14 +162,9 @@ static void build_heatmap(const struct scene *scene, struct chart *chart)
                        "The counts are scaled up from the logged sample of the transactions.");
 }
 
-static bool has_slices(const struct run *run)
-{
-    return run->slices.count > 0 && run_has_latencies(run);
-}
-
 const struct chart_kind heatmap_chart = {
     .title = "How did latency change over time?",
-    .has_data = has_slices,
+    .has_data = run_has_slices,
     .build = build_heatmap,
     .data = "each transaction's latency and when it ended",
     .source = FROM_ROWS,

@@ -1,7 +1,5 @@
 /* The scaling chart of runs that each tried several rates: a ramp, steps, or a search for the
  * capacity. The curve of latency turns upward where the server saturates. */
-#include <string.h>
-
 #include "analyze/report/charts/scene.h"
 
 #define HEADROOM 1.1 /* to the right of a capacity, for its tag */
@@ -78,9 +76,8 @@ void load_curve_draw(const struct scene *scene, struct chart *chart)
             struct chart_panel *panel =
                 scene_add_panel(chart, scene->facets[facet],
                                 percent > 0 ? "p99 latency (ms)" : "Mean latency (ms)", x, y);
-            FOR_EACH_TRACE (trace, scene)
-                if (trace->facet == facet)
-                    draw_trace(trace, percent, with_knees, chart, panel);
+            FOR_EACH_TRACE_IN (trace, scene, facet)
+                draw_trace(trace, percent, with_knees, chart, panel);
         }
     }
     chart_add_note(chart, "Each point is one step of the rate, or a tenth of a ramp. An overloaded "
@@ -148,14 +145,12 @@ void capacity_curve_draw(const struct scene *scene, struct chart *chart)
         struct chart_panel *panel = chart_add_panel(
             chart, scene->facets[facet], chart_axis_new(SCALE_LINEAR, "rate asked for (tps)"),
             chart_axis_new(SCALE_LOG, xformat("%s (ms)", metric_phrase(limit.metric).text)));
-        FOR_EACH_TRACE (trace, scene)
-            if (trace->facet == facet)
-                draw_trials(trace, limit.metric, chart, panel);
+        FOR_EACH_TRACE_IN (trace, scene, facet)
+            draw_trials(trace, limit.metric, chart, panel);
         if (!isnan(limit.limit))
             scene_add_rule(chart, panel, (double[]){0, limit.limit, panel->x->high, limit.limit});
-        FOR_EACH_TRACE (trace, scene)
-            if (trace->facet == facet)
-                mark_capacity(trace, chart, panel);
+        FOR_EACH_TRACE_IN (trace, scene, facet)
+            mark_capacity(trace, chart, panel);
     }
     chart_add_note(
         chart,

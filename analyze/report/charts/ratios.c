@@ -370,15 +370,9 @@ static void build_ratios(const struct scene *scene, struct chart *chart)
                        all->count - ratios.count);
 }
 
-static bool is_any_run(const struct run *run)
-{
-    return run != NULL;
-}
-
 const struct chart_kind ratios_chart = {
     .title = "How large is each change?",
     .is_overview = true,
-    .has_data = is_any_run,
     .build = build_ratios,
     .data = "a comparison",
     .source = "two sides or more",

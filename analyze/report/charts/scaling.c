@@ -1,7 +1,5 @@
 /* Throughput and latency against a varied factor. A varied rate is only a request, so there latency
  * is drawn against the throughput achieved: the curve turns upward where the server saturates. */
-#include <string.h>
-
 #include "analyze/report/charts/scene.h"
 
 #define BAR_REACH 1.6 /* how far an error bar may stretch its axis beyond the value */
@@ -21,9 +19,9 @@ struct scaling_line {
 struct scaling {
     struct chart *chart;
     struct varied varied;
-    bool is_knee;
+    bool is_knee; /* the factor is the rate, and x is the throughput achieved */
     bool with_bars;
-    bool is_short;
+    bool is_short; /* for a report, which has room for a few lines and facets only */
     bool one_line; /* each label has a value of its own, so together they make one line */
     struct scaling_line *lines;
     size_t line_count;
@@ -152,11 +150,6 @@ static void draw_line(struct scaling *scaling, const struct scaling_line *line,
     chart_add_layer(panel, (struct chart_layer){LAYER_RINGS, rings, line->colour, steps_aside});
 }
 
-static bool same_facet(const struct scaling_line *a, const struct scaling_line *b)
-{
-    return same_text(a->facet, b->facet);
-}
-
 struct scaling_column {
     struct metric metric;
     const char *heading;
@@ -210,13 +203,13 @@ static void draw_facet(struct scaling *scaling, const struct scaling_line *first
         scaling->chart, first->facet != NULL ? first->facet : column->heading, x, column->y);
     int lines = 0;
     for (size_t i = 0; i < scaling->line_count; i++)
-        lines += same_facet(first, &scaling->lines[i]);
+        lines += same_text(first->facet, scaling->lines[i].facet);
     /* Lines are shifted a little sideways, so that their error bars do not hide each other. This is
      * not done if the x axis is a measured throughput. */
     bool apart = lines <= MAX_LINES_APART && scaling->with_bars && !scaling->is_knee;
     int drawn = 0;
     for (size_t i = 0; i < scaling->line_count; i++)
-        if (same_facet(first, &scaling->lines[i]))
+        if (same_text(first->facet, scaling->lines[i].facet))
             draw_line(scaling, &scaling->lines[i], column->metric,
                       apart ? 2 * drawn++ + 1 - lines : 0, panel);
 }
@@ -231,13 +224,13 @@ static void draw_facets(struct scaling *scaling, const struct scene *scene)
                                ? chart_axis_new(SCALE_LINEAR, "throughput achieved (tps)")
                                : varied_axis(&scaling->varied);
     for (size_t i = 0; i < scaling->line_count; i++) {
-        size_t first = 0;
-        while (!same_facet(&scaling->lines[first], &scaling->lines[i]))
-            first++;
-        /* Workloads can differ a thousandfold, so they share no axis. */
-        if (first == i && i > 0 && scaling->varied.has_workloads)
+        bool is_new = true;
+        for (size_t earlier = 0; earlier < i; earlier++)
+            is_new &= !same_text(scaling->lines[earlier].facet, scaling->lines[i].facet);
+        /* Workloads can differ a thousandfold, so each gets new columns, with axes of their own. */
+        if (is_new && i > 0 && scaling->varied.has_workloads)
             choose_columns(scaling, scene, columns);
-        for (size_t column = 0; first == i && column < column_count; column++)
+        for (size_t column = 0; is_new && column < column_count; column++)
             draw_facet(scaling, &scaling->lines[i], x, &columns[column]);
     }
     if (column_count == 1)
@@ -269,19 +262,18 @@ static void build_scaling(const struct scene *scene, struct chart *chart)
                               .varied = varied_of(scene),
                               .with_bars = !scene->request->in_terminal,
                               .is_short = scene->request->in_focus != NULL};
-    if (scaling.varied.factor != NULL &&
-        (scene->request->is_named || has_a_line(&scaling.varied))) {
-        const struct varied *varied = &scaling.varied;
-        scaling.is_knee = strcmp(varied->factor, FACTOR_RATE) == 0 && varied->is_numeric &&
-                          scene_any_run(scene, knows_mean);
-        if (scaling.is_knee)
-            chart_add_note(chart, "Each point is one requested rate, from %s to %s a second.",
-                           varied->points[0].value, varied->points[varied->point_count - 1].value);
-        else
-            chart->title = xformat("How do the results depend on %s?", varied_noun(varied));
-        find_lines(&scaling, scene->request->sides->label_count);
-        draw_facets(&scaling, scene);
-    }
+    const struct varied *varied = &scaling.varied;
+    if (varied->factor == NULL || !(scene->request->is_named || has_a_line(varied)))
+        return;
+    scaling.is_knee = strcmp(varied->factor, FACTOR_RATE) == 0 && varied->is_numeric &&
+                      scene_any_run(scene, knows_mean);
+    if (scaling.is_knee)
+        chart_add_note(chart, "Each point is one requested rate, from %s to %s a second.",
+                       varied->points[0].value, varied->points[varied->point_count - 1].value);
+    else
+        chart->title = xformat("How do the results depend on %s?", varied_noun(varied));
+    find_lines(&scaling, scene->request->sides->label_count);
+    draw_facets(&scaling, scene);
 }
 
 static bool has_tps(const struct run *run)
@@ -296,6 +288,5 @@ const struct chart_kind scaling_chart = {
     .build = build_scaling,
     .data = "the tps of runs that differ in an option",
     .source = "`pgtally sweep --vary` of anything but the script, runs with different clients, "
-              "rates, scales or threads, or "
-              "one run with -R FROM..TO",
+              "rates, scales or threads, or one run with -R FROM..TO",
 };

@@ -1,7 +1,6 @@
 #include "analyze/report/charts/scene.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #define MAX_NOTED_LABELS 4
 #define LETTER_WIDTH 8 /* pixels, with a share of the margins */
@@ -54,7 +53,7 @@ struct scene scene_of(const struct chart_request *request, const struct chart_ki
                                        !request->in_focus[trace.side - sides->items]))
                 continue;
             for (size_t i = 0; i < trace.side->run_count; i++)
-                if (kind->has_data(trace.side->runs[i]))
+                if (kind->has_data == NULL || kind->has_data(trace.side->runs[i]))
                     *APPEND(trace.runs, trace.run_count) = trace.side->runs[i];
             if (trace.run_count == 0)
                 continue;
@@ -148,9 +147,7 @@ void scene_arrange(struct chart *chart, size_t count)
 struct chart_panel *scene_add_panel(struct chart *chart, const char *facet, const char *what,
                                     struct chart_axis *x, struct chart_axis *y)
 {
-    if (facet == NULL || what == NULL)
-        return chart_add_panel(chart, facet != NULL ? facet : what, x, y);
-    return chart_add_panel(chart, xformat("%s: %s", facet, what), x, y);
+    return chart_add_panel(chart, joined(facet, ": ", what), x, y);
 }
 
 void scene_stack(const struct scene *scene, struct chart *chart)
@@ -204,6 +201,11 @@ bool run_is_sampled(const struct run *run)
 bool run_has_latencies(const struct run *run)
 {
     return run->measures[MEASURE_LATENCY].histogram.total > 0;
+}
+
+bool run_has_slices(const struct run *run)
+{
+    return run->slices.count > 0 && run_has_latencies(run);
 }
 
 /* A run usually ends with a fraction of a second that holds a few transactions. Such a small excess

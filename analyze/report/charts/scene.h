@@ -36,12 +36,16 @@ struct scene {
     for (const struct trace *(each) = (scene)->traces;                                             \
          (each) < (scene)->traces + (scene)->trace_count; (each)++)
 
+#define FOR_EACH_TRACE_IN(each, scene, facet_number)                                               \
+    FOR_EACH_TRACE (each, scene)                                                                   \
+        if ((each)->facet == (facet_number))
+
 typedef bool run_test(const struct run *run);
 
 struct chart_kind {
-    const char *title; /* the question that it answers; `build` may replace it */
-    bool is_overview;  /* it shows all sides, even those that are not in focus */
-    run_test *has_data;
+    const char *title;  /* the question that it answers; `build` may replace it */
+    bool is_overview;   /* it shows all sides, even those that are not in focus */
+    run_test *has_data; /* NULL if every run has */
     /* Fills an initialised chart from a scene with at least one trace. If it adds no panel, the
      * chart counts as missing, and its last note, if it has one, says why. */
     void (*build)(const struct scene *scene, struct chart *chart);
@@ -80,7 +84,7 @@ void scene_note_traits(const struct scene *scene, struct chart *chart);
 /* Lays out `count` panels of one kind: one large, or a grid of small ones. */
 void scene_arrange(struct chart *chart, size_t count);
 
-/* Adds a panel headed "FACET: WHAT". Either may be NULL. */
+/* Adds a panel headed "FACET: WHAT". One of them may be NULL. */
 struct chart_panel *scene_add_panel(struct chart *chart, const char *facet, const char *what,
                                     struct chart_axis *x, struct chart_axis *y);
 
@@ -104,6 +108,7 @@ void scene_add_verdicts(struct chart *chart, struct chart_panel *panel,
 
 bool run_is_sampled(const struct run *run);
 bool run_has_latencies(const struct run *run);
+bool run_has_slices(const struct run *run);
 
 /* What the charts with a time axis share: bins of time, events, wait events and episodes. */
 

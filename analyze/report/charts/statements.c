@@ -2,7 +2,6 @@
  * share of the slowest transactions. Likewise for the costliest statements of a server log,
  * or of compared logs for those whose time changed most. */
 #include <float.h>
-#include <string.h>
 
 #include "analyze/report/charts/scene.h"
 

@@ -285,9 +285,7 @@ static void draw_figure(struct timeline_drawing *timeline, size_t facet,
                                                                          : figures[figure].rank);
     struct chart_layer *lines = NULL;
     size_t line_count = 0;
-    FOR_EACH_TRACE (trace, scene) {
-        if (trace->facet != facet)
-            continue;
+    FOR_EACH_TRACE_IN (trace, scene, facet) {
         struct chart_table *table = figure_table(timeline, trace, figure);
         if (has_spread(table) && !scene->request->in_terminal) {
             chart_add_layer(panel, (struct chart_layer){LAYER_BAND, table, trace->colour, 0});
@@ -304,15 +302,15 @@ static void draw_figure(struct timeline_drawing *timeline, size_t facet,
     }
     for (size_t i = 0; i < line_count; i++)
         chart_add_layer(panel, lines[i]);
-    for (size_t i = 0; figure == FIGURE_TPS && i < scene->trace_count; i++)
-        if (scene->traces[i].facet == facet)
-            flag_stalls(timeline, &scene->traces[i], panel);
+    if (figure == FIGURE_TPS)
+        FOR_EACH_TRACE_IN (trace, scene, facet)
+            flag_stalls(timeline, trace, panel);
 }
 
 static bool run_knows(const struct run *run, enum timeline_figure figure)
 {
     if (figure == FIGURE_P50 || figure == FIGURE_P99)
-        return run->slices.count > 0 && run_has_latencies(run);
+        return run_has_slices(run);
     for (size_t i = 0; i < run->points.count; i++)
         if (point_figure(series_at(&run->points, i), figure) > (figure == FIGURE_LOST ? 0 : -1))
             return true;
@@ -322,16 +320,20 @@ static bool run_knows(const struct run *run, enum timeline_figure figure)
 /* A facet has a panel for each figure, and none may be blank. */
 static bool all_facets_know(const struct scene *scene, enum timeline_figure figure)
 {
-    size_t facets = 0;
-    FOR_EACH_TRACE (trace, scene)
-        for (size_t i = 0; i < trace->run_count; i++)
-            facets += trace->facet == facets && run_knows(trace->runs[i], figure);
-    return facets == scene->facet_count;
+    for (size_t facet = 0; facet < scene->facet_count; facet++) {
+        bool knows = false;
+        FOR_EACH_TRACE_IN (trace, scene, facet)
+            for (size_t i = 0; i < trace->run_count; i++)
+                knows = knows || run_knows(trace->runs[i], figure);
+        if (!knows)
+            return false;
+    }
+    return true;
 }
 
 static bool lacks_percentiles(const struct run *run)
 {
-    return !run_knows(run, FIGURE_P50);
+    return !run_has_slices(run);
 }
 
 /* The mean stands in where percentiles are missing. Facets have room for three figures only. */

@@ -81,15 +81,9 @@ static void build_trend(const struct scene *scene, struct chart *chart)
     double *sizes = xcalloc(history->series_count, sizeof *sizes);
     for (size_t i = 0; i < history->series_count; i++)
         sizes[i] = largest_change(&history->series[i]);
-    for (size_t i = 0; i < history->series_count; i++) {
-        size_t ahead = 0;
-        for (size_t j = 0; j < history->series_count; j++) {
-            double lead = sizes[j] - sizes[i];
-            ahead += lead > 0 || (lead == 0 && j < i);
-        }
-        if (ahead < MAX_PANELS)
+    for (size_t i = 0; i < history->series_count; i++)
+        if (is_among_heaviest(sizes, history->series_count, i, MAX_PANELS))
             draw_series(chart, history, &history->series[i], x);
-    }
     if (chart->panel_count > 1)
         chart->panel_height = 170;
     if (history->series_count > MAX_PANELS)
@@ -97,15 +91,9 @@ static void build_trend(const struct scene *scene, struct chart *chart)
                        history->series_count);
 }
 
-static bool is_any_run(const struct run *run)
-{
-    return run != NULL;
-}
-
 const struct chart_kind trend_chart = {
     .title = "When did the results change?",
     .is_overview = true,
-    .has_data = is_any_run,
     .build = build_trend,
     .data = "a history",
     .source = "a folder with a subfolder for each date or commit",

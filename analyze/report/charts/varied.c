@@ -1,7 +1,6 @@
 #include "analyze/report/charts/scene.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #define LOG_FROM_RATIO 8 /* of the largest value to the smallest */
 
@@ -90,12 +89,9 @@ static int by_position(const void *a, const void *b)
 {
     const struct varied_point *first = a;
     const struct varied_point *second = b;
-    if (first->position != second->position)
-        return first->position < second->position ? -1 : 1;
-    if (first->side->label_number != second->side->label_number)
-        return first->side->label_number < second->side->label_number ? -1 : 1;
-    return (first->side->cell_number > second->side->cell_number) -
-           (first->side->cell_number < second->side->cell_number);
+    return ORDER_OF(first->position, second->position)
+        ?: ORDER_OF(first->side->label_number, second->side->label_number)
+        ?: ORDER_OF(first->side->cell_number, second->side->cell_number);
 }
 
 static void place_points(struct varied *varied, bool in_planned_order)

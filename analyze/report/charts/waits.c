@@ -1,7 +1,6 @@
 /* What the server's active backends were doing, stacked over time: one panel for each side. */
 #include <ctype.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "analyze/report/charts/scene.h"
 
@@ -27,9 +26,7 @@ static int by_falling_share(const void *a, const void *b)
 {
     const struct entry *first = a;
     const struct entry *second = b;
-    if (first->share != second->share)
-        return first->share < second->share ? 1 : -1;
-    return strcmp(first->name, second->name);
+    return ORDER_OF(second->share, first->share) ?: strcmp(first->name, second->name);
 }
 
 /* Each trace has the same weight, however many runs it has. */

@@ -1,7 +1,5 @@
 #include "analyze/report/html/page.h"
 
-#include <string.h>
-
 #define MAX_DOCUMENT_BYTES 300000
 #define MAX_TEXT_BYTES 20000
 #define MAX_UNSCROLLED_ROWS 30

@@ -31,7 +31,7 @@ struct drawings {
 static bool draw(const struct chart *chart, int width, struct text *html, struct error *error)
 {
     struct text svg = {0};
-    text_clear(&svg);
+    text_clear(&svg); /* gives it a string, even if gnuplot prints nothing */
     bool drawn = chart_draw(chart, CHART_SVG, width, &svg, error);
     if (drawn)
         markup_svg(html, svg.data, xformat("%s-%d", chart->name, width));
@@ -91,8 +91,8 @@ static void add_missing(struct text *html, const struct pairs *missing)
 
 /* Runs gnuplot and appends every chart that applies, folded unless it answers the question. What
  * could not be drawn is said on the page, and in `warnings` if gnuplot is to blame. */
-static void markup_charts(struct text *html, const struct chart_request *request,
-                          struct warnings *warnings)
+static void add_charts(struct text *html, const struct chart_request *request,
+                       struct warnings *warnings)
 {
     int64_t start_us = clock_monotonic_us();
     struct chart_set charts = charts_all(request);
@@ -154,8 +154,8 @@ static const char head[] =
     "th{background:#f6f6f6}.l{text-align:left}.r{text-align:right;white-space:nowrap}\n"
     "figure{margin:0 0 1.6em;break-inside:avoid}svg{display:block;width:100%;height:auto}\n"
     "svg image{image-rendering:pixelated}.narrow{display:none}.scrolls{overflow-x:auto}\n"
-    "details details{margin-left:1em}details{margin:.5em "
-    "0}summary{cursor:pointer;font-weight:600}\n"
+    "details details{margin-left:1em}details{margin:.5em 0}\n"
+    "summary{cursor:pointer;font-weight:600}\n"
     "pre{font-size:.82em;background:#f6f6f6;padding:.8em;white-space:pre-wrap}\n"
     "footer{margin-top:3em;color:#595959;font-size:.85em}\n"
     "@media screen and (max-width:600px){body{padding:8px 10px}table{font-size:.78em}"
@@ -251,20 +251,22 @@ static void describe_assumptions(struct document *document, const struct warning
 }
 
 static void add_verdict(struct text *html, const struct page_request *request,
-                        const struct history *history, const struct warnings *warnings)
+                        const struct warnings *warnings)
 {
     const struct sides *sides = request->sides;
     struct document document = {0};
-    if (history != NULL)
-        describe_history(&document, history, &(struct gate_results){0});
-    else if (request->comparisons->count > 0)
+    bool compares = request->history == NULL && request->comparisons->count > 0;
+    if (request->history != NULL) {
+        describe_history(&document, request->history, &(struct gate_results){0});
+    } else if (compares) {
         describe_answer(&document, request->comparisons);
-    else
+    } else {
         describe_opening(&document, sides);
-    if (history == NULL && request->comparisons->count == 0 && sides->cell_count > 1)
-        describe_cells(&document, sides, &request->comparisons->options.in_overview);
+        if (sides->cell_count > 1)
+            describe_cells(&document, sides, &request->comparisons->options.in_overview);
+    }
     describe_assumptions(&document, warnings);
-    if (history == NULL && request->comparisons->count > 0)
+    if (compares)
         describe_digest(&document, request->comparisons);
     size_t verdicts = 0;
     for (size_t i = 0; i < document.count; i++)
@@ -418,11 +420,9 @@ char *page_html(const struct page_request *request, struct warnings *warnings)
     struct text charts = {0};
     text_add(&charts, "<h2 id=\"charts\">Charts</h2>\n");
     struct focus focus = choose_focus(request);
-    const struct history *history = request->history;
-    markup_charts(&charts,
-                  &(struct chart_request){request->sides, request->comparisons, NULL, CHART_WIDTH,
-                                          false, focus.sides, .history = history},
-                  warnings);
+    struct chart_request wanted = {request->sides, request->comparisons, .width = CHART_WIDTH,
+                                   .in_focus = focus.sides, .history = request->history};
+    add_charts(&charts, &wanted, warnings);
     if (focus.side_count < request->sides->count)
         text_printf(&charts, "<p>The detailed charts and figures cover only %s.</p>\n",
                     request->comparisons->count > 0 ? "the cells and sides that changed most"
@@ -435,7 +435,7 @@ char *page_html(const struct page_request *request, struct warnings *warnings)
     markup_element(&html, "title", title);
     text_add(&html, "</head>\n<body>\n");
     markup_element(&html, "h1", title);
-    add_verdict(&html, request, history, warnings);
+    add_verdict(&html, request, warnings);
     text_printf(&html,
                 "<nav><a href=\"#charts\">Charts</a> %s<a href=\"#figures\">Figures</a> "
                 "<a href=\"#commands\">Commands</a></nav>\n",
