@@ -95,43 +95,35 @@ static void add_track_rows(struct chart_table *table, const struct trace *trace,
     }
 }
 
-/* "WAL (MB/s)" for wal_bytes_per_s. */
-static char *word_track(const struct track *track, bool in_bytes)
+/* "WAL" for wal_bytes_per_s, and "CPU pressure" for pressure_cpu_pct. */
+static char *word_track(const char *name)
 {
-    static const char *const endings[] = {"_bytes", "_per_s", "_cores", "_pct", "_ms"};
-    if (track->unit == NULL || track->unit[0] == '\0')
-        return xstrdup(track->name);
-    size_t length = strlen(track->name);
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        const char *found = strstr(track->name, endings[i]);
-        if (found != NULL && (size_t)(found - track->name) < length)
-            length = (size_t)(found - track->name);
+    bool is_pressure = starts_with(name, "pressure_");
+    char *words = "", *rest = xstrdup(name + (is_pressure ? strlen("pressure_") : 0));
+    for (char *word; (word = strsep(&rest, "_")) != NULL;) {
+        if (*words != '\0' && is_listed(word, strlen(word), "bytes per cores pct ms"))
+            break;
+        if (is_listed(word, strlen(word), "wal cpu fpi"))
+            for (char *c = word; *c != '\0'; c++)
+                *c = (char)toupper((unsigned char)*c);
+        words = joined(words, " ", word);
     }
-    char *words = xformat("%.*s (%s%s)", (int)length, track->name, in_bytes ? "MB" : "",
-                          track->unit + (in_bytes ? strlen("bytes") : 0));
-    char resource[8];
-    if (sscanf(track->name, "pressure_%7[a-z]", resource) == 1 &&
-        length == strlen("pressure_") + strlen(resource))
-        words = xformat("%s pressure%s", resource, words + length);
-    for (char *c = strchr(words, '_'); c != NULL; c = strchr(c, '_'))
-        *c = ' ';
-    for (char *c = words; *c != '\0'; c++)
-        if ((c == words || c[-1] == ' ') &&
-            (starts_with(c, "wal ") || starts_with(c, "cpu ") || starts_with(c, "fpi ")))
-            for (int i = 0; i < 3; i++)
-                c[i] = (char)toupper((unsigned char)c[i]);
-    return words;
+    return joined(words, " ", is_pressure ? "pressure" : NULL);
 }
 
+/* A track without a unit is the user's, and keeps its name. */
 static void draw_track(const struct causes *causes, const struct track *track, int rank,
                        size_t bin_limit)
 {
-    bool in_bytes = track->unit != NULL && starts_with(track->unit, "bytes");
-    char *heading = word_track(track, in_bytes);
+    bool has_unit = track->unit != NULL && track->unit[0] != '\0';
+    bool in_bytes = has_unit && starts_with(track->unit, "bytes");
+    const char *topic = has_unit ? word_track(track->name) : track->name;
+    const char *unit = in_bytes ? xformat("MB%s", track->unit + strlen("bytes")) : track->unit;
+    const char *heading = has_unit ? xformat("%s (%s)", topic, unit) : topic;
     struct chart_panel *panel =
         chart_add_panel(causes->chart, heading, causes->time, chart_axis_new(SCALE_LINEAR, NULL));
     panel->rank = rank;
-    panel->topic = heading;
+    panel->topic = topic;
     FOR_EACH_TRACE (trace, causes->scene) {
         struct chart_table *table =
             scene_add_table(causes->chart, trace->full_name, heading, "time_s mean", 2);
