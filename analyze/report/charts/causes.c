@@ -227,10 +227,10 @@ static void draw_events(const struct causes *causes, const struct trace *trace)
             return;
         }
         int colour = is_alone ? lanes[i].colour : trace->colour;
-        chart_add_layer(panel, (struct chart_layer){LAYER_STRIP, table, colour, lane++});
         char *words = joined(lanes[i].words, trace->run_count > 1 ? " in a run of " : " of ",
                              is_alone && trace->run_count == 1 ? NULL : trace->name);
-        chart_add_legend(causes->chart, LAYER_STRIP, colour, words);
+        scene_add_layer(causes->chart, panel,
+                        (struct chart_layer){LAYER_STRIP, table, colour, lane++}, words);
         if (scene->run_count == scene->facet_count && lanes[i].kind == EVENT_CHECKPOINT &&
             table->row_count <= MAX_SHADED_CHECKPOINTS)
             add_behind_all(causes, trace->facet,

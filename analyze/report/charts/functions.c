@@ -15,15 +15,12 @@ static void draw_comparison(struct chart *chart, const struct comparison *compar
     char *heading =
         xformat("%s against %s", comparison->candidate->title, comparison->baseline_name);
     struct chart_panel *panel = chart_add_panel(chart, heading, x, rows);
-    struct chart_table *tables[VERDICT_COUNT] = {0};
+    struct judged_estimate items[MAX_ROWS] = {0};
     for (size_t i = 0; i < count; i++) {
         const struct entry_change *change = &changes->items[i];
         enum verdict verdict = change->mean.corrected_verdict;
-        if (tables[verdict] == NULL)
-            tables[verdict] =
-                scene_add_table(chart, heading, verdict_name(verdict), "change_ns row low high", 4);
         struct estimate ns = change->difference;
-        chart_table_add_row(tables[verdict], (double[]){ns.value, (double)i, ns.low, ns.high});
+        items[i] = (struct judged_estimate){ns, verdict};
         chart_axis_add_row(rows, function_title(change->entry), 0);
         if (isnan(ns.low))
             chart_add_note(chart, "A change between single runs has no interval.");
@@ -32,9 +29,7 @@ static void draw_comparison(struct chart *chart, const struct comparison *compar
                                   "functions in general.");
     }
     scene_add_rule(chart, panel, (double[]){0, -1, 0, (double)count});
-    for (int verdict = 0; verdict < VERDICT_COUNT; verdict++)
-        if (tables[verdict] != NULL)
-            scene_add_verdicts(chart, panel, tables[verdict], verdict);
+    scene_add_verdicts(chart, panel, heading, "change_ns", items, count);
     chart->panel_height = ROW_HEIGHT * (MAX_ROWS + 1);
 }
 

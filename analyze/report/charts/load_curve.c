@@ -52,9 +52,8 @@ static void draw_trace(const struct trace *trace, double percent, bool with_knee
     if (trace->run_count > 1)
         chart_add_note(chart, "Each run has a line, up to %d a side.", MAX_RUNS_A_SIDE);
     chart_add_layer(panel, (struct chart_layer){LAYER_DOTTED_LINE, curve, trace->colour, 0});
-    chart_add_layer(panel, (struct chart_layer){LAYER_FLAGS, overloaded, CHART_BAD, 0});
-    if (overloaded->row_count > 0)
-        chart_add_legend(chart, LAYER_FLAGS, CHART_BAD, "overloaded");
+    scene_add_layer(chart, panel, (struct chart_layer){LAYER_FLAGS, overloaded, CHART_BAD, 0},
+                    "overloaded");
     if (knee == NULL || !with_knee)
         return;
     char *words = xformat("knee, %s tps", format_count(llround(knee->rate)).text);

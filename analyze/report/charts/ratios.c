@@ -67,28 +67,15 @@ static void cover_ratio(struct chart *chart, struct chart_axis *axis,
                               "chance, and counts as inconclusive.");
 }
 
-/* Draws the ratios in order, in their verdicts' colours: as rows, or else as columns. */
 static void draw_by_verdict(struct chart *chart, struct chart_panel *panel, const char *what,
                             const struct drawn_ratios *ratios)
 {
-    bool as_rows = panel->y->scale == SCALE_ROWS;
-    for (int verdict = 0; verdict < VERDICT_COUNT; verdict++) {
-        struct chart_table *table = NULL;
-        for (size_t i = 0; i < ratios->count; i++) {
-            struct estimate ratio = ratios->items[i].estimate;
-            if ((int)ratios->items[i].verdict != verdict)
-                continue;
-            if (table == NULL)
-                table = scene_add_table(chart, what, verdict_name(verdict),
-                                        as_rows ? "ratio row low high" : "place ratio low high", 4);
-            cover_ratio(chart, as_rows ? panel->x : panel->y, &ratios->items[i]);
-            chart_table_add_row(table, (double[]){as_rows ? ratio.value : (double)i + 1,
-                                                  as_rows ? (double)i : ratio.value, ratio.low,
-                                                  ratio.high});
-        }
-        if (table != NULL)
-            scene_add_verdicts(chart, panel, table, verdict);
+    struct judged_estimate *items = xcalloc(ratios->count, sizeof *items);
+    for (size_t i = 0; i < ratios->count; i++) {
+        items[i] = (struct judged_estimate){ratios->items[i].estimate, ratios->items[i].verdict};
+        cover_ratio(chart, panel->y->scale == SCALE_ROWS ? panel->x : panel->y, &ratios->items[i]);
     }
+    scene_add_verdicts(chart, panel, what, "ratio", items, ratios->count);
 }
 
 /* "tps (higher is better)", unless the metrics differ. */

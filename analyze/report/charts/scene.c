@@ -172,6 +172,14 @@ struct chart_table *scene_add_table(struct chart *chart, const char *name, const
     return chart_add_table(chart, joined(name, ": ", what), heading, width);
 }
 
+void scene_add_layer(struct chart *chart, struct chart_panel *panel, struct chart_layer layer,
+                     const char *legend)
+{
+    chart_add_layer(panel, layer);
+    if (layer.table->row_count > 0)
+        chart_add_legend(chart, layer.kind, layer.colour, legend);
+}
+
 void scene_add_rule(struct chart *chart, struct chart_panel *panel, const double ends[4])
 {
     struct chart_table *table = chart_add_table(chart, "no change", "x y", 2);
@@ -180,17 +188,29 @@ void scene_add_rule(struct chart *chart, struct chart_panel *panel, const double
     chart_add_layer(panel, (struct chart_layer){LAYER_RULE, table, CHART_GREY, 0});
 }
 
-void scene_add_verdicts(struct chart *chart, struct chart_panel *panel,
-                        const struct chart_table *table, enum verdict verdict)
+void scene_add_verdicts(struct chart *chart, struct chart_panel *panel, const char *about,
+                        const char *figure, const struct judged_estimate *items, size_t count)
 {
     static const int colours[] = {[VERDICT_INCONCLUSIVE] = CHART_GREY,
                                   [VERDICT_EQUIVALENT] = 0,
                                   [VERDICT_BETTER] = CHART_GOOD,
                                   [VERDICT_WORSE] = CHART_BAD};
-    enum layer_kind bars = panel->y->scale == SCALE_ROWS ? LAYER_RANGES : LAYER_ERROR_BARS;
-    chart_add_layer(panel, (struct chart_layer){bars, table, colours[verdict], 0});
-    chart_add_layer(panel, (struct chart_layer){LAYER_DOTS, table, colours[verdict], 0});
-    chart_add_legend(chart, LAYER_DOTS, colours[verdict], verdict_name(verdict));
+    bool as_rows = panel->y->scale == SCALE_ROWS;
+    enum layer_kind bars = as_rows ? LAYER_RANGES : LAYER_ERROR_BARS;
+    char *heading = xformat(as_rows ? "%s row low high" : "place %s low high", figure);
+    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
+        struct chart_table *table =
+            scene_add_table(chart, about, verdict_name(verdict), heading, 4);
+        for (size_t i = 0; i < count; i++) {
+            struct estimate one = items[i].estimate;
+            double x = as_rows ? one.value : (double)i + 1, y = as_rows ? (double)i : one.value;
+            if (items[i].verdict == verdict)
+                chart_table_add_row(table, (double[]){x, y, one.low, one.high});
+        }
+        chart_add_layer(panel, (struct chart_layer){bars, table, colours[verdict], 0});
+        scene_add_layer(chart, panel, (struct chart_layer){LAYER_DOTS, table, colours[verdict], 0},
+                        verdict_name(verdict));
+    }
 }
 
 bool run_is_sampled(const struct run *run)

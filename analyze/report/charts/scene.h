@@ -99,12 +99,22 @@ struct chart_panel *scene_add_trace_panel(struct chart *chart, const struct trac
 struct chart_table *scene_add_table(struct chart *chart, const char *name, const char *what,
                                     const char *heading, size_t width);
 
+/* Adds a layer and its entry in the legend, unless its table is empty. */
+void scene_add_layer(struct chart *chart, struct chart_panel *panel, struct chart_layer layer,
+                     const char *legend);
+
 /* The line of no change, between two corners. */
 void scene_add_rule(struct chart *chart, struct chart_panel *panel, const double ends[4]);
 
-/* Draws estimates that share a verdict, as dots with intervals in its colour. */
-void scene_add_verdicts(struct chart *chart, struct chart_panel *panel,
-                        const struct chart_table *table, enum verdict verdict);
+struct judged_estimate {
+    struct estimate estimate;
+    enum verdict verdict;
+};
+
+/* Draws dots with intervals in their verdicts' colours: one in each row if the panel has rows, or
+ * else from 1 along x. `figure` heads the estimates' column in the tables. */
+void scene_add_verdicts(struct chart *chart, struct chart_panel *panel, const char *about,
+                        const char *figure, const struct judged_estimate *items, size_t count);
 
 bool run_is_sampled(const struct run *run);
 bool run_has_latencies(const struct run *run);

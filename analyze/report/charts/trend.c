@@ -52,16 +52,12 @@ static void draw_series(struct chart *chart, const struct history *history,
                                            (double)series->points[change->latest].number});
     }
     enum layer_kind kind = history->label_count > MAX_DOTS ? LAYER_FAINT_LINE : LAYER_DOTS;
-    const struct chart_layer layers[] = {{LAYER_SHADE, places, CHART_GREY, 0},
-                                         {kind, points, 0, 0},
-                                         {LAYER_RINGS, outliers, CHART_GREY, 0},
-                                         {LAYER_LINE, line, 1, 0}};
-    const char *const names[] = {"where it changed", "result", "outlier", "level"};
-    for (size_t i = 0; i < COUNT_OF(layers); i++) {
-        chart_add_layer(panel, layers[i]);
-        if (layers[i].table->row_count > 0)
-            chart_add_legend(chart, layers[i].kind, layers[i].colour, names[i]);
-    }
+    scene_add_layer(chart, panel, (struct chart_layer){LAYER_SHADE, places, CHART_GREY, 0},
+                    "where it changed");
+    scene_add_layer(chart, panel, (struct chart_layer){kind, points, 0, 0}, "result");
+    scene_add_layer(chart, panel, (struct chart_layer){LAYER_RINGS, outliers, CHART_GREY, 0},
+                    "outlier");
+    scene_add_layer(chart, panel, (struct chart_layer){LAYER_LINE, line, 1, 0}, "level");
 }
 
 static double largest_change(const struct history_series *series)

@@ -206,9 +206,8 @@ static void build_waits(const struct scene *scene, struct chart *chart)
         if (trace->run_count > 1)
             continue;
         struct chart_table *table = events_add_table(chart, trace, x, EVENT_CHECKPOINT);
-        chart_add_layer(panel, (struct chart_layer){LAYER_STRIP, table, CHART_GREY, 0});
-        if (table->row_count > 0)
-            chart_add_legend(chart, LAYER_STRIP, CHART_GREY, "checkpoint");
+        scene_add_layer(chart, panel, (struct chart_layer){LAYER_STRIP, table, CHART_GREY, 0},
+                        "checkpoint");
     }
     chart_add_note(chart,
                    "Heights are mean numbers of backends. CPU means active and not waiting.");
