@@ -130,20 +130,20 @@ static int plot(const struct runs *runs, const struct plot_options *options, str
     struct sides sides = sides_group(runs);
     bool all = options->kind == ALL_KINDS;
     bool is_trend = options->kind == NUMBER_OF_trend_chart;
-    struct history history = is_trend ? history_of(&sides) : (struct history){0};
-    struct comparisons comparisons = is_trend ? (struct comparisons){.warnings = sides.warnings}
-                                              : comparisons_of(&sides, &options->comparing);
+    struct history asked = is_trend ? history_of(&sides) : (struct history){0};
+    const struct history *history = is_trend ? &asked : all ? history_if_evident(&sides) : NULL;
+    const struct sides *shown = history != NULL ? history->detail : &sides;
+    struct comparisons comparisons =
+        is_trend ? (struct comparisons){0} : comparisons_of(shown, &options->comparing);
     bool in_terminal = options->directory == NULL;
     int width = in_terminal ? screen_of_stdout().columns : CHART_WIDTH;
     struct chart_request request = {
-        .sides = &sides,
+        .sides = shown,
         .comparisons = &comparisons,
         .title = options->title,
         .width = width,
         .in_terminal = in_terminal,
-        .history = is_trend ? &history
-                   : all    ? history_if_evident(&sides)
-                            : NULL,
+        .history = history,
         .is_named = !all,
         .all_panels = options->all_panels,
     };
@@ -152,8 +152,8 @@ static int plot(const struct runs *runs, const struct plot_options *options, str
         charts_add(&charts, options->kind, &request);
 
     struct warnings warnings = runs_warnings(runs);
-    if (request.history != NULL)
-        history_add_warnings(&warnings, request.history, &comparisons.warnings);
+    if (history != NULL)
+        history_add_warnings(&warnings, history, &comparisons.warnings);
     else
         warnings_add_all(&warnings, &comparisons.warnings);
     warnings_add_all(&warnings, &charts.warnings);

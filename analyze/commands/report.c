@@ -52,17 +52,19 @@ static int run_report(const struct cli_args *args, struct error *error)
         !command_load(args, 0, INPUT_OPTIONS_FOR_CHARTS, SIDES_WELCOME, &runs, error))
         return EXIT_BAD_INPUT;
     struct sides sides = sides_group(&runs);
-    struct comparisons comparisons = comparisons_of(&sides, &request.options);
     /* A comparison has its own warning about small samples. */
-    runs_review(&runs, comparisons.count == 0 ? &request.options.asked : NULL);
-    struct warnings warnings = runs_warnings(&runs);
+    bool compares = sides.label_count > 1 || (sides.planned && sides.cell_count > 1);
+    runs_review(&runs, compares ? NULL : &request.options.asked);
     const struct history *history = history_if_evident(&sides);
+    const struct sides *shown = history != NULL ? history->detail : &sides;
+    struct comparisons comparisons = comparisons_of(shown, &request.options);
+    struct warnings warnings = runs_warnings(&runs);
     if (history != NULL)
         history_add_warnings(&warnings, history, &comparisons.warnings);
     else
         warnings_add_all(&warnings, &comparisons.warnings);
-    const struct page_request page = {&runs,   &sides,        &comparisons,
-                                      history, request.title, cli_command_line(args)};
+    const struct page_request page = {shown, &comparisons, history, request.title,
+                                      cli_command_line(args)};
     const char *html = page_html(&page, &warnings);
     command_print_warnings(&warnings);
     return write_page(request.path, html, error) ? EXIT_DONE : EXIT_CANNOT_WRITE;

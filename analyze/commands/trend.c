@@ -49,7 +49,7 @@ static int run_trend(const struct cli_args *args, struct error *error)
     struct sides sides = sides_group(&runs);
     struct history history = history_of(&sides);
     struct warnings warnings = runs_warnings(&runs);
-    history_add_warnings(&warnings, &history, &sides.warnings);
+    history_add_warnings(&warnings, &history, &(struct warnings){0});
     if (history.series_count == 0) {
         command_print_warnings(&warnings);
         error_set(error, "no run has a throughput or a mean latency to follow");

@@ -14,7 +14,8 @@ struct occasion {
     const struct side **sides;
     size_t side_count;
     size_t arm_count;
-    size_t place; /* in the order of the labels */
+    struct sides *sweep; /* NULL unless it is one */
+    size_t place;        /* in the order of the labels */
 };
 
 struct occasions {
@@ -97,10 +98,12 @@ static struct occasions occasions_of_sweeps(const struct runs *runs)
         add_varied_factors(&varied, &sweeps[i]);
     for (size_t i = 0; i < all.count; i++) {
         keep_factors(&sweeps[i], &varied);
-        struct sides sides = sides_group(&sweeps[i]);
-        all.items[i].arm_count = sides.label_count;
-        for (size_t j = 0; j < sides.count; j++)
-            add_side(&all.items[i], sides.by_cell[j]);
+        sweeps[i].pooled = runs->pooled;
+        struct sides *sides = all.items[i].sweep = xcalloc(1, sizeof *sides);
+        *sides = sides_group(&sweeps[i]);
+        all.items[i].arm_count = sides->label_count;
+        for (size_t j = 0; j < sides->count; j++)
+            add_side(&all.items[i], sides->by_cell[j]);
     }
     name_sweeps(&all);
     return all;
@@ -264,7 +267,8 @@ static bool labels_are_hashes(const struct occasions *all)
 
 static struct history history_from(const struct sides *sides, const struct occasions *all)
 {
-    struct history history = {sides, .baseline = fixed_arm(all, sides->items[0].label)};
+    struct history history = {sides, all->are_sweeps ? all->items[all->count - 1].sweep : sides,
+                              .baseline = fixed_arm(all, sides->items[0].label)};
     history.lacks_order = !all->have_starts && labels_are_hashes(all);
     struct name_index keys = {0};
     for (size_t i = 0; i < all->count; i++) {
@@ -323,16 +327,16 @@ static void add_mismatches(struct warnings *warnings, const struct history *hist
             warnings_add_about(warnings, label, &found.items[i]);
 }
 
-/* A history sets no night against the oldest, and pairs the arms of each sweep whatever changed
- * between sweeps. So only the runs of one point must be set up alike. */
+/* A history sets no night against the oldest, so only the runs of one point must be set up alike.
+ */
 void history_add_warnings(struct warnings *warnings, const struct history *history,
                           const struct warnings *of_comparisons)
 {
-    const struct warnings *all =
-        history->sides->planned ? of_comparisons : &history->sides->warnings;
-    for (size_t i = 0; i < all->count; i++)
-        if (all->items[i].code != WARNING_UNMATCHED && all->items[i].code != WARNING_MISMATCH)
-            warnings_add(warnings, all->items[i].code, "%s", all->items[i].message);
+    warnings_add_all(warnings, &history->sides->warnings);
+    for (size_t i = 0; history_newest_sweep(history) != NULL && i < of_comparisons->count; i++)
+        if (of_comparisons->items[i].code != WARNING_MISMATCH)
+            warnings_add(warnings, of_comparisons->items[i].code, "%s",
+                         of_comparisons->items[i].message);
     for (size_t i = 0; i < history->series_count; i++)
         for (size_t j = 0; j < history->series[i].count; j++)
             add_mismatches(warnings, history, &history->series[i].points[j]);

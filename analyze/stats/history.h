@@ -60,6 +60,9 @@ struct history_series {
 /* Points into the sides, which must outlive it. */
 struct history {
     const struct sides *sides;
+    /* What a report shows beside the history: the newest sweep's sides, since the sweeps together
+     * would mix builds. They are all the sides unless the points are sweeps. */
+    const struct sides *detail;
     const char **labels; /* oldest first */
     size_t label_count;
     const char *baseline;       /* the arm that values are ratios to, or NULL */
@@ -76,10 +79,15 @@ struct history history_of(const struct sides *sides);
 /* The same if the sides are plainly a history, with many points that have dates; otherwise NULL. */
 const struct history *history_if_evident(const struct sides *sides);
 
-/* Adds the history's warnings, and those of the comparisons of its sides that bear on it. If no
- * sides were compared, pass their own warnings. */
+/* Adds the history's warnings, and those of the comparisons of its detail that bear on it. */
 void history_add_warnings(struct warnings *warnings, const struct history *history,
                           const struct warnings *of_comparisons);
+
+/* The label of the sweep that is the detail, or NULL if all sides are. */
+static inline const char *history_newest_sweep(const struct history *history)
+{
+    return history->detail != history->sides ? history->labels[history->label_count - 1] : NULL;
+}
 
 static inline const char *history_label(const struct history *history,
                                         const struct history_series *series, size_t place)

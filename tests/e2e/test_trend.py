@@ -186,6 +186,16 @@ def test_arms_that_differ_within_one_night_are_a_mismatch_in_a_history(command):
         f"[mismatch]: {night(5)}: off and on differ in protocol (simple against prepared)"]
 
 
+def test_the_report_of_nightly_sweeps_pools_no_nights():
+    for number in range(8):
+        with copied_sweep(number) as record:
+            record["plan"]["builds"]["on"]["sha256"] = str(number) * 64
+    page = pgtally("report", "nightly", "-o", "-").stdout
+    assert f"only the newest sweep, {night(7)}" in page
+    assert "on (2 runs) against off (2 runs)" in page
+    assert [number for number in range(8) if str(number) * 64 in page] == [7]
+
+
 def test_the_nightly_script_follows_ratios_in_order_of_time_across_a_new_setting():
     Path("one.sql").write_text("SELECT 1")
     for name, memory in ("b", "5MB"), ("a", "6MB"):

@@ -71,8 +71,7 @@ static char *subtitle_of(const struct scene *scene)
     struct setup_words words = setup_words_of(scene->runs, scene->run_count);
     if (words.workload[0] == '\0')
         return words.details[0] != '\0' ? xformat("The data covers %s.", words.details) : NULL;
-    return xformat("The run%s used %s.", plural(scene->run_count),
-                   joined(words.workload, ": ", words.details));
+    return xformat("Set-up: %s.", joined(words.workload, ", ", words.details));
 }
 
 static const char *why_missing(const struct chart_kind *kind, const struct sides *sides,
@@ -88,6 +87,15 @@ void charts_add(struct chart_set *set, int row, const struct chart_request *requ
 {
     struct chart *chart = &set->items[set->count];
     const struct chart_kind *kind = table[row].kind;
+    struct chart_request whole = *request;
+    const struct comparisons none = {0};
+    /* The trend is of all points, and what sets the newest sides apart is not true of those. */
+    if (kind == &trend_chart && request->history != NULL) {
+        whole.sides = request->history->sides;
+        whole.comparisons = &none;
+        whole.in_focus = NULL;
+        request = &whole;
+    }
     struct scene scene = scene_of(request, kind);
     chart_init(chart, table[row].name, kind->title,
                scene.trace_count > 0 ? subtitle_of(&scene) : NULL);
@@ -106,6 +114,8 @@ void charts_add(struct chart_set *set, int row, const struct chart_request *requ
     scene_note_traits(&scene, chart);
     note_gaps(kind, &scene, chart, &set->warnings);
     note_several_sweeps(request, chart);
+    if (request->history != NULL && request->sides != request->history->sides)
+        chart_add_note(chart, "These are the runs of %s.", history_newest_sweep(request->history));
     set->count++;
 }
 

@@ -258,6 +258,10 @@ static void add_verdict(struct text *html, const struct page_request *request,
     bool compares = request->history == NULL && request->comparisons->count > 0;
     if (request->history != NULL) {
         describe_history(&document, request->history, &(struct gate_results){0});
+        if (history_newest_sweep(request->history) != NULL)
+            document_add(&document, BLOCK_PARAGRAPH,
+                         "After the first chart, this page shows only the newest sweep, %s.",
+                         history_newest_sweep(request->history));
     } else if (compares) {
         describe_answer(&document, request->comparisons);
     } else {
@@ -288,7 +292,7 @@ static bool is_in_focus(const struct sides *sides, const struct focus *focus, co
 static void add_runs(struct text *html, const struct page_request *request,
                      const struct focus *focus)
 {
-    const struct runs *runs = request->runs;
+    const struct runs *runs = request->sides->runs;
     bool is_alone = runs->count == 1;
     if (!is_alone)
         open_fold(html, "Each run", false);
@@ -371,10 +375,13 @@ static void add_side_settings(struct text *html, const struct side *side)
     add_setting(table, "Server", run->provenance.server_version);
     add_pairs(table, &run->provenance.server_build);
     if (run->provenance.server_settings.count > 0)
-        TABLE_ADD_ROW(table, "Not at their defaults");
+        TABLE_ADD_ROW(table, "Set in the configuration");
     add_pairs(table, &run->provenance.server_settings);
     if (run->provenance.server_version == NULL)
         document_add(&document, BLOCK_PARAGRAPH, "This input does not tell the server's settings.");
+    if (run->provenance.query != NULL)
+        document_add(&document, BLOCK_PARAGRAPH,
+                     "The query may hold real values, so a checksum stands for its text.");
     flush(html, &document);
     if (run->provenance.scripts != NULL)
         markup_element(html, "pre", run->provenance.scripts);

@@ -9,10 +9,9 @@
  * The report: one HTML page that loads nothing and runs nothing. */
 
 struct page_request {
-    const struct runs *runs;
     const struct sides *sides;
     const struct comparisons *comparisons;
-    const struct history *history; /* NULL unless the sides are plainly one */
+    const struct history *history; /* NULL, or the history whose detail the sides are */
     const char *title;             /* NULL for one made from the labels */
     const char *command;           /* that makes this page, without secrets */
 };
