@@ -243,7 +243,7 @@ size_t sweep_count_arm_runs(const struct sweep_manifest *manifest, size_t arm, b
  * which neither drift nor what ran just before favours an arm or a cell, and tells the user of it.
  */
 
-#define CAPACITY_USUAL_TRIALS 10
+#define CAPACITY_USUAL_TRIALS 12
 
 /* Zero is the empty design. */
 struct sweep_design {

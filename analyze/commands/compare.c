@@ -120,7 +120,7 @@ static void explain_nothing_to_compare(const struct runs *runs, const struct sid
     else if (sides->items[0].runs[0]->design.sweep_arms > 1)
         error_set(error,
                   "only the arm %s has runs that can be used; put right what stopped the others, "
-                  "then run pgtally sweep --resume",
+                  "then resume the sweep",
                   sides->items[0].label);
     else
         error_set(error,

@@ -249,21 +249,20 @@ static void add_runs(struct sweep_reading *reading)
             lacks_timed_runs |= !run->only_profile;
         }
     }
+    const char *resume = xformat("pgtally sweep --resume -o %s", shell_word(path));
     if (rounds_to_stop > 0 && unfinished < manifest->run_count)
         warnings_add(&reading->runs->warnings, WARNING_INCOMPLETE,
                      "%s: the sweep is unfinished; if it has stopped, "
-                     "pgtally sweep --resume goes on towards its --precision, and adding --rounds "
-                     "%d ends it at the rounds "
-                     "begun so far",
-                     path, rounds_to_stop);
+                     "%s goes on towards its --precision, and adding --rounds %d ends it at the "
+                     "rounds begun so far",
+                     path, resume, rounds_to_stop);
     else if (unfinished > 0)
         warnings_add(
             &reading->runs->warnings, lacks_timed_runs ? WARNING_INCOMPLETE : WARNING_LEFT_OUT,
-            "%s: left out %s as unfinished; if the sweep has stopped, "
-            "pgtally sweep --resume finishes it%s",
-            path,
+            "%s: left out %s as unfinished; if the sweep has stopped, %s finishes it%s", path,
             rounds_to_stop > 0 ? "all runs"
                                : xformat("%zu of %zu runs", unfinished, manifest->run_count),
+            resume,
             unfinished == manifest->run_count
                 ? "; to look at a run that is going, name its own folder"
                 : "");

@@ -79,7 +79,8 @@ char *capacity_words(const struct side *side, struct short_text tps) NEVER_NULL;
 /* Both texts with the separator between them, or just one if the other is NULL or empty. */
 char *joined(const char *first, const char *separator, const char *second) NEVER_NULL;
 
-/* "a; b; c; and 4 more": the first `most` of `count` texts. */
+/* "a; b; c; and 4 more": the first `most` of `count` texts. A single further one is named too,
+ * so the array must have it. */
 char *first_few(const char *const *texts, size_t count, size_t most) NEVER_NULL;
 
 /* Adds the sentence " Opening a; b; and 4 more.", unless there are no names. */
@@ -228,8 +229,8 @@ struct short_text rounded_percentile(double percent);
 /* "4.0 ms (85%)" */
 struct short_text crossover_place(const struct crossover *crossover);
 
-/* What one of the comparison's crossovers means. */
-char *crossover_sentence(const struct comparison *comparison, size_t index);
+/* What one of the comparison's crossovers means. `of_curves` speaks of the two CDFs. */
+char *crossover_sentence(const struct comparison *comparison, size_t index, bool of_curves);
 
 /* ---- describe_comparisons.c ---- */
 

@@ -73,11 +73,6 @@ static void add_headline(struct text *text, const struct comparison *comparison,
                     100 * margin);
     else if (is_proven_change(ratio->verdict) && !is_proven_change(ratio->corrected_verdict))
         text_add(text, " Among so many comparisons, that may be chance.");
-    if (ratio->runs_needed > 0)
-        text_printf(text, " About %d runs a side may settle it%s.", ratio->runs_needed,
-                    comparison->paired
-                        ? xformat(" (pgtally sweep --resume --rounds %d)", ratio->runs_needed)
-                        : "");
 }
 
 /* Only a few metrics, fixed beforehand, are looked at: the best of twenty would differ by chance.
@@ -126,6 +121,11 @@ static void add_answer(struct document *document, const struct comparisons *all,
         if (is_proven_change(headline->ratio.verdict))
             add_wait_change(&text, comparison);
     }
+    int runs_needed = headline->ratio.runs_needed;
+    if (runs_needed > 0)
+        text_printf(&text, " About %d runs a side may settle it%s.", runs_needed,
+                    comparison->paired ? xformat(": resume the sweep with --rounds %d", runs_needed)
+                                       : "");
     document_add(document, BLOCK_VERDICT, "%s", text.data)->tone =
         verdict_tone(headline->ratio.corrected_verdict);
 }
@@ -233,8 +233,8 @@ static void describe_overall(struct document *document, const struct comparisons
 {
     for (size_t i = 0; i < comparisons->overall_count; i++)
         add_overall(document, comparisons, &comparisons->overall[i]);
-    const char *names[MOST_UNMATCHED] = {0};
-    for (size_t i = 0; i < comparisons->unmatched_count && i < MOST_UNMATCHED; i++)
+    const char *names[MOST_UNMATCHED + 1] = {0};
+    for (size_t i = 0; i < comparisons->unmatched_count && i < COUNT_OF(names); i++)
         names[i] =
             joined(comparisons->unmatched[i]->label, " at ", comparisons->unmatched[i]->cell_text);
     if (comparisons->unmatched_count > 0)
@@ -284,7 +284,7 @@ static void add_advice(struct document *document, const struct comparisons *comp
     if (may_be_placement && !has_large_change)
         document_add(document, BLOCK_PARAGRAPH,
                      "Between two builds, so small a difference can come from where the linker put "
-                     "the code: check it against a third arm that should not differ.");
+                     "the code: check it against a third build that should not differ.");
     if (needs_repeats)
         document_add(document, BLOCK_PARAGRAPH,
                      "For a verdict, run each side three times or more and give the repeats one "

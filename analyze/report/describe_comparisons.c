@@ -66,9 +66,12 @@ static void add_metric_row(struct table *table, const struct comparison *compari
     /* The full table has the unit of a measure in a title. */
     const char *unit =
         in_full && metric_has_measure(compared->metric) ? "" : metric_kind(compared->metric)->unit;
+    struct short_text figure = in_full || metric_has_measure(compared->metric)
+                                   ? metric_statistic_name(compared->metric)
+                                   : metric_phrase(compared->metric);
     char *name =
-        xformat("%s%s%s", joined(metric_statistic_name(compared->metric).text, ", ", unit),
-                compared->small_sample ? "*" : "", has_fewer_runs(comparison, compared) ? "+" : "");
+        xformat("%s%s%s", joined(figure.text, ", ", unit), compared->small_sample ? "*" : "",
+                has_fewer_runs(comparison, compared) ? "+" : "");
     TABLE_ADD_ROW(table, name, format_figure(ratio->baseline).text,
                   format_figure(ratio->candidate).text, text.value.text);
     if (!judged)
@@ -151,7 +154,7 @@ void describe_main_rows(struct document *document, const struct comparisons *all
                         const struct comparison *comparison, bool counts_others, struct text *key)
 {
     struct side_headings headings = headings_of(comparison);
-    bool judged = has_any_interval(comparison), any_is_rare = false;
+    bool judged = has_any_interval(comparison), any_is_rare = false, any_is_wide = false;
     struct table *table = document_add_table(document, judged ? "lrrrrl" : "lrrr", true);
     TABLE_ADD_ROW(table, "", headings.are_names ? headings.baseline : "baseline",
                   headings.are_names ? headings.candidate : "candidate", "ratio",
@@ -164,6 +167,7 @@ void describe_main_rows(struct document *document, const struct comparisons *all
             continue;
         }
         any_is_rare |= row->small_sample;
+        any_is_wide |= estimate_says_nothing(row->ratio.estimate);
         add_metric_row(table, comparison, row, judged, false);
     }
     /* Even the shortest form must not hide a loss that the answer does not imply. */
@@ -171,6 +175,8 @@ void describe_main_rows(struct document *document, const struct comparisons *all
                      comparison_corrected_verdict(comparison) != VERDICT_WORSE;
     if (judged && counts_others && comparison_has_like_figures(comparison))
         add_other_rows(key, others);
+    if (any_is_wide)
+        text_add(key, " An interval of \"-\" is too wide to be useful.");
     if (any_is_rare)
         text_add(key, SMALL_SAMPLE_KEY);
 }
@@ -356,7 +362,7 @@ void describe_comparisons(struct document *document, const struct comparisons *c
         add_each_run(document, comparison);
         for (size_t crossover = 0; crossover < comparison->crossovers.count; crossover++)
             document_add(document, BLOCK_PARAGRAPH, "%s",
-                         crossover_sentence(comparison, crossover));
+                         crossover_sentence(comparison, crossover, true));
         struct side_headings headings = headings_of(comparison);
         if (!comparison->of_logs)
             describe_entry_changes(document, comparison, SIZE_MAX);

@@ -305,7 +305,7 @@ static void add_table(struct document *document, const struct comparison *compar
     if (in_doubt)
         text_add(&key, " Marked *: it may be among the statements that the other log had no room "
                        "to name.");
-    if (judged && comparison->changes[by].within_logs && most > DIGEST_CHANGES)
+    if (judged && comparison->changes[by].within_logs)
         text_add(&key, " Intervals come from the variation within each log, so they describe these "
                        "two periods, and not why they differ.");
     document_add_sentences(document, BLOCK_PARAGRAPH, &key);

@@ -106,8 +106,8 @@ char *worst_episode_sentence(const struct run *run)
 static void add_unexplained(struct document *document, const struct run *run,
                             const struct episodes *episodes)
 {
-    const char *times[SHOWN_EPISODES] = {0};
-    for (size_t i = 0; i < episodes->count && i < SHOWN_EPISODES; i++)
+    const char *times[SHOWN_EPISODES + 1] = {0};
+    for (size_t i = 0; i < episodes->count && i < COUNT_OF(times); i++)
         times[i] = when_text(run, episodes->items[i].span);
     document_add(document, BLOCK_PARAGRAPH,
                  "Slow episode%s: %s. To see why, run with --server-stats or give --server-log.",

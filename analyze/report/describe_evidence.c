@@ -33,7 +33,7 @@ static void add_main_table(struct document *document, const struct comparisons *
         describe_main_rows(document, all, one, counts_others, key);
         describe_entry_changes(document, one, DIGEST_CHANGES);
         for (size_t i = 0; i < one->crossovers.count; i++)
-            text_printf(key, " %s", crossover_sentence(one, i));
+            text_printf(key, " %s", crossover_sentence(one, i, true));
     }
 }
 

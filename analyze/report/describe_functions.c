@@ -43,7 +43,7 @@ static void word_proven(struct text *text, const struct entry_changes *changes)
     else
         text_printf(text, " %zu functions changed beyond chance, together by %s ns",
                     changes->proven, format_ns(net, true).text);
-    text_printf(text, " or %s of a transaction",
+    text_printf(text, ", a share of %s of a transaction",
                 format_share(fabs(net) / changes->total.baseline).text);
     if (total_changed && explained >= 0.005)
         text_printf(text, ". That explains %s of the total change.",

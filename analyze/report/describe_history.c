@@ -119,7 +119,9 @@ static void describe_finding(struct document *document, const struct history *hi
         text_printf(&text, ", the most of the %zu cells that share this change", cells);
     text_add(&text, ".");
     if (!change->is_drift && sharpest->earliest < sharpest->latest)
-        text_printf(&text, " The new level may have begun at any point from %s to %s.",
+        text_printf(&text,
+                    " That place is uncertain: the new level may have begun as early as %s or as "
+                    "late as %s.",
                     history->labels[sharpest->earliest], history->labels[sharpest->latest]);
     const struct level_change *at = sharpest->change;
     const struct history_point *points = sharpest->series->points;

@@ -83,8 +83,9 @@ static void word_ramp(struct text *text, const struct run *run, const char *name
     else if (kept > 0)
         text_printf(text, " %s kept up with every rate, up to %s, so its capacity was not reached.",
                     name, tps_words(kept));
-    if (knee != NULL)
-        text_printf(text, " Latency began to climb above %s, where p99 was %s.",
+    /* At the first step, latency may have been climbing already. */
+    if (knee != NULL && knee != steps.items)
+        text_printf(text, " Latency began to climb at rates above %s, where p99 was %s.",
                     tps_words(knee->rate),
                     ms_words(distribution_percentile_us(&knee->latency, 99) / US_PER_MS));
 }
@@ -115,7 +116,7 @@ static void word_capacity(struct text *text, const struct side *side, const char
 {
     struct estimate capacity = side_estimate(side, METRIC_CAPACITY);
     text_printf(text, " %s sustains %s within %s", name,
-                capacity_words(side, format_rounded(capacity.value)),
+                capacity_words(side, format_grouped(capacity.value)),
                 side->runs[0]->capacity.limits);
     if (side->run_count > 1)
         text_printf(text, ", as the mean of %zu searches", side->run_count);

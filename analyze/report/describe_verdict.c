@@ -95,7 +95,8 @@ void describe_verdict(struct document *document, const struct comparisons *compa
 
 struct short_text rounded_percentile(double percent)
 {
-    return format_short("p%.*f", (percent >= 95) + (percent >= 99.5), percent);
+    double scale = percent >= 99.5 ? 100 : percent >= 95 ? 10 : 1;
+    return format_short("p%g", round(percent * scale) / scale);
 }
 
 struct short_text crossover_place(const struct crossover *crossover)
@@ -106,7 +107,7 @@ struct short_text crossover_place(const struct crossover *crossover)
                         rounded_percentile(crossover->percent).text + 1);
 }
 
-char *crossover_sentence(const struct comparison *comparison, size_t index)
+char *crossover_sentence(const struct comparison *comparison, size_t index, bool of_curves)
 {
     const struct crossover *crossover = &comparison->crossovers.items[index];
     const char *names[] = {comparison->baseline_name, comparison->candidate_name};
@@ -115,8 +116,10 @@ char *crossover_sentence(const struct comparison *comparison, size_t index)
                             ? "In these two runs"
                             : "In these runs";
     return xformat(
-        "%s, the curves cross at %s; %s is faster from %s up to there, and %s from there to %s.",
-        index == 0 ? scope : "Further up", crossover_place(crossover).text,
+        "%s, %s%s is faster from %s %s, and %s from there to %s.",
+        index == 0 ? scope : "Further up",
+        of_curves ? xformat("the curves cross at %s; ", crossover_place(crossover).text) : "",
         names[!crossover->candidate_faster_above], rounded_percentile(crossover->from_percent).text,
+        of_curves ? "up to there" : xformat("to %s", rounded_percentile(crossover->percent).text),
         names[crossover->candidate_faster_above], rounded_percentile(crossover->to_percent).text);
 }

@@ -178,6 +178,7 @@ char *joined(const char *first, const char *separator, const char *second)
 char *first_few(const char *const *texts, size_t count, size_t most)
 {
     char *list = "";
+    most += count == most + 1;
     for (size_t i = 0; i < count && i < most; i++)
         list = joined(list, "; ", texts[i]);
     return count > most ? xformat("%s; and %zu more", list, count - most) : list;

@@ -141,6 +141,8 @@ static enum strength weigh_chore(const struct inquiry *inquiry, const struct eve
     if (event->text != NULL)
         text_printf(text, " (%s)", event->text);
     text_printf(text, " %s", verb);
+    if (strcmp(verb, "began") == 0 && episode.start_s - event->span.start_s >= 1)
+        text_printf(text, " %.0f s earlier", episode.start_s - event->span.start_s);
     if (strcmp(verb, "was running") == 0 && chance.under_way >= 0.05)
         text_printf(text, ", as in %.0f%% of the rest of the run", 100 * chance.under_way);
     return strength;

@@ -33,11 +33,12 @@ static void review_drift(struct run *run)
     /* An arm's rivals drift along with it, which is what turns are for. */
     if (steadiness.drifts && run->turns.arms == UNKNOWN)
         warnings_add(&run->warnings, WARNING_DRIFT,
-                     "%s %s steadily, by %.1f%% of its mean over the run, so the figures depend "
-                     "on how long it ran; look at pgtally plot timeline, and run longer or choose "
-                     "a steady part with --from",
-                     metric_phrase(steadiness.metric).text, steadiness.drift > 0 ? "rose" : "fell",
-                     100 * fabs(steadiness.drift));
+                     "%s went from %s in the first fifth of the run to %s%s in the last, so the "
+                     "figures depend on how long it ran; look at pgtally plot timeline, and run "
+                     "longer or choose a steady part with --from",
+                     metric_phrase(steadiness.metric).text, format_rounded(steadiness.early).text,
+                     format_rounded(steadiness.late).text,
+                     metric_has_measure(steadiness.metric) ? " ms" : "");
 }
 
 static void review_stalls(struct run *run)

@@ -31,7 +31,8 @@ struct steadiness {
     double warm_up_ratio; /* the metric before that time over the metric after it */
     double drift;         /* the fitted change from start to end over the mean; NAN if too short */
     double drift_p_value;
-    bool drifts; /* by more than chance, and enough to matter */
+    double early, late; /* the metric in the first and the last fifth of the run */
+    bool drifts;        /* by more than chance, and enough to matter */
 };
 
 struct steadiness steadiness_of(const struct run *run);

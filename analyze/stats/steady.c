@@ -111,6 +111,9 @@ static void find_drift(struct stretch series, figure_of figure, struct steadines
     for (int i = 0; i < DRIFT_BATCHES; i++)
         residual_squares += pow(values[i] - mean - slope * (i - middle), 2);
     double slope_error = sqrt(residual_squares / (DRIFT_BATCHES - 2) / time_squares);
+    double unit = metric_has_measure(steadiness->metric) ? US_PER_MS : 1;
+    steadiness->early = values[0] / unit;
+    steadiness->late = values[DRIFT_BATCHES - 1] / unit;
     steadiness->drift = slope * DRIFT_BATCHES / mean;
     steadiness->drift_p_value =
         slope == 0 ? 1 : student_p_value(slope / slope_error, DRIFT_BATCHES - 2);
@@ -122,7 +125,7 @@ struct steadiness steadiness_of(const struct run *run)
 {
     bool throttled = run_is_throttled(run);
     struct steadiness steadiness = {
-        throttled ? METRIC_MEAN(MEASURE_LATENCY) : METRIC_TPS, NAN, NAN, NAN, NAN, false,
+        throttled ? METRIC_MEAN(MEASURE_LATENCY) : METRIC_TPS, NAN, NAN, NAN, NAN, NAN, NAN, false,
     };
     if (run->load.plan != NULL)
         return steadiness; /* it was not meant to be steady */

@@ -120,7 +120,7 @@ def test_a_shift_between_single_runs_says_its_crossover_and_has_no_band():
         assert math.isnan(low) and math.isnan(high)
     assert "filledcurves" not in Path("out/shift.gp").read_text()
     for said in " ".join(texts("out/shift.svg")), pgtally("plot", "shift", "a", "b").stdout:
-        place = re.search(r"\((\d+)%\); a is faster from p5 up to there, and b from there to p99",
+        place = re.search(r"a is faster from p5 to p(\d+), and b from there to p99",
                           " ".join(said.split()))[1]
         assert int(place) == pytest.approx(100 * NormalDist().cdf(math.log(1.5) / 0.4), abs=2)
 

@@ -64,8 +64,8 @@ def test_a_change_is_named_with_the_error_of_its_counts_and_rare_functions_cost_
                      "value_ns": approx(6000), "change_ns": approx(2000), "verdict": "worse",
                      "change_ci95": approx([2000 - half, 2000 + half], abs=1)}
     assert second["verdict"] == "inconclusive"
-    assert ("Only palloc changed beyond chance, by +2,000 ns [+1,508, +2,492] or 4.7% of a "
-            "transaction. That explains all of the total change.") in text()
+    assert ("Only palloc changed beyond chance, by +2,000 ns [+1,508, +2,492], a share of 4.7% "
+            "of a transaction. That explains all of the total change.") in text()
     assert "Only palloc changed" in pgtally("compare", "exp", "--markdown").stdout
     pgtally("report", "exp", "-o", "report.html")
     page = Path("report.html").read_text()

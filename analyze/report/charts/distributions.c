@@ -199,11 +199,10 @@ static void draw_cdf(const struct scene *scene, struct chart *chart, const char 
                 chart_axis_new(SCALE_PERCENT, y_label));
 }
 
-void scene_note_crossover(struct chart *chart, const char *facet,
-                          const struct comparison *comparison, size_t index)
+void scene_note_crossover(struct chart *chart, const char *facet, const char *sentence)
 {
     if (chart->note_count < MAX_CROSSOVER_NOTES)
-        chart_add_note(chart, "%s", joined(facet, ": ", crossover_sentence(comparison, index)));
+        chart_add_note(chart, "%s", joined(facet, ": ", sentence));
 }
 
 static void mark_comparison(const struct scene *scene, const struct comparison *comparison,
@@ -224,7 +223,8 @@ static void mark_comparison(const struct scene *scene, const struct comparison *
         chart_add_mark(panel, is_tail ? crossover->percent : crossover->latency_ms,
                        is_tail ? crossover->latency_ms : crossover->percent,
                        crossover_place(crossover).text);
-        scene_note_crossover(chart, scene->facets[baseline->facet], comparison, i);
+        scene_note_crossover(chart, scene->facets[baseline->facet],
+                             crossover_sentence(comparison, i, true));
     }
 }
 

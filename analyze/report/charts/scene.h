@@ -138,8 +138,7 @@ struct chart_table *events_add_table(struct chart *chart, const struct trace *tr
 void scene_note_latencies(const struct scene *scene, struct chart *chart);
 
 /* distributions.c: notes what a crossover means, unless the chart has many notes already. */
-void scene_note_crossover(struct chart *chart, const char *facet,
-                          const struct comparison *comparison, size_t index);
+void scene_note_crossover(struct chart *chart, const char *facet, const char *sentence);
 
 /* waits.c: a panel of the trace's active backends, stacked by the scene's commonest wait events.
  * Without a `heading` it has the trace's name. NULL if no backend of the scene was ever seen

@@ -103,9 +103,9 @@ static void mark_crossovers(const struct scene *scene, const struct comparison *
         chart_add_mark(panel, position_of(percent), 1, "");
         chart_add_tag(panel, position_of(percent), rounded_percentile(percent).text);
         if (comparison->crossovers.count == 1 && scene->request->comparisons->count == 1)
-            chart->title = crossover_sentence(comparison, i);
+            chart->title = crossover_sentence(comparison, i, false);
         else
-            scene_note_crossover(chart, facet, comparison, i);
+            scene_note_crossover(chart, facet, crossover_sentence(comparison, i, false));
     }
 }
 

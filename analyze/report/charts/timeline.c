@@ -446,7 +446,7 @@ static void build_timeline(const struct scene *scene, struct chart *chart)
 {
     const struct chart_request *request = scene->request;
     if (!request->is_named && !request->all_panels && !scene_any_run(scene, has_enough_points)) {
-        chart_add_note(chart, "the runs are too short to show a change over time");
+        chart_add_note(chart, "the runs are too short for it");
         return;
     }
     bool has_room = request->all_panels || scene->facet_count <= MAX_PANELS;

@@ -134,7 +134,7 @@ static void a_capacity_is_a_lower_bound_if_any_search_met_the_clients_limit(void
     describe_opening(&document, &sides);
     describe_answer(&document, &comparisons);
     describe_comparisons(&document, &comparisons, SIZE_MAX);
-    assert_says(&document, "b sustains at least 200 tps within p99<5ms");
+    assert_says(&document, "b sustains at least 200.0 tps within p99<5ms");
     assert_says(&document, "b sustains at least 200.0 tps and a 100.0 tps");
     assert_says(&document, "b sustains 2.00x [1.94, 2.06] the load within p99<5ms");
     runs_free(&runs);
