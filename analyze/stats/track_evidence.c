@@ -1,6 +1,8 @@
 /* Which tracks left their usual level in an episode, and how much that says of its cause. */
 #include "analyze/stats/evidence.h"
 
+#include <stdlib.h>
+
 #include "text.h"
 
 /* A track is unusual only if it is this many times its median outside the episodes. */
@@ -56,8 +58,15 @@ static const struct meaning {
     {.name = "dirty_bytes"},
 };
 
-static const struct meaning *meaning_of(const struct track *track)
+/* Before PostgreSQL 17, the writes of backends are counted only when the checkpointer wakes up, so
+ * those of minutes can fall into one second. */
+static const struct meaning *meaning_of(const struct run *run, const struct track *track)
 {
+    static const struct meaning none = {.strength = NO_EVIDENCE};
+    const char *version = run->provenance.server_version;
+    if (strcmp(track->name, TRACK_BUFFERS_WRITTEN) == 0 && version != NULL &&
+        strtol(version, NULL, 10) < 17)
+        return &none;
     for (size_t i = 0; i < COUNT_OF(meanings); i++)
         if (strcmp(meanings[i].name, track->name) == 0)
             return &meanings[i];
@@ -172,7 +181,7 @@ static char *word_level(const char *before, const char *after, double value, dou
 void weigh_track(const struct inquiry *inquiry, struct episode *episode, size_t index)
 {
     const struct track *track = &inquiry->run->tracks.items[index];
-    const struct meaning *meaning = meaning_of(track);
+    const struct meaning *meaning = meaning_of(inquiry->run, track);
     const char *wait = track_wait_event(track);
     struct usual usual = inquiry->usuals[index];
     double value = track_mean(track, episode->span);
@@ -209,7 +218,7 @@ void weigh_track(const struct inquiry *inquiry, struct episode *episode, size_t 
 /* Whether some whole second, or longer reading, is far from the median. */
 static bool has_moved(const struct run *run, const struct track *track)
 {
-    const struct meaning *meaning = meaning_of(track);
+    const struct meaning *meaning = meaning_of(run, track);
     if (meaning != NULL && meaning->strength == NO_EVIDENCE)
         return false;
     struct usual usual = usual_of_track(run, &(struct episodes){0}, track);

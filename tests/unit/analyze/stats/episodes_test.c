@@ -218,6 +218,23 @@ static void others_that_take_the_cores_of_a_stalled_server_are_not_blamed(void *
     run_free(&run);
 }
 
+static void buffer_writes_are_evidence_only_from_version_17(void **state)
+{
+    (void)state;
+    for (size_t is_timely = 0; is_timely < 2; is_timely++) {
+        uint64_t random = 5;
+        struct span slowed = {20, 25};
+        struct run run = simulate(&(struct scenario){60, 0, 0.01, .slowed = slowed}, &random);
+        run.provenance.server_version = is_timely ? "17beta1" : "16.4 (Debian 16.4-1)";
+        add_track(&run, TRACK_BUFFERS_WRITTEN, 200, slowed, 7000, &random);
+        assert_episode(&run, 20, 0, is_timely ? "buffers" : "");
+        struct episodes episodes = episodes_find(&run);
+        const struct track *moved;
+        assert_int_equal(tracks_that_moved(&run, &episodes, &moved, 1), is_timely);
+        run_free(&run);
+    }
+}
+
 static void what_goes_on_all_the_time_is_no_evidence(void **state)
 {
     (void)state;
@@ -315,6 +332,7 @@ int main(void)
         cmocka_unit_test(a_checkpoint_is_not_blamed_for_a_backlog_that_it_inherits),
         cmocka_unit_test(a_busy_neighbour_comes_before_the_waits_that_it_causes),
         cmocka_unit_test(others_that_take_the_cores_of_a_stalled_server_are_not_blamed),
+        cmocka_unit_test(buffer_writes_are_evidence_only_from_version_17),
         cmocka_unit_test(what_goes_on_all_the_time_is_no_evidence),
         cmocka_unit_test(a_checkpoint_under_way_comes_with_its_chance),
         cmocka_unit_test(an_early_stall_is_no_warm_up_but_a_slow_start_is),
