@@ -218,7 +218,11 @@ static void describe_facts(struct document *document, const struct run *run)
     add_fact(facts, "Stalls", stalls_text(run));
     add_fact(facts, "Warm-up", warm_up_text(run));
     add_fact(facts, "Client CPU", cpu_text(run_client_cpu_us(run), run->client_cpu));
-    add_fact(facts, "Server CPU", cpu_text(run_server_cpu_us(run), run_server_cpu(run)));
+    const char *server_cpu = cpu_text(run_server_cpu_us(run), run_server_cpu(run));
+    if (server_cpu == NULL && run->coverage.only_script == UNKNOWN &&
+        tracks_find(&run->tracks, TRACK_SERVER_CPU) != NULL)
+        server_cpu = "unknown: too few samples could be matched with transactions";
+    add_fact(facts, "Server CPU", server_cpu);
     if (run_wal_bytes(run) > 0)
         add_fact(facts, "WAL",
                  xformat("%s bytes a transaction", format_count(llround(run_wal_bytes(run))).text));

@@ -89,7 +89,8 @@ static double mean_spending(const struct run *run, const struct track *track, do
         add_readings(&spending, run, track, first, end,
                      DOUBTFUL_SHARE * fmin(span_length_s(read), longest_s));
     }
-    bool is_enough = spending.ran > 0 && spending.known_s >= run->coverage.duration_s / 2;
+    /* The moment that a run lasts beyond its last whole second is often too short to be read. */
+    bool is_enough = spending.ran > 0 && spending.known_s >= floor(run->coverage.duration_s) / 2;
     return is_enough ? spending.total / spending.ran : NAN;
 }
 

@@ -73,6 +73,18 @@ static void a_sample_within_a_burst_is_no_place_to_start(void **state)
     run_free(&run);
 }
 
+static void half_of_the_whole_seconds_is_enough(void **state)
+{
+    (void)state;
+    struct run run = run_of((double[]){200, 200, 200, 200}, 4);
+    series_append(&run.points, (struct point){4, 0.025, true, .successes = 6});
+    run.coverage.duration_s = 4.025;
+    add_sample(&run, 2, 3, 200);
+    add_sample(&run, 3, 4, 200);
+    assert_near(per_transaction(&run, TRACK_WAL), COST, 1e-3);
+    run_free(&run);
+}
+
 static void too_little_in_common_is_unknown(void **state)
 {
     (void)state;
@@ -99,6 +111,7 @@ int main(void)
         cmocka_unit_test(a_sample_that_outlasts_the_window_is_left_out),
         cmocka_unit_test(seconds_that_were_sampled_in_part_are_left_out),
         cmocka_unit_test(a_sample_within_a_burst_is_no_place_to_start),
+        cmocka_unit_test(half_of_the_whole_seconds_is_enough),
         cmocka_unit_test(too_little_in_common_is_unknown),
         cmocka_unit_test(samples_that_are_all_late_serve_a_longer_run),
     };
