@@ -53,6 +53,7 @@ struct entry {
     int64_t skipped;
     int64_t failed;
     int64_t inherited; /* of those three: already waiting when the step began */
+    int64_t overtime;  /* of the successes: ended after the last step's span */
     double rate;       /* offered, on average */
     struct distribution latency;
     /* The time that a statement took, and the number of its script's successes, each by the

@@ -152,7 +152,7 @@ static void derive_steps(const struct run *run, struct breakdown *steps)
     struct entry *knee = NULL;
     for (size_t i = 0; i < steps->count; i++) {
         struct entry *step = &steps->items[i];
-        step->tps = (double)step->count / span_length_s(step->span);
+        step->tps = (double)(step->count - step->overtime) / span_length_s(step->span);
         step->has_backlog = is_backlog(run, step, (double)step->inherited);
         step->has_outage = events_downtime_s(&run->events, step->span) > 0;
         step->overloaded =

@@ -198,6 +198,8 @@ def test_steps_of_rate():
         expected = [row.latency for row in rows(RELEASE_1_1 / "steps")
                     if min(row.second // 2, 2) == number]
         assert (step["start_s"], step["transactions"]) == (2 * number, len(expected))
+        assert step["tps"] == sum(row.second // 2 == number
+                                  for row in rows(RELEASE_1_1 / "steps")) / 2
         assert_distribution(step["latency_ms"], expected, 0.01)
 
 

@@ -43,7 +43,8 @@ def test_steps_follow_their_rates_after_a_warmup_on_the_same_connections(server,
         ended = [row.latency for row in sampled("out")
                  if min((row.end_us - start_us) * 3 // 2_000_000, 2) == index]
         assert step["transactions"] == len(ended)
-        assert step["tps"] == pytest.approx(len(ended) / (step["end_s"] - first), rel=1e-4)
+        in_time = sum((row.end_us - start_us) * 3 // 2_000_000 == index for row in sampled("out"))
+        assert step["tps"] == pytest.approx(in_time / (step["end_s"] - first), rel=1e-4)
         assert step["latency_ms"]["p99"] == (
             pytest.approx(percentile(ended, 99) / 1000, rel=0.01) if ended else None)
     assert_poisson(len(due) + result["never_started"], 1600)

@@ -223,6 +223,7 @@ static struct entry merge_entry(const struct match *match, struct merging *mergi
         add_count(&sum.skipped, entry->skipped);
         add_count(&sum.failed, entry->failed);
         add_count(&sum.inherited, entry->inherited);
+        add_count(&sum.overtime, entry->overtime);
         sum.most_unnamed_us += entry->most_unnamed_us;
         entry_add_periods(&sum, entry, 1);
         entry_add_executions(&sum, entry);

@@ -30,6 +30,8 @@ static int64_t length_us(const struct extent *extent)
 struct step_reading {
     struct block_choice choice;
     struct tally steps[MAX_RATE_STEPS];
+    int64_t end_second; /* the first in which nothing is due any more */
+    int64_t overtime;   /* the successes from then on */
 };
 
 static bool add_steps(void *context, const struct tally_block *block)
@@ -45,17 +47,21 @@ static bool add_steps(void *context, const struct tally_block *block)
         if (!block_add_histogram(block, entry, MEASURE_LATENCY, &step->histograms[MEASURE_LATENCY]))
             return false;
         tally_merge_sums(step, &entry->sums);
+        if (block->span.first_second >= reading->end_second)
+            reading->overtime += tally_successes(&entry->sums);
     }
     return true;
 }
 
-/* The last step takes in the transactions that ended after -T, and their time. */
+/* The last step takes in the transactions that ended after -T. Its rates stop with the second in
+ * which -T ends, or one straggler would make it look overloaded. */
 static void report_steps(struct step_reading *reading, struct run *run)
 {
     const struct rate_plan *plan = run->load.plan;
     size_t count = rate_plan_step_count(plan);
     double first_us = (double)(reading->choice.first_second * US_PER_S);
-    double last_us = first_us + (double)reading->choice.covered_us;
+    double last_us =
+        fmin(first_us + (double)reading->choice.covered_us, (double)reading->end_second * US_PER_S);
     for (size_t i = 0; i < count; i++) {
         double start_us = fmax((double)rate_plan_step_start_us(plan, i), first_us);
         double planned_end_us = fmin((double)rate_plan_step_start_us(plan, i + 1), last_us);
@@ -64,6 +70,7 @@ static void report_steps(struct step_reading *reading, struct run *run)
         struct entry step = entry_of_tally(&reading->steps[i]);
         step.span = (struct span){start_us / US_PER_S,
                                   (i + 1 < count ? planned_end_us : last_us) / US_PER_S};
+        step.overtime = i + 1 < count ? 0 : reading->overtime;
         step.rate = plan->ramp ? rate_plan_between(plan, start_us, planned_end_us) : plan->rates[i];
         run_add_entry(run, BY_STEP, step);
     }
@@ -75,6 +82,7 @@ static void read_steps(const struct directory *directory)
     struct run *run = directory->run;
     struct step_reading *reading = xcalloc(1, sizeof *reading);
     reading->choice = (struct block_choice){extent, .next_second = extent->first_second};
+    reading->end_second = divide_up(run->load.plan->duration_us, US_PER_S);
     for (size_t i = 0; i < MAX_RATE_STEPS; i++)
         tally_init(&reading->steps[i], PRECISION_SLICE);
     struct tally_file_state state =
