@@ -141,10 +141,15 @@ static char *extremes_text(const struct run *run)
     if (!(point_tps(worst.lowest_tps) < point_tps(worst.highest_tps)) ||
         (run->sampling.distributions_sampled && rows_in_point < FEWEST_ROWS_FOR_RANGE))
         return NULL;
-    return xformat("%s%.0f tps in the slowest %s (at %s), %.0f in the fastest",
+    /* The time in which the last transactions finish can pull the mean below every whole second. */
+    bool mean_is_outside = series_whole(&run->points).count < run->points.count &&
+                           (run->throughput.tps < point_tps(worst.lowest_tps) ||
+                            run->throughput.tps > point_tps(worst.highest_tps));
+    return xformat("%s%.0f tps in the slowest %s (at %s), %.0f in the fastest%s",
                    run->sampling.distributions_sampled ? "about " : "", point_tps(worst.lowest_tps),
                    worst.lowest_tps.length_s < 1.5 ? "second" : "interval",
-                   format_moment(run, worst.lowest_tps.start_s).text, point_tps(worst.highest_tps));
+                   format_moment(run, worst.lowest_tps.start_s).text, point_tps(worst.highest_tps),
+                   mean_is_outside ? "; the mean also counts a partial one" : "");
 }
 
 static char *stalls_text(const struct run *run)

@@ -66,6 +66,13 @@ tps = 102.323285 (excluding connections establishing)
     assert re.search(r"102\.32 +424\.33", text) and re.search(r"48\.980 +9\.427", text)
 
 
+def test_part_of_a_second_is_not_shown_as_a_second():
+    write_log("log", [[1000] * (200 + second) for second in range(10)] + [[400_000]])
+    text = words(pgtally("summary", "log").stdout)
+    assert "Throughput 194.8" in text  # 2,046 in 10.5 s
+    assert "(at 0s), 209 in the fastest; the mean also counts a partial one" in text
+
+
 def test_a_stall_and_the_worst_second():
     seconds = [[2000] * 200 for _ in range(60)]
     seconds[30:33] = [[], [], [2_001_000] + [2000] * 199]
