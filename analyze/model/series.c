@@ -2,6 +2,8 @@
 
 #include <float.h>
 
+#define LEAST_END_SHARE 0.9 /* of its neighbour, for a first or last interval to stand alone */
+
 static const struct {
     size_t size;
     uint32_t unknown; /* for integers */
@@ -252,6 +254,15 @@ struct stretch series_whole(const struct series *series)
     while (whole.count > 0 && stretch_at(whole, 0).partial)
         whole = stretch_within(whole, 1, whole.count - 1);
     return whole;
+}
+
+struct point series_host(const struct series *series, size_t index)
+{
+    struct point point = series_at(series, index);
+    if (series->count == 1 || (index > 0 && index + 1 < series->count))
+        return point;
+    struct point neighbour = series_at(series, index > 0 ? index - 1 : 1);
+    return point.length_s < LEAST_END_SHARE * neighbour.length_s ? neighbour : point;
 }
 
 static size_t count_before(const struct series *series, double time_s)

@@ -230,6 +230,11 @@ void series_keep(struct series *series, struct stretch kept);
 /* Without the partial points at either end. */
 struct stretch series_whole(const struct series *series);
 
+/* A run often begins or ends within an interval, and such a fragment is too short to be drawn
+ * alone. Returns the interval that a point is drawn in: its neighbour if it is a fragment, or else
+ * itself. */
+struct point series_host(const struct series *series, size_t index);
+
 /* The points whose middle lies in the span, its end excluded. */
 struct stretch series_window(const struct series *series, struct span span);
 

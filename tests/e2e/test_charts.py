@@ -188,6 +188,19 @@ def test_the_last_stragglers_make_no_jump_in_the_timeline(straggler_us):
     assert table("out/timeline-a-max.dat")[-1][1] == straggler_us / 1000
 
 
+def test_a_log_that_begins_within_a_second_is_drawn_by_its_whole_seconds():
+    ticks = range(70, 700)  # the first second has only its last 0.3 s
+    Path("a").write_text("".join(
+        f"0 {tick} {9000 if tick < 100 else 5000} 0 {1700000000 + tick // 100} "
+        f"{tick % 100 * 10_000 + 9000}\n" for tick in ticks))
+    pgtally("plot", "timeline", "a", "-o", "out")
+    for figure in "tps", "p50", "max":
+        times = [row[0] for row in table(f"out/timeline-a-{figure}.dat")]
+        assert times[:5] == pytest.approx([0.8, 1.8, 2.8, 3.8, 4.8])
+    assert table("out/timeline-a-max.dat")[0][1] == 9
+    assert "several seconds" not in " ".join(texts("out/timeline.svg"))
+
+
 def test_a_curve_stays_visible_under_an_equal_one():
     write_log("a", seconds=5)
     write_log("slower", seconds=5, median_us=3000)

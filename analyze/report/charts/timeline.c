@@ -6,7 +6,6 @@
 #define FEWEST_POINTS 3
 #define MIN_VALUES_IN_BIN 100 /* for percentiles, on average */
 #define MAX_DOTTED_ROWS 30
-#define LEAST_LAST_SHARE 0.9 /* of the interval before, for a run's last one to stand alone */
 
 enum timeline_figure {
     FIGURE_TPS,
@@ -89,22 +88,10 @@ static double point_figure(struct point point, enum timeline_figure figure)
     }
 }
 
-/* Returns the interval that a point is counted in. That is the point itself, except for a run's
- * short last interval: it holds mostly the slow transactions that were left over, so it is counted
- * in the one before. */
-static struct point host_point(const struct series *series, size_t index)
-{
-    struct point point = series_at(series, index);
-    if (index == 0 || index + 1 < series->count)
-        return point;
-    struct point before = series_at(series, index - 1);
-    return point.length_s < LEAST_LAST_SHARE * before.length_s ? before : point;
-}
-
 static void bins_include(struct grid *bins, const struct series *series)
 {
     for (size_t i = 0; i < series->count; i++) {
-        struct point host = host_point(series, i);
+        struct point host = series_host(series, i);
         grid_include(bins, point_span(host), host.length_s);
     }
 }
@@ -112,9 +99,11 @@ static void bins_include(struct grid *bins, const struct series *series)
 static void tally_points(struct spread *tallies, const struct grid *bins, const struct run *run,
                          enum timeline_figure figure)
 {
-    for (size_t i = 0; i < run->points.count; i++) {
+    /* A fragment must not widen its host's band, so the first point is added last. */
+    for (size_t added = 0; added < run->points.count; added++) {
+        size_t i = (added + 1) % run->points.count;
         struct point point = series_at(&run->points, i);
-        struct point host = host_point(&run->points, i);
+        struct point host = series_host(&run->points, i);
         struct spread *tally = &tallies[grid_nearest(bins, point_middle_s(host))];
         struct spread before = *tally;
         spread_add(tally, point_figure(point, figure),
@@ -155,7 +144,7 @@ static void gather_bin(const struct run *run, const struct grid *bins, int64_t b
                        struct histogram *into)
 {
     for (; *next < run->slices.count; ++*next) {
-        struct point host = host_point(&run->slices, *next);
+        struct point host = series_host(&run->slices, *next);
         if (grid_nearest(bins, point_middle_s(host)) > bin)
             return;
         stretch_add_latencies((struct stretch){&run->slices, *next, 1}, into);
@@ -435,11 +424,10 @@ static void draw_timeline(const struct scene *scene, struct chart *chart,
 
 static bool has_enough_points(const struct run *run)
 {
-    size_t count = run->points.count;
-    if (count == FEWEST_POINTS)
-        return host_point(&run->points, count - 1).start_s ==
-               series_at(&run->points, count - 1).start_s;
-    return count > FEWEST_POINTS;
+    size_t count = 0;
+    for (size_t i = 0; i < run->points.count && count < FEWEST_POINTS; i++)
+        count += series_host(&run->points, i).start_s == series_at(&run->points, i).start_s;
+    return count == FEWEST_POINTS;
 }
 
 static void build_timeline(const struct scene *scene, struct chart *chart)
