@@ -11,6 +11,14 @@
 
 #define MAX_FLAGS_LENGTH 60
 
+/* A last transaction that outlasts -T makes a run longer, but does not set it up differently. */
+static double length_s(const struct run *run)
+{
+    return warnings_have(&run->warnings, WARNING_OVERRUN)
+               ? fmin(run->coverage.duration_s, factor_number(run, FACTOR_TIME))
+               : run->coverage.duration_s;
+}
+
 static bool lengths_agree(const struct run *a, const struct run *b)
 {
     /* With -t, the faster side does the same work in less time. */
@@ -20,10 +28,9 @@ static bool lengths_agree(const struct run *a, const struct run *b)
     /* So it does with a query, which a round executes equally often on all sides. */
     if (a->provenance.query != NULL && b->provenance.query != NULL)
         return true;
-    double difference_s = fabs(a->coverage.duration_s - b->coverage.duration_s);
+    double difference_s = fabs(length_s(a) - length_s(b));
     bool planned_apart = fabs(factor_number(a, FACTOR_TIME) - factor_number(b, FACTOR_TIME)) > 0;
-    return difference_s <=
-               DURATION_TOLERANCE * fmax(a->coverage.duration_s, b->coverage.duration_s) ||
+    return difference_s <= DURATION_TOLERANCE * fmax(length_s(a), length_s(b)) ||
            (difference_s <= DURATION_TOLERANCE_S && !planned_apart);
 }
 
@@ -60,7 +67,7 @@ static void add_value(struct text *list, const struct run *run, const char *fact
     const struct factor_kind *kind = factor_kind_named(factor);
     const char *value = factor_evident(run, factor);
     if (strcmp(factor, FACTOR_TIME) == 0)
-        text_add(list, format_duration(run->coverage.duration_s).text);
+        text_add(list, format_duration(length_s(run)).text);
     else if (kind == NULL || kind->type != FACTOR_IS_LIMIT || strcmp(value, RATE_UNSTATED) == 0)
         text_add(list, value);
     else if (strcmp(value, "off") == 0)
@@ -101,9 +108,9 @@ static struct witnesses witnesses_of_length(const struct side *side)
         const struct run *run = side->runs[i];
         if (isnan(run->coverage.duration_s))
             continue;
-        if (shortest == NULL || run->coverage.duration_s < shortest->coverage.duration_s)
+        if (shortest == NULL || length_s(run) < length_s(shortest))
             shortest = run;
-        if (longest == NULL || run->coverage.duration_s > longest->coverage.duration_s)
+        if (longest == NULL || length_s(run) > length_s(longest))
             longest = run;
     }
     return (struct witnesses){{side->runs[0], shortest, longest}};

@@ -234,6 +234,25 @@ static void names_what_was_set_up_differently(void **state)
     finish(&fixture);
 }
 
+static void a_last_transaction_that_outlasts_the_run_is_no_mismatch(void **state)
+{
+    (void)state;
+    for (int overran = 0; overran <= 1; overran++) {
+        struct fixture fixture = {0};
+        for (int i = 0; i < 2; i++) {
+            struct run *run = add(&fixture, i ? "b" : "a", 100 + i);
+            factor_set_number(run, FACTOR_TIME, 10);
+            run->coverage.duration_s = i ? 15 : 10;
+            if (i && overran)
+                warnings_add(&run->warnings, WARNING_OVERRUN, "it ended late");
+        }
+        compare(&fixture);
+        assert_string_equal(warning(&fixture, WARNING_MISMATCH),
+                            overran ? "" : "a and b differ in duration (10 s against 15 s)");
+        finish(&fixture);
+    }
+}
+
 static void equal_work_in_less_time_is_no_mismatch(void **state)
 {
     (void)state;
@@ -328,6 +347,7 @@ int main(void)
         cmocka_unit_test(a_metric_uses_the_runs_that_know_it),
         cmocka_unit_test(neighbouring_buckets_show_no_difference),
         cmocka_unit_test(names_what_was_set_up_differently),
+        cmocka_unit_test(a_last_transaction_that_outlasts_the_run_is_no_mismatch),
         cmocka_unit_test(equal_work_in_less_time_is_no_mismatch),
         cmocka_unit_test(lists_how_the_servers_differ),
         cmocka_unit_test(waits_match_across_versions_and_their_changes_have_intervals),
