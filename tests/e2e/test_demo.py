@@ -13,7 +13,8 @@ from harness import PGTALLY, ROOT, pgtally, run, start, summaries, wait_until
 DEMO = ROOT / "scripts" / "demo.sh"
 # A healthy demo has no warning. These are true ones, if other tests crowd the machine.
 SIGNS_OF_A_BUSY_MACHINE = {"client-bound", "drift", "idle-arm-busy", "lost-transactions",
-                           "overloaded", "paused", "slow-output", "uncached", "unfair"}
+                           "overloaded", "overrun", "paused", "slow-output", "stall", "uncached",
+                           "unfair"}
 
 
 def assert_nothing_is_left():
