@@ -32,9 +32,10 @@ def test_latencies_from_part_of_a_run_say_so(server, option, column):
     Path("run/out.txt").write_text(done.stdout)
     log, = Path("run").glob("log.*")
     rows = log.read_text().splitlines()
-    if column:  # two intervals hold at most 200, however fast the run was
-        rows = rows[:2]
-        log.write_text("\n".join(rows) + "\n")
+    # Only the last few intervals go, since a log that lacks most of a run is taken for another.
+    while column and sum(int(row.split()[column]) for row in rows) > 200:
+        rows.pop()
+    log.write_text("\n".join(rows) + "\n")
     logged = sum(int(row.split()[column]) if column else 1 for row in rows)
     assert f"of the {logged} logged transactions, out of 210." in words(
         pgtally("summary", "run").stdout)
