@@ -92,9 +92,10 @@ def warning_codes(holder):
 
 def wait_until(condition, timeout=60):
     deadline = time.monotonic() + timeout
-    while not condition():
+    while not (found := condition()):
         assert time.monotonic() < deadline, "the awaited condition never came"
         time.sleep(0.02)
+    return found
 
 
 def template():

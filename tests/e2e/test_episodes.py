@@ -44,8 +44,8 @@ class Trouble:
     def __init__(self, stalls):
         self.stalls = stalls
 
-    def note_start(self):
-        self.began = time.time()
+    def note_start(self, by_the_server=None):
+        self.began = float(by_the_server or time.time())
 
     def find_episode(self):
         self.run = summary("run")
@@ -111,8 +111,8 @@ def test_a_checkpoint(server, stalls):
     busy = "backend_type = 'checkpointer' and wait_event is distinct from 'CheckpointerMain'"
     with planted(server, stalls, SLOWED_BY.format(busy)) as trouble:
         # Unlike CHECKPOINT, a backup asks for a spread one.
-        server.sql(f"select {'pg_backup_start' if newer else 'pg_start_backup'}"
-                   f"('test', false{'' if newer else ', false'})")
+        backup = "pg_backup_start('t', false)" if newer else "pg_start_backup('t', false, false)"
+        trouble.note_start(server.sql(f"select extract(epoch from now()) from {backup}"))
     assert re.search(r"in all\n +starting at \d+s\n", pgtally("summary", "run").stdout)
     trouble.assert_named_first("checkpoint", "a checkpoint began")
 
@@ -124,9 +124,8 @@ def test_an_autovacuum_is_named_with_its_table(server, stalls):
     working = "query like 'autovacuum%Dead rows%'"
     with planted(server, stalls, SLOWED_BY.format(working)) as trouble:
         server.sql('alter table "Dead rows" set (autovacuum_enabled = on)')
-        wait_until(lambda: server.sql(f"select count(*) from pg_stat_activity where {working}")
-                   == "1")
-        trouble.note_start()
+        since = f"select extract(epoch from query_start) from pg_stat_activity where {working}"
+        trouble.note_start(wait_until(lambda: server.sql(since)))
         time.sleep(2.5)
         server.sql('set deadlock_timeout = 10; drop table "Dead rows"')
     trouble.assert_named_first("autovacuum", "autovacuum of public.Dead rows began")

@@ -390,13 +390,19 @@ def test_a_frozen_backend_is_dropped_while_the_threads_other_client_goes_on(own,
 
 @pytest.mark.parametrize("options, status", [([], 2), (["--reconnect"], 0)])
 def test_with_a_deadline_a_run_ends_on_time_against_a_frozen_server(own, options, status, stalls):
-    with running(own.start_runner(*script(INSERT + "\n\\sleep 10 ms"), "-c", 3, "-T", 4.5,
-                                  "--deadline", DEADLINE_S, *options, "-o", "out")) as process:
-        await_more_rows(own, 5)
-        with frozen(*backends(own), postmaster(own)):
-            frozen_at = time.time()
-            done = finished(process, status)
-            ended_at = time.time()
+    """The clients freeze the server themselves, so that it happens early in the run."""
+    freezing = script("\\set n :n + 1\nSELECT pg_backend_pid() AS pid \\gset\n\\if :n = 3\n"
+                      f"\\shell echo :pid >>frozen; kill -STOP :pid {postmaster(own)}\n\\endif\n"
+                      f"{INSERT}\n\\sleep 10 ms")
+    Path("frozen").write_text(f"{postmaster(own)}\n")
+    try:
+        done = own.runner(*freezing, "-D", "n=0", "-c", 3, "-T", 4.5, "--deadline", DEADLINE_S,
+                          *options, "-o", "out", status=status, timeout=60)
+        ended_at = time.time()
+    finally:
+        for pid in Path("frozen").read_text().split():
+            os.kill(int(pid), signal.SIGCONT)
+    frozen_at = Path("frozen").stat().st_mtime
     result = summary("out")
     assert figure(done, "number of failed transactions") == 3
     if options:

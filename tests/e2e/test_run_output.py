@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from driving import assert_not_paused, running, script
+from driving import assert_not_paused, await_backends, holding, running, script
 from harness import (PGBENCH, RUNNER, Server, pgtally, run, start, summary, wait_until,
                      warning_codes)
 from run_directory import assert_distribution, description, rows
@@ -69,9 +69,13 @@ def test_a_sampled_run_counts_what_the_server_counts(server, stalls):
 def test_two_shards_add_up_to_the_servers_count(server):
     server.sql("truncate pgbench_history")
     options = ["-n", "-c", 3, "-T", 1, "--start-at", f"{time.time() + 1:.3f}"]
-    with running(server.start_runner(*options, "--shard", "2/2", "-o", "run/2")) as second:
-        server.runner(*options, "--shard", "1/2", "-o", "run/1")
-        assert second.wait(60) == 0
+    with contextlib.ExitStack() as stack:
+        # The lock makes the shards overlap, even if one of them starts late.
+        with holding(server, "lock pgbench_history"):
+            shards = [stack.enter_context(running(server.start_runner(
+                *options, "--shard", f"{index}/2", "-o", f"run/{index}"))) for index in (1, 2)]
+            await_backends(server, "wait_event_type = 'Lock'", 3)
+        assert [shard.wait(60) for shard in shards] == [0, 0]
     result = summary("run")
     assert result["transactions"] == int(server.sql("select count(*) from pgbench_history"))
     assert (result["clients"], result["complete"]) == (3, True)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from driving import assert_not_paused, await_backends, described, finished, pauses, running, script
+from driving import assert_not_paused, described, finished, pauses, running, script
 from harness import summary, wait_until, warning_codes
 
 NAP = "SELECT pg_sleep(0.003)"
@@ -86,9 +86,13 @@ def test_a_short_stop_before_the_clients_start_is_a_pause(server):
 
 
 def test_a_pause_in_the_warm_up_or_a_stray_sigcont_is_none(server, stalls):
-    with running(server.start_runner(*script(NAP), "--warmup", 3, "-T", 600, "-o", "out")) as run:
-        await_backends(server, f"query LIKE '{NAP}%'")
-        stop_for(run, 0.3)
+    """The first transaction stops the runner, so that the stop comes early in the warm-up."""
+    stopping = script("\\set n :n + 1\n\\if :n = 1\n"
+                      "\\shell kill -STOP $PPID; sleep 0.3; kill -CONT $PPID; touch stopped\n"
+                      f"\\endif\n{NAP}")
+    with running(server.start_runner(*stopping, "-D", "n=0", "--warmup", 3, "-T", 600,
+                                     "-o", "out")) as run:
+        wait_until(Path("stopped").exists)
         # None may come while it exits: LeakSanitizer stops it then, and would wait for ever.
         while time.time() < described("out")["start_unix_us"] / 1e6 + 0.7:
             run.send_signal(signal.SIGCONT)

@@ -30,7 +30,7 @@ SCRIPTS = {
 
 
 def plant_lock(server):
-    """Two sessions wait for a row. Gives the holder's pid and when the first began to wait."""
+    """Two sessions wait for a row. Gives the holder's pid and when the second began to wait."""
     def session(*commands):
         return start(PG_BINDIR / "psql", "-XAtq", *(f"--command={c}" for c in commands),
                      env=server.env)
@@ -44,7 +44,7 @@ def plant_lock(server):
     pid = sleepers()
     waiters = [session(update) for _ in range(2)]
     wait_until(lambda: (server.data / "log/pg.log").read_text().count("still waiting") >= 2)
-    since_s = server.sql("SELECT extract(epoch FROM min(query_start)) FROM pg_stat_activity "
+    since_s = server.sql("SELECT extract(epoch FROM max(query_start)) FROM pg_stat_activity "
                          "WHERE wait_event_type = 'Lock'")
     time.sleep(1)
     server.sql(f"SELECT pg_cancel_backend({pid})")
@@ -90,7 +90,7 @@ def real(tmp_path_factory):
             server.sql("ALTER TABLE t SET (autovacuum_enabled = on)")
         before_s = time.time()
         server.sql("CHECKPOINT")
-        stop_s = time.time()
+        after_s = time.time()
         server.stop("fast")
         time.sleep(1)
         server.start()
@@ -98,12 +98,16 @@ def real(tmp_path_factory):
         server.stop("fast")
         shutil.copytree(server.data / "log", folder / "log")
     return SimpleNamespace(logs=sorted((folder / "log").iterdir()), folder=folder / "log",
-                           holder=holder, lock_s=lock_s, checkpoint=(before_s, stop_s))
+                           holder=holder, lock_s=lock_s, checkpoint=(before_s, after_s))
 
 
 def csv_rows(real):
     with (real.folder / "pg.csv").open(newline="") as file:
         return list(csv.reader(file))
+
+
+def unix_time(row):
+    return datetime.fromisoformat(row[0].replace(" JST", "+09:00")).timestamp()
 
 
 def test_each_format_gives_every_statement_once(real):
@@ -147,10 +151,10 @@ def evidence(run, kind):
 
 def test_events_of_a_real_server_explain_a_run(real):
     vacuum = next(row for row in csv_rows(real) if "vacuum of table" in row[13])
-    vacuum_s = datetime.fromisoformat(vacuum[0].replace(" JST", "+09:00")).timestamp()
     vacuum_length_s = float(re.search(r"elapsed: ([\d.]+)", vacuum[13])[1])
-    vacuum_s -= vacuum_length_s
-    before_s, stop_s = real.checkpoint
+    vacuum_s = unix_time(vacuum) - vacuum_length_s
+    stop_s = next(unix_time(row) for row in csv_rows(real) if "fast shutdown" in row[13])
+    before_s, after_s = (moment - stop_s + 20 for moment in real.checkpoint)
     for log in real.logs:
         run = summary(write_run(real.lock_s), "--server-log", log)
         (text,) = evidence(run, "lock")
@@ -160,7 +164,7 @@ def test_events_of_a_real_server_explain_a_run(real):
         assert "public.t" in evidence(run, "autovacuum")[0]
         run = summary(write_run(stop_s), "--server-log", log)
         assert "fast shutdown" in evidence(run, "server-down")[0]
-        assert any(20 - (stop_s - before_s) - 0.01 <= span["start_s"] <= span["end_s"] <= 20
+        assert any(before_s - 0.01 <= span["start_s"] <= span["end_s"] <= after_s
                    for span in run["checkpoints"])
 
 

@@ -9,8 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from driving import (await_backends, excused_if_a_stall_refuses_turns,
-                     excused_if_a_stall_repeats_a_run)
+from driving import excused_if_a_stall_refuses_turns, excused_if_a_stall_repeats_a_run
 from harness import PGTALLY, pgtally, start, summaries, wait_until
 from sweeps import manifest, states, sweep
 
@@ -55,12 +54,12 @@ def test_turns_that_cannot_begin_end_the_sweep():
 
 
 def test_a_paused_run_is_done_again(server):
-    process = start(PGTALLY, "sweep", "-o", "exp", "--arm", ARMS[3], "--rounds", 1,
-                    "--", *SLEEP, "-T", 2, env=server.env, start_new_session=True)
+    # The first transaction stops the sweep and its runner, as Ctrl-Z would.
+    Path("stop.sql").write_text("\\shell [ -e stopped ] || { touch stopped; kill -STOP 0; }")
+    process = start(PGTALLY, "sweep", "-o", "exp", "--arm", "b", "--rounds", 1,
+                    "--", "-n", "-f", "stop.sql", "-t", 1, env=server.env, start_new_session=True)
     try:
-        wait_until(lambda: any(Path("exp").glob("*/running/run.json")))
-        await_backends(server, "wait_event = 'PgSleep'")
-        os.killpg(process.pid, signal.SIGSTOP)
+        wait_until(lambda: ") T " in Path(f"/proc/{process.pid}/stat").read_text())
         time.sleep(1.5)
     finally:
         os.killpg(process.pid, signal.SIGCONT)
