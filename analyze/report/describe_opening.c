@@ -59,7 +59,7 @@ static void word_ramp(struct text *text, const struct run *run, const char *name
     for (const struct entry *step = steps.items; step < END_OF(steps.items, steps.count); step++) {
         lowest = fmin(lowest, step->overloaded ? step->rate : INFINITY);
         if (step->overloaded && step->rate >= fmax(kept, reached)) {
-            saturated_count += (double)step->count;
+            saturated_count += step->tps * span_length_s(step->span);
             saturated_s += span_length_s(step->span);
         }
     }
