@@ -110,6 +110,13 @@ def test_a_sweep_of_1_1(name, count):
     assert not runs
 
 
+def test_a_run_with_few_samples_says_why_it_has_no_server_cpu():
+    tracks = shutil.copytree(RELEASE_1_1 / "tracks", Path("run")) / "tracks.txt"
+    tracks.write_text(tracks.read_text().partition("values 3000 ")[0])
+    assert summary("run")["server_cpu"] is None
+    assert re.search("Server CPU +unknown: too few samples", pgtally("summary", "run").stdout)
+
+
 def test_tracks():
     names, recorded = {}, {}
     for line in (RELEASE_1_1 / "tracks/tracks.txt").read_text().splitlines():
