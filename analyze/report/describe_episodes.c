@@ -32,14 +32,16 @@ static void add_worst_points(struct document *document, const struct run *run,
     if (run->points.count < 2 * WORST_POINTS || worst.count == 0)
         return;
     struct table *table = document_add_table(document, "lrrr", true);
-    bool seconds = worst.slowest[0].length_s < 1.5;
-    TABLE_ADD_ROW(table, seconds ? "Worst seconds" : "Worst intervals",
+    double whole_s = series_at(&run->points, run->points.count / 2).length_s;
+    TABLE_ADD_ROW(table, whole_s < 1.5 ? "Worst seconds" : "Worst intervals",
                   run->sampling.distributions_sampled ? "est. tps" : "tps", "mean ms", "max ms");
     for (size_t i = 0; i < worst.count; i++) {
         struct point point = worst.slowest[i];
+        char *when = xformat("at %s", format_moment(run, point.start_s).text);
+        if (point.partial && point.length_s < whole_s)
+            when = joined(when, ", for ", format_duration(point.length_s).text);
         if (!adds_nothing(&worst, i, episodes))
-            TABLE_ADD_ROW(table, xformat("at %s", format_moment(run, point.start_s).text),
-                          format_fixed(point.partial ? NAN : point_tps(point), 0).text,
+            TABLE_ADD_ROW(table, when, format_fixed(point.partial ? NAN : point_tps(point), 0).text,
                           format_ms(point_latency_mean_us(point)).text,
                           format_ms(point.latency.max_us).text);
     }

@@ -199,6 +199,9 @@ def test_a_log_that_begins_within_a_second_is_drawn_by_its_whole_seconds():
         assert times[:5] == pytest.approx([0.8, 1.8, 2.8, 3.8, 4.8])
     assert table("out/timeline-a-max.dat")[0][1] == 9
     assert "several seconds" not in " ".join(texts("out/timeline.svg"))
+    pgtally("plot", "heatmap", "a", "-o", "out", "--format", "none")
+    first_column = [row[0] for row in table("out/heatmap-a.dat")]  # 100 quick and 30 slow in 1.3 s
+    assert [sum(first_column[:36]), sum(first_column[36:])] == pytest.approx([76.9, 23.1], rel=0.01)
 
 
 def test_a_curve_stays_visible_under_an_equal_one():

@@ -71,6 +71,7 @@ def test_part_of_a_second_is_not_shown_as_a_second():
     text = words(pgtally("summary", "log").stdout)
     assert "Throughput 194.8" in text  # 2,046 in 10.5 s
     assert "(at 0s), 209 in the fastest; the mean also counts a partial one" in text
+    assert "at 10s, for 0.5 s - 400.000 400.000" in text
 
 
 def test_a_stall_and_the_worst_second():

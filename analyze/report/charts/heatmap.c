@@ -27,11 +27,9 @@ static struct span bucket_reach_us(const struct histogram *histogram, uint32_t i
 static void cover_run(const struct run *run, struct chart_axis *x, struct chart_axis *y)
 {
     for (size_t i = 0; i < run->slices.count; i++) {
-        struct point slice = series_at(&run->slices, i);
-        chart_axis_cover(x, slice.start_s);
-        bool is_sliver = i > 0 && slice.length_s < series_at(&run->slices, i - 1).length_s / 2;
-        if (!is_sliver)
-            chart_axis_cover(x, point_end_s(slice));
+        struct point host = series_host(&run->slices, i);
+        chart_axis_cover(x, host.start_s);
+        chart_axis_cover(x, point_end_s(host));
     }
     struct histogram all = {.precision = PRECISION_SLICE};
     stretch_add_latencies(series_all(&run->slices), &all);
@@ -65,21 +63,20 @@ static void spread_over_rows(const struct heat_grid *grid, const struct histogra
     }
 }
 
-/* A short last slice is spread backwards over the length of the one before. In its own short time,
- * a few transactions would look like a high density. */
+/* A fragment is drawn in its host. In its own short time, a few transactions would look like a high
+ * density. */
 static void add_slice(struct heat_grid *grid, const struct run *run, size_t index)
 {
     const struct series *slices = &run->slices;
-    bool ends_run = index > 0 && index + 1 == slices->count;
-    double least_s = ends_run ? series_at(slices, index - 1).length_s : 0;
+    struct point host = series_host(slices, index);
     double scale = 1 / run_seen_share(run);
     double rows[ROWS] = {0};
     struct point slice = series_at(slices, index);
     struct histogram latencies = series_histogram(slices, index);
     spread_over_rows(grid, &latencies, rows);
     histogram_free(&latencies);
-    double to = (point_end_s(slice) - grid->start_s) / grid->column_s;
-    double from = to - fmax(slice.length_s, least_s) / grid->column_s;
+    double to = (point_end_s(host) - grid->start_s) / grid->column_s;
+    double from = to - host.length_s / grid->column_s;
     for (size_t column = (size_t)fmax(from, 0); column < grid->columns && (double)column < to;
          column++) {
         double share = overlap(from, to, column) / (to - from);
