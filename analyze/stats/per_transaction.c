@@ -90,7 +90,9 @@ static double mean_spending(const struct run *run, const struct track *track, do
                      DOUBTFUL_SHARE * fmin(span_length_s(read), longest_s));
     }
     /* The moment that a run lasts beyond its last whole second is often too short to be read. */
-    bool is_enough = spending.ran > 0 && spending.known_s >= floor(run->coverage.duration_s) / 2;
+    double length_s = run->coverage.duration_s;
+    double readable_s = length_s < 1 ? length_s : floor(length_s);
+    bool is_enough = spending.ran > 0 && spending.known_s >= readable_s / 2;
     return is_enough ? spending.total / spending.ran : NAN;
 }
 
