@@ -207,7 +207,8 @@ def test_no_latency_is_drawn_through_a_stall():
 
 
 @pytest.mark.parametrize("seconds, stall, pieces",
-                         [(60, (20, 22), 2), (2200, range(9, 2200, 5), 1)])
+                         [(60, (20, 22), 2), (2200, range(9, 2200, 5), 1),
+                          (60, (20, *range(22, 46)), 3), (60, range(30, 59), 2)])
 def test_stalls_leave_no_latency_without_a_line(seconds, stall, pieces):
     write_log("a", seconds=seconds, stall=stall)
     pgtally("plot", "timeline", "a", "-o", "out", "--format", "none")

@@ -190,13 +190,16 @@ static void add_percentile_rows(struct chart_table *table, const struct trace *t
 }
 
 /* No transaction ended during a stall, so it has no latency, and the line is broken there. It stays
- * whole at a stall that is much shorter than a bin, and where a break would leave a single row,
- * which is drawn as a mere speck. */
+ * whole at a stall that is much shorter than a bin. It also does at one of a bin or two, if a break
+ * would leave a single row, which is drawn as a mere speck. */
 static void break_at_stalls(struct chart_table *table, const struct run *run)
 {
     struct stalls stalls = stalls_find(run);
     double *rows = table->values;
     size_t count = table->row_count;
+    double bin_s = INFINITY;
+    for (size_t i = 1; i < count; i++)
+        bin_s = fmin(bin_s, rows[i * table->width] - rows[(i - 1) * table->width]);
     table->values = NULL;
     table->row_count = 0;
     for (size_t i = 0, next = 0, last_break = 0; i < count; i++) {
@@ -204,7 +207,8 @@ static void break_at_stalls(struct chart_table *table, const struct run *run)
         double longest_s = 0;
         for (; next < stalls.count && span_middle_s(stalls.items[next]) < row[0]; next++)
             longest_s = fmax(longest_s, span_length_s(stalls.items[next]));
-        if (i > last_break + 1 && i + 1 < count &&
+        bool leaves_speck = i == last_break + 1 || i + 1 == count;
+        if (i > 0 && (!leaves_speck || longest_s > 2 * bin_s) &&
             longest_s > (row[0] - rows[(i - 1) * table->width]) / 3) {
             chart_table_add_gap(table);
             last_break = i;
