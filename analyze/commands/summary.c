@@ -70,9 +70,6 @@ static void print_text(const struct summary_request *request, const struct sides
     for (size_t i = 0; i < runs->count; i++)
         if (request->brief && runs->items[i].is_live)
             describe_live(&document, &runs->items[i]);
-        else if (run_only_warmed_up(&runs->items[i]) && !with_table)
-            document_add(&document, BLOCK_VERDICT, "%s " ONLY_WARMUP_WORDS ".",
-                         run_name(&runs->items[i]));
         else if (!with_table)
             describe_run_opening(&document, &runs->items[i]);
     if (with_table) {

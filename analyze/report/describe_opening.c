@@ -179,6 +179,13 @@ static void word_flaws(struct text *text, const struct side *side)
 static void describe_side(struct document *document, const struct side *side)
 {
     const struct run *run = side->runs[0];
+    size_t measured = 0;
+    for (size_t i = 0; i < side->run_count; i++)
+        measured += !run_only_warmed_up(side->runs[i]);
+    if (measured == 0) {
+        document_add(document, BLOCK_VERDICT, "%s " ONLY_WARMUP_WORDS ".", side->title);
+        return;
+    }
     struct text text = {0};
     for (size_t i = 0; i < side->run_count && i < MOST_ANSWERS; i++)
         word_outages(&text, side->runs[i]);

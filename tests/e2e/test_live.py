@@ -90,6 +90,7 @@ def test_a_run_that_is_interrupted_in_its_warm_up_has_no_figures(server):
         "run was interrupted or aborted during its warm-up, and measured nothing.\n")
     assert "during its warm-up" in pgtally("summary", "run", *LOOSE, status=4).stderr
     assert summary("run")["tps"] is None
+    assert pgtally("summary", "run", "--brief").stdout.startswith("run was interrupted")
 
 
 def test_a_client_that_aborted_before_the_window_keeps_gates_from_passing(server):
