@@ -123,9 +123,10 @@ static void add_answer(struct document *document, const struct comparisons *all,
     }
     int runs_needed = headline->ratio.runs_needed;
     if (runs_needed > 0)
-        text_printf(&text, " About %d runs a side may settle it%s.", runs_needed,
-                    comparison->paired ? xformat(": resume the sweep with --rounds %d", runs_needed)
-                                       : "");
+        text_printf(&text, " About %d runs a side may settle the verdict%s.", runs_needed,
+                    comparison->paired
+                        ? xformat(" (pgtally sweep --resume -o DIR --rounds %d)", runs_needed)
+                        : "");
     document_add(document, BLOCK_VERDICT, "%s", text.data)->tone =
         verdict_tone(headline->ratio.corrected_verdict);
 }

@@ -109,9 +109,9 @@ static void add_cell_rows(struct document *document, const struct sides *sides,
         table_add_column(table, 'r', xformat("%s ms", metric_name(latencies[i]).text));
     if (with_intervals && latency_count == 1)
         table_add_column(table, 'r', "95% interval");
+    table_add_column(table, 'l', "");
     if (with_files)
         table_add_column(table, 'l', "file");
-    table_add_column(table, 'l', "");
 
     for (const struct cell_row *row = cells->rows; row < END_OF(cells->rows, cells->count); row++) {
         table_add_cell_row(table, &factors, row->side->cell);
@@ -122,9 +122,9 @@ static void add_cell_rows(struct document *document, const struct sides *sides,
         for (size_t i = 0; i < latency_count; i++)
             add_estimate_cells(table, side_estimate(row->side, latencies[i]),
                                with_intervals && latency_count == 1);
+        add_marks_cell(table, row, most_runs);
         if (with_files)
             table_add_cell(table, row->side->runs[0]->design.file);
-        add_marks_cell(table, row, most_runs);
     }
 }
 

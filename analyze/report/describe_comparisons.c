@@ -167,7 +167,7 @@ void describe_main_rows(struct document *document, const struct comparisons *all
             continue;
         }
         any_is_rare |= row->small_sample;
-        any_is_wide |= estimate_says_nothing(row->ratio.estimate);
+        any_is_wide |= ratio_is_too_wide(row->ratio.estimate);
         add_metric_row(table, comparison, row, judged, false);
     }
     /* Even the shortest form must not hide a loss that the answer does not imply. */

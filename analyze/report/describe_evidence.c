@@ -45,6 +45,8 @@ static void add_setup(struct text *key, const struct comparisons *all)
                  : one->paired
                      ? xformat("%zu paired rounds", one->baseline_runs)
                      : xformat("%zu run%s a side", one->baseline_runs, plural(one->baseline_runs));
+    if (one->baseline_runs + one->candidate_runs > 2)
+        runs = xformat("geometric means of %s", runs);
     char *setup = joined(setup_of_sides(all->sides->by_cell, all->sides->count), "; ",
                          comparisons_are_one(all) ? runs : NULL);
     if (*setup != '\0' && !is_of_two_logs(all) && !all->sides->of_queries)

@@ -88,11 +88,16 @@ static bool needs_third_decimal(struct estimate ratio)
            looks_like_one(ratio.high);
 }
 
+bool ratio_is_too_wide(struct estimate ratio)
+{
+    return estimate_says_nothing(ratio) && !estimate_excludes(ratio, 1);
+}
+
 struct estimate_text format_ratio(struct estimate ratio)
 {
     int decimals = needs_third_decimal(ratio) ? 3 : 2;
     struct estimate_text out = {format_factor(ratio.value, decimals, "x"), {"-"}};
-    if (estimate_excludes(ratio, 1) || (!isnan(ratio.low) && !estimate_says_nothing(ratio)))
+    if (!isnan(ratio.low) && !ratio_is_too_wide(ratio))
         out.interval = format_short("[%s, %s]", format_factor(ratio.low, decimals, "").text,
                                     format_factor(ratio.high, decimals, "").text);
     return out;

@@ -30,15 +30,15 @@ static void review_sample(struct run *run, const struct percentiles *percentiles
 static void review_drift(struct run *run)
 {
     struct steadiness steadiness = steadiness_of(run);
+    const char *unit = metric_has_measure(steadiness.metric) ? " ms" : "";
     /* An arm's rivals drift along with it, which is what turns are for. */
     if (steadiness.drifts && run->turns.arms == UNKNOWN)
         warnings_add(&run->warnings, WARNING_DRIFT,
-                     "%s went from %s in the first fifth of the run to %s%s in the last, so the "
+                     "%s went from %s%s in the first fifth of the run to %s%s in the last, so the "
                      "figures depend on how long it ran; look at pgtally plot timeline, and run "
                      "longer or choose a steady part with --from",
                      metric_phrase(steadiness.metric).text, format_rounded(steadiness.early).text,
-                     format_rounded(steadiness.late).text,
-                     metric_has_measure(steadiness.metric) ? " ms" : "");
+                     unit, format_rounded(steadiness.late).text, unit);
 }
 
 static void review_stalls(struct run *run)

@@ -120,6 +120,9 @@ def test_drift_is_a_warning():
     run = summary(write_log("log", [[1000] * (300 - second) for second in range(100)]))
     assert "drift" in warning_codes(run)
     assert run["drift"]["change"] == approx(-0.4, abs=0.03)
+    ends = re.search(r"from (\d+) in the first fifth of the run to (\d+) in the last",
+                     pgtally("summary", "log").stderr).groups()
+    assert [int(end) for end in ends] == approx([290.5, 210.5], abs=2)
 
 
 def test_many_warnings_of_one_kind_are_counted_but_all_in_the_json():
