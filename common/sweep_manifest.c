@@ -417,18 +417,25 @@ size_t sweep_end_of_begun(const struct sweep_manifest *manifest)
     return end;
 }
 
+int sweep_count_rounds(const struct sweep_manifest *manifest, size_t arm, size_t end,
+                       bool only_profile)
+{
+    int rounds = 0;
+    for (const struct sweep_run *run = manifest->runs; run < END_OF(manifest->runs, end); run++)
+        rounds += run->arm == arm && run->cell == 0 && run->only_profile == only_profile;
+    return rounds;
+}
+
 int sweep_rounds_to_stop(const struct sweep_manifest *manifest)
 {
     size_t end = sweep_end_of_begun(manifest), newest = 0;
-    int rounds = 0;
     bool has_more = false;
     for (size_t i = end; i < manifest->run_count; i++)
         if (!manifest->runs[i].only_profile) {
             has_more = true;
             newest = manifest->runs[i].arm > newest ? manifest->runs[i].arm : newest;
         }
-    for (const struct sweep_run *run = manifest->runs; run < END_OF(manifest->runs, end); run++)
-        rounds += run->arm == newest && run->cell == 0 && !run->only_profile;
+    int rounds = sweep_count_rounds(manifest, newest, end, false);
     bool has_cap = has_more && json_is_string(json_object_get(manifest->plan, "precision"));
     return has_cap ? (rounds > 0 ? rounds : 1) : 0;
 }

@@ -20,18 +20,9 @@ struct growth {
     bool stops_sooner;
 };
 
-static int count_rounds(const struct sweep_manifest *manifest, size_t arm, size_t end,
-                        bool only_profile)
-{
-    int rounds = 0;
-    for (const struct sweep_run *run = manifest->runs; run < END_OF(manifest->runs, end); run++)
-        rounds += run->arm == arm && run->cell == 0 && run->only_profile == only_profile;
-    return rounds;
-}
-
 int sweep_rounds_of(const struct sweep_manifest *manifest, size_t arm, size_t end)
 {
-    return count_rounds(manifest, arm, end, false);
+    return sweep_count_rounds(manifest, arm, end, false);
 }
 
 size_t sweep_count_arm_runs(const struct sweep_manifest *manifest, size_t arm, bool done)
@@ -72,7 +63,8 @@ static bool add_rounds(struct sweep_manifest *manifest, const int *wanted, bool 
         drop_pending_rounds(manifest);
     int lacking[SWEEP_MAX_ARMS] = {0};
     for (size_t arm = 0; arm < arm_count; arm++)
-        lacking[arm] = wanted[arm] - count_rounds(manifest, arm, manifest->run_count, only_profile);
+        lacking[arm] =
+            wanted[arm] - sweep_count_rounds(manifest, arm, manifest->run_count, only_profile);
     for (;;) {
         size_t arms[SWEEP_MAX_ARMS] = {0}, count = 1;
         for (size_t arm = 1; arm < arm_count; arm++)

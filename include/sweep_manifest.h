@@ -128,6 +128,10 @@ bool sweep_manifest_recognize(const char *bytes, size_t length);
 bool sweep_manifest_parse(const char *bytes, size_t length, struct sweep_manifest *manifest,
                           struct error *error);
 
+/* An arm's timed rounds, or else those for profiling, among the runs before position `end`. */
+int sweep_count_rounds(const struct sweep_manifest *manifest, size_t arm, size_t end,
+                       bool only_profile);
+
 /* Where the last round with a result or a failure ends. The runs must be in running order. */
 size_t sweep_end_of_begun(const struct sweep_manifest *manifest);
 

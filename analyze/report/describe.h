@@ -77,7 +77,7 @@ char *change_in_words(struct estimate ratio, enum change_of kind, const char *ba
 
 /* "4,200 tps", or "at least 4,200 tps" if the client could not offer more in one of the searches.
  */
-char *capacity_words(const struct side *side, struct short_text tps) NEVER_NULL;
+char *capacity_words(const struct side *side, double tps) NEVER_NULL;
 
 /* Both texts with the separator between them, or just one if the other is NULL or empty. */
 char *joined(const char *first, const char *separator, const char *second) NEVER_NULL;

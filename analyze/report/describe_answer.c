@@ -55,8 +55,8 @@ static void add_headline(struct text *text, const struct comparison *comparison,
         const char *limits = comparison->candidate->runs[0]->capacity.limits;
         const char *doubt = why_inconclusive(comparison, headline, ", but ");
         text_printf(text, "%s sustains %s and %s %s%s. %s%s.", candidate,
-                    capacity_words(comparison->candidate, format_grouped(ratio->candidate)),
-                    baseline, capacity_words(comparison->baseline, format_grouped(ratio->baseline)),
+                    capacity_words(comparison->candidate, ratio->candidate), baseline,
+                    capacity_words(comparison->baseline, ratio->baseline),
                     limits != NULL ? xformat(", within %s", limits) : "",
                     word_metric(headline, candidate), doubt);
     } else if (headline->metric.statistic == STATISTIC_TPS && is_proven_change(ratio->direction)) {
@@ -68,7 +68,7 @@ static void add_headline(struct text *text, const struct comparison *comparison,
                     word_metric(headline, is_proven_change(ratio->direction) ? NULL : candidate),
                     both_figures(headline));
     }
-    if (ratio->verdict == VERDICT_EQUIVALENT && is_proven_change(ratio->direction))
+    if (ratio_is_slight(ratio))
         text_printf(text, " That is within the margin of %g%%, so it counts as equivalent.",
                     100 * margin);
     else if (is_proven_change(ratio->verdict) && !is_proven_change(ratio->corrected_verdict))

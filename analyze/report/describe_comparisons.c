@@ -53,11 +53,6 @@ static bool has_any_interval(const struct comparison *comparison)
     return false;
 }
 
-static bool is_slight(const struct ratio *ratio)
-{
-    return ratio->verdict == VERDICT_EQUIVALENT && ratio->direction != VERDICT_INCONCLUSIVE;
-}
-
 static void add_metric_row(struct table *table, const struct comparison *comparison,
                            const struct metric_comparison *compared, bool judged, bool in_full)
 {
@@ -79,7 +74,7 @@ static void add_metric_row(struct table *table, const struct comparison *compari
     table_add_cell(table, text.interval.text);
     if (in_full)
         table_add_cell(table, format_bare_ratio(ratio->worst_case).text);
-    if (is_slight(ratio))
+    if (ratio_is_slight(ratio))
         table_add_cell(table, xformat("slightly %s", verdict_name(ratio->direction)));
     else
         table_add_cell(table, verdict_name(ratio->verdict))->tone = verdict_tone(ratio->verdict);
@@ -273,7 +268,7 @@ static struct comparison_key contents_of(const struct comparisons *all)
             contents.paired |= repeated && one->paired;
             contents.noise |= !repeated && all->options.noise > 0;
             contents.small_sample |= compared->small_sample;
-            contents.slight |= is_slight(&compared->ratio);
+            contents.slight |= ratio_is_slight(&compared->ratio);
             contents.fewer_runs |= has_fewer_runs(one, compared);
             contents.intervals += !isnan(compared->ratio.estimate.low);
         }

@@ -115,8 +115,7 @@ static void word_costliest_statement(struct text *text, const struct run *run)
 static void word_capacity(struct text *text, const struct side *side, const char *name)
 {
     struct estimate capacity = side_estimate(side, METRIC_CAPACITY);
-    text_printf(text, " %s sustains %s within %s", name,
-                capacity_words(side, format_grouped(capacity.value)),
+    text_printf(text, " %s sustains %s within %s", name, capacity_words(side, capacity.value),
                 side->runs[0]->capacity.limits);
     if (side->run_count > 1)
         text_printf(text, ", as the mean of %zu searches", side->run_count);
@@ -179,10 +178,7 @@ static void word_flaws(struct text *text, const struct side *side)
 static void describe_side(struct document *document, const struct side *side)
 {
     const struct run *run = side->runs[0];
-    size_t measured = 0;
-    for (size_t i = 0; i < side->run_count; i++)
-        measured += !run_only_warmed_up(side->runs[i]);
-    if (measured == 0) {
+    if (side_count_runs(side, run_only_warmed_up) == side->run_count) {
         document_add(document, BLOCK_VERDICT, "%s " ONLY_WARMUP_WORDS ".", side->title);
         return;
     }

@@ -28,7 +28,7 @@ static void add_headline(struct text *text, const struct comparison *comparison,
         text_printf(text, "%s is %s than %s", candidate, verdict_name(ratio->verdict), baseline);
     else
         text_printf(text, "%s against %s is inconclusive", candidate, baseline);
-    if (ratio->verdict == VERDICT_EQUIVALENT && ratio->direction != VERDICT_INCONCLUSIVE)
+    if (ratio_is_slight(ratio))
         text_printf(text, ", but measurably %s, by %.2g%%", verdict_name(ratio->direction),
                     100 * fabs(ratio->estimate.value - 1));
     if (headline->metric.statistic == STATISTIC_CAPACITY)

@@ -165,12 +165,12 @@ char *change_in_words(struct estimate ratio, enum change_of kind, const char *ba
                    (in_times ? format_factor(far, 2, "") : format_percent(far, width)).text);
 }
 
-char *capacity_words(const struct side *side, struct short_text tps)
+char *capacity_words(const struct side *side, double tps)
 {
     bool client_is_limit = false;
     for (size_t i = 0; i < side->run_count; i++)
         client_is_limit |= side->runs[i]->capacity.client_is_limit;
-    return xformat("%s%s tps", client_is_limit ? "at least " : "", tps.text);
+    return xformat("%s%s tps", client_is_limit ? "at least " : "", format_grouped(tps).text);
 }
 
 char *joined(const char *first, const char *separator, const char *second)

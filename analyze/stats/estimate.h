@@ -119,6 +119,12 @@ struct ratio {
 
 struct ratio ratio_of(const struct ratio_input *input);
 
+/* Whether the change is real, but so small that the sides count as equivalent. */
+static inline bool ratio_is_slight(const struct ratio *ratio)
+{
+    return ratio->verdict == VERDICT_EQUIVALENT && is_proven_change(ratio->direction);
+}
+
 /* The estimate with an interval that is wrong only 1 time in 20 x `among`. */
 struct estimate ratio_among(const struct ratio *ratio, double among);
 

@@ -233,7 +233,7 @@ double side_active_backends(const struct side *side)
     return backend_s > 0 ? backend_s / sampled_s : NAN;
 }
 
-static size_t count_runs(const struct side *side, bool (*is_counted)(const struct run *))
+size_t side_count_runs(const struct side *side, bool (*is_counted)(const struct run *))
 {
     size_t count = 0;
     for (size_t i = 0; i < side->run_count; i++)
@@ -243,7 +243,7 @@ static size_t count_runs(const struct side *side, bool (*is_counted)(const struc
 
 bool side_is_throttled(const struct side *side)
 {
-    return count_runs(side, run_is_throttled) == side->run_count;
+    return side_count_runs(side, run_is_throttled) == side->run_count;
 }
 
 bool side_is_judged_by_latency(const struct side *side)
@@ -390,7 +390,8 @@ static bool repeats_a_round(const struct side *side)
 
 const char *sides_why_unpaired(const struct side *a, const struct side *b)
 {
-    size_t rounds = count_runs(a, is_round_of_a_sweep) + count_runs(b, is_round_of_a_sweep);
+    size_t rounds =
+        side_count_runs(a, is_round_of_a_sweep) + side_count_runs(b, is_round_of_a_sweep);
     size_t runs = a->run_count + b->run_count;
     if (rounds == 0 || runs == 2)
         return NULL;
@@ -464,7 +465,7 @@ struct cell_table cell_table_of(const struct sides *sides)
             .tps = side_estimate(side,
                                  isnan(side->runs[0]->capacity.tps) ? METRIC_TPS : METRIC_CAPACITY),
             .client_bound = side_is_client_bound(side),
-            .overloaded = count_runs(side, run_is_overloaded) > 0,
+            .overloaded = side_count_runs(side, run_is_overloaded) > 0,
         };
     }
     if (!sides->of_queries)

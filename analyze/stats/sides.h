@@ -74,6 +74,8 @@ bool side_never_succeeded(const struct side *side);
 /* The mean number of active backends, which wait events are shares of; NAN if none was seen. */
 double side_active_backends(const struct side *side);
 
+size_t side_count_runs(const struct side *side, bool (*is_counted)(const struct run *));
+
 bool side_is_throttled(const struct side *side);
 
 /* Whether its tps says little, since a schedule or real users set it, or it is of one query. */

@@ -16,9 +16,7 @@ static struct words sides_lacking(const struct sides *sides, run_test *has_data)
     struct words names = {0};
     for (size_t i = 0; has_data != NULL && i < sides->count; i++) {
         const struct side *side = &sides->items[i];
-        size_t lacking = 0;
-        for (size_t run = 0; run < side->run_count; run++)
-            lacking += !has_data(side->runs[run]);
+        size_t lacking = side->run_count - side_count_runs(side, has_data);
         if (lacking == side->run_count)
             words_add(&names, "%s", side->title);
         else if (lacking > 0)
