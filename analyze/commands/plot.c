@@ -132,7 +132,7 @@ static int plot(const struct runs *runs, const struct plot_options *options, str
     bool is_trend = options->kind == NUMBER_OF_trend_chart;
     struct history asked = is_trend ? history_of(&sides) : (struct history){0};
     const struct history *history = is_trend ? &asked : all ? history_if_evident(&sides) : NULL;
-    const struct sides *shown = history != NULL ? history->detail : &sides;
+    const struct sides *shown = history_detail(history, &sides);
     struct comparisons comparisons =
         is_trend ? (struct comparisons){0} : comparisons_of(shown, &options->comparing);
     bool in_terminal = options->directory == NULL;
@@ -152,10 +152,7 @@ static int plot(const struct runs *runs, const struct plot_options *options, str
         charts_add(&charts, options->kind, &request);
 
     struct warnings warnings = runs_warnings(runs);
-    if (history != NULL)
-        history_add_warnings(&warnings, history, &comparisons.warnings);
-    else
-        warnings_add_all(&warnings, &comparisons.warnings);
+    history_add_warnings(&warnings, history, &comparisons.warnings);
     warnings_add_all(&warnings, &charts.warnings);
     command_print_warnings(&warnings);
 

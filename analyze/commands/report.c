@@ -56,13 +56,10 @@ static int run_report(const struct cli_args *args, struct error *error)
     bool compares = sides.label_count > 1 || (sides.planned && sides.cell_count > 1);
     runs_review(&runs, compares ? NULL : &request.options.asked);
     const struct history *history = history_if_evident(&sides);
-    const struct sides *shown = history != NULL ? history->detail : &sides;
+    const struct sides *shown = history_detail(history, &sides);
     struct comparisons comparisons = comparisons_of(shown, &request.options);
     struct warnings warnings = runs_warnings(&runs);
-    if (history != NULL)
-        history_add_warnings(&warnings, history, &comparisons.warnings);
-    else
-        warnings_add_all(&warnings, &comparisons.warnings);
+    history_add_warnings(&warnings, history, &comparisons.warnings);
     const struct page_request page = {shown, &comparisons, history, request.title,
                                       cli_command_line(args)};
     const char *html = page_html(&page, &warnings);

@@ -296,8 +296,10 @@ static void add_advice(struct document *document, const struct comparisons *comp
 /* Whether the cells of one arm ran different scripts, as under --vary file=. */
 static bool compares_scripts(const struct comparisons *all)
 {
+    if (!all->across_cells)
+        return false;
     struct name_index factors = sides_factors(all->sides);
-    for (size_t i = 0; all->across_cells && i < factors.count; i++)
+    for (size_t i = 0; i < factors.count; i++)
         if (factor_names_scripts(factors.names[i]))
             return true;
     return false;

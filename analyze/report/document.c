@@ -9,6 +9,14 @@ struct document document_for_stdout(bool as_markdown)
                                                                  : AUDIENCE_PIPE};
 }
 
+void document_print(const struct document *document)
+{
+    if (document->audience == AUDIENCE_PAGE)
+        document_print_markdown(document, stdout);
+    else
+        document_print_text(document, stdout);
+}
+
 bool document_begin(struct document *document, enum block_part part)
 {
     bool is_too_much = part == PART_DETAIL && document->audience == AUDIENCE_TERMINAL;

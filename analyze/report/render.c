@@ -445,11 +445,3 @@ void document_print_text(const struct document *document, FILE *out)
     if (document->lacks_detail)
         fputs("\nFor all figures, pipe the output, as into less.\n", out);
 }
-
-void document_print(const struct document *document)
-{
-    if (document->audience == AUDIENCE_PAGE)
-        document_print_markdown(document, stdout);
-    else
-        document_print_text(document, stdout);
-}

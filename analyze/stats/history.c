@@ -327,11 +327,15 @@ static void add_mismatches(struct warnings *warnings, const struct history *hist
             warnings_add_about(warnings, label, &found.items[i]);
 }
 
-/* A history sets no night against the oldest, so only the runs of one point must be set up alike.
- */
+/* A history does not compare each night with the oldest. So it is a mismatch only if the runs of
+ * one point are set up differently. */
 void history_add_warnings(struct warnings *warnings, const struct history *history,
                           const struct warnings *of_comparisons)
 {
+    if (history == NULL) {
+        warnings_add_all(warnings, of_comparisons);
+        return;
+    }
     warnings_add_all(warnings, &history->sides->warnings);
     for (size_t i = 0; history_newest_sweep(history) != NULL && i < of_comparisons->count; i++)
         if (of_comparisons->items[i].code != WARNING_MISMATCH)

@@ -79,7 +79,15 @@ struct history history_of(const struct sides *sides);
 /* The same if the sides are plainly a history, with many points that have dates; otherwise NULL. */
 const struct history *history_if_evident(const struct sides *sides);
 
-/* Adds the history's warnings, and those of the comparisons of its detail that bear on it. */
+/* The sides that a report compares and draws. Without a history, they are all the sides. */
+static inline const struct sides *history_detail(const struct history *history,
+                                                 const struct sides *sides)
+{
+    return history != NULL ? history->detail : sides;
+}
+
+/* Adds the history's warnings, and those of the comparisons of its detail that matter to it.
+ * Without a history, all of the comparisons' warnings matter. */
 void history_add_warnings(struct warnings *warnings, const struct history *history,
                           const struct warnings *of_comparisons);
 
