@@ -57,10 +57,10 @@ struct estimate_text format_estimate(struct estimate estimate, int decimals);
 
 /* "4.92x" and "[4.50, 5.39]", with a third decimal where two would hide the change. */
 struct estimate_text format_ratio(struct estimate ratio);
+struct short_text format_bare_ratio(double ratio);
 
 /* Whether it has an interval that format_ratio replaces with "-". */
 bool ratio_is_too_wide(struct estimate ratio);
-struct short_text format_bare_ratio(double ratio);
 
 /* "4.92x [4.50, 5.39]", or the ratio alone. */
 char *ratio_text(struct estimate ratio) NEVER_NULL;

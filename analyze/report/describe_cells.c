@@ -97,7 +97,7 @@ static void add_cell_rows(struct document *document, const struct sides *sides,
     if (!sides->of_queries)
         table_add_column(table, 'r', any_knows(sides, METRIC_CAPACITY) ? "capacity" : "tps");
     bool with_intervals = sides->planned;
-    /* Where each row is one file, it is named, unless its folder is. */
+    /* If each row is one file, a last column names it, unless a column names the folders. */
     bool with_files = most_runs == 1 && name_index_uses(&factors, FACTOR_FOLDER) == 0;
     for (size_t i = 0; i < cells->count; i++) {
         with_intervals |= !isnan(cells->rows[i].tps.low);

@@ -72,14 +72,15 @@ struct document {
     struct block *blocks;
     size_t count;
     enum block_part part; /* of the blocks that are added next */
-    bool lacks_detail;    /* some was left out for a terminal */
+    bool lacks_detail;    /* a terminal did not get all figures, and is told so */
 };
 
 /* An empty document, which document_print writes to standard output. */
 struct document document_for_stdout(bool as_markdown);
 void document_print(const struct document *document);
 
-/* Starts a part, unless the audience does not get it. The caller then adds none of its blocks. */
+/* Starts a part. Returns false if the audience does not get that part, and the caller must then add
+ * none of its blocks. */
 bool document_begin(struct document *document, enum block_part part);
 
 /* Both give an address that the next addition to the document may move. */

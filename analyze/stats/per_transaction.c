@@ -89,7 +89,8 @@ static double mean_spending(const struct run *run, const struct track *track, do
         add_readings(&spending, run, track, first, end,
                      DOUBTFUL_SHARE * fmin(span_length_s(read), longest_s));
     }
-    /* The moment that a run lasts beyond its last whole second is often too short to be read. */
+    /* Half of the run must be sampled. Its last fraction of a second often has no reading, so only
+     * whole seconds count. */
     double length_s = run->coverage.duration_s;
     double readable_s = length_s < 1 ? length_s : floor(length_s);
     bool is_enough = spending.ran > 0 && spending.known_s >= readable_s / 2;

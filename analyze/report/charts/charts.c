@@ -87,7 +87,8 @@ void charts_add(struct chart_set *set, int row, const struct chart_request *requ
     const struct chart_kind *kind = table[row].kind;
     struct chart_request whole = *request;
     const struct comparisons none = {0};
-    /* The trend is of all points, and what sets the newest sides apart is not true of those. */
+    /* The request may hold only the newest sweep. The trend shows every night, so its captions
+     * must not describe that one sweep's set-up and builds. */
     if (kind == &trend_chart && request->history != NULL) {
         whole.sides = request->history->sides;
         whole.comparisons = &none;

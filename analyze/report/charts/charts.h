@@ -41,7 +41,7 @@ struct chart_request {
     /* NULL, or for each of the sides whether charts of detail show it. Charts are then also kept
      * small in other ways, and say what they leave out. */
     const bool *in_focus;
-    const struct history *history; /* NULL, or the history whose detail the sides are */
+    const struct history *history; /* may be NULL; `sides` is its history_detail */
     bool is_named;   /* the user asked for this kind, and gets it even if it says little */
     bool all_panels; /* of the timeline */
 };

@@ -189,9 +189,9 @@ static void add_percentile_rows(struct chart_table *table, const struct trace *t
     histogram_free(&all);
 }
 
-/* No transaction ended during a stall, so it has no latency, and the line is broken there. It stays
- * whole at a stall that is much shorter than a bin. It also does at one of a bin or two, if a break
- * would leave a single row, which is drawn as a mere speck. */
+/* No transaction ended during a stall, so it has no latency, and the line is broken there. There
+ * are two exceptions. A stall that is much shorter than a bin makes no break. Nor does a stall of
+ * up to two bins if the break would leave a single row, which gnuplot draws as a mere speck. */
 static void break_at_stalls(struct chart_table *table, const struct run *run)
 {
     struct stalls stalls = stalls_find(run);

@@ -11,7 +11,7 @@
 struct page_request {
     const struct sides *sides;
     const struct comparisons *comparisons;
-    const struct history *history; /* NULL, or the history whose detail the sides are */
+    const struct history *history; /* may be NULL; `sides` is its history_detail */
     const char *title;             /* NULL for one made from the labels */
     const char *command;           /* that makes this page, without secrets */
 };
